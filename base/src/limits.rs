@@ -1,0 +1,25 @@
+//! Every limit on what is read or made. `docs/limits.md` has the same table for users.
+
+/// Protobuf readers refuse a message of 2 GiB or more.
+pub const MESSAGE_BYTES: u64 = (1 << 31) - 1;
+
+/// Messages, MLIR regions, types or attributes inside one another. Protobuf's own limit.
+pub const NESTING: usize = 100;
+
+/// Dimensions of a tensor. TensorFlow's own limit.
+pub const RANK: usize = 254;
+
+/// Elements of a tensor, however compactly it is stored.
+pub const TENSOR_ELEMENTS: u64 = 1 << 40;
+
+/// Bytes of one tensor that must be held in memory whole, rather than streamed.
+pub const LOADED_TENSOR_BYTES: u64 = 1 << 31;
+
+/// Outputs that a node may declare through a count attribute such as `num_split`.
+pub const NODE_OUTPUTS: usize = 1 << 20;
+
+/// Functions calling one another, from the graph down.
+pub const CALL_DEPTH: usize = 1_000;
+
+/// Nodes that inlining and copying of functions may add to a model.
+pub const INLINED_NODES: usize = 5_000_000;

@@ -1,0 +1,3 @@
+//! The intermediate representation.
+//!
+//! Internal to `graphfrost`: nothing here is a stable API.

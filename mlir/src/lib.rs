@@ -1,0 +1,3 @@
+//! MLIR text, printed and parsed.
+//!
+//! Internal to `graphfrost`: nothing here is a stable API.

@@ -1,0 +1,5 @@
+//! TensorFlow's messages, in binary and text.
+//!
+//! Internal to `graphfrost`: nothing here is a stable API.
+
+pub mod wire;

@@ -1,0 +1,1 @@
+//! Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
