@@ -3,6 +3,7 @@
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 mod error;
+mod excerpt;
 mod input;
 pub mod limits;
 mod wording;
