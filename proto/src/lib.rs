@@ -2,4 +2,9 @@
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
+mod generated;
+pub mod ops;
 pub mod wire;
+
+pub use generated::{google, tensorflow as tf};
+pub use prost::Message;
