@@ -4,6 +4,7 @@
 
 mod generated;
 pub mod ops;
+pub mod text;
 pub mod wire;
 
 pub use generated::{google, tensorflow as tf};
