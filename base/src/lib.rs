@@ -4,6 +4,7 @@
 
 mod error;
 mod excerpt;
+pub mod foreign;
 mod input;
 pub mod limits;
 mod wording;
