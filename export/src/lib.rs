@@ -1,3 +1,9 @@
 //! The IR into TensorFlow's formats.
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
+
+mod output;
+mod rope;
+
+pub use output::{Outputs, Progress, discard_outputs_and_exit, is_standard_output};
+pub use rope::Rope;

@@ -1,0 +1,223 @@
+//! Copies a rope into a file, in flat memory, verifying checksums on the way.
+//!
+//! The output is cut into spans, which threads take in turn. A thread gathers its span's pieces
+//! in one buffer, small enough to stay in the processor's cache from the read through the
+//! checksum to the write. So small tensors share a write, and a large one is shared by threads.
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+
+use graphfrost_base::Result;
+use graphfrost_ir::Tensor;
+use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c, FileRange};
+
+use super::Progress;
+use super::sink::Sink;
+use crate::rope::Strand;
+
+const SPAN_BYTES: u64 = 4 << 20;
+/// Writes to one file take turns in the kernel, so more threads would only wait.
+const MOST_THREADS: usize = 4;
+
+/// The pieces that follow one another from `offset` in the output.
+struct Span<'a> {
+    offset: u64,
+    pieces: Vec<Piece<'a>>,
+}
+
+enum Piece<'a> {
+    Bytes(&'a [u8]),
+    /// `len` bytes from `start` within the range.
+    Stored {
+        range: &'a FileRange,
+        start: u64,
+        len: u64,
+    },
+    /// Elements that can only be produced in order.
+    Produced(&'a Tensor),
+}
+
+/// The checksum of one piece of a range that was cut.
+struct Part<'a> {
+    range: &'a FileRange,
+    len: u64,
+    crc: Crc32c,
+}
+
+/// What the threads share.
+struct Work<'a> {
+    spans: Vec<Span<'a>>,
+    next_span: AtomicUsize,
+    sink: &'a Sink,
+    done: AtomicU64,
+    total: u64,
+    progress: Progress<'a>,
+}
+
+pub(super) fn copy(strands: &[Strand<'_>], sink: &Sink, progress: Progress<'_>) -> Result<()> {
+    let total = strands.iter().map(|strand| strand.len()).sum();
+    sink.reserve(total)?;
+    let spans = cut(strands);
+    let threads = match spans.len().min(MOST_THREADS) {
+        useful @ 2.. if sink.is_seekable() => {
+            thread::available_parallelism().map_or(1, NonZero::get).min(useful)
+        }
+        _ => 1,
+    };
+    let work = Work { spans, next_span: 0.into(), sink, done: 0.into(), total, progress };
+    let mut outcomes = thread::scope(|scope| {
+        // If a thread cannot be started, the others do its share.
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || work.take_spans()).ok();
+        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let mut outcomes = work.take_spans();
+        for other in others {
+            outcomes.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        outcomes
+    });
+    outcomes.sort_unstable_by_key(|&(span, _)| span);
+    verify_parts(outcomes.into_iter().map(|(_, parts)| parts))
+}
+
+fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
+    let mut spans: Vec<Span<'a>> = Vec::new();
+    let mut offset = 0;
+    for &strand in strands {
+        let mut start = 0;
+        while start < strand.len() {
+            let fitting = (strand.len() - start).min(SPAN_BYTES - offset % SPAN_BYTES);
+            let (piece, len) = match strand {
+                Strand::Bytes(bytes) => {
+                    (Piece::Bytes(&bytes[start as usize..][..fitting as usize]), fitting)
+                }
+                Strand::Elements(tensor) => match tensor.file_range() {
+                    Some(range) => (Piece::Stored { range, start, len: fitting }, fitting),
+                    None => (Piece::Produced(tensor), strand.len()),
+                },
+            };
+            match spans.last_mut() {
+                Some(span) if span.offset / SPAN_BYTES == offset / SPAN_BYTES => {
+                    span.pieces.push(piece);
+                }
+                _ => spans.push(Span { offset, pieces: vec![piece] }),
+            }
+            start += len;
+            offset += len;
+        }
+    }
+    spans
+}
+
+/// Joins the checksums of each range that was cut, given the spans' outcomes in order.
+fn verify_parts<'a>(outcomes: impl Iterator<Item = Result<Vec<Part<'a>>>>) -> Result<()> {
+    let (mut crc, mut len) = (Crc32c::default(), 0);
+    for parts in outcomes {
+        for part in parts? {
+            crc.append(part.crc, part.len);
+            len += part.len;
+            if len == part.range.byte_len() {
+                part.range.verify(std::mem::take(&mut crc))?;
+                len = 0;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Work<'a> {
+    /// Copies spans until none is left, or any thread has failed.
+    fn take_spans(&self) -> Vec<(usize, Result<Vec<Part<'a>>>)> {
+        let bytes = vec![0; self.total.min(CHUNK_BYTES as u64) as usize];
+        let mut buffer = Buffer { work: self, bytes, filled: 0, offset: 0 };
+        let mut outcomes = Vec::new();
+        loop {
+            let index = self.next_span.fetch_add(1, Relaxed);
+            let Some(span) = self.spans.get(index) else { return outcomes };
+            let outcome = buffer.copy_span(span);
+            if outcome.is_err() {
+                self.next_span.store(self.spans.len(), Relaxed);
+            }
+            outcomes.push((index, outcome));
+        }
+    }
+}
+
+/// Bytes on their way to `offset` in the output.
+struct Buffer<'a, 'w> {
+    work: &'w Work<'a>,
+    bytes: Vec<u8>,
+    filled: usize,
+    offset: u64,
+}
+
+impl<'a> Buffer<'a, '_> {
+    fn copy_span(&mut self, span: &Span<'a>) -> Result<Vec<Part<'a>>> {
+        self.offset = span.offset;
+        let mut parts = Vec::new();
+        for piece in &span.pieces {
+            match *piece {
+                Piece::Bytes(bytes) => self.put(bytes)?,
+                Piece::Produced(tensor) => tensor.for_each_chunk(|chunk| self.put(chunk))?,
+                Piece::Stored { range, start, len } => {
+                    let crc = self.put_stored(range, start, len)?;
+                    if len == range.byte_len() {
+                        range.verify(crc)?;
+                    } else {
+                        parts.push(Part { range, len, crc });
+                    }
+                }
+            }
+        }
+        self.flush()?;
+        Ok(parts)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.put_with(bytes.len() as u64, |done, room| {
+            room.copy_from_slice(&bytes[done as usize..][..room.len()]);
+            Ok(())
+        })
+    }
+
+    fn put_stored(&mut self, range: &FileRange, start: u64, len: u64) -> Result<Crc32c> {
+        let mut crc = Crc32c::default();
+        self.put_with(len, |done, room| {
+            range.file().read_at(range.offset() + start + done, room)?;
+            if range.has_checksum() {
+                crc.update(room);
+            }
+            Ok(())
+        })?;
+        Ok(crc)
+    }
+
+    /// Has `fill` produce `len` bytes, telling it each time how many it already has.
+    fn put_with(
+        &mut self,
+        len: u64,
+        mut fill: impl FnMut(u64, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        while done < len {
+            // Writes that end on a round offset let the kernel cache the file in large pages.
+            let capacity = CHUNK_BYTES - (self.offset % CHUNK_BYTES as u64) as usize;
+            let step = (len - done).min((capacity - self.filled) as u64) as usize;
+            fill(done, &mut self.bytes[self.filled..][..step])?;
+            self.filled += step;
+            done += step as u64;
+            if self.filled == capacity {
+                self.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (work, len) = (self.work, std::mem::take(&mut self.filled));
+        work.sink.write_at(self.offset, &self.bytes[..len])?;
+        self.offset += len as u64;
+        (work.progress)(work.done.fetch_add(len as u64, Relaxed) + len as u64, work.total);
+        Ok(())
+    }
+}

@@ -1,0 +1,286 @@
+//! Atomic output: files and folders are staged out of sight, and appear together or not at all.
+//!
+//! Until [`Outputs::commit`], whatever happens, the old outputs stay whole, so an output may
+//! replace an input. Devices and pipes cannot be staged, and are written in place.
+
+mod copy;
+mod sink;
+mod stage;
+mod system;
+mod target;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use graphfrost_base::{IndexMap, InputFile, Result, err, quoted};
+use graphfrost_ir::Tensor;
+use walkdir::WalkDir;
+
+pub use stage::discard_outputs_and_exit;
+
+use crate::rope::{Rope, Strand};
+use sink::{Sink, write_error};
+use stage::Stage;
+use target::Target;
+
+/// Is told, from any thread, how many bytes of a file are written, and how many it will have.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+/// Whether `path` leads to standard output, which then has no room for a summary.
+pub fn is_standard_output(path: &Path) -> bool {
+    target::resolve(path).is_ok_and(|target| target == Target::StandardOutput)
+}
+
+/// The outputs of one run. Dropping this discards them.
+#[derive(Default)]
+pub struct Outputs {
+    staged: Vec<Staged>,
+    /// By address.
+    inputs: IndexMap<usize, Arc<InputFile>>,
+}
+
+struct Staged {
+    /// As the user gave it.
+    path: PathBuf,
+    target: PathBuf,
+    content: Content,
+}
+
+enum Content {
+    /// A file that has no name yet, so that not even a killed process leaves it behind.
+    Unnamed(File),
+    File(Stage),
+    Folder {
+        stage: Stage,
+        may_hold: Box<dyn Fn(&Path) -> bool>,
+    },
+}
+
+impl Outputs {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Declares a file that the outputs were made from. If it has changed, nothing is committed;
+    /// if an output replaces it, that output is synced first. Tensors declare their own files.
+    pub fn made_from(&mut self, input: &Arc<InputFile>) {
+        self.inputs.entry(Arc::as_ptr(input).addr()).or_insert_with(|| input.clone());
+    }
+
+    /// Stages an empty folder. Later outputs with paths inside it go into it.
+    ///
+    /// An existing folder is replaced only if `may_hold` accepts each of its files, by its
+    /// relative path.
+    pub fn folder(
+        &mut self,
+        path: &Path,
+        may_hold: impl Fn(&Path) -> bool + 'static,
+    ) -> Result<()> {
+        let failed = |cause| write_error(path, &cause);
+        if let Some(inside) = self.inside_folder(path) {
+            return create_staged(|| fs::create_dir_all(inside)).map_err(failed);
+        }
+        let Target::Entry(target) = target::resolve(path)? else {
+            return Err(err!(Usage, "a folder cannot be written to a device or pipe").in_file(path));
+        };
+        self.check_no_overlap(path, &target)?;
+        target::check_replaceable(&target, &may_hold).map_err(|error| error.in_file(path))?;
+        let stage = Stage::beside(&target).map_err(failed)?;
+        create_staged(|| fs::create_dir(stage.replacement())).map_err(failed)?;
+        let content = Content::Folder { stage, may_hold: Box::new(may_hold) };
+        self.staged.push(Staged { path: path.to_owned(), target, content });
+        Ok(())
+    }
+
+    /// Stages a file that holds a protobuf message. One that is too large is refused at once.
+    pub fn message(&mut self, path: &Path, rope: &Rope, progress: Progress<'_>) -> Result<()> {
+        rope.check_size()?;
+        self.strands(path, &rope.strands(), progress)
+    }
+
+    /// Stages a file that holds a tensor's raw elements and nothing else.
+    pub fn elements(&mut self, path: &Path, tensor: &Tensor, progress: Progress<'_>) -> Result<()> {
+        self.strands(path, &[Strand::Elements(tensor)], progress)
+    }
+
+    /// Stages a file that holds whatever `write` writes. The stream is buffered.
+    pub fn stream<T>(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        self.file(path, |sink| sink.stream(write))
+    }
+
+    /// Puts every output in its place, or none.
+    pub fn commit(self) -> Result<()> {
+        self.inputs.values().try_for_each(|input| input.check_unchanged())?;
+        let inputs = self.inputs.values().filter_map(|input| input.path().canonicalize().ok());
+        let inputs: Vec<_> = inputs.collect();
+        let ready = self.staged.into_iter().map(|staged| staged.prepare(&inputs));
+        swap_in(&ready.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn strands(
+        &mut self,
+        path: &Path,
+        strands: &[Strand<'_>],
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        for strand in strands {
+            if let Strand::Elements(tensor) = strand {
+                tensor.files().iter().for_each(|file| self.made_from(file));
+            }
+        }
+        self.file(path, |sink| copy::copy(strands, sink, progress))
+    }
+
+    fn file<T>(&mut self, path: &Path, write: impl FnOnce(&Sink) -> Result<T>) -> Result<T> {
+        let failed = |cause| write_error(path, &cause);
+        if let Some(inside) = self.inside_folder(path) {
+            let file = create_staged(|| {
+                inside.parent().map_or(Ok(()), fs::create_dir_all)?;
+                File::create_new(&inside)
+            });
+            return write(&Sink::seekable(file.map_err(failed)?, path));
+        }
+        let stream = match target::resolve(path)? {
+            Target::Entry(target) => return self.stage_file(path, target, write),
+            Target::StandardOutput => system::standard_output(),
+            Target::Stream => File::options().append(true).open(path),
+        };
+        write(&Sink::sequential(stream.map_err(failed)?, path))
+    }
+
+    fn stage_file<T>(
+        &mut self,
+        path: &Path,
+        target: PathBuf,
+        write: impl FnOnce(&Sink) -> Result<T>,
+    ) -> Result<T> {
+        let failed = |cause| write_error(path, &cause);
+        if target.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
+            let error = err!(Usage, "this is a folder, where a file is to be written");
+            return Err(error.in_file(path).help("add a file name to the path"));
+        }
+        self.check_no_overlap(path, &target)?;
+        let (file, stage) = match target.parent().and_then(system::create_unnamed) {
+            Some(file) => (file, None),
+            None => {
+                let stage = Stage::beside(&target).map_err(failed)?;
+                let file = create_staged(|| File::create_new(stage.replacement()));
+                (file.map_err(failed)?, Some(stage))
+            }
+        };
+        let sink = Sink::seekable(file, path);
+        let value = write(&sink)?;
+        let content = stage.map_or_else(|| Content::Unnamed(sink.into_file()), Content::File);
+        self.staged.push(Staged { path: path.to_owned(), target, content });
+        Ok(value)
+    }
+
+    /// Where `path` is staged, if it lies in a staged folder.
+    fn inside_folder(&self, path: &Path) -> Option<PathBuf> {
+        self.staged.iter().find_map(|staged| {
+            let Content::Folder { stage, .. } = &staged.content else { return None };
+            let relative = match path.strip_prefix(&staged.path) {
+                Ok(relative) => relative,
+                // The folder may be spelled another way, and need not exist yet.
+                Err(_) => {
+                    let is_folder = |ancestor: &&Path| {
+                        matches!(target::resolve(ancestor), Ok(Target::Entry(entry)) if entry == staged.target)
+                    };
+                    path.strip_prefix(path.ancestors().find(is_folder)?).ok()?
+                }
+            };
+            let descends = relative.components().all(|part| matches!(part, Component::Normal(_)));
+            descends.then(|| stage.replacement().join(relative))
+        })
+    }
+
+    fn check_no_overlap(&self, path: &Path, target: &Path) -> Result<()> {
+        let overlaps =
+            |other: &&Staged| other.target.starts_with(target) || target.starts_with(&other.target);
+        self.staged.iter().find(overlaps).map_or(Ok(()), |other| {
+            let other = other.path.to_string_lossy();
+            let error = err!(Usage, "this output overlaps the output {}", quoted(&other));
+            Err(error.in_file(path).help("give each a path of its own"))
+        })
+    }
+}
+
+/// Adds an entry to a stage, at a time when no interruption is emptying it.
+fn create_staged<T>(create: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let _guard = stage::hold_off_exit();
+    create()
+}
+
+/// An output that needs only to be renamed.
+struct Ready {
+    path: PathBuf,
+    target: PathBuf,
+    stage: Stage,
+}
+
+impl Staged {
+    fn prepare(self, inputs: &[PathBuf]) -> Result<Ready> {
+        let Self { path, target, content } = self;
+        let failed = |cause| write_error(&path, &cause);
+        let stage = match content {
+            Content::File(stage) => stage,
+            Content::Unnamed(file) => {
+                let stage = Stage::beside(&target).map_err(failed)?;
+                create_staged(|| system::link(&file, &stage.replacement())).map_err(failed)?;
+                stage
+            }
+            Content::Folder { stage, may_hold } => {
+                target::check_replaceable(&target, &may_hold).map_err(|e| e.in_file(&path))?;
+                stage
+            }
+        };
+        // Any other output can be made again after a power cut, so it is not worth the wait.
+        if inputs.iter().any(|input| input.starts_with(&target)) {
+            sync(&stage.replacement()).map_err(failed)?;
+        }
+        if let Ok(old) = fs::metadata(&target) {
+            // Some file systems have no permissions to set.
+            let _ = fs::set_permissions(stage.replacement(), old.permissions());
+        }
+        Ok(Ready { path, target, stage })
+    }
+}
+
+fn sync(path: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(path) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            File::options().write(true).open(entry.path())?.sync_all()?;
+        }
+    }
+    Ok(())
+}
+
+fn swap_in(outputs: &[Ready]) -> Result<()> {
+    let _guard = stage::hold_off_exit();
+    let mut swapped = Vec::new();
+    for (index, output) in outputs.iter().enumerate() {
+        let Ready { path, target, stage } = output;
+        // Nothing can fail after the last output, so a file there needs no way back.
+        let outcome = if index + 1 == outputs.len() && stage.replacement().is_file() {
+            fs::rename(stage.replacement(), target)
+        } else {
+            stage.swap_in(target).map(|previous| swapped.push((output, previous)))
+        };
+        if let Err(cause) = outcome {
+            for &(done, previous) in swapped.iter().rev() {
+                done.stage.undo(&done.target, previous);
+            }
+            return Err(write_error(path, &cause));
+        }
+    }
+    Ok(())
+}

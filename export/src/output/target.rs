@@ -1,0 +1,81 @@
+//! What an output path leads to, and whether that may be replaced.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use graphfrost_base::{Error, Result, err, quoted};
+use walkdir::WalkDir;
+
+use super::sink::write_error;
+
+/// Linux's own limit.
+const MOST_SYMLINKS: usize = 40;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Target {
+    /// A regular file, a folder or nothing yet, by its absolute path with no symlinks.
+    Entry(PathBuf),
+    StandardOutput,
+    /// A device, a pipe or another open descriptor, which cannot be replaced.
+    Stream,
+}
+
+/// Follows symlinks, even one that leads to nothing yet.
+pub(super) fn resolve(path: &Path) -> Result<Target> {
+    let mut current = path.to_owned();
+    for _ in 0..MOST_SYMLINKS {
+        let (Some(parent), Some(name)) = (current.parent(), current.file_name()) else {
+            return current.canonicalize().map(Target::Entry).map_err(|e| write_error(path, &e));
+        };
+        let parent = Path::new(".").join(parent).canonicalize().map_err(|cause| {
+            if parent.exists() { write_error(path, &cause) } else { no_folder(path, parent) }
+        })?;
+        if parent == Path::new("/dev/fd") || parent.starts_with("/proc") && parent.ends_with("fd") {
+            return Ok(if name == "1" { Target::StandardOutput } else { Target::Stream });
+        }
+        let entry = parent.join(name);
+        match fs::read_link(&entry) {
+            Ok(next) => current = parent.join(next),
+            Err(_) if entry.exists() && !entry.is_file() && !entry.is_dir() => {
+                return Ok(Target::Stream);
+            }
+            Err(_) => return Ok(Target::Entry(entry)),
+        }
+    }
+    Err(err!(Io, "cannot write it: its symbolic links form a loop").in_file(path))
+}
+
+fn no_folder(path: &Path, folder: &Path) -> Error {
+    err!(
+        NotFound,
+        "cannot write it: the folder {} does not exist",
+        quoted(&folder.to_string_lossy())
+    )
+    .in_file(path)
+    .help("create the folder first, or choose another")
+}
+
+/// Refuses to replace a folder that holds anything but what `may_hold` allows.
+pub(super) fn check_replaceable(folder: &Path, may_hold: &dyn Fn(&Path) -> bool) -> Result<()> {
+    let refusal = |why: String| {
+        err!(Usage, "will not replace it: {why}").help("name a new folder, or an empty one")
+    };
+    if !folder.exists() {
+        return Ok(());
+    }
+    if !folder.is_dir() {
+        return Err(refusal("it is a file, where a folder is to be written".into()));
+    }
+    for entry in WalkDir::new(folder).min_depth(1).sort_by_file_name() {
+        let entry = entry.map_err(|cause| refusal(cause.to_string()))?;
+        let relative = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+        if !entry.file_type().is_dir() && !may_hold(relative) {
+            let name = relative.to_string_lossy();
+            return Err(refusal(format!("it holds {}, which would be lost", quoted(&name))));
+        }
+    }
+    if Path::new(".").canonicalize().is_ok_and(|working| working.starts_with(folder)) {
+        return Err(refusal("it is the working directory".into()));
+    }
+    Ok(())
+}
