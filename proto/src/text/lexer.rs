@@ -1,5 +1,7 @@
 //! The tokens of the text format: punctuation, words and strings, between spaces and comments.
 
+use std::hint::select_unpredictable;
+
 use graphfrost_base::{Error, Result, err, quoted};
 
 pub struct Lexer<'a> {
@@ -114,12 +116,10 @@ impl<'a> Lexer<'a> {
         self.at += 1;
         loop {
             match *self.rest() {
-                // Weights are mostly this, so it comes first.
-                [b'\\', a @ b'0'..=b'7', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
-                    out.push((a & 3) << 6 | (b & 7) << 3 | c & 7);
-                    self.at += 4;
+                [b'\\', ..] => {
+                    self.escape(out)?;
+                    self.at += unescape_weights(self.rest(), quote, out);
                 }
-                [b'\\', ..] => self.escape(out)?,
                 [] | [b'\n', ..] => {
                     return Err(self.error(start, "this string has no closing quote on its line"));
                 }
@@ -229,6 +229,24 @@ impl<'a> Lexer<'a> {
     pub fn locate(&self, error: Error, offset: usize) -> Error {
         error.at_source(self.source, offset)
     }
+}
+
+/// Decodes plain bytes and three-digit octal escapes, and returns how much of `text` they were.
+///
+/// Weights are a random mix of the two. Choosing between them without a branch is a third faster.
+fn unescape_weights(text: &[u8], quote: u8, out: &mut Vec<u8>) -> usize {
+    const OCTAL_MASK: u32 = u32::from_le_bytes([0xff, 0xf8, 0xf8, 0xf8]);
+    let mut at = 0;
+    while let Some(&[first, a, b, c]) = text.get(at..at + 4) {
+        let is_octal =
+            u32::from_le_bytes([first, a, b, c]) & OCTAL_MASK == u32::from_le_bytes(*b"\\000");
+        if (is_octal != (first == b'\\')) | (first == quote) | (first == b'\n') {
+            break;
+        }
+        out.push(select_unpredictable(is_octal, a << 6 | (b & 7) << 3 | c & 7, first));
+        at += select_unpredictable(is_octal, 4, 1);
+    }
+    at
 }
 
 fn escaped_byte(letter: u8) -> Option<u8> {

@@ -233,7 +233,7 @@ fn printing_merges_a_field_that_is_stored_twice() {
 fn generate(message: &MessageType, budget: &mut usize, rng: &mut impl Rng) -> Vec<u8> {
     let (mut out, mut seen) = (Vec::new(), merge::Seen::default());
     for (index, field) in message.fields.iter().enumerate() {
-        let wanted = message.is_map_entry || (*budget > 0 && rng.next_u32() % 3 == 0);
+        let wanted = message.is_map_entry || (*budget > 0 && rng.next_u32().is_multiple_of(3));
         if !wanted || seen.overrides(index, field) {
             continue;
         }
