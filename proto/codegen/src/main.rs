@@ -1,10 +1,6 @@
 //! Regenerates `proto/src/generated` from `proto/schema`: the prost types, the descriptors that
 //! drive the text format, and a digest by which `cargo test` tells that they are up to date.
-//!
-//!     cargo run --manifest-path proto/codegen/Cargo.toml
-//!
-//! The first run compiles protoc, which takes minutes. To use an installed one instead, set
-//! `PROTOC` to its path and add `--no-default-features`.
+//! `proto/README.md` says how to run it.
 
 mod descriptors;
 mod digest;
