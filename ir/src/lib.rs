@@ -1,11 +1,41 @@
-//! The intermediate representation.
+//! The intermediate representation: a [`Module`] of [`Function`]s, each an arena of nodes and
+//! values. It models TensorFlow's graphs as they are, with names, devices and control edges.
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
+pub mod attr;
+mod attrs;
+mod builder;
+pub mod calls;
 mod dtype;
+mod function;
+mod ids;
+pub mod loaded;
+mod location;
+mod module;
+pub mod names;
+mod node;
+pub mod order;
 mod shape;
+pub mod signature;
+pub mod stored;
 pub mod tensor;
+mod types;
+pub mod variable;
+pub mod verify;
+pub mod vocabulary;
 
+pub use arcstr::{ArcStr as Name, literal};
+pub use attr::Attr;
+pub use attrs::Attrs;
+pub use builder::Builder;
 pub use dtype::DType;
+pub use function::{BodyKind, Function, Mapping, Output, Place, Port, Use};
+pub use ids::{BlockId, FuncId, Id, NodeId, Table, ValueId};
+pub use location::{Frame, Location};
+pub use module::{GlobalTensor, Initial, Module};
+pub use node::{Naming, Node};
 pub use shape::Shape;
 pub use tensor::{Element, Payload, Tensor};
+pub use types::Type;
+pub use vocabulary::{key, op};

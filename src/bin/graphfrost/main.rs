@@ -1,1 +1,51 @@
-fn main() {}
+//! The `graphfrost` command. Each subcommand is a module that parses its flags, calls the library
+//! and shows the result.
+
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use graphfrost::Result;
+
+/// Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
+#[derive(Parser)]
+#[command(name = "graphfrost", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  graphfrost inspect model/
+  graphfrost freeze model/ -o frozen.pb
+  graphfrost diff model/ frozen.pb
+
+Exit status: 0 for success, 1 when diff finds a difference or verify a fault, 2 for any error.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Completions { shell } => completions(shell),
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "graphfrost", &mut script);
+    terminal::print(String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        terminal::error(&error);
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,78 @@
+//! Copying nodes from one function into another.
+
+use graphfrost_base::HashMap;
+
+use super::{Function, Place};
+use crate::{Node, NodeId, ValueId};
+
+/// What each node and value of the source became. Seed it with whatever the copied nodes use
+/// from outside their own set.
+#[derive(Debug, Default)]
+pub struct Mapping {
+    pub nodes: HashMap<NodeId, NodeId>,
+    pub values: HashMap<ValueId, ValueId>,
+}
+
+impl Function {
+    /// Copies `nodes` of `source`, with their regions, keeping their order. `place` is before a
+    /// node or at the end of a block. Control edges from unmapped nodes are left out.
+    pub fn copy_nodes(
+        &mut self,
+        source: &Function,
+        nodes: &[NodeId],
+        place: Place,
+        mapping: &mut Mapping,
+    ) {
+        debug_assert!(matches!(place, Place::Before(_) | Place::End(_)));
+        let mut pending: Vec<_> = nodes.iter().map(|&node| (node, place)).collect();
+        let mut copied = Vec::with_capacity(nodes.len());
+        let mut next = 0;
+        while let Some(&(node, place)) = pending.get(next) {
+            next += 1;
+            let copy = self.add_node(place, Node::default(), &[], []);
+            self.copy_contents(source, node, copy, mapping);
+            copied.push((node, copy));
+            for &region in source.regions(node) {
+                let block = self.push_region(copy);
+                for &param in source.block_params(region) {
+                    let new =
+                        self.push_block_param(block, source.ty(source.result(param, 0)).clone());
+                    self.copy_contents(source, param, new, mapping);
+                }
+                self.copy_contents(
+                    source,
+                    source.terminator(region),
+                    self.terminator(block),
+                    mapping,
+                );
+                copied.push((source.terminator(region), self.terminator(block)));
+                pending.extend(source.block_nodes(region).map(|inner| (inner, Place::End(block))));
+            }
+        }
+        // Edges come last, since those of a graph may point forwards.
+        for (node, copy) in copied {
+            for operand in source.operands(node) {
+                self.push_operand(copy, mapping.values[operand]);
+            }
+            for &before in source.controls(node).filter_map(|before| mapping.nodes.get(&before)) {
+                self.add_control(copy, before);
+            }
+        }
+    }
+
+    fn copy_contents(
+        &mut self,
+        source: &Function,
+        node: NodeId,
+        copy: NodeId,
+        mapping: &mut Mapping,
+    ) {
+        self[copy] = source[node].clone();
+        mapping.nodes.insert(node, copy);
+        for &result in source.results(node) {
+            let value = self.result_at(copy, source.port(result).clone());
+            self.set_type(value, source.ty(result).clone());
+            mapping.values.insert(result, value);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What a model's files say beside its graph. Import fills this in, and the passes consult it.
+
+use graphfrost_base::Result;
+
+use crate::variable::VariableId;
+use crate::{Module, Tensor, Type};
+
+/// A model, ready to be frozen or compared.
+pub struct Loaded {
+    /// Has a [`Module::graph`].
+    pub module: Module,
+    /// The signatures that were asked for, sorted by key; none for a bare graph.
+    pub signatures: Vec<Signature>,
+    /// Whether there is an object graph, which is what makes a TensorFlow 2 model.
+    pub has_object_graph: bool,
+    /// The nodes that a loader runs once, after it has restored the checkpoint.
+    pub init_ops: Vec<String>,
+    pub assets: Vec<AssetFeed>,
+    pub saved: Box<dyn SavedState>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    pub key: String,
+    pub method_name: String,
+    /// Sorted by key, with a composite tensor flattened to `KEY/indices`, ... or `KEY/0`, ...
+    pub inputs: Vec<Endpoint>,
+    pub outputs: Vec<Endpoint>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Endpoint {
+    pub key: String,
+    /// `node` or `node:port`.
+    pub tensor: String,
+    /// What the signature claims, which old models get wrong.
+    pub ty: Type,
+}
+
+/// A tensor that a loader feeds with the path of an asset.
+#[derive(Clone, Debug)]
+pub struct AssetFeed {
+    pub tensor: String,
+    /// Relative to the model's `assets` folder.
+    pub file: String,
+}
+
+/// The checkpoint and the assets. Nothing is an error until it is asked for, since most models
+/// hold much that a signature never needs.
+pub trait SavedState {
+    /// The value that a loader restores to a variable, checked against its dtype and shape.
+    /// The error, if it restores none or the checkpoint does not fit, says why and what to try.
+    fn variable(&self, variable: &VariableId) -> Result<SavedVariable>;
+
+    /// Whether the model means a variable to be restored, even if that would fail.
+    fn restores(&self, variable: &VariableId) -> bool;
+
+    /// The keys and values that a loader restores to the table made by this node of the graph.
+    /// `None` if it restores nothing there; an error if it does so in a way that is not understood.
+    fn table(&self, node: &str) -> Result<Option<(Tensor, Tensor)>>;
+
+    /// The contents of an [`AssetFeed::file`], which must lie within the model.
+    fn asset(&self, file: &str) -> Result<Vec<u8>>;
+}
+
+#[derive(Clone, Debug)]
+pub struct SavedVariable {
+    pub value: Tensor,
+    /// What its user calls it: `dense/kernel`.
+    pub label: String,
+    /// Whether it was matched to the checkpoint by its name alone.
+    pub is_guess: bool,
+}

@@ -1,0 +1,104 @@
+//! The one place that hands out node names. Passes only suggest them.
+
+use std::borrow::Cow;
+
+use graphfrost_base::{HashMap, HashSet};
+
+use crate::{Function, Name, Naming, NodeId};
+
+/// Names that are taken, and fresh ones on request.
+#[derive(Debug, Default)]
+pub struct Namer {
+    taken: HashSet<Name>,
+    suffixes: HashMap<Name, usize>,
+}
+
+impl Namer {
+    /// Takes exactly `name`, if it is free.
+    pub fn claim(&mut self, name: &Name) -> bool {
+        self.taken.insert(name.clone())
+    }
+
+    /// Takes `wanted`, or else `wanted_1`, `wanted_2`, ...
+    pub fn fresh(&mut self, wanted: Name) -> Name {
+        let mut name = wanted.clone();
+        while !self.claim(&name) {
+            let suffix = self.suffixes.entry(wanted.clone()).or_default();
+            *suffix += 1;
+            name = format!("{wanted}_{suffix}").into();
+        }
+        name
+    }
+}
+
+/// `name` as TensorFlow would accept it for a node: an illegal character becomes `_`, and an
+/// illegal start gets a prefix.
+pub fn legal(name: &str) -> Cow<'_, str> {
+    let may_start = |c: char| c.is_ascii_alphanumeric() || c == '.';
+    let may_follow = |c: char| may_start(c) || matches!(c, '_' | '/' | '-');
+    if name.split('>').all(|part| part.starts_with(may_start) && part.chars().all(may_follow)) {
+        return name.into();
+    }
+    let prefix = if name.starts_with(may_start) { "" } else { "n" };
+    prefix.chars().chain(name.chars().map(|c| if may_follow(c) { c } else { '_' })).collect()
+}
+
+/// A distinct name for each parameter and node whose own will not do. The stronger
+/// [`Naming`] wins a clash, and then the earlier node. An original name is not checked for legality.
+pub fn needed(func: &Function) -> Vec<(NodeId, Name)> {
+    let mut nodes: Vec<_> = func.params().iter().copied().chain(func.nodes()).collect();
+    nodes.sort_by_key(|&node| func[node].naming);
+    let mut namer = Namer::default();
+    namer.taken.reserve(nodes.len());
+    nodes.retain(|&node| {
+        let name = &func[node].name;
+        let acceptable = !name.is_empty()
+            && (func[node].naming <= Naming::Original || legal(name) == name.as_str());
+        !(acceptable && namer.claim(name))
+    });
+    let wanted = |node: NodeId| match func[node].name.as_str() {
+        "" if func.is_param(node) => "arg".into(),
+        "" => legal(func.op(node).trim_start_matches(['$', '_'])).into(),
+        name => legal(name).into(),
+    };
+    nodes.into_iter().map(|node| (node, namer.fresh(wanted(node)))).collect()
+}
+
+/// Gives every parameter and node a distinct name.
+pub fn assign(func: &mut Function) {
+    for (node, name) in needed(func) {
+        func[node].name = name;
+    }
+}
+
+/// Splits `node:port` as users and signatures write it; `node` alone is port 0.
+pub fn split_tensor(tensor: &str) -> (&str, u32) {
+    let is_number = |port: &str| port.bytes().all(|byte| byte.is_ascii_digit());
+    let parts = tensor.rsplit_once(':').filter(|(_, port)| is_number(port));
+    parts.and_then(|(node, port)| Some((node, port.parse().ok()?))).unwrap_or((tensor, 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{BodyKind, Node};
+
+    #[test]
+    fn stronger_claims_win_and_suffixes_avoid_later_names() {
+        let mut func = Function::new("f", BodyKind::Graph);
+        let claims = [
+            ("y", Naming::Suggested),
+            ("y", Naming::Interface),
+            ("y_1", Naming::Suggested),
+            ("é", Naming::Suggested),
+        ];
+        for (name, naming) in claims {
+            func.add_node(func.end(), Node::new("NoOp").named(name, naming), &[], []);
+        }
+        assign(&mut func);
+        assert_eq!(
+            func.nodes().map(|node| func[node].name.as_str()).collect::<Vec<_>>(),
+            ["y_2", "y", "y_1", "n_"]
+        );
+    }
+}

@@ -1,0 +1,33 @@
+//! The verifier. It holds every function to these invariants, on which the passes rely:
+//!
+//! - A node of a known op has as many operands and results as its attributes call for, and its
+//!   operands have the dtypes that they call for.
+//! - A call passes as many operands as its functions take, and has as many results as they give.
+//! - A `Const` holds a sound tensor of its dtype.
+//! - A `VarHandleOp` has exactly one subtype, and an assignment has its variable's dtype.
+//! - A graph has no regions, and no cycle but through `NextIteration`.
+//! - A sequence has no control edges, and defines each value before its uses and within their sight.
+
+mod node;
+mod structure;
+
+use graphfrost_base::{Error, Result};
+
+use crate::{Function, Module};
+
+/// Every fault of the module, in order.
+pub fn faults(module: &Module) -> impl Iterator<Item = Error> {
+    module.functions().flat_map(|(_, func)| faults_in(module, func))
+}
+
+/// Fails with the first fault.
+pub fn check(module: &Module) -> Result<()> {
+    faults(module).next().map_or(Ok(()), Err)
+}
+
+fn faults_in(module: &Module, func: &Function) -> impl Iterator<Item = Error> {
+    let nodes = func.nodes().filter_map(move |id| {
+        node::check(module, func, id).err().map(|error| func.blame(id, error))
+    });
+    structure::check(func).err().into_iter().chain(nodes)
+}

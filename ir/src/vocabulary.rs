@@ -1,0 +1,67 @@
+//! The op names and attribute keys that are ours, or that several crates must agree on.
+//!
+//! TensorFlow's ops go by their plain names (`AddV2`), and those of other MLIR dialects by their
+//! full ones (`tf_device.cluster`). A name that starts with `$` never reaches a file.
+
+pub mod op {
+    /// Stands for a parameter of a function or region. It has one result and is in no node list.
+    pub const PARAM: &str = "$param";
+    /// Ends a function or region. Its control inputs are what must run: `control_ret`.
+    pub const RETURN: &str = "$return";
+    /// What a GraphDef writes as a node whose op is a function's name, here [`super::key::CALLEE`].
+    pub const CALL: &str = "$call";
+    /// MLIR's own call, to the function in its `callee` attribute.
+    pub const FUNC_CALL: &str = "func.call";
+
+    /// The op without the `Ref` of `RefSwitch` and its kin.
+    pub fn without_ref(op: &str) -> &str {
+        match op.strip_prefix("Ref") {
+            Some(
+                plain @ ("Enter" | "Exit" | "Switch" | "Merge" | "NextIteration" | "Identity"),
+            ) => plain,
+            _ => op,
+        }
+    }
+
+    /// Whether the op belongs to a TensorFlow 1 loop or cond, and so deals in frames or dead tensors.
+    pub fn is_v1_control_flow(op: &str) -> bool {
+        let plain = without_ref(op);
+        matches!(
+            plain,
+            "Enter"
+                | "Exit"
+                | "Switch"
+                | "_SwitchN"
+                | "Merge"
+                | "NextIteration"
+                | "LoopCond"
+                | "ControlTrigger"
+        )
+    }
+
+    pub fn is_placeholder(op: &str) -> bool {
+        matches!(op, "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault")
+    }
+}
+
+/// MLIR text writes a key with no dot as `tf.KEY` on functions, parameters and results.
+pub mod key {
+    /// On [`super::op::CALL`]: the function.
+    pub const CALLEE: &str = "$callee";
+    /// On a function: a list of the names it is exported under.
+    pub const EXPORTED_NAMES: &str = "tf_saved_model.exported_names";
+    /// On a parameter or output: a list that holds its signature key.
+    pub const INDEX_PATH: &str = "tf_saved_model.index_path";
+    /// On a parameter: a function-valued attribute that names a global tensor or an asset.
+    pub const BOUND_INPUT: &str = "tf_saved_model.bound_input";
+    /// On a function that [`crate::Module::initializers`] lists: `init_op` or `restore_op`.
+    pub const INITIALIZER_TYPE: &str = "tf_saved_model.initializer_type";
+    /// On a parameter or output: the name of the variable that it stands for.
+    pub const RESOURCE_NAME: &str = "resource_name";
+    /// On a parameter: the index of the output that is its new value.
+    pub const ALIASING_OUTPUT: &str = "aliasing_output";
+    /// Beside [`RESOURCE_NAME`]: the variable's container, unless it is the default one.
+    pub const CONTAINER: &str = "graphfrost.container";
+    /// Beside [`RESOURCE_NAME`]: the variable's device, if it has one.
+    pub const DEVICE: &str = "graphfrost.device";
+}

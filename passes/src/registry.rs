@@ -1,0 +1,41 @@
+//! The passes that `opt` can run by name.
+
+use graphfrost_base::{IndexMap, Result};
+use graphfrost_ir::Module;
+
+use crate::{Changed, Context};
+
+pub struct Pass {
+    pub name: &'static str,
+    /// TensorFlow's name for it, if TensorFlow has it.
+    pub tensorflow_name: Option<&'static str>,
+    pub summary: &'static str,
+    /// The name and meaning of each option.
+    pub options: &'static [(&'static str, &'static str)],
+    pub run: fn(&mut Module, &Options, &mut Context) -> Result<Changed>,
+}
+
+/// The `{name=value}` options given to one pass. All are among those it declares.
+#[derive(Clone, Debug, Default)]
+pub struct Options(pub IndexMap<String, String>);
+
+impl Options {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        match self.get(name) {
+            None | Some("false" | "0") => Ok(false),
+            Some("" | "true" | "1") => Ok(true),
+            Some(other) => Err(graphfrost_base::err!(
+                Usage,
+                "option {name} is true or false, not {}",
+                graphfrost_base::quoted(other)
+            )),
+        }
+    }
+}
+
+/// Each pass describes itself in a `PASS` constant in its own file.
+pub const PASSES: &[Pass] = &[];

@@ -1,0 +1,45 @@
+//! Results to standard output, and messages to standard error. Colour appears only on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use graphfrost::{Error, Result};
+use graphfrost_base::err;
+
+pub const BOLD: Style = Style::new().bold();
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+
+/// Writes a result. A reader that has gone, such as `head`, is no error.
+pub fn print(text: impl Display) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(err!(Io, "cannot write to standard output: {cause}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(report: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(report)
+        .map_err(|cause| err!(Io, "cannot write the report: {cause}"))?;
+    print(json + "\n")
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+pub fn message(text: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub fn warnings<W: Display>(warnings: impl IntoIterator<Item = W>) {
+    for warning in warnings {
+        message(format_args!("{YELLOW}warning:{YELLOW:#} {warning}"));
+    }
+}
+
+pub fn error(error: &Error) {
+    message(format_args!("{RED}error:{RED:#} {error}"));
+}

@@ -1,0 +1,40 @@
+//! The public face of the inner crates' error.
+
+use std::fmt;
+use std::path::Path;
+
+pub use graphfrost_base::ErrorKind;
+
+/// The result of anything that graphfrost does.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure. It displays as what failed and where, then why, then what to try.
+#[derive(Clone, Debug)]
+pub struct Error(graphfrost_base::Error);
+
+impl Error {
+    /// What went wrong. Match on this: the wording may change in any release.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind()
+    }
+
+    /// The file at fault, if there is one.
+    pub fn file(&self) -> Option<&Path> {
+        self.0.file()
+    }
+}
+
+#[doc(hidden)]
+impl From<graphfrost_base::Error> for Error {
+    fn from(inner: graphfrost_base::Error) -> Self {
+        Self(inner)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,4 @@
+//! The end-to-end tests, in one binary because linking is slow.
+
+mod completions;
+mod support;
