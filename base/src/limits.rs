@@ -23,3 +23,9 @@ pub const CALL_DEPTH: usize = 1_000;
 
 /// Nodes that inlining and copying of functions may add to a model.
 pub const INLINED_NODES: usize = 5_000_000;
+
+/// Elements of a tensor that constant folding reads or computes. Larger ones are left unfolded.
+pub const FOLDED_ELEMENTS: u64 = 1 << 20;
+
+/// Bytes of a folded constant that is larger than the constants it was computed from.
+pub const GROWN_CONSTANT_BYTES: u64 = 1 << 14;

@@ -3,6 +3,8 @@
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 mod context;
+pub mod eval;
 pub mod registry;
+pub mod shapes;
 
 pub use context::{Changed, Context};

@@ -1,0 +1,96 @@
+//! The constant evaluator: what an op gives on known operands, bit for bit as TensorFlow's CPU
+//! kernel gives it.
+//!
+//! It declines whatever it cannot promise that for: operands that TensorFlow rejects, subnormal
+//! floats (which TensorFlow may flush to zero), NaNs in arithmetic, and sums of floats (whose order
+//! is the kernel's choice). It also declines to read a large tensor, and to make a result that is
+//! both large and larger than its operands. `oracle/folding.py` holds it to TensorFlow.
+
+mod arithmetic;
+mod cells;
+mod movement;
+mod number;
+#[cfg(test)]
+mod tests;
+
+use graphfrost_base::limits;
+use graphfrost_ir::{Attrs, DType, Node, Tensor};
+
+/// The results of `node` on `operands`, or `None` if the node is best left to run.
+pub fn evaluate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
+    Operation::new(node, operands).run(kernel(&node.op)?)
+}
+
+/// Whether [`evaluate`] knows the op. It may still decline particular operands.
+pub fn supports(op: &str) -> bool {
+    kernel(op).is_some()
+}
+
+/// Like [`evaluate`], and also for ops such as `Rsqrt`, whose last bit differs from one processor
+/// to another. For rewrites that round differently anyway.
+pub fn approximate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
+    let kernel = kernel(&node.op).or_else(|| arithmetic::rounded_kernel(&node.op))?;
+    Operation::new(node, operands).run(kernel)
+}
+
+#[derive(Clone, Copy)]
+enum Kernel {
+    Single(fn(&Operation) -> Option<Tensor>),
+    Multiple(fn(&Operation) -> Option<Vec<Tensor>>),
+}
+
+fn kernel(op: &str) -> Option<Kernel> {
+    movement::kernel(op).or_else(|| arithmetic::kernel(op))
+}
+
+/// One node with its operands.
+struct Operation<'a> {
+    attrs: &'a Attrs,
+    operands: &'a [Tensor],
+}
+
+impl<'a> Operation<'a> {
+    fn new(node: &'a Node, operands: &'a [Tensor]) -> Self {
+        Self { attrs: &node.attrs, operands }
+    }
+
+    fn run(&self, kernel: Kernel) -> Option<Vec<Tensor>> {
+        // Pointers among the operands would be copied as if they were values.
+        if self.operands.iter().any(Tensor::is_opaque) {
+            return None;
+        }
+        match kernel {
+            Kernel::Single(kernel) => Some(vec![kernel(self)?]),
+            Kernel::Multiple(kernel) => kernel(self),
+        }
+    }
+
+    fn operand(&self, index: usize) -> Option<&'a Tensor> {
+        self.operands.get(index)
+    }
+
+    /// The elements of an operand that holds indices or sizes.
+    fn integers(&self, index: usize) -> Option<Vec<i64>> {
+        self.operand(index).filter(|tensor| cells::is_readable(tensor))?.integers().ok()
+    }
+
+    fn vector(&self, index: usize) -> Option<Vec<i64>> {
+        self.integers(index).filter(|_| self.operands[index].dims().len() == 1)
+    }
+
+    fn integer(&self, index: usize) -> Option<i64> {
+        if let [only] = self.integers(index)?[..] { Some(only) } else { None }
+    }
+
+    /// The number of elements of a result, unless making it would blow the operands up.
+    fn admit(&self, dtype: DType, dims: &[i64]) -> Option<usize> {
+        let len = Tensor::count_elements(dims).ok()?;
+        let width = |dtype: DType| dtype.width().unwrap_or(size_of::<usize>()) as u64;
+        let stored = self.operands.iter().filter(|operand| !operand.is_splat());
+        let given: u64 = stored.map(|operand| operand.len() * width(operand.dtype())).sum();
+        let modest = len * width(dtype) <= given.max(limits::GROWN_CONSTANT_BYTES);
+        // An empty tensor may have other dimensions whose product overflows.
+        let spanned = dims.iter().try_fold(1i64, |count, &size| count.checked_mul(size.max(1)));
+        (modest && spanned? as u64 <= limits::FOLDED_ELEMENTS).then_some(len as usize)
+    }
+}

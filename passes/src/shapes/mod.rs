@@ -1,0 +1,3 @@
+//! Shape inference.
+
+pub(crate) mod geometry;
