@@ -2,6 +2,7 @@
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
+pub mod analysis;
 mod context;
 pub mod eval;
 pub mod registry;

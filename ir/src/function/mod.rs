@@ -47,6 +47,10 @@ pub struct Use {
 }
 
 impl Use {
+    pub fn new(node: NodeId, index: usize) -> Self {
+        Self { node, index: index as u32 }
+    }
+
     pub fn index(self) -> usize {
         self.index as usize
     }

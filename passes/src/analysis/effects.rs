@@ -1,0 +1,258 @@
+//! Our table of what ops do besides computing their results.
+//!
+//! TensorFlow's `is_stateful` cannot serve alone: it is false for `Assign` and true for
+//! `ReadVariableOp`. Whatever the table lacks is assumed to do the worst it could.
+
+use std::ops::Range;
+
+use graphfrost_base::Result;
+use graphfrost_ir::calls::{self, Call, CallKind};
+use graphfrost_ir::{
+    FuncId, Function, Module, NodeId, Table, Use, ValueId, op, signature, variable,
+};
+
+/// What an op does to the resource behind one operand, a handle or a ref.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    Read,
+    /// Replaces the contents, whatever they were.
+    Write,
+    /// Changes the contents, by what they were.
+    Update,
+    /// May do any of these, or keep the handle for later.
+    Unknown,
+}
+
+impl Effect {
+    pub fn may_write(self) -> bool {
+        self != Self::Read
+    }
+}
+
+/// The effect at a use of a handle or a ref, other than by a call or a plain [`forwarded`].
+pub fn effect(module: &Module, func: &Function, site: Use) -> Effect {
+    let (op, is_ref) = (func.op(site.node), func.ty(func.operand(site.node, site.index())).is_ref);
+    if is_ref && is_dereferenced(module, func, site) {
+        return Effect::Read;
+    }
+    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| op.starts_with(prefix));
+    match op.strip_suffix("V2").unwrap_or(op) {
+        "ReadVariableOp"
+        | "_ReadVariablesOp"
+        | "ResourceGather"
+        | "ResourceGatherNd"
+        | "VariableShape"
+        | "VarIsInitializedOp"
+        | "IsVariableInitialized"
+        | "DisableCopyOnRead"
+        | "LookupTableFind"
+        | "LookupTableSize"
+        | "LookupTableExport" => Effect::Read,
+        "AssignVariableOp"
+        | "Assign"
+        | "LookupTableImport"
+        | "InitializeTable"
+        | "InitializeTableFromTextFile" => Effect::Write,
+        "AssignAddVariableOp"
+        | "AssignSubVariableOp"
+        | "AssignAdd"
+        | "AssignSub"
+        | "CountUpTo"
+        | "ResourceCountUpTo"
+        | "StridedSliceAssign"
+        | "ResourceStridedSliceAssign"
+        | "RngReadAndSkip"
+        | "RngSkip"
+        | "LookupTableInsert"
+        | "LookupTableRemove" => Effect::Update,
+        _ if starts_with(&["ResourceApply", "ResourceSparseApply", "ResourceScatter"]) => {
+            Effect::Update
+        }
+        _ if is_ref && starts_with(&["Apply", "SparseApply", "Scatter"]) => Effect::Update,
+        _ if starts_with(&[
+            "StatefulStandardNormal",
+            "StatefulTruncatedNormal",
+            "StatefulUniform",
+            "StatefulRandom",
+        ]) =>
+        {
+            Effect::Update
+        }
+        _ => Effect::Unknown,
+    }
+}
+
+/// Whether a ref operand goes to an input that takes a plain tensor.
+fn is_dereferenced(module: &Module, func: &Function, site: Use) -> bool {
+    let op = func.op(site.node);
+    let Some(def) = module.op_def(op) else {
+        let returns_value = || site.node == func.ret() && !func.outputs()[site.index()].ty.is_ref;
+        return op == op::CALL || returns_value();
+    };
+    if !def.input_arg.iter().any(|arg| arg.is_ref) {
+        return true;
+    }
+    let ranges = signature::actual_ranges(
+        def,
+        &def.input_arg,
+        &func[site.node].attrs,
+        func.operands(site.node).len(),
+    );
+    ranges.is_some_and(|ranges| {
+        ranges
+            .iter()
+            .zip(&def.input_arg)
+            .any(|(range, arg)| range.contains(&site.index()) && !arg.is_ref)
+    })
+}
+
+/// The results that are the operand itself, for an op that does nothing else with it.
+pub fn forwarded(func: &Function, site: Use) -> Option<Range<usize>> {
+    let results = func.results(site.node).len();
+    let range = match (op::without_ref(func.op(site.node)), site.index()) {
+        (
+            "Identity" | "StopGradient" | "PreventGradient" | "Enter" | "Exit" | "NextIteration",
+            0,
+        )
+        | ("Merge", _) => 0..1,
+        ("Switch" | "_SwitchN", 0) => 0..results,
+        ("IdentityN", index) => index..index + 1,
+        _ => return None,
+    };
+    Some(range).filter(|range| range.end <= results)
+}
+
+/// The most that running a node or a function can matter to others, from least to most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Impact {
+    /// Its results follow from its operands.
+    #[default]
+    Pure,
+    /// It opens or reads state, or draws random numbers. If its results are unused, it can go.
+    Observes,
+    /// It acts on the world outside the graph, as `Assert` and `PrintV2` do.
+    Signals,
+    /// It may change a resource.
+    Writes,
+}
+
+/// The impact of every function of a module.
+#[derive(Debug, Default)]
+pub struct Impacts(Table<FuncId, Impact>);
+
+impl Impacts {
+    /// Fails on recursion.
+    pub fn of(module: &Module) -> Result<Self> {
+        let mut impacts = Self::default();
+        for id in calls::callees_first(module, module.function_ids())? {
+            let func = &module[id];
+            impacts.0[id] = func
+                .block_nodes(func.body())
+                .map(|node| impacts.node(module, func, node))
+                .max()
+                .unwrap_or_default();
+        }
+        Ok(impacts)
+    }
+
+    pub fn function(&self, id: FuncId) -> Impact {
+        self.0[id]
+    }
+
+    /// The impact of a node, with its regions and the functions that it calls.
+    pub fn node(&self, module: &Module, func: &Function, node: NodeId) -> Impact {
+        let inner = func.regions(node).iter().flat_map(|&region| func.nodes_within(region));
+        inner
+            .chain([node])
+            .map(|node| self.with_callees(module, func, node))
+            .max()
+            .unwrap_or_default()
+    }
+
+    fn with_callees(&self, module: &Module, func: &Function, node: NodeId) -> Impact {
+        let Some(call) = Call::of(module, func, node) else {
+            return own_impact(module, func, node);
+        };
+        let is_only_a_call =
+            matches!(call.kind, CallKind::Plain | CallKind::Branch | CallKind::Loop);
+        let own = if is_only_a_call { Impact::Pure } else { own_impact(module, func, node) };
+        call.callees.iter().map(|callee| self.0[callee.func]).fold(own, Impact::max)
+    }
+}
+
+/// The impact of a node that calls no function.
+pub fn own_impact(module: &Module, func: &Function, node: NodeId) -> Impact {
+    let op = func.op(node);
+    if matches!(
+        op,
+        op::PARAM
+            | "IfRegion"
+            | "CaseRegion"
+            | "WhileRegion"
+            | "tf_device.cluster"
+            | "tf_device.launch"
+    ) {
+        return Impact::Pure;
+    }
+    let mut touched = None;
+    for (index, &operand) in func.operands(node).iter().enumerate() {
+        let site = Use::new(node, index);
+        if is_resource(func, operand) && passes_on(func, site).is_none() {
+            touched = touched.max(Some(if effect(module, func, site).may_write() {
+                Impact::Writes
+            } else {
+                Impact::Observes
+            }));
+        }
+    }
+    let is_lookup = || {
+        op.starts_with("LookupTable")
+            || op.starts_with("Resource")
+            || op.contains("Var")
+            || op == "DisableCopyOnRead"
+    };
+    match module.op_def(op) {
+        Some(def) if !def.is_stateful => touched.unwrap_or(Impact::Pure),
+        Some(_) if touched.is_some() && is_lookup() || only_observes(op) => {
+            touched.unwrap_or(Impact::Observes)
+        }
+        _ => touched.unwrap_or_default().max(Impact::Signals),
+    }
+}
+
+fn only_observes(op: &str) -> bool {
+    variable::is_variable_op(op)
+        || is_table_op(op)
+        || op.starts_with("Random")
+        || matches!(
+            op,
+            "TruncatedNormal"
+                | "ParameterizedTruncatedNormal"
+                | "Multinomial"
+                | "Timestamp"
+                | "ReadFile"
+        )
+}
+
+/// Whether the op makes a lookup table.
+pub fn is_table_op(op: &str) -> bool {
+    let op = op.strip_prefix("Anonymous").unwrap_or(op);
+    matches!(
+        op.strip_suffix("V2").unwrap_or(op),
+        "HashTable" | "MutableHashTable" | "MutableHashTableOfTensors" | "MutableDenseHashTable"
+    )
+}
+
+/// Whether a value is a handle or a ref.
+pub fn is_resource(func: &Function, value: ValueId) -> bool {
+    func.ty(value).is_ref || func.ty(value).is_handle()
+}
+
+/// Like [`forwarded`], for a handle or a ref: a ref that comes out as a plain tensor has been read.
+pub fn passes_on(func: &Function, site: Use) -> Option<Range<usize>> {
+    let is_ref = func.ty(func.operand(site.node, site.index())).is_ref;
+    forwarded(func, site).filter(|results| {
+        !is_ref
+            || func.results(site.node)[results.clone()].iter().all(|&result| func.ty(result).is_ref)
+    })
+}
