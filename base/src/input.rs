@@ -14,10 +14,15 @@ use crate::{Error, Position, Result, byte_size, err, limits};
 /// An open file that any number of tensors and threads may share.
 #[derive(Debug)]
 pub struct InputFile {
-    file: File,
+    contents: Contents,
     path: PathBuf,
     len: u64,
-    modified: Option<SystemTime>,
+}
+
+#[derive(Debug)]
+enum Contents {
+    OnDisk { file: File, modified: Option<SystemTime> },
+    InMemory(Vec<u8>),
 }
 
 impl InputFile {
@@ -41,12 +46,14 @@ impl InputFile {
             metadata = spool.metadata().map_err(failed)?;
             file = spool;
         }
-        Ok(Arc::new(Self {
-            file,
-            path: path.to_owned(),
-            len: metadata.len(),
-            modified: metadata.modified().ok(),
-        }))
+        let contents = Contents::OnDisk { file, modified: metadata.modified().ok() };
+        Ok(Arc::new(Self { contents, path: path.to_owned(), len: metadata.len() }))
+    }
+
+    /// Bytes that stand in for a file. Messages call them `path`.
+    pub fn from_bytes(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Arc<Self> {
+        let len = bytes.len() as u64;
+        Arc::new(Self { contents: Contents::InMemory(bytes), path: path.into(), len })
     }
 
     pub fn path(&self) -> &Path {
@@ -65,7 +72,14 @@ impl InputFile {
     /// Fills `buffer` from `offset`.
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         self.check_range(offset, buffer.len() as u64)?;
-        read_exact_at(&self.file, offset, buffer).map_err(|cause| match cause.kind() {
+        let file = match &self.contents {
+            Contents::OnDisk { file, .. } => file,
+            Contents::InMemory(bytes) => {
+                buffer.copy_from_slice(&bytes[offset as usize..][..buffer.len()]);
+                return Ok(());
+            }
+        };
+        read_exact_at(file, offset, buffer).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => self.changed(),
             _ => Error::io("read", &self.path, &cause),
         })
@@ -105,8 +119,9 @@ impl InputFile {
 
     /// Fails if the file has been written to since it was opened.
     pub fn check_unchanged(&self) -> Result<()> {
-        let now = self.file.metadata().map_err(|cause| Error::io("read", &self.path, &cause))?;
-        if now.len() == self.len && now.modified().ok() == self.modified {
+        let Contents::OnDisk { file, modified } = &self.contents else { return Ok(()) };
+        let now = file.metadata().map_err(|cause| Error::io("read", &self.path, &cause))?;
+        if now.len() == self.len && now.modified().ok() == *modified {
             Ok(())
         } else {
             Err(self.changed())

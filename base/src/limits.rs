@@ -15,6 +15,12 @@ pub const TENSOR_ELEMENTS: u64 = 1 << 40;
 /// Bytes of one tensor that must be held in memory whole, rather than streamed.
 pub const LOADED_TENSOR_BYTES: u64 = 1 << 31;
 
+/// Files that one checkpoint is split into. Their names have five digits for the count.
+pub const CHECKPOINT_SHARDS: u32 = 99_999;
+
+/// Bytes of keys and entries in a checkpoint's index, once decompressed.
+pub const CHECKPOINT_INDEX_BYTES: u64 = 1 << 29;
+
 /// Outputs that a node may declare through a count attribute such as `num_split`.
 pub const NODE_OUTPUTS: usize = 1 << 20;
 

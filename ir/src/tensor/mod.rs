@@ -102,7 +102,11 @@ impl Tensor {
         checksum: Option<u32>,
         name: &str,
     ) -> Result<Self> {
-        let range = FileRange::new(file, offset, len, checksum, name)?;
+        Self::in_range(dtype, dims, FileRange::new(file, offset, len, checksum, name)?)
+    }
+
+    pub fn in_range(dtype: DType, dims: &[i64], range: FileRange) -> Result<Self> {
+        let len = range.byte_len();
         Self::new(dtype, dims, Data::Stored(range))?.holding(len)
     }
 
@@ -197,6 +201,15 @@ impl Tensor {
             }
             Data::Opaque(fields) => fields.len() as u64,
             _ => self.len() * self.dtype().width().unwrap_or(0) as u64,
+        }
+    }
+
+    /// The number of elements that are spelt out. The rest repeat the last of them.
+    pub fn stored_len(&self) -> u64 {
+        match &self.0.data {
+            Data::Inline(raw) => (raw.len() / self.dtype().width().unwrap_or(1)) as u64,
+            Data::Strings(leading) => leading.len() as u64,
+            _ => self.len(),
         }
     }
 

@@ -101,6 +101,12 @@ impl Tensor {
         }
     }
 
+    /// The typed field of a `TensorProto` whose packed values are raw elements, if `dtype` has one.
+    pub fn raw_values_field(dtype: DType) -> Option<u32> {
+        let (number, coding) = typed_field(dtype);
+        (coding == Coding::Raw).then_some(number)
+    }
+
     /// Appends the fields of a `TensorProto`, in TensorFlow's order. The elements of a large or
     /// stored tensor are neither read nor written: the caller streams them after the head.
     pub fn encode_head(&self, out: &mut Vec<u8>) -> Result<Payload> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crc_fast::{CrcAlgorithm, Digest};
-use graphfrost_base::{Error, InputFile, Position, Result, err, quoted};
+use graphfrost_base::{Error, InputFile, Position, Result, err, foreign, quoted};
 
 use super::Stream;
 
@@ -83,16 +83,23 @@ impl FileRange {
         if self.checksum.is_none_or(|expected| expected == found.masked()) {
             return Ok(());
         }
-        self.file.check_unchanged()?;
-        Err(self.damaged("fails its checksum"))
+        Err(self.checksum_error())
     }
 
-    /// The error for a tensor that has `fault`.
-    pub fn damaged(&self, fault: &str) -> Error {
-        err!(Damaged, "tensor {} {fault}: the file is damaged", quoted(&self.name))
-            .at(Position::Byte(self.offset))
-            .in_file(self.file.path())
-            .help("copy or download the checkpoint again, taking all its files from the same save")
+    /// The error for bytes that are not what was saved.
+    pub fn checksum_error(&self) -> Error {
+        if let Err(changed) = self.file.check_unchanged() {
+            return changed;
+        }
+        let error = err!(
+            Damaged,
+            "tensor {} fails its checksum: the file is damaged",
+            quoted(&self.name)
+        )
+        .at(Position::Byte(self.offset))
+        .in_file(self.file.path())
+        .help("copy or download the checkpoint again, taking all its files from the same save");
+        foreign::explain(&self.file, error)
     }
 
     pub(super) fn stream(&self) -> impl Stream + '_ {
