@@ -7,5 +7,6 @@ mod context;
 pub mod eval;
 pub mod registry;
 pub mod shapes;
+pub mod state;
 
 pub use context::{Changed, Context};

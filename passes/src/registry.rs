@@ -38,4 +38,4 @@ impl Options {
 }
 
 /// Each pass describes itself in a `PASS` constant in its own file.
-pub const PASSES: &[Pass] = &[];
+pub const PASSES: &[Pass] = &[crate::state::decompose::PASS, crate::state::unsequence::PASS];

@@ -1,0 +1,116 @@
+//! Rewrites compound operations on variables as reads, pure arithmetic and writes.
+//!
+//! Takes either kind of body, and refuses nothing: an op with no exact expansion stays, and a
+//! warning lists it. The new nodes keep the op's device, and one of them keeps its name.
+
+mod counters;
+mod indexed;
+mod kernel;
+mod optimizers;
+
+use graphfrost_base::{IndexSet, Result, listing};
+use graphfrost_ir::{BodyKind, DType, Function, Module, NodeId, op};
+
+use self::kernel::{Kernel, Op};
+use crate::registry::Pass;
+use crate::{Changed, Context};
+
+pub const PASS: Pass = Pass {
+    name: "decompose-resource-ops",
+    tensorflow_name: Some("tf-device-decompose-resource-ops"),
+    summary: "Rewrites optimizer updates, scatters and the like as reads, arithmetic and writes",
+    options: &[],
+    run: |module, _, context| run(module, context),
+};
+
+/// Builds what an op computes.
+type Rule = for<'k> fn(Op<'k>);
+
+pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
+    let outcome = decompose(module);
+    if !outcome.unlocked.is_empty() {
+        context.warn(format!(
+            "these updates are no longer atomic, so use_locking is lost: {}",
+            listing(&outcome.unlocked)
+        ));
+    }
+    if !outcome.left.is_empty() {
+        context.warn(format!("these compound ops were not decomposed: {}", listing(&outcome.left)));
+    }
+    Ok(outcome.changed.into())
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub changed: bool,
+    /// The kinds of op that held a lock on their variables.
+    unlocked: IndexSet<String>,
+    /// The kinds of compound op that remain.
+    left: IndexSet<String>,
+}
+
+pub(super) fn decompose(module: &mut Module) -> Outcome {
+    let mut outcome = Outcome::default();
+    for id in module.function_ids() {
+        let func = &mut module[id];
+        let has_frames = func.nodes().any(|node| op::is_v1_control_flow(func.op(node)));
+        for node in func.nodes_where(is_compound) {
+            let name = func.op(node).to_owned();
+            let Some((rule, dtype)) = rule(func, node).zip(variable_dtype(func, node)) else {
+                outcome.left.insert(name);
+                continue;
+            };
+            // These always lock, which matters where nothing else orders two of them.
+            let counts = matches!(&*name, "AssignAddVariableOp" | "AssignSubVariableOp");
+            if func[node].attrs.flag("use_locking") || counts && func.kind == BodyKind::Graph {
+                outcome.unlocked.insert(name);
+            }
+            let kernel = Kernel::new(func, node, dtype, has_frames);
+            rule(&kernel);
+            kernel.finish();
+            outcome.changed = true;
+        }
+    }
+    outcome
+}
+
+fn is_compound(op: &str) -> bool {
+    const PREFIXES: [&str; 9] = [
+        "ResourceApply",
+        "ResourceSparseApply",
+        "ResourceScatter",
+        "ResourceGather",
+        "Rng",
+        "StatefulRandom",
+        "StatefulStandardNormal",
+        "StatefulTruncatedNormal",
+        "StatefulUniform",
+    ];
+    PREFIXES.iter().any(|prefix| op.starts_with(prefix))
+        || matches!(
+            op,
+            "AssignAddVariableOp"
+                | "AssignSubVariableOp"
+                | "ResourceCountUpTo"
+                | "ResourceStridedSliceAssign"
+                | "VariableShape"
+        )
+}
+
+fn rule(func: &Function, node: NodeId) -> Option<Rule> {
+    graphfrost_proto::ops::builtin(func.op(node))?;
+    optimizers::rule(func, node).or(indexed::rule(func, node)).or(counters::rule(func, node))
+}
+
+/// The dtype that the op's variables hold: the handle's subtype, or else what the op implies.
+fn variable_dtype(func: &Function, node: NodeId) -> Option<DType> {
+    let attrs = &func[node].attrs;
+    let implied = || match func.op(node) {
+        "VariableShape" => None,
+        op if counters::is_generator_op(op) => Some(DType::INT64),
+        _ => attrs.dtype("dtype").or(attrs.dtype("T")),
+    };
+    let stored = func.ty(*func.operands(node).first()?).subtype().and_then(|stored| stored.dtype);
+    // Variants are added by a kernel of their own, which no pure op exposes.
+    stored.or_else(implied).filter(|&dtype| dtype != DType::VARIANT)
+}
