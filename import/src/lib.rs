@@ -1,3 +1,15 @@
 //! TensorFlow's formats into the IR.
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
+
+mod file;
+mod graph;
+mod identify;
+mod locate;
+mod meta_graph;
+mod window;
+
+pub use file::{Imported, ModelFile, Scope};
+pub use graphfrost_ir::container::Kind;
+pub use locate::{Located, locate, saved_model_file};
+pub use meta_graph::MetaGraph;

@@ -242,6 +242,29 @@ impl Attr {
             .collect()
     }
 
+    /// If this is a ref type or lists one, the same with the base types.
+    #[inline]
+    pub fn without_ref_types(&self) -> Option<Self> {
+        const LISTED_TYPE: u32 = 6;
+        let is_ref = |number: i32| DType::from_proto(number).is_some_and(|(_, is_ref)| is_ref);
+        let base = |number: i32| DType::from_proto(number).map_or(0, |(dtype, _)| dtype.to_proto());
+        let member = self.member()?;
+        let lists_types =
+            || member.message().map_while(Result::ok).any(|f| f.number == LISTED_TYPE);
+        match (member.number, member.value) {
+            (field::TYPE, wire::Value::Varint(number)) if is_ref(number as i32) => {
+                Some(Self::from_proto(Value::Type(base(number as i32))))
+            }
+            (field::LIST, _) if lists_types() => {
+                let mut list =
+                    self.as_list().filter(|list| list.r#type.iter().any(|&n| is_ref(n)))?;
+                list.r#type.iter_mut().for_each(|number| *number = base(*number));
+                Some(Self::list(list))
+            }
+            _ => None,
+        }
+    }
+
     /// The functions that this names: alone, in a list, or in the attributes given to one of them.
     pub fn function_names(&self) -> Vec<String> {
         let mut names = Vec::new();

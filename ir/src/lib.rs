@@ -7,6 +7,7 @@ pub mod attr;
 mod attrs;
 mod builder;
 pub mod calls;
+pub mod container;
 mod dtype;
 mod function;
 mod ids;

@@ -46,6 +46,12 @@ pub mod op {
 
 /// MLIR text writes a key with no dot as `tf.KEY` on functions, parameters and results.
 pub mod key {
+    /// Whether the key has a meaning only in the IR, and so never reaches a protobuf.
+    #[inline]
+    pub fn is_internal(key: &str) -> bool {
+        ["$", "tf_saved_model.", "graphfrost."].iter().any(|prefix| key.starts_with(prefix))
+    }
+
     /// On [`super::op::CALL`]: the function.
     pub const CALLEE: &str = "$callee";
     /// On a function: a list of the names it is exported under.

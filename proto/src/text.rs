@@ -3,6 +3,7 @@
 //! No message is ever built: both directions stream, guided by the schema's descriptors. So text
 //! and binary files share one importer and one exporter, and memory is the input plus the output.
 
+mod check;
 mod descriptor;
 mod lexer;
 mod merge;
@@ -13,6 +14,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
+pub use check::check;
 use descriptor::{MessageType, schema};
 pub use parse::parse;
 pub use print::{Printed, print};

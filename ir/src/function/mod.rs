@@ -12,6 +12,7 @@ mod rewrite;
 mod tests;
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use graphfrost_base::{Error, Position, escaped, quoted};
 use smallvec::SmallVec;
@@ -19,7 +20,7 @@ use smallvec::SmallVec;
 pub use copy::Mapping;
 pub use layout::Place;
 
-use crate::stored::StoredFunction;
+use crate::stored::{StoredArg, StoredFunction};
 use crate::{Attrs, BlockId, Id, Name, Node, NodeId, Type, ValueId, key, literal, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +65,7 @@ pub struct Output {
     pub attrs: Attrs,
     /// The type that the signature states, which may say more or less than the returned value's.
     pub ty: Type,
+    pub stored: Option<Arc<StoredArg>>,
 }
 
 #[derive(Clone, Debug)]
@@ -186,7 +188,7 @@ impl Function {
     pub fn push_output(&mut self, name: impl Into<Name>, value: ValueId) -> &mut Output {
         self.push_operand(self.ret(), value);
         let ty = self.ty(value).clone();
-        self.outputs.push(Output { name: name.into(), attrs: Attrs::default(), ty });
+        self.outputs.push(Output { name: name.into(), ty, ..Output::default() });
         self.outputs.last_mut().expect("just pushed")
     }
 

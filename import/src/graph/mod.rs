@@ -1,0 +1,135 @@
+//! A GraphDef into a module.
+//!
+//! Nodes go from the wire straight into the IR: no `NodeDef` is ever built. A library is first only
+//! indexed, so that a function which nothing reaches costs no more than its name.
+
+mod attrs;
+mod edges;
+mod function;
+mod library;
+mod node;
+mod signature;
+
+use graphfrost_base::{HashSet, Result};
+use graphfrost_ir::names::Namer;
+use graphfrost_ir::stored::{self, DebugInfo};
+use graphfrost_ir::{BodyKind, Function, Module, NodeId, Table, literal};
+use graphfrost_proto::spine::graph as field;
+use graphfrost_proto::wire;
+
+use crate::window::{Span, Window};
+use crate::{Imported, MetaGraph, Scope};
+use attrs::Interner;
+use edges::Body;
+use library::Library;
+use node::Nodes;
+
+struct Importer {
+    window: Window,
+    module: Module,
+    library: Library,
+    interner: Interner,
+    nodes: Nodes,
+    warnings: Vec<String>,
+}
+
+pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> Result<Imported> {
+    let mut module = Module::default();
+    module.declared_ops = meta.declared_ops(&mut window)?;
+    let mut importer = Importer {
+        nodes: Nodes::new(window.source().whole().end),
+        window,
+        module,
+        library: Library::default(),
+        interner: Interner::default(),
+        warnings: Vec::new(),
+    };
+    // A node can be told from a call only once the library, which follows it, is known.
+    let (mut nodes, mut debug_info) = (Vec::new(), None);
+    for mut part in meta.graph.iter().cloned() {
+        while let Some(span) = importer.window.next(&mut part)? {
+            match span.delimited() {
+                Some(field::NODE) => nodes.push(span),
+                Some(field::DEBUG_INFO) => debug_info
+                    .get_or_insert_with(Vec::new)
+                    .extend_from_slice(importer.window.bytes(span.payload())?),
+                _ => importer.other_field(span)?,
+            }
+        }
+    }
+    importer.finish_library();
+    importer.graph_and_functions(nodes, scope)?;
+    let Importer { mut module, interner, mut warnings, .. } = importer;
+    module.stored.debug_info = debug_info.map(|encoded| DebugInfo {
+        encoded: encoded.into(),
+        node_count: stored::node_count(&module),
+    });
+    warnings.extend(interner.warnings());
+    Ok(Imported { module, warnings })
+}
+
+impl Importer {
+    fn other_field(&mut self, span: Span) -> Result<()> {
+        let Module { stored, versions, .. } = &mut self.module;
+        match (span.number, span.wire_type) {
+            (field::LIBRARY, wire::DELIMITED) => self.index_library(span),
+            (field::OBSOLETE_VERSION, wire::VARINT) => {
+                self.window.keep(span, &mut stored.obsolete_version)
+            }
+            (field::VERSIONS, wire::DELIMITED) => {
+                stored.versions.extend_from_slice(self.window.bytes(span.payload())?);
+                self.window.merge(span, versions.get_or_insert_default())
+            }
+            _ => self.window.keep(span, &mut stored.unknown),
+        }
+    }
+
+    fn graph_and_functions(&mut self, nodes: Vec<Span>, scope: Scope<'_>) -> Result<()> {
+        let mut namer = Namer::default();
+        self.library.names().for_each(|name| _ = namer.claim(name));
+        let mut body = Body::new(Function::new(namer.fresh(literal!("main")), BodyKind::Graph));
+        body.func.public = true;
+        for span in nodes {
+            self.node(span, &mut body)?;
+        }
+        let graph = self.wire_graph(body)?;
+        let functions = match scope {
+            Scope::All => (0..self.library.len()).map(|index| self.function(index)).collect(),
+            Scope::ReachableFrom(roots) => self.reachable_functions(&graph, roots),
+        };
+        self.module.graph = Some(self.module.add_function(graph));
+        functions?.into_iter().for_each(|func| _ = self.module.add_function(func));
+        Ok(())
+    }
+
+    /// In the library's order.
+    fn reachable_functions(&mut self, graph: &Function, roots: &[&str]) -> Result<Vec<Function>> {
+        if self.library.len() == 0 {
+            return Ok(Vec::new());
+        }
+        let mut pending = self.library.named_by(graph, ancestors(graph, roots));
+        let mut functions = vec![None; self.library.len()];
+        while let Some(index) = pending.pop() {
+            if functions[index].is_none() {
+                let func = self.function(index)?;
+                pending.extend(self.library.named_by(&func, func.nodes()));
+                functions[index] = Some(Box::new(func));
+            }
+        }
+        Ok(functions.into_iter().flatten().map(|func| *func).collect())
+    }
+}
+
+fn ancestors(graph: &Function, roots: &[&str]) -> Vec<NodeId> {
+    let roots: HashSet<_> = roots.iter().copied().collect();
+    let mut seen = Table::<NodeId, bool>::default();
+    let is_root = |node| roots.contains(graph[node].name.as_str());
+    let mut found: Vec<_> =
+        graph.nodes().filter(|&node| is_root(node) && seen.insert(node)).collect();
+    let mut next = 0;
+    while let Some(&node) = found.get(next) {
+        found.extend(graph.predecessors(node).filter(|&source| seen.insert(source)));
+        next += 1;
+    }
+    found
+}
