@@ -2,8 +2,12 @@
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
+mod container;
+mod graph;
 mod output;
 mod rope;
 
+pub use container::container;
+pub use graph::graph_def;
 pub use output::{Outputs, Progress, discard_outputs_and_exit, is_standard_output};
 pub use rope::Rope;

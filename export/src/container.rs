@@ -1,0 +1,72 @@
+//! Whole model files: rebuilding one around its graphs, and writing it as binary or text.
+
+use std::path::Path;
+
+use graphfrost_base::{Result, count};
+use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
+use graphfrost_proto::spine::{meta_graph, saved_model};
+use graphfrost_proto::text::{self, Printed};
+
+use crate::{Outputs, Progress, Rope, graph};
+
+/// Encodes the message of the container's kind.
+pub fn container(container: &Container) -> Result<Rope> {
+    let meta_graph = |parts: &MetaGraphParts, rope: &mut Rope| {
+        write_parts(parts, meta_graph::GRAPH, rope, |module, rope| graph::write(module, rope))
+    };
+    let mut rope = Rope::new();
+    match container {
+        Container::GraphDef(module) => graph::write(module, &mut rope),
+        Container::MetaGraph(parts) => meta_graph(parts, &mut rope),
+        Container::SavedModel(parts) => {
+            write_parts(parts, saved_model::META_GRAPH, &mut rope, meta_graph)
+        }
+    }?;
+    Ok(rope)
+}
+
+fn write_parts<T>(
+    parts: &[Part<T>],
+    number: u32,
+    rope: &mut Rope,
+    write: impl Fn(&T, &mut Rope) -> Result<()>,
+) -> Result<()> {
+    for part in parts {
+        match part {
+            Part::Fields(fields) => rope.bytes().extend_from_slice(fields),
+            Part::Held(held) => rope.message(number, |rope| write(held, rope))?,
+        }
+    }
+    Ok(())
+}
+
+impl Outputs {
+    /// Stages a model file, as text if its name ends in `.pbtxt`. Returns warnings of what text lost.
+    pub fn model(
+        &mut self,
+        path: &Path,
+        rope: &Rope,
+        kind: Kind,
+        progress: Progress<'_>,
+    ) -> Result<Vec<String>> {
+        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pbtxt")) {
+            return self.message(path, rope, progress).map(|()| Vec::new());
+        }
+        let tensors = rope.largest_tensors();
+        tensors
+            .iter()
+            .flat_map(|(_, tensor)| tensor.files())
+            .for_each(|file| self.made_from(&file));
+        let wire = rope.to_vec()?;
+        self.stream(path, |mut out| text::print(&wire, kind.root(), &mut out)).map(losses)
+    }
+}
+
+fn losses(printed: Printed) -> Vec<String> {
+    let losses = [(printed.unknown_fields, "unknown field"), (printed.nan_payloads, "NaN payload")];
+    let lost = losses.into_iter().filter(|&(lost, _)| lost > 0);
+    lost.map(|(lost, what)| {
+        format!("dropped {}, which text cannot hold and a .pb would keep", count(lost, what))
+    })
+    .collect()
+}
