@@ -53,12 +53,7 @@ pub enum Initial {
 impl Module {
     /// Adds a function, with a suffix on its name if that is taken.
     pub fn add_function(&mut self, mut func: Function) -> FuncId {
-        let wanted = func.name.clone();
-        while self.has_symbol(&func.name) {
-            let suffix = self.suffixes.entry(wanted.clone()).or_default();
-            *suffix += 1;
-            func.name = format!("{wanted}_{suffix}").into();
-        }
+        func.name = self.free_symbol(func.name);
         let id = FuncId::from_index(self.functions.len());
         self.by_name.insert(func.name.clone(), id);
         self.functions.push(Some(func));
@@ -78,6 +73,17 @@ impl Module {
         self.graph.take_if(|graph| *graph == id);
         self.initializers.retain(|name| *name != func.name);
         func
+    }
+
+    /// `wanted` or, if a function, global or asset has that name, `wanted_1`, `wanted_2`, ...
+    pub fn free_symbol(&mut self, wanted: Name) -> Name {
+        let mut name = wanted.clone();
+        while self.has_symbol(&name) {
+            let suffix = self.suffixes.entry(wanted.clone()).or_default();
+            *suffix += 1;
+            name = format!("{wanted}_{suffix}").into();
+        }
+        name
     }
 
     pub fn has_symbol(&self, name: &str) -> bool {

@@ -4,9 +4,12 @@
 
 pub mod analysis;
 mod context;
+mod edit;
 pub mod eval;
+pub mod graph;
 pub mod registry;
 pub mod shapes;
 pub mod state;
+pub mod variables;
 
 pub use context::{Changed, Context};

@@ -38,4 +38,17 @@ impl Options {
 }
 
 /// Each pass describes itself in a `PASS` constant in its own file.
-pub const PASSES: &[Pass] = &[crate::state::decompose::PASS, crate::state::unsequence::PASS];
+pub const PASSES: &[Pass] = &[
+    crate::variables::readonly_references::PASS,
+    crate::variables::promote_var_handles::PASS,
+    crate::variables::optimize_globals::PASS,
+    crate::variables::freeze_globals::PASS,
+    crate::variables::drop_unseen_writes::PASS,
+    crate::graph::fold_branches::PASS,
+    crate::graph::inline::PASS,
+    crate::graph::remove_scaffolding::PASS,
+    crate::graph::prune::PASS,
+    crate::graph::lower_entry::PASS,
+    crate::state::decompose::PASS,
+    crate::state::unsequence::PASS,
+];

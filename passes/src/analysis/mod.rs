@@ -1,4 +1,7 @@
 //! Facts that several passes need. None of these edits the module, and an edit outdates them.
 
+pub mod callers;
+pub mod constants;
 pub mod effects;
+pub mod liveness;
 pub mod resources;

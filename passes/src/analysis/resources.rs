@@ -8,7 +8,7 @@ use std::rc::Rc;
 use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result};
 use graphfrost_ir::calls::{self, Call, CallKind};
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, Use, ValueId};
+use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Table, Use, ValueId};
 use smallvec::SmallVec;
 
 use super::effects::{self, Effect};
@@ -21,6 +21,39 @@ pub enum Resource {
     Variable(Rc<VariableId>),
     /// What some other node gives: a table, a queue, or a handle that came out of a tensor.
     Other(Site),
+}
+
+/// A resource by the name that TensorFlow's resource manager has for it, which, unlike a
+/// [`Resource`], means the same in every copy of a graph.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Opened {
+    pub op: Name,
+    pub id: VariableId,
+}
+
+impl Opened {
+    /// What a node opens, if it is a variable, a table or the like. Without a `shared_name`, a
+    /// table belongs to its node.
+    pub fn by(func: &Function, id: NodeId) -> Option<Self> {
+        let node = &func[id];
+        if variable::is_variable_op(&node.op) {
+            return Some(Self { op: node.op.clone(), id: VariableId::opened_by(func, id) });
+        }
+        let &[result] = func.results(id) else { return None };
+        let takes_resource =
+            || func.operands(id).iter().any(|&operand| effects::is_resource(func, operand));
+        let is_opener = effects::is_resource(func, result)
+            && !takes_resource()
+            && calls::structure(&node.op).is_none();
+        is_opener.then(|| {
+            let name =
+                node.attrs.str("shared_name").filter(|name| !name.is_empty()).unwrap_or(&node.name);
+            Self {
+                op: node.op.clone(),
+                id: VariableId::new(node.attrs.str("container").unwrap_or_default(), name),
+            }
+        })
+    }
 }
 
 /// A node of the module.
@@ -84,9 +117,17 @@ impl Facts {
         self.summary.returned_at.get(resource).map_or(&[], |indices| indices)
     }
 
-    /// Whether a function that nothing in the module calls lets the resource be changed.
-    pub fn is_read_only(&self, resource: &Resource) -> bool {
-        self.writer(resource).is_none() && self.returned_at(resource).is_empty()
+    /// Tells which resources keep their value when the function is run from outside the module, and
+    /// can be told apart from all that do not.
+    pub fn read_only(&self) -> impl Fn(&Resource) -> bool {
+        let is_untouched = |resource: &Resource| {
+            self.writer(resource).is_none() && self.returned_at(resource).is_empty()
+        };
+        let can_mix = self
+            .mixed
+            .iter()
+            .all(|resource| matches!(resource, Resource::Other(_)) || is_untouched(resource));
+        move |resource| is_untouched(resource) && (can_mix || !self.mixed.contains(resource))
     }
 }
 

@@ -1,0 +1,120 @@
+//! Small edits that several passes make.
+
+use graphfrost_base::{HashMap, Result};
+use graphfrost_ir::calls::{self, Call};
+use graphfrost_ir::order::NodeSet;
+use graphfrost_ir::{
+    Attr, Builder, FuncId, Function, Mapping, Module, Naming, NodeId, Shape, ValueId, key, op,
+    signature,
+};
+
+/// Whether a node's frame, and whether it is dead, may hang on its control edges.
+pub fn has_v1_control_flow(func: &Function) -> bool {
+    func.nodes().any(|node| op::is_v1_control_flow(func.op(node)))
+}
+
+/// A node to wait for in order to wait for `value`, and to be dead when it is. That is its
+/// producer, but for a `Switch`, which runs whichever of its results is dead.
+pub fn anchor(func: &mut Function, value: ValueId) -> NodeId {
+    let producer = func.producer(value);
+    if !matches!(op::without_ref(func.op(producer)), "Switch" | "_SwitchN") {
+        return producer;
+    }
+    let mut builder = Builder::before(func, producer);
+    let identity = builder.identity(value);
+    builder.scaffold(identity);
+    func.producer(identity)
+}
+
+/// A scaffold `NoOp` before `node` that waits for `controls`.
+pub fn barrier(
+    func: &mut Function,
+    node: NodeId,
+    controls: impl IntoIterator<Item = NodeId>,
+) -> NodeId {
+    let barrier = Builder::before(func, node).node("NoOp", &[], &[]);
+    func[barrier].naming = Naming::Scaffold;
+    for before in controls {
+        func.add_control(barrier, before);
+    }
+    barrier
+}
+
+/// Brings a node's attributes in line with operands and results that were retyped, added or removed.
+pub fn refresh_attrs(func: &mut Function, node: NodeId) {
+    signature::derive_attrs(func, node);
+    func[node].attrs.retain(|key| {
+        !matches!(
+            key,
+            "_read_only_resource_inputs" | "_output_shapes" | "_handle_dtypes" | "_handle_shapes"
+        )
+    });
+}
+
+/// Edits the `output_shapes` of an `If`, `Case` or `While`, if it lists any.
+pub fn edit_output_shapes(func: &mut Function, node: NodeId, edit: impl FnOnce(&mut Vec<Shape>)) {
+    if let Some(mut shapes) = func[node]
+        .attrs
+        .get("output_shapes")
+        .and_then(Attr::as_shapes)
+        .filter(|shapes| !shapes.is_empty())
+    {
+        edit(&mut shapes);
+        func[node].attrs.set("output_shapes", Attr::shapes(&shapes));
+    }
+}
+
+/// Drops what a function's attributes say of parameters that have changed.
+pub fn forget_input_shapes(func: &mut Function) {
+    func.attrs.remove("_input_shapes");
+}
+
+/// Copies the `wanted` nodes of `source` that `mapping` does not have yet to the end of `target`.
+pub fn copy_subgraph(
+    target: &mut Function,
+    source: &Function,
+    wanted: &NodeSet,
+    mapping: &mut Mapping,
+) {
+    let nodes: Vec<_> = source
+        .block_nodes(source.body())
+        .filter(|&node| wanted[node] && !mapping.nodes.contains_key(&node))
+        .collect();
+    target.copy_nodes(source, &nodes, target.end(), mapping);
+}
+
+/// Adds `func`, whose calls name functions of `source`, to `module`, with copies of all that it reaches.
+pub fn adopt(module: &mut Module, source: &Module, func: Function) -> Result<FuncId> {
+    let called = calls::calls_in(source, &func)
+        .into_iter()
+        .flat_map(|(_, call)| call.callees)
+        .map(|callee| callee.func);
+    let mut copies = HashMap::default();
+    let mut add = |module: &mut Module, mut func: Function, original: Option<FuncId>| {
+        for (node, Call { callees, .. }) in calls::calls_in(source, &func) {
+            for callee in callees
+                .iter()
+                .filter(|callee| module[copies[&callee.func]].name() != source[callee.func].name())
+            {
+                callee.retarget(&mut func, node, module[copies[&callee.func]].name());
+            }
+        }
+        let id = module.add_function(func);
+        copies.extend(original.map(|original| (original, id)));
+        id
+    };
+    for id in calls::callees_first(source, called)? {
+        add(module, private(source[id].clone()), Some(id));
+    }
+    Ok(add(module, func, None))
+}
+
+/// `func`, no longer callable from outside its module.
+pub fn private(mut func: Function) -> Function {
+    func.public = false;
+    func.attrs.remove(key::EXPORTED_NAMES);
+    for output in func.outputs_mut() {
+        output.attrs.remove(key::INDEX_PATH);
+    }
+    func
+}

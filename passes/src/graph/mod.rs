@@ -1,0 +1,7 @@
+//! Passes on the shape of a graph: its calls, its branches, its ends and what it can do without.
+
+pub mod fold_branches;
+pub mod inline;
+pub mod lower_entry;
+pub mod prune;
+pub mod remove_scaffolding;

@@ -1,0 +1,49 @@
+//! Binds each argument that stands for a variable to a mutable global tensor with its saved value.
+//!
+//! Takes the exported functions of a SavedModel module, after `promote-var-handles-to-args`.
+//! Arguments for one variable share one global.
+
+use graphfrost_base::{HashMap, Result};
+use graphfrost_ir::variable::VariableId;
+use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, Type, key};
+
+use crate::Changed;
+
+pub const NAME: &str = "bind-global-tensors";
+
+/// Gives a variable's symbol and value. It may add the function that computes the value.
+pub type Lookup<'a> = &'a mut dyn FnMut(&mut Module, &VariableId) -> Result<(Name, Initial)>;
+
+pub fn run(module: &mut Module, lookup: Lookup) -> Result<Changed> {
+    let mut symbols = HashMap::<VariableId, Name>::default();
+    let exported: Vec<_> =
+        module.functions().filter(|(_, func)| func.is_exported()).map(|(id, _)| id).collect();
+    for id in exported {
+        for param in module[id].params().to_vec() {
+            let (attrs, handle) = (&module[id][param].attrs, module[id].result(param, 0));
+            let is_unbound = module[id].ty(handle).is_handle() && !attrs.contains(key::BOUND_INPUT);
+            let Some(variable) = VariableId::recorded_in(attrs).filter(|_| is_unbound) else {
+                continue;
+            };
+            if !symbols.contains_key(&variable) {
+                let ty = module[id].ty(handle).stored().unwrap_or_default();
+                let (wanted, value) = lookup(module, &variable)?;
+                let symbol = module.free_symbol(wanted);
+                module.globals.insert(
+                    symbol.clone(),
+                    GlobalTensor {
+                        ty,
+                        value: Some(value),
+                        is_mutable: true,
+                        exported_names: Vec::new(),
+                    },
+                );
+                symbols.insert(variable.clone(), symbol);
+            }
+            let ty = Type::handle_to(module.globals[&symbols[&variable]].ty.clone());
+            module[id].set_type(handle, ty);
+            module[id][param].attrs.set(key::BOUND_INPUT, Attr::func(&symbols[&variable]));
+        }
+    }
+    Ok((!symbols.is_empty()).into())
+}

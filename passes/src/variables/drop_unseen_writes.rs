@@ -1,0 +1,77 @@
+//! Removes the writes to variables that no output can see, in this call or a later one.
+//!
+//! Takes graphs. What a write waited for still comes before what waited for it.
+
+use graphfrost_base::{IndexMap, Result};
+use graphfrost_ir::order::{self, NodeSet};
+use graphfrost_ir::variable::VariableId;
+use graphfrost_ir::{BodyKind, FuncId, Function, Module, Name, Naming, NodeId};
+
+use crate::analysis::effects::{Impact, Impacts};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::resources::{Resources, Site};
+use crate::registry::Pass;
+use crate::{Changed, edit};
+
+pub const PASS: Pass = Pass {
+    name: "drop-unseen-writes",
+    tensorflow_name: None,
+    summary: "Remove the writes to variables that no result can ever see",
+    options: &[],
+    run: |module, _, _| run(module, &mut Vec::new()),
+};
+
+#[derive(Clone, Debug)]
+pub struct DroppedWrite {
+    pub variable: VariableId,
+    pub node: Name,
+    pub op: Name,
+}
+
+pub fn run(module: &mut Module, dropped: &mut Vec<DroppedWrite>) -> Result<Changed> {
+    if module.functions().any(|(_, func)| func.kind != BodyKind::Graph) {
+        return Ok(Changed::No);
+    }
+    let unseen = Liveness::of(module, &Resources::of(module)?).unseen_writes;
+    let impacts = Impacts::of(module)?;
+    let mut by_function = IndexMap::<FuncId, Vec<NodeId>>::default();
+    for (site, variables) in &unseen {
+        let write = &module[site.func][site.node];
+        dropped.extend(variables.iter().map(|variable| DroppedWrite {
+            variable: variable.clone(),
+            node: write.name.clone(),
+            op: write.op.clone(),
+        }));
+        by_function.entry(site.func).or_default().push(site.node);
+    }
+    for (id, writes) in by_function {
+        let func = &module[id];
+        let acts = |&node: &NodeId| {
+            !unseen.contains_key(&Site { func: id, node })
+                && impacts.node(module, func, node) >= Impact::Signals
+        };
+        let after_effects = order::descendants(func, func.nodes().filter(acts));
+        for write in writes {
+            drop_write(&mut module[id], write, &after_effects);
+        }
+    }
+    Ok((!unseen.is_empty()).into())
+}
+
+fn drop_write(func: &mut Function, write: NodeId, after_effects: &NodeSet) {
+    let operands = func.operands(write).to_vec();
+    if func.results(write).first().is_some_and(|&result| func.ty(result).is_ref) {
+        func.make_op(write, "RefIdentity", &operands[..1]);
+    } else {
+        func.retain_results(write, |_| false);
+        func.make_op(write, "NoOp", &[]);
+        func[write].naming = Naming::Scaffold;
+    }
+    // The handle holds the node in its frame and branch; the new value matters only for what it ran.
+    for (index, operand) in operands.into_iter().enumerate() {
+        if index == 0 || after_effects[func.producer(operand)] {
+            let anchor = edit::anchor(func, operand);
+            func.add_control(write, anchor);
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Turns each variable that a function opens with `VarHandleOp` into a resource argument.
+//!
+//! Takes either kind of body. Handles to one variable share one argument. New arguments follow the
+//! old ones in order of first appearance, and callers pass them down. Handles stay if they are in a
+//! region, are marked `_is_initialized = false`, or are anonymous in a function that others call,
+//! where each call must get a fresh variable.
+
+use graphfrost_base::{HashMap, IndexMap, Result, err, quoted};
+use graphfrost_ir::calls::{self, Call, CallKind, Callee};
+use graphfrost_ir::variable::{self, VariableId};
+use graphfrost_ir::{Attr, FuncId, Function, Module, Node, NodeId, Table, Type, ValueId, key};
+
+use super::Filter;
+use crate::analysis::callers::{CallSite, callers};
+use crate::registry::Pass;
+use crate::{Changed, edit};
+
+pub const PASS: Pass = Pass {
+    name: "promote-var-handles-to-args",
+    tensorflow_name: Some("tf-promote-var-handles-to-args"),
+    summary: "Turn each variable that a function opens into a resource argument",
+    options: &[],
+    run: |module, _, _| run(module, &|_| true),
+};
+
+/// The variables that a function is to take, each with the first handle to it and that handle's type.
+type Arguments = IndexMap<VariableId, (Node, Type)>;
+
+#[derive(Default)]
+struct Plan {
+    handles: Vec<(NodeId, VariableId)>,
+    arguments: Arguments,
+    /// The calls that are to pass some of them down.
+    calls: Vec<(NodeId, Call)>,
+}
+
+pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
+    let (order, callers) = (calls::callees_first(module, module.function_ids())?, callers(module));
+    let mut plans = Table::<FuncId, Plan>::default();
+    for &id in &order {
+        plans[id] = plan(module, id, &plans, !callers[id].is_empty(), wanted)?;
+    }
+
+    for &id in &order {
+        let handles = take_arguments(&mut module[id], &plans[id], !callers[id].is_empty());
+        for (node, call) in &plans[id].calls {
+            pass_down(module, id, *node, call, &plans, &callers, &handles);
+        }
+    }
+    Ok(order.iter().any(|&id| !plans[id].arguments.is_empty()).into())
+}
+
+fn plan(
+    module: &Module,
+    id: FuncId,
+    plans: &Table<FuncId, Plan>,
+    is_called: bool,
+    wanted: Filter,
+) -> Result<Plan> {
+    let func = &module[id];
+    let mut calls: HashMap<_, _> = calls::calls_in(module, func).into_iter().collect();
+    let mut plan = Plan::default();
+    for node in func.nodes() {
+        if func.op(node) == variable::HANDLE_OP && func.block_of(node) == func.body() {
+            let variable = VariableId::opened_by(func, node);
+            if func[node].attrs.bool("_is_initialized") != Some(false)
+                && !(is_called && variable.is_anonymous())
+                && wanted(&variable)
+            {
+                add_argument(
+                    &mut plan.arguments,
+                    &variable,
+                    &func[node],
+                    func.ty(func.result(node, 0)),
+                )
+                .map_err(|error| func.blame(node, error))?;
+                plan.handles.push((node, variable));
+            }
+        } else if let Some(call) = calls.remove(&node).filter(|call| {
+            call.callees.iter().any(|callee| !plans[callee.func].arguments.is_empty())
+        }) {
+            for callee in &call.callees {
+                for (variable, (handle, ty)) in &plans[callee.func].arguments {
+                    if matches!(call.kind, CallKind::Capturing | CallKind::Opaque) {
+                        let (name, caller) =
+                            (quoted(module[callee.func].name()), func.describe(node));
+                        let error = err!(
+                            Refused,
+                            "function {name} opens variable {variable} itself, and {caller} cannot pass it one more argument"
+                        );
+                        return Err(func.blame(node, error).help(
+                            "create the variable outside the function, so that it is captured",
+                        ));
+                    }
+                    add_argument(&mut plan.arguments, variable, handle, ty)
+                        .map_err(|error| func.blame(node, error))?;
+                }
+            }
+            plan.calls.push((node, call));
+        }
+    }
+    Ok(plan)
+}
+
+fn add_argument(
+    arguments: &mut Arguments,
+    variable: &VariableId,
+    handle: &Node,
+    ty: &Type,
+) -> Result<()> {
+    let (_, known) =
+        arguments.entry(variable.clone()).or_insert_with(|| (handle.clone(), ty.clone()));
+    match (known.subtype(), ty.subtype()) {
+        (Some(first), Some(other))
+            if first.dtype != other.dtype || !first.shape.is_compatible_with(&other.shape) =>
+        {
+            Err(err!(
+                Invalid,
+                "the handles to variable {variable} disagree on its type: {first} and {other}"
+            )
+            .help("give different variables different shared_names"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn push_argument(
+    func: &mut Function,
+    variable: &VariableId,
+    (handle, ty): &(Node, Type),
+) -> ValueId {
+    let is_named = func.params().first().is_some_and(|&first| !func[first].name.is_empty())
+        || func.outputs().iter().any(|output| !output.name.is_empty());
+    let param = func.push_param(
+        if handle.name.is_empty() && is_named { &variable.name } else { &handle.name }.clone(),
+        ty.clone(),
+    );
+    func[param].location = handle.location.clone();
+    variable.record_in(&mut func[param].attrs);
+    if !handle.device.is_empty() {
+        func[param].attrs.set(key::DEVICE, Attr::string(&handle.device));
+    }
+    edit::forget_input_shapes(func);
+    func.result(param, 0)
+}
+
+/// Returns the argument for each variable.
+fn take_arguments(
+    func: &mut Function,
+    plan: &Plan,
+    is_called: bool,
+) -> HashMap<VariableId, ValueId> {
+    // Callers rely on a callee's having one new argument for each variable.
+    let existing = func
+        .params()
+        .iter()
+        .filter(|&&param| !is_called && func.ty(func.result(param, 0)).is_handle());
+    let mut arguments: HashMap<_, _> = existing
+        .filter_map(|&param| {
+            Some((VariableId::recorded_in(&func[param].attrs)?, func.result(param, 0)))
+        })
+        .collect();
+    for (variable, handle) in &plan.arguments {
+        arguments.entry(variable.clone()).or_insert_with(|| push_argument(func, variable, handle));
+    }
+    for (handle, variable) in &plan.handles {
+        // An argument has no inputs, so whatever the handle waited for, its users must wait for.
+        func.replace_node_keeping_order(*handle, &[arguments[variable]]);
+    }
+    arguments
+}
+
+fn pass_down(
+    module: &mut Module,
+    id: FuncId,
+    node: NodeId,
+    call: &Call,
+    plans: &Table<FuncId, Plan>,
+    callers: &Table<FuncId, Vec<CallSite>>,
+    handles: &HashMap<VariableId, ValueId>,
+) {
+    let passed: Arguments =
+        call.callees.iter().flat_map(|callee| plans[callee.func].arguments.clone()).collect();
+    for callee in &call.callees {
+        let (own, carries) =
+            (&plans[callee.func].arguments, call.kind == CallKind::Loop && callee.returns);
+        if carries || !own.keys().eq(passed.keys()) {
+            let fitted = own_copy(module, id, node, callee, callers[callee.func].len() > 1);
+            fit(&mut module[fitted], own, &passed, carries);
+        }
+    }
+    let func = &mut module[id];
+    for variable in passed.keys() {
+        func.push_operand(node, handles[variable]);
+        if call.kind == CallKind::Loop {
+            let ty = func.ty(handles[variable]).clone();
+            edit::edit_output_shapes(func, node, |shapes| shapes.push(ty.shape.clone()));
+            func.push_result(node, ty);
+        }
+    }
+    edit::refresh_attrs(func, node);
+}
+
+/// The callee, or a copy for this call alone if others depend on its signature.
+fn own_copy(
+    module: &mut Module,
+    id: FuncId,
+    node: NodeId,
+    callee: &Callee,
+    is_shared: bool,
+) -> FuncId {
+    if !is_shared && !module[callee.func].public {
+        return callee.func;
+    }
+    let copy = module.clone_function(callee.func, module[callee.func].name().clone());
+    let name = module[copy].name().clone();
+    callee.retarget(&mut module[id], node, &name);
+    copy
+}
+
+/// Gives a branch or a loop's function, whose last arguments are its `own`, all those that its
+/// call passes. A loop's body also `carries` them to the next round.
+fn fit(func: &mut Function, own: &Arguments, passed: &Arguments, carries: bool) {
+    let old = func.params().len() - own.len()..func.params().len();
+    for (variable, handle) in passed {
+        let argument = push_argument(func, variable, handle);
+        if let Some(index) = own.get_index_of(variable) {
+            func.replace_all_uses(func.param(old.start + index), argument);
+        }
+        if carries {
+            func.push_output("", argument);
+        }
+    }
+    func.retain_params(|index| !old.contains(&index));
+}

@@ -1,0 +1,204 @@
+//! Turns ref variables that nothing writes into resource variables.
+//!
+//! Takes either kind of body. The handle goes wherever the ref went, through `RefSwitch` and its kin.
+//! An `Identity` becomes the read, and any other consumer gets a scaffold read. A variable is named
+//! by its `shared_name`, else by its node, and only else by `_class`, which merely tells of colocation.
+
+use graphfrost_base::{Error, HashSet, Result, err, quoted};
+use graphfrost_ir::variable::{self, VariableId};
+use graphfrost_ir::{
+    Attr, Builder, FuncId, Function, Module, NodeId, Place, Type, ValueId, op, signature,
+};
+
+use super::Filter;
+use crate::Changed;
+use crate::analysis::effects;
+use crate::analysis::resources::{Facts, Resource, Resources, Site};
+use crate::registry::Pass;
+
+pub const PASS: Pass = Pass {
+    name: "readonly-references-to-resources",
+    tensorflow_name: Some("tf-readonly-references-to-resources"),
+    summary: "Turn ref variables that nothing writes into resource variables",
+    options: &[],
+    run: |module, _, _| run(module, &|_| true),
+};
+
+/// Converts the variables that `wanted` takes, and refuses if one of those is written.
+pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
+    if !module
+        .functions()
+        .any(|(_, func)| func.nodes().any(|node| variable::is_ref_op(func.op(node))))
+    {
+        return Ok(Changed::No);
+    }
+    let resources = Resources::of(module)?;
+    let mut plans = Vec::new();
+    for id in module.function_ids() {
+        plans.push((id, plan(module, &resources[id], id, wanted)?));
+    }
+    check_unwritten(module, &resources, &plans)?;
+
+    let changed = plans.iter().any(|(_, plan)| !plan.variables.is_empty());
+    for (id, plan) in plans {
+        convert(&mut module[id], plan);
+    }
+    Ok(changed.into())
+}
+
+#[derive(Default)]
+struct Plan {
+    /// Each variable node, with the variable that its handle is to open.
+    variables: Vec<(NodeId, VariableId)>,
+    /// The refs that become handles.
+    refs: Vec<ValueId>,
+}
+
+fn plan(module: &Module, facts: &Facts, id: FuncId, wanted: Filter) -> Result<Plan> {
+    let func = &module[id];
+    let (mut plan, mut converted, mut guessed) =
+        (Plan::default(), HashSet::default(), HashSet::default());
+    for node in func.nodes().filter(|&node| variable::is_ref_op(func.op(node))) {
+        let mut variable = VariableId::opened_by(func, node);
+        if !wanted(&variable) {
+            continue;
+        }
+        if variable.name.is_empty() && !func.is_unused(node) {
+            variable = VariableId::new(
+                &variable.container,
+                name_from_class(func, node).map_err(|error| func.blame(node, error))?,
+            );
+            if !guessed.insert(variable.clone()) {
+                let error = err!(
+                    Refused,
+                    "_class gives two variables the name {variable}, which would make them one"
+                );
+                return Err(func.blame(node, error).help("give each a shared_name"));
+            }
+        }
+        converted.extend(facts.targets(func.result(node, 0)));
+        plan.variables.push((node, variable));
+    }
+    for &value in facts
+        .values
+        .iter()
+        .filter(|&&value| facts.targets(value).iter().any(|target| converted.contains(target)))
+    {
+        if !facts.targets(value).iter().all(|target| converted.contains(target)) {
+            let node = func.producer(value);
+            let error = err!(
+                Refused,
+                "{} chooses between a read-only ref variable and another ref",
+                func.describe(node)
+            );
+            return Err(func
+                .blame(node, error)
+                .help("read each of them first, and choose between the values"));
+        }
+        plan.refs.push(value);
+    }
+    Ok(plan)
+}
+
+fn name_from_class(func: &Function, node: NodeId) -> Result<String> {
+    let refuse = |fault: &str| {
+        err!(Refused, "{} {fault}", func.describe(node)).help("give the variable a shared_name")
+    };
+    let readers = func.uses(func.result(node, 0)).iter().map(|site| site.node);
+    let class = [node]
+        .into_iter()
+        .chain(readers)
+        .find_map(|node| func[node].attrs.get("_class").and_then(Attr::as_strings));
+    let class = class.ok_or_else(|| {
+        refuse("has no '_class' and 'shared_name' attributes, and no name of its own")
+    })?;
+    match class.iter().filter_map(|entry| entry.strip_prefix("loc:@")).collect::<Vec<_>>()[..] {
+        [name] => Ok(name.to_owned()),
+        [] => Err(refuse("expects variable name in '_class' attribute, as \"loc:@name\"")),
+        _ => Err(refuse("expects only one named location in '_class' attribute")),
+    }
+}
+
+/// A variable is converted everywhere or nowhere, so no function may write it.
+fn check_unwritten(module: &Module, resources: &Resources, plans: &[(FuncId, Plan)]) -> Result<()> {
+    let converted: HashSet<_> = plans
+        .iter()
+        .flat_map(|(id, plan)| plan.refs.iter().flat_map(|&value| resources[*id].targets(value)))
+        .collect();
+    for (id, func) in module.functions() {
+        let facts = &resources[id];
+        if let Some(access) = facts
+            .accesses
+            .iter()
+            .find(|access| access.effect.may_write() && converted.contains(&access.resource))
+        {
+            return Err(written(module, &access.resource, access.origin));
+        }
+        if let Some(resource) =
+            func.returned().iter().flat_map(|&value| facts.targets(value)).find(|&resource| {
+                converted.contains(resource) && !facts.returned_at(resource).is_empty()
+            })
+        {
+            return Err(written(module, resource, Site { func: id, node: func.ret() }));
+        }
+    }
+    Ok(())
+}
+
+fn written(module: &Module, resource: &Resource, Site { func, node }: Site) -> Error {
+    let name =
+        if let Resource::Variable(variable) = resource { variable.name.as_str() } else { "" };
+    let error = err!(
+        Refused,
+        "ref variable {} is not read-only: {} may write to it",
+        quoted(name),
+        module[func].describe(node)
+    );
+    module[func]
+        .blame(node, error.note("TensorFlow's pass expects all users to be 'tf.Identity'"))
+        .help("use convert-ref-variables, which takes writes too")
+}
+
+fn convert(func: &mut Function, plan: Plan) {
+    // Which uses read can only be told while the refs still have their types.
+    let reads = |&value: &ValueId| {
+        func.uses(value)
+            .iter()
+            .copied()
+            .filter(|&site| effects::passes_on(func, site).is_none())
+            .collect::<Vec<_>>()
+    };
+    let reads: Vec<_> = plan.refs.iter().map(reads).collect();
+    for &value in &plan.refs {
+        func.set_type(value, Type::handle_to(func.ty(value).clone().with_ref(false)));
+    }
+    for (node, variable) in &plan.variables {
+        func[*node] = variable.opener(func[*node].recast(variable::HANDLE_OP));
+    }
+    for (&handle, reads) in plan.refs.iter().zip(reads) {
+        let producer = func.producer(handle);
+        if func.op(producer) != op::without_ref(func.op(producer)) {
+            func[producer].op = op::without_ref(func.op(producer)).into();
+        }
+        signature::derive_attrs(func, producer);
+        let mut scaffold = None;
+        for site in reads {
+            match func.op(site.node) {
+                "Identity" => func.make_op(site.node, "ReadVariableOp", &[handle]),
+                "IsVariableInitialized" => func.make_op(site.node, "VarIsInitializedOp", &[handle]),
+                _ => {
+                    let value = *scaffold.get_or_insert_with(|| {
+                        let model = func[producer].clone();
+                        let mut builder = Builder::new(func, Place::After(producer), model);
+                        let value = builder.read(handle, None);
+                        builder.scaffold(value)
+                    });
+                    func.set_operand(site.node, site.index(), value);
+                }
+            }
+        }
+    }
+    let unused: Vec<_> =
+        plan.variables.iter().map(|&(node, _)| node).filter(|&node| func.is_unused(node)).collect();
+    func.remove_nodes(&unused);
+}
