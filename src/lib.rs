@@ -2,6 +2,9 @@
 
 #![warn(missing_docs)]
 
+mod convert;
 mod error;
+mod files;
 
+pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};

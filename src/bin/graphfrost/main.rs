@@ -1,6 +1,7 @@
 //! The `graphfrost` command. Each subcommand is a module that parses its flags, calls the library
 //! and shows the result.
 
+mod convert;
 mod terminal;
 
 use std::process::ExitCode;
@@ -26,12 +27,16 @@ Exit status: 0 for success, 1 when diff finds a difference or verify a fault, 2 
 
 #[derive(Subcommand)]
 enum Command {
+    Convert(convert::Args),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Convert(args) => convert::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -1,0 +1,50 @@
+//! `graphfrost convert`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use graphfrost::{ConvertOptions, Result};
+
+use crate::terminal;
+
+/// Change a model's encoding, between binary and text
+///
+/// A GraphDef, MetaGraph or SavedModel message stays that kind, and loses nothing. Only the graph's
+/// file is read and written: a SavedModel's variables and assets stay where they are.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A SavedModel folder, or a file of any encoding
+    model: PathBuf,
+    /// The file to write: text if it ends in .pbtxt, and otherwise binary
+    #[arg(short, long = "output", value_name = "OUT")]
+    out: PathBuf,
+    /// Write only this part of the model
+    #[arg(long, value_name = "KIND")]
+    to: Option<Part>,
+    /// The tags of the graph that --to takes [default: the only graph, else serve]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Graphdef,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  graphfrost convert frozen.pb -o frozen.pbtxt
+  graphfrost convert edited.pbtxt -o edited.pb
+  graphfrost convert model/ --to graphdef --tags serve -o graph.pb";
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut options = ConvertOptions::new().graph_only(args.to == Some(Part::Graphdef));
+    if let Some(tags) = args.tags {
+        options = options.tags(tags.into_iter().filter(|tag| !tag.is_empty()));
+    }
+    let converted = graphfrost::convert(args.model, args.out, &options)?;
+    converted.notes.iter().for_each(|note| terminal::message(format_args!("note: {note}")));
+    terminal::warnings(converted.warnings);
+    Ok(ExitCode::SUCCESS)
+}

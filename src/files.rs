@@ -1,0 +1,43 @@
+//! From the paths that users give to models, and from models to the paths that users ask for.
+//!
+//! Every subcommand opens a MODEL and saves an OUT here, so each format is added in one place.
+
+use std::path::Path;
+
+use graphfrost_base::{InputFile, Result};
+use graphfrost_export::{self as export, Outputs, Progress};
+use graphfrost_import::{self as import, ModelFile};
+use graphfrost_ir::container::Container;
+
+/// A model's file, of whichever format its content is in.
+pub enum Model {
+    /// A GraphDef, MetaGraph or SavedModel, in binary or text.
+    Protobuf(ModelFile),
+}
+
+pub struct Opened {
+    pub model: Model,
+    /// Give this to [`Outputs::made_from`].
+    pub input: std::sync::Arc<InputFile>,
+    /// What was chosen on the user's behalf.
+    pub notes: Vec<String>,
+}
+
+pub fn open(path: &Path) -> Result<Opened> {
+    let located = import::locate(path)?;
+    // Opened once only, since it may be a pipe.
+    let input = InputFile::open(&located.file)?;
+    let model = Model::Protobuf(ModelFile::from_input(input.clone())?);
+    Ok(Opened { model, input, notes: located.notes })
+}
+
+/// Stages `container` at `path`, in the format that the name's ending asks for. Returns warnings.
+/// A module becomes a container with `into()`.
+pub fn save(
+    outputs: &mut Outputs,
+    path: &Path,
+    container: &Container,
+    progress: Progress<'_>,
+) -> Result<Vec<String>> {
+    outputs.model(path, &export::container(container)?, container.kind(), progress)
+}
