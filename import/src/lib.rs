@@ -5,11 +5,16 @@
 mod file;
 mod graph;
 mod identify;
+mod load;
 mod locate;
 mod meta_graph;
 mod window;
 
 pub use file::{Imported, ModelFile, Scope};
 pub use graphfrost_ir::container::Kind;
+pub use load::{
+    Declaration, Home, Request, Signatures, attach_locations, declared_variables, load, load_file,
+    load_graph, load_module, tagged,
+};
 pub use locate::{Located, locate, saved_model_file};
 pub use meta_graph::MetaGraph;

@@ -1,0 +1,110 @@
+//! A model's asset files: where they may lie, and which tensors take their paths.
+
+use std::path::{Component, Path, PathBuf};
+
+use graphfrost_base::{HashMap, HashSet, InputFile, Result, err, foreign, quoted};
+use graphfrost_ir::loaded::AssetFeed;
+use graphfrost_ir::{Function, ValueId, names};
+
+use super::Home;
+use super::restore::constant;
+
+/// Reads only within the model, so that a stranger's graph cannot have a private file embedded.
+pub struct Assets<'a>(&'a Home);
+
+impl<'a> Assets<'a> {
+    pub fn of(home: &'a Home) -> Self {
+        Self(home)
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let file = InputFile::open(&self.find(name)?)?;
+        foreign::check_not_pointer(&file)?;
+        file.read_all()
+    }
+
+    fn find(&self, name: &str) -> Result<PathBuf> {
+        let outside = |how: &str| {
+            err!(Refused, "asset {} {how} outside the model", quoted(name)).in_file(&self.0.graph)
+        };
+        if !stays_inside(name) {
+            return Err(outside("lies").help("export the model again with the file as an asset"));
+        }
+        let Some(path) = self.existing(name) else {
+            let expected = self.folders().swap_remove(0).join(name);
+            return Err(err!(NotFound, "asset {} is missing", quoted(name))
+                .in_file(expected)
+                .help("copy the file there"));
+        };
+        // A cache such as Hugging Face's links every file of a model, the graph included.
+        if self.leaves_by_link(&path) && !self.leaves_by_link(&self.0.graph) {
+            return Err(outside("is a link to a file").help("if you trust it, copy the file in"));
+        }
+        Ok(path)
+    }
+
+    /// A graph that is not a SavedModel has no `assets` folder of its own, so files may lie beside it.
+    fn folders(&self) -> Vec<PathBuf> {
+        let folder = self.0.folder();
+        let beside = (!self.0.is_saved_model).then(|| folder.to_owned());
+        beside.into_iter().chain([folder.join("assets")]).collect()
+    }
+
+    fn existing(&self, name: &str) -> Option<PathBuf> {
+        self.folders().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+
+    fn leaves_by_link(&self, path: &Path) -> bool {
+        let folder = self.0.folder().join(".").canonicalize();
+        !folder.is_ok_and(|folder| path.canonicalize().is_ok_and(|path| path.starts_with(folder)))
+    }
+
+    /// Feeds for the files that tables read by a constant path that was never declared an asset.
+    /// That path is the training machine's, so the longest tail of it that is here stands in.
+    pub fn undeclared(
+        &self,
+        graph: &Function,
+        declared: &[AssetFeed],
+        warnings: &mut Vec<String>,
+    ) -> Vec<AssetFeed> {
+        let mut fed: HashSet<_> =
+            declared.iter().map(|feed| names::split_tensor(&feed.tensor).0).collect();
+        let (mut feeds, mut taken) = (Vec::new(), HashMap::default());
+        for reader in graph.nodes_where(|op| op.starts_with("InitializeTableFromTextFile")) {
+            let Some(&operand) = graph.operands(reader).get(1) else { continue };
+            let node = &graph[graph.producer(operand)].name;
+            let Some(path) = constant_path(graph, operand).filter(|_| fed.insert(node)) else {
+                continue;
+            };
+            let mut file = self.tail_here(&path);
+            if *taken.entry(file.clone()).or_insert_with(|| path.clone()) != path {
+                file.clone_from(&path);
+            } else if file != path && self.existing(&file).is_some() {
+                let (file, path) = (quoted(&file), quoted(&path));
+                warnings.push(format!("the graph names the file {path}: taking its own {file}"));
+            }
+            feeds.push(AssetFeed { tensor: format!("{node}:0"), file });
+        }
+        feeds
+    }
+
+    fn tail_here(&self, path: &str) -> String {
+        const DEEPEST: usize = 16;
+        let parts: Vec<_> = path.split(['/', '\\']).collect();
+        let tails =
+            (parts.len().saturating_sub(DEEPEST)..parts.len()).map(|at| parts[at..].join("/"));
+        let mut here = tails.filter(|tail| stays_inside(tail) && self.existing(tail).is_some());
+        here.next().unwrap_or_else(|| parts[parts.len() - 1].to_owned())
+    }
+}
+
+fn constant_path(graph: &Function, value: ValueId) -> Option<String> {
+    let tensor = constant(graph, value).filter(|tensor| tensor.len() == 1)?;
+    String::from_utf8(tensor.strings().ok()?.first()?.clone()).ok()
+}
+
+/// Backslashes count as separators everywhere, so that a model means the same on every system.
+fn stays_inside(name: &str) -> bool {
+    let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    Path::new(&name.replace('\\', "/")).components().all(is_plain)
+}

@@ -1,0 +1,51 @@
+//! Where a model lies, which tells where its checkpoint and assets are.
+
+use std::path::{Path, PathBuf};
+
+use graphfrost_base::{Result, err};
+use graphfrost_checkpoint::Checkpoint;
+
+use crate::{Kind, ModelFile};
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub(super) graph: PathBuf,
+    pub(super) is_saved_model: bool,
+}
+
+impl Home {
+    pub fn of(file: &ModelFile) -> Self {
+        Self { graph: file.path().to_owned(), is_saved_model: file.kind() == Kind::SavedModel }
+    }
+
+    /// A graph that is not a SavedModel's.
+    pub fn loose(graph: &Path) -> Self {
+        Self { graph: graph.to_owned(), is_saved_model: false }
+    }
+
+    /// Empty for a bare file name, so that joining it adds nothing.
+    pub fn folder(&self) -> &Path {
+        self.graph.parent().unwrap_or(&self.graph)
+    }
+
+    /// Opens the checkpoint with the `chosen` prefix, or else the model's own.
+    pub fn open_checkpoint(&self, chosen: Option<&Path>) -> Result<Checkpoint> {
+        if let Some(prefix) = chosen {
+            return Checkpoint::open(prefix);
+        }
+        if !self.is_saved_model {
+            return Checkpoint::open(&Checkpoint::beside(&self.graph)?.ok_or_else(|| {
+                err!(NotFound, "the graph has variables, but no checkpoint was found beside it")
+                    .in_file(&self.graph)
+                    .help("name one with --checkpoint")
+            })?);
+        }
+        let variables = self.folder().join("variables");
+        if !variables.is_dir() {
+            return Err(err!(NotFound, "the folder with the model's variables is missing")
+                .in_file(variables)
+                .help("copy the whole model folder, or name a checkpoint with --checkpoint"));
+        }
+        Checkpoint::open(&variables.join("variables"))
+    }
+}

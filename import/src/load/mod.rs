@@ -1,0 +1,172 @@
+//! Loading: what TensorFlow's loader would do with a model, worked out without running anything.
+//!
+//! The module is not verified here, so that a fault in a part that nothing needs stops nothing.
+
+mod assets;
+mod home;
+mod locations;
+mod objects;
+mod restore;
+mod saved;
+mod select;
+mod startup;
+mod trace;
+mod variables;
+
+use std::path::{Path, PathBuf};
+
+use graphfrost_base::{Result, err, quoted};
+use graphfrost_checkpoint::Checkpoint;
+use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::{FuncId, Module};
+
+pub use home::Home;
+pub use locations::attach_locations;
+pub use variables::{Declaration, declared_variables};
+
+use crate::{Imported, Kind, MetaGraph, ModelFile, Scope, locate};
+use assets::Assets;
+use objects::Objects;
+use restore::Restores;
+use saved::{Keys, Saved};
+use startup::node_of;
+use variables::Collected;
+
+/// Which part of a model to load.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// By default: the only MetaGraph, else the one tagged `serve`.
+    pub tags: Option<Vec<String>>,
+    pub signatures: Signatures,
+    /// More tensors or nodes whose functions are needed. They need not exist.
+    pub outputs: Vec<String>,
+    /// A prefix, any of its files or its folder. By default: the one beside the graph.
+    pub checkpoint: Option<PathBuf>,
+    /// Imports the functions that nothing reaches too, as happens with no signature and no output.
+    pub every_function: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Signatures {
+    /// The only one, else `serving_default`; none if the model has none.
+    #[default]
+    Default,
+    Named(String),
+    All,
+    None,
+}
+
+/// Loads the SavedModel, MetaGraph or GraphDef that `path` names.
+pub fn load(path: &Path, request: &Request) -> Result<Loaded> {
+    let located = locate(path)?;
+    let mut loaded = load_file(&ModelFile::open(&located.file)?, request)?;
+    loaded.warnings.splice(..0, located.notes);
+    Ok(loaded)
+}
+
+/// Like [`load`], from a file that is open.
+pub fn load_file(file: &ModelFile, request: &Request) -> Result<Loaded> {
+    load_graph(file, tagged(file, request.tags.as_deref())?, request)
+}
+
+/// The index of the MetaGraph with exactly these tags. By default: the only one, else `serve`.
+pub fn tagged(file: &ModelFile, tags: Option<&[String]>) -> Result<usize> {
+    select::meta_graph(file.meta_graphs(), tags).map_err(|error| error.in_file(file.path()))
+}
+
+/// Loads one of a file's MetaGraphs, whatever tags the request has.
+pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<Loaded> {
+    let (meta, home) = (&file.meta_graphs()[index], Home::of(file));
+    let in_file = |error: graphfrost_base::Error| error.in_file(file.path());
+    let (defs, restore_op) = (meta.signatures()?, restore_op(meta)?);
+    let mut init_ops = startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE))?;
+    let signatures = select::signatures(defs, &request.signatures).map_err(in_file)?;
+
+    let endpoints = signatures.iter().flat_map(|found| found.inputs.iter().chain(&found.outputs));
+    let wanted = endpoints.map(|endpoint| &endpoint.tensor).chain(&request.outputs);
+    let mut roots: Vec<_> = wanted.map(|tensor| node_of(tensor)).collect();
+    // With no saver to name it, the function that restores could be any.
+    let is_loose = restore_op.is_none() && !meta.has_object_graph();
+    let is_whole = request.every_function || roots.is_empty() || is_loose;
+    roots.extend(init_ops.iter().map(String::as_str).chain(restore_op.as_deref()));
+    let scope = if is_whole { Scope::All } else { Scope::ReachableFrom(&roots) };
+    let Imported { mut module, mut warnings } = file.import(index, scope)?;
+    attach_locations(file, index, &mut module);
+
+    let graph = graph_of(&module)?;
+    if file.kind() == Kind::GraphDef {
+        init_ops = startup::table_initializers(&module[graph]);
+    }
+    let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
+    assets.extend(Assets::of(&home).undeclared(&module[graph], &assets, &mut warnings));
+    let keys = keys(meta, restore_op.as_deref(), &module, graph).map_err(in_file);
+    let saved = Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, &module);
+    let has_object_graph = meta.has_object_graph();
+    Ok(Loaded {
+        module,
+        signatures,
+        has_object_graph,
+        init_ops,
+        assets,
+        saved: Box::new(saved),
+        warnings,
+    })
+}
+
+/// Treats a module that was read from `path`, and has a [`Module::graph`], as a bare graph.
+pub fn load_module(module: Module, path: &Path, checkpoint: Option<&Path>) -> Result<Loaded> {
+    let (home, mut warnings) = (Home::loose(path), Vec::new());
+    let graph = graph_of(&module).map_err(|error| error.in_file(path))?;
+    let keys = Restores::by_any_op(&module, graph)
+        .map(|restores| Keys::Loose { restores, collected: Collected::default() });
+    Ok(Loaded {
+        signatures: Vec::new(),
+        has_object_graph: false,
+        init_ops: startup::table_initializers(&module[graph]),
+        assets: Assets::of(&home).undeclared(&module[graph], &[], &mut warnings),
+        saved: Box::new(Saved::new(home, chosen_checkpoint(checkpoint)?, keys, &module)),
+        module,
+        warnings,
+    })
+}
+
+fn graph_of(module: &Module) -> Result<FuncId> {
+    module.graph.ok_or_else(|| err!(Invalid, "the module has no main graph"))
+}
+
+/// A checkpoint that was asked for must exist, even if it turns out not to be needed.
+fn chosen_checkpoint(path: Option<&Path>) -> Result<Option<PathBuf>> {
+    path.map(Checkpoint::locate).transpose()
+}
+
+fn restore_op(meta: &MetaGraph) -> Result<Option<String>> {
+    let name = meta.saver()?.map(|saver| node_of(&saver.restore_op_name).to_owned());
+    Ok(name.filter(|name| !name.is_empty()))
+}
+
+fn keys(
+    meta: &MetaGraph,
+    restore_op: Option<&str>,
+    module: &Module,
+    graph: FuncId,
+) -> Result<Keys> {
+    let func = &module[graph];
+    let Some(name) = restore_op else {
+        return Ok(match meta.object_graph()? {
+            Some(objects) => Keys::Objects(Objects::bound_in(func, &objects)),
+            None => Keys::Loose {
+                restores: Restores::by_any_op(module, graph)?,
+                collected: Collected::of(meta)?,
+            },
+        });
+    };
+    let restore_op = func.nodes().find(|&node| func[node].name == name).ok_or_else(|| {
+        err!(Invalid, "the saver's restore op {} is not in the graph", quoted(name))
+            .help("save the model again, without removing the saver's nodes")
+    })?;
+    let own = Restores::by_saver(module, graph, restore_op)?;
+    let restore_ops = func.nodes().filter(|&node| restore::is_restore(func.op(node))).count();
+    let has_others = !meta.has_object_graph() && restore_ops > own.ops;
+    let others = if has_others { Restores::by_any_op(module, graph)? } else { Restores::default() };
+    Ok(Keys::Saver { own, others })
+}

@@ -1,0 +1,74 @@
+//! Finds checkpoint keys through a TensorFlow 2 object graph, for a model saved without a saver.
+//!
+//! A traced function lists the objects that are its last arguments, and the checkpoint numbers its
+//! objects as the model does.
+
+use graphfrost_base::HashMap;
+use graphfrost_checkpoint::Checkpoint;
+use graphfrost_ir::variable::{self, VariableId};
+use graphfrost_ir::{Function, Name, key};
+use graphfrost_proto::tf;
+use graphfrost_proto::tf::saved_object::Kind;
+
+use super::restore::{Read, Restored};
+
+/// The number of the object behind each handle that the graph passes to a function.
+#[derive(Default)]
+pub struct Objects {
+    pub variables: HashMap<VariableId, usize>,
+    pub resources: HashMap<Name, usize>,
+}
+
+impl Objects {
+    pub fn bound_in(graph: &Function, objects: &tf::SavedObjectGraph) -> Self {
+        let mut found = Self::default();
+        for call in graph.nodes() {
+            let attrs = &graph[call].attrs;
+            let callee = attrs.func("f").or(attrs.func(key::CALLEE)).unwrap_or(graph.op(call));
+            let Some(traced) = objects.concrete_functions.get(callee) else { continue };
+            let captures = graph.operands(call).iter().rev().zip(traced.bound_inputs.iter().rev());
+            for (&operand, &number) in captures {
+                let (node, number) = (graph.producer(operand), number as usize);
+                match objects.nodes.get(number).and_then(|object| object.kind.as_ref()) {
+                    Some(Kind::Variable(_)) if variable::is_variable_op(graph.op(node)) => {
+                        found.variables.insert(VariableId::opened_by(graph, node), number);
+                    }
+                    Some(Kind::Resource(_)) => {
+                        found.resources.insert(graph[node].name.clone(), number);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+}
+
+pub fn variable_in(saved: &tf::TrackableObjectGraph, number: usize) -> Option<Read> {
+    let attributes = &saved.nodes.get(number)?.attributes;
+    let value = attributes.iter().find(|attribute| attribute.name == "VARIABLE_VALUE")?;
+    Some(Read::whole(&value.checkpoint_key))
+}
+
+/// `None` if the object saved nothing.
+pub fn table_in(
+    checkpoint: &Checkpoint,
+    saved: &tf::TrackableObjectGraph,
+    number: usize,
+) -> Option<Restored<[Read; 2]>> {
+    let object = saved.nodes.get(number)?;
+    let has_own_saver =
+        object.registered_saver.as_ref().is_some_and(|saver| !saver.name.is_empty());
+    if object.attributes.is_empty() && !has_own_saver {
+        return None;
+    }
+    // Some releases list one attribute for the table, and others one for each half.
+    let half = |suffix: &str| {
+        let keys = object.attributes.iter().map(|attribute| &attribute.checkpoint_key);
+        keys.map(|key| format!("{}{suffix}", key.strip_suffix(suffix).unwrap_or(key)))
+            .find(|key| checkpoint.entry(key).is_some())
+            .map(|key| Read::whole(&key))
+    };
+    let halves = half("-keys").zip(half("-values"));
+    Some(halves.map(Into::into).ok_or_else(|| "the object's own Python code".to_owned()))
+}

@@ -1,0 +1,272 @@
+//! Reads from a model's restore ops which checkpoint entry goes into which variable or table.
+//!
+//! The graph has not been verified, so any node may lack operands or lie on a cycle. Whatever
+//! touches a resource in a way that is not understood is recorded too, to be refused on demand.
+
+use std::rc::Rc;
+
+use graphfrost_base::{HashMap, HashSet, Result, limits};
+use graphfrost_ir::calls::Call;
+use graphfrost_ir::variable::{self, VariableId};
+use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Tensor, ValueId, op, order};
+
+use super::trace::{Run, Tracer, is_plain_call};
+
+/// A tensor that a restore op reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Read {
+    pub key: Name,
+    /// As in `RestoreV2`'s `shape_and_slices`: empty for the whole tensor.
+    pub slice: Name,
+    pub dtype: Option<DType>,
+    /// The shape that a saver with `reshape=True` gives it.
+    pub reshape: Option<Vec<i64>>,
+}
+
+impl Read {
+    pub fn whole(key: &str) -> Self {
+        Self { key: key.into(), ..Self::default() }
+    }
+}
+
+/// What goes into a resource, or else the node that does something not understood to it.
+pub type Restored<T> = Result<T, String>;
+
+/// Every distinct way in which each resource is restored.
+#[derive(Default)]
+pub struct Restores {
+    pub variables: HashMap<VariableId, Vec<Restored<Read>>>,
+    /// Keys and values, by the name of the graph's node that gives the handle.
+    pub resources: HashMap<Name, Vec<Restored<[Read; 2]>>>,
+    /// How many restore ops were passed.
+    pub ops: usize,
+}
+
+impl Restores {
+    /// What running the node `restore_op` restores.
+    pub fn by_saver(module: &Module, graph: FuncId, restore_op: NodeId) -> Result<Self> {
+        let needed = order::ancestors(&module[graph], [restore_op]);
+        Walk::new(module, graph).run(module[graph].nodes().filter(|&node| needed[node]))
+    }
+
+    /// What all restore ops of the graph restore, whichever savers they belong to.
+    pub fn by_any_op(module: &Module, graph: FuncId) -> Result<Self> {
+        let func = &module[graph];
+        let restoring: HashSet<_> = (module.functions())
+            .filter(|&(id, func)| id != graph && func.nodes().any(|n| is_restore(func.op(n))))
+            .map(|(id, _)| id)
+            .collect();
+        let calls_restore = |node| {
+            let call = is_plain_call(func.op(node)).then(|| Call::of(module, func, node)).flatten();
+            call.is_some_and(|call| restoring.contains(&call.callees[0].func))
+        };
+        let sources = func.nodes().filter(|&node| is_restore(func.op(node)) || calls_restore(node));
+        let fed = order::reach(sources, |node| {
+            let is_sink = resource_operands(module, func, node).next().is_some();
+            let results = if is_sink { &[] } else { func.results(node) };
+            results.iter().flat_map(|&value| func.uses(value)).map(|site| site.node)
+        });
+        Walk::new(module, graph).run(func.nodes().filter(|&node| fed[node]))
+    }
+}
+
+pub fn is_restore(op: &str) -> bool {
+    matches!(op, "RestoreV2" | "RestoreSlice" | "Restore")
+}
+
+pub fn is_table_import(op: &str) -> bool {
+    matches!(op, "LookupTableImport" | "LookupTableImportV2")
+}
+
+/// The operands through which `node` could change a resource.
+fn resource_operands(
+    module: &Module,
+    func: &Function,
+    node: NodeId,
+) -> impl Iterator<Item = (usize, ValueId)> {
+    let op = func.op(node);
+    let is_harmless = matches!(
+        op::without_ref(op),
+        "Identity" | "IdentityN" | "ReadVariableOp" | "VariableShape" | "VarIsInitializedOp"
+    ) || matches!(op, "IsVariableInitialized" | "DisableCopyOnRead" | op::RETURN);
+    let takes_refs =
+        move || module.op_def(op).is_none_or(|def| def.input_arg.iter().any(|arg| arg.is_ref));
+    let operands = if is_harmless { &[] } else { func.operands(node) };
+    operands.iter().copied().enumerate().filter(move |&(_, operand)| {
+        func.ty(operand).is_handle() || func.ty(operand).is_ref && takes_refs()
+    })
+}
+
+/// The container and name under which several nodes can open one table.
+fn shared_name(func: &Function, node: NodeId) -> Option<VariableId> {
+    let attrs = &func[node].attrs;
+    let name = match attrs.str("shared_name").unwrap_or_default() {
+        "" if attrs.flag("use_node_name_sharing") => &func[node].name,
+        "" => return None,
+        name => name,
+    };
+    Some(VariableId::new(attrs.str("container").unwrap_or_default(), name))
+        .filter(|id| !id.is_anonymous())
+}
+
+struct Walk<'m> {
+    tracer: Tracer<'m>,
+    found: Restores,
+    shared: HashMap<VariableId, Vec<Restored<[Read; 2]>>>,
+    /// One list of keys serves every variable, so it is decoded once.
+    strings: HashMap<(Run, ValueId), Option<Rc<[Name]>>>,
+}
+
+impl<'m> Walk<'m> {
+    fn new(module: &'m Module, graph: FuncId) -> Self {
+        Self {
+            tracer: Tracer::new(module, graph),
+            found: Restores::default(),
+            shared: HashMap::default(),
+            strings: HashMap::default(),
+        }
+    }
+
+    fn run(mut self, nodes: impl Iterator<Item = NodeId>) -> Result<Restores> {
+        let mut pending = vec![(Run::GRAPH, nodes.collect::<Vec<_>>())];
+        while let Some((run, nodes)) = pending.pop() {
+            for node in nodes {
+                match self.tracer.enter(run, node)? {
+                    Some(inner) => pending.push((inner, self.nodes_run_by(run, node, inner))),
+                    None => self.visit(run, node)?,
+                }
+            }
+        }
+        self.share_tables();
+        Ok(self.found)
+    }
+
+    /// A direct call runs every write in its function; any other only what the results need.
+    fn nodes_run_by(&self, run: Run, call: NodeId, inner: Run) -> Vec<NodeId> {
+        let (is_direct, callee) =
+            (self.tracer.func(run).op(call) == op::CALL, self.tracer.func(inner));
+        let needed = order::ancestors(callee, [callee.ret()]);
+        callee.nodes().filter(|&node| is_direct || needed[node]).collect()
+    }
+
+    fn visit(&mut self, run: Run, node: NodeId) -> Result<()> {
+        let func = self.tracer.func(run);
+        self.found.ops += usize::from(is_restore(func.op(node)));
+        for (index, operand) in resource_operands(self.tracer.module, func, node) {
+            let (home, handle) = self.tracer.origin(run, operand)?;
+            let (owner, op) = (self.tracer.func(home), func.op(node));
+            let opener = owner.producer(handle);
+            if variable::is_variable_op(owner.op(opener)) {
+                let restored = match (op, index) {
+                    ("Assign" | "AssignVariableOp", 0) => self.read(run, node, 1)?,
+                    _ => Err(func.describe(node)),
+                };
+                let variable = VariableId::opened_by(owner, opener);
+                add(self.found.variables.entry(variable).or_default(), restored);
+                continue;
+            }
+            let restored = if is_table_import(op) && index == 0 {
+                let (keys, values) = (self.read(run, node, 1)?, self.read(run, node, 2)?);
+                keys.and_then(|keys| Ok([keys, values?]))
+            } else {
+                Err(func.describe(node))
+            };
+            if let Some(name) = shared_name(owner, opener) {
+                add(self.shared.entry(name).or_default(), restored.clone());
+            }
+            let name = &self.tracer.func(Run::GRAPH)[self.tracer.outermost(home, opener)].name;
+            add(self.found.resources.entry(name.clone()).or_default(), restored);
+        }
+        Ok(())
+    }
+
+    /// Gives each node of the graph what was restored through another that opens the same table.
+    fn share_tables(&mut self) {
+        let graph = self.tracer.func(Run::GRAPH);
+        if self.shared.is_empty() {
+            return;
+        }
+        for node in graph.nodes().filter(|&node| !variable::is_variable_op(graph.op(node))) {
+            if let Some(ways) = shared_name(graph, node).and_then(|name| self.shared.get(&name)) {
+                self.found.resources.insert(graph[node].name.clone(), ways.clone());
+            }
+        }
+    }
+
+    /// The checkpoint entry that an operand of `user` is.
+    fn read(&mut self, run: Run, user: NodeId, index: usize) -> Result<Restored<Read>> {
+        let (mut at, mut reshape) = (self.tracer.operand(run, user, index)?, None);
+        let mut culprit = (run, user);
+        if let Some((run, value)) = at
+            && let node = self.tracer.func(run).producer(value)
+            && self.tracer.func(run).op(node) == "Reshape"
+        {
+            culprit = (run, node);
+            reshape = self.constant(run, node, 1)?.and_then(static_dims);
+            at = self.tracer.operand(run, node, 0)?.filter(|_| reshape.is_some());
+        }
+        if let Some((run, value)) = at {
+            if let Some(read) = self.restored_as(run, value)? {
+                return Ok(Ok(Read { reshape, ..read }));
+            }
+            culprit = (run, self.tracer.func(run).producer(value));
+        }
+        Ok(Err(self.tracer.func(culprit.0).describe(culprit.1)))
+    }
+
+    /// All three restore ops take the file, the keys and, but for `Restore`, the slices.
+    fn restored_as(&mut self, run: Run, value: ValueId) -> Result<Option<Read>> {
+        let func = self.tracer.func(run);
+        let node = func.producer(value);
+        let Some(port) = func.port_index(value).filter(|_| is_restore(func.op(node))) else {
+            return Ok(None);
+        };
+        let key = self.string(run, node, 1, port)?;
+        let slice = match func.op(node) {
+            "Restore" => Some(Name::default()),
+            _ => self.string(run, node, 2, port)?,
+        };
+        let dtype = func.ty(value).dtype;
+        Ok(key.zip(slice).map(|(key, slice)| Read { key, slice, dtype, reshape: None }))
+    }
+
+    /// One element of a constant operand.
+    fn string(&mut self, run: Run, node: NodeId, index: usize, at: usize) -> Result<Option<Name>> {
+        let Some(origin) = self.tracer.operand(run, node, index)? else { return Ok(None) };
+        if !self.strings.contains_key(&origin) {
+            let decoded = self.constant(run, node, index)?.and_then(names);
+            self.strings.insert(origin, decoded);
+        }
+        Ok(self.strings[&origin].as_ref().and_then(|strings| strings.get(at).cloned()))
+    }
+
+    fn constant(&mut self, run: Run, node: NodeId, index: usize) -> Result<Option<Tensor>> {
+        let origin = self.tracer.operand(run, node, index)?;
+        Ok(origin.and_then(|(run, value)| constant(self.tracer.func(run), value)))
+    }
+}
+
+/// The tensor that `value` is, if a sound `Const` gives it.
+pub fn constant(func: &Function, value: ValueId) -> Option<Tensor> {
+    let node = &func[func.producer(value)];
+    node.attrs.get("value").filter(|_| node.op == "Const")?.to_tensor().ok()
+}
+
+fn names(tensor: Tensor) -> Option<Rc<[Name]>> {
+    let is_plausible = tensor.len() <= limits::NODE_OUTPUTS as u64;
+    let strings = is_plausible.then(|| tensor.strings().ok())??;
+    Some(strings.iter().map(|bytes| Name::from(&*String::from_utf8_lossy(bytes))).collect())
+}
+
+fn static_dims(shape: Tensor) -> Option<Vec<i64>> {
+    let is_plausible = shape.len() <= limits::RANK as u64;
+    is_plausible.then(|| shape.integers().ok())?.filter(|dims| dims.iter().all(|&size| size >= 0))
+}
+
+/// Adds a way of restoring a resource unless it is known. A few are enough to show a conflict.
+fn add<T: PartialEq>(ways: &mut Vec<Restored<T>>, way: Restored<T>) {
+    const KEPT: usize = 16;
+    if ways.len() < KEPT && !ways.contains(&way) {
+        ways.push(way);
+    }
+}

@@ -1,0 +1,259 @@
+//! The values that a loader would restore. A variable finds its checkpoint key by the first of
+//! these that the model has:
+//!
+//! 1. the restore op that its `SaverDef` names;
+//! 2. its object graph, which only TensorFlow 2 writes;
+//! 3. any other restore op in the graph;
+//! 4. its name, which is a guess, and never made for TensorFlow 2.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use graphfrost_base::{Error, HashMap, IndexMap, Result, err, listing, quoted};
+use graphfrost_checkpoint::Checkpoint;
+use graphfrost_ir::loaded::{SavedState, SavedVariable};
+use graphfrost_ir::variable::VariableId;
+use graphfrost_ir::{Module, Name, Tensor, Type};
+use graphfrost_proto::tf;
+
+use super::Home;
+use super::assets::Assets;
+use super::objects::{self, Objects};
+use super::restore::{Read, Restored, Restores};
+use super::variables::{Collected, Declaration, declared_variables};
+
+const OTHER_MODEL: &str = "the checkpoint is not this model's: use the one that was saved with it";
+
+/// The evidence that a model gives of where its values are.
+pub enum Keys {
+    Saver { own: Restores, others: Restores },
+    Objects(Objects),
+    Loose { restores: Restores, collected: Collected },
+}
+
+pub struct Saved {
+    home: Home,
+    /// The prefix, if the user chose one.
+    chosen: Option<PathBuf>,
+    /// An error here is kept until a value is asked for.
+    keys: Result<Keys>,
+    declared: IndexMap<VariableId, Declaration>,
+    checkpoint: OnceCell<Result<Checkpoint>>,
+    objects: OnceCell<Result<tf::TrackableObjectGraph>>,
+    layer_names: OnceCell<Result<IndexMap<String, String>>>,
+    /// How many variables each key is restored to.
+    readers: OnceCell<HashMap<Name, usize>>,
+}
+
+impl Saved {
+    pub fn new(home: Home, chosen: Option<PathBuf>, keys: Result<Keys>, module: &Module) -> Self {
+        let declared = declared_variables(module);
+        let (checkpoint, objects, layer_names, readers) = Default::default();
+        Self { home, chosen, keys, declared, checkpoint, objects, layer_names, readers }
+    }
+
+    fn checkpoint(&self) -> Result<&Checkpoint> {
+        cached(&self.checkpoint, || self.home.open_checkpoint(self.chosen.as_deref()))
+    }
+
+    fn saved_objects(&self) -> Result<&tf::TrackableObjectGraph> {
+        cached(&self.objects, || {
+            let checkpoint = self.checkpoint()?;
+            let missing = || err!(Invalid, "the checkpoint has no object graph").help(OTHER_MODEL);
+            checkpoint.object_graph()?.ok_or_else(|| missing().in_file(checkpoint.prefix()))
+        })
+    }
+
+    fn keys(&self) -> Result<&Keys> {
+        self.keys.as_ref().map_err(Error::clone)
+    }
+
+    /// Where a variable's value is, and whether that is a guess.
+    fn locate(&self, variable: &VariableId, name: &str) -> Result<(Read, bool)> {
+        let what = || format!("variable {}", quoted(name));
+        let unsaved = || {
+            err!(Invalid, "{} has no value: the model does not restore it", what())
+                .in_file(&self.home.graph)
+                .help("save the model again with this variable in its checkpoint")
+        };
+        match self.keys()? {
+            Keys::Saver { own, others } => match own.variables.get(variable) {
+                Some(ways) => Ok((self.only(ways, what)?.clone(), false)),
+                None => Ok((self.among(others, variable, name)?.ok_or_else(unsaved)?.0, true)),
+            },
+            Keys::Objects(bound) => {
+                let &number = bound.variables.get(variable).ok_or_else(unsaved)?;
+                let read = objects::variable_in(self.saved_objects()?, number);
+                Ok((read.ok_or_else(|| self.absent(&what()))?, false))
+            }
+            Keys::Loose { restores, collected } => match self.among(restores, variable, name)? {
+                Some(found) => Ok(found),
+                None => Ok((self.by_name(collected, variable, name)?, true)),
+            },
+        }
+    }
+
+    /// The one way in which the model's own saver restores something.
+    fn only<'a, T>(&self, ways: &'a [Restored<T>], what: impl Fn() -> String) -> Result<&'a T> {
+        let cause = match (ways, ways.iter().find_map(|way| way.as_ref().err())) {
+            ([Ok(only)], _) => return Ok(only),
+            (_, Some(culprit)) => format!("restoring it involves {culprit}"),
+            (_, None) => "it is restored more than once, from different tensors".to_owned(),
+        };
+        Err(err!(Unsupported, "cannot tell the saved value of {}", what())
+            .in_file(&self.home.graph)
+            .note(cause)
+            .help("load the model in TensorFlow, and save it again with a plain saver"))
+    }
+
+    /// Of the tensors that any saver of the graph restores to a variable, the one that the
+    /// checkpoint holds. If it holds several, the variable's own name makes the best guess.
+    fn among(
+        &self,
+        restores: &Restores,
+        variable: &VariableId,
+        name: &str,
+    ) -> Result<Option<(Read, bool)>> {
+        let Some(ways) = restores.variables.get(variable) else { return Ok(None) };
+        if ways.iter().all(Result::is_err) {
+            self.only(ways, || format!("variable {}", quoted(name)))?;
+        }
+        let checkpoint = self.checkpoint()?;
+        let held: Vec<_> =
+            ways.iter().flatten().filter(|read| checkpoint.entry(&read.key).is_some()).collect();
+        match (&held[..], held.iter().find(|read| read.key == name)) {
+            ([], _) => Ok(None),
+            (&[only], _) => Ok(Some((only.clone(), false))),
+            (_, Some(&own)) => Ok(Some((own.clone(), true))),
+            (_, None) => {
+                Err(err!(Refused, "the graph's savers disagree on variable {}", quoted(name))
+                    .in_file(&self.home.graph)
+                    .note(format!(
+                        "they restore it from {}",
+                        listing(held.iter().map(|read| &read.key))
+                    ))
+                    .help("use the .meta file that was saved with the checkpoint"))
+            }
+        }
+    }
+
+    fn by_name(&self, collected: &Collected, variable: &VariableId, name: &str) -> Result<Read> {
+        let node = self.declared.get(variable).map_or(name, |declared| &declared.node);
+        let checkpoint = self.checkpoint()?;
+        let part = collected.parts.get(node).cloned();
+        let mut candidates = part.into_iter().chain([node, name].map(Read::whole));
+        let held = candidates.find(|read| checkpoint.entry(&read.key).is_some());
+        held.ok_or_else(|| self.absent(&format!("variable {}", quoted(name))))
+    }
+
+    fn absent(&self, what: &str) -> Error {
+        self.misfit(err!(Invalid, "the checkpoint has no value for {what}"))
+    }
+
+    fn misfit(&self, error: Error) -> Error {
+        match self.checkpoint() {
+            Ok(checkpoint) => error.in_file(checkpoint.prefix()).help(OTHER_MODEL),
+            Err(cause) => cause,
+        }
+    }
+
+    /// Reads a tensor for `what`, which must be able to hold it.
+    fn fetch(&self, read: &Read, expected: &Type, what: impl Fn() -> String) -> Result<Tensor> {
+        let (checkpoint, key) = (self.checkpoint()?, quoted(&read.key));
+        if checkpoint.entry(&read.key).is_none() {
+            return Err(self.absent(&what()).note(format!("the model restores it from {key}")));
+        }
+        let mut value = checkpoint.slice(&read.key, &read.slice)?;
+        if let Some(dims) = &read.reshape {
+            value = value
+                .reshaped(dims)
+                .map_err(|error| self.misfit(error.note(format!("for {}", what()))))?;
+        }
+        let mut dtypes = [expected.dtype, read.dtype].into_iter().flatten();
+        if dtypes.any(|dtype| dtype != value.dtype())
+            || !expected.shape.is_compatible_with(&value.shape())
+        {
+            let error =
+                err!(Invalid, "{} is {expected}, but the checkpoint has {value} for it", what());
+            return Err(self.misfit(error.note(format!("the model restores it from {key}"))));
+        }
+        Ok(value)
+    }
+
+    /// TensorFlow 2 numbers its nodes anew at each save, so there the checkpoint's name is better.
+    fn label(&self, read: &Read, name: &str) -> Result<String> {
+        if !read.key.contains("/.ATTRIBUTES/") || self.is_shared(&read.key) {
+            return Ok(name.to_owned());
+        }
+        let names = cached(&self.layer_names, || self.checkpoint()?.layer_names())?;
+        Ok(names.get(read.key.as_str()).map_or(name, String::as_str).to_owned())
+    }
+
+    fn is_shared(&self, key: &Name) -> bool {
+        let Ok(Keys::Saver { own, .. }) = &self.keys else { return false };
+        let readers = self.readers.get_or_init(|| {
+            let mut readers = HashMap::default();
+            for read in own.variables.values().flatten().flatten() {
+                *readers.entry(read.key.clone()).or_default() += 1;
+            }
+            readers
+        });
+        readers.get(key).is_some_and(|&count| count > 1)
+    }
+}
+
+impl SavedState for Saved {
+    fn variable(&self, variable: &VariableId) -> Result<SavedVariable> {
+        let declared = self.declared.get(variable);
+        let name = declared.map_or(&variable.name, |declared| declared.name(variable));
+        let (read, is_guess) = self.locate(variable, name)?;
+        let expected = declared.map(|declared| declared.ty.clone()).unwrap_or_default();
+        let value = self.fetch(&read, &expected, || format!("variable {}", quoted(name)))?;
+        Ok(SavedVariable { value, label: self.label(&read, name)?, is_guess })
+    }
+
+    fn restores(&self, variable: &VariableId) -> bool {
+        match &self.keys {
+            Err(_) => true,
+            Ok(Keys::Saver { own, others }) => {
+                own.variables.contains_key(variable)
+                    || !matches!(self.among(others, variable, &variable.name), Ok(None))
+            }
+            Ok(Keys::Objects(bound)) => bound.variables.contains_key(variable),
+            Ok(Keys::Loose { restores, collected }) => {
+                let node = self.declared.get(variable).map_or(&variable.name, |found| &found.node);
+                restores.variables.contains_key(variable) || !collected.locals.contains(node)
+            }
+        }
+    }
+
+    fn table(&self, node: &str) -> Result<Option<(Tensor, Tensor)>> {
+        let ways = match self.keys()? {
+            Keys::Saver { own: restores, .. } | Keys::Loose { restores, .. } => {
+                restores.resources.get(node).cloned()
+            }
+            Keys::Objects(bound) => match bound.resources.get(node) {
+                Some(&number) => {
+                    objects::table_in(self.checkpoint()?, self.saved_objects()?, number)
+                        .map(|way| vec![way])
+                }
+                None => None,
+            },
+        };
+        let Some(ways) = ways else { return Ok(None) };
+        let what = || format!("resource {}", quoted(node));
+        let fetch = |read: &Read| {
+            self.fetch(read, &read.dtype.map(Type::unranked).unwrap_or_default(), what)
+        };
+        let [keys, values] = self.only(&ways, what)?;
+        Ok(Some((fetch(keys)?, fetch(values)?)))
+    }
+
+    fn asset(&self, file: &str) -> Result<Vec<u8>> {
+        Assets::of(&self.home).read(file)
+    }
+}
+
+fn cached<T>(cell: &OnceCell<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(make).as_ref().map_err(Error::clone)
+}
