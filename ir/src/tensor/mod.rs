@@ -227,6 +227,17 @@ impl Tensor {
         }
     }
 
+    /// The stored elements as a vector. If the tensor has more, they repeat the last of these.
+    #[must_use]
+    pub fn leading(&self) -> Self {
+        let len = match &self.0.data {
+            Data::Inline(raw) => (raw.len() / self.dtype().width().unwrap_or(1)) as u64,
+            Data::Strings(strings) => strings.len() as u64,
+            _ => self.len(),
+        };
+        Self::assemble(self.dtype(), Shape::of([len as i64]), len, self.0.data.clone())
+    }
+
     /// Whether the elements are of a type, such as `variant`, that is only carried along.
     pub fn is_opaque(&self) -> bool {
         matches!(self.0.data, Data::Opaque(_))
