@@ -1,3 +1,72 @@
-//! Comparison of two models.
+//! Tells what differs between two models: in their interface, their structure and their weights.
+//!
+//! Each model becomes one flat `graph`. `matching` pairs the vertices of the two by heuristics, and
+//! `changes` then compares every pair exactly, so a poor match can lengthen a report but cannot
+//! hide a change.
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
+
+mod changes;
+mod comparison;
+mod graph;
+mod matching;
+pub mod origin;
+mod picture;
+mod report;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use graphfrost_ir::Module;
+use graphfrost_ir::loaded::{AssetFeed, SavedState, Signature};
+
+pub use comparison::{Comparison, NamedTensor};
+pub use report::{Detail, Entry, Kind, Report, Verdict};
+pub use weights::{Elements, Tolerance};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub tolerance: Tolerance,
+    /// Whether inner names and devices count.
+    pub strict: bool,
+}
+
+/// One side of a comparison.
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    pub module: &'a Module,
+    pub interface: Interface<'a>,
+    /// The values of the variables, tables and assets that the graph still opens.
+    pub saved: Option<&'a dyn SavedState>,
+    pub assets: &'a [AssetFeed],
+}
+
+/// What callers see of a module, and so how much of it is compared.
+#[derive(Clone, Copy)]
+pub enum Interface<'a> {
+    /// All of it. Its inputs are its placeholders, and its outputs the nodes that nothing uses and
+    /// those in `fetched`. Both go by their node's name.
+    Whole { fetched: &'a [String] },
+    /// What a signature and the init ops reach. Inputs and outputs go by their keys.
+    Signature { signature: &'a Signature, init_ops: &'a [String] },
+}
+
+impl<'a> Program<'a> {
+    /// A whole module, with no checkpoint.
+    pub fn whole(module: &'a Module) -> Self {
+        Self { module, interface: Interface::Whole { fetched: &[] }, saved: None, assets: &[] }
+    }
+}
+
+/// Works on both sides at once.
+fn on_both<T: Sync, R: Send>(sides: [T; 2], work: impl Fn(&T) -> R + Sync) -> [R; 2] {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(|| work(&sides[1]));
+        [work(&sides[0]), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
+    })
+}
+
+/// A hash that is the same on every run, since it orders the work. Only the matching trusts it.
+fn hash_of(value: impl std::hash::Hash) -> u64 {
+    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), value)
+}

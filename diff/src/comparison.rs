@@ -1,0 +1,250 @@
+//! Gathers what the comparisons of several signatures find into one report, each change once.
+
+use std::path::PathBuf;
+
+use graphfrost_base::{HashMap, HashSet, IndexMap, Result, quoted};
+use graphfrost_ir::Tensor;
+
+use crate::changes::{Change, Matched, WeightPair, name_of, op_of, same_type};
+use crate::origin::Origin;
+use crate::report::{Detail, Entry, Kind, Report};
+use crate::weights::{self, Elements};
+use crate::{Interface, Options, Program, graph, matching, on_both, picture};
+
+pub struct Comparison {
+    options: Options,
+    report: Report,
+    /// How often each change has been reported, with the functions left out of its origins:
+    /// every signature has its own trace of a layer.
+    reported: HashMap<Identity, usize>,
+    /// What is known already of tensors on disk, by where they are.
+    compared: HashMap<[(PathBuf, u64, u64); 2], Elements>,
+}
+
+/// A tensor of a checkpoint.
+pub struct NamedTensor {
+    pub key: String,
+    /// What its user calls it.
+    pub label: String,
+    pub tensor: Tensor,
+}
+
+/// What makes two entries one change.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Identity {
+    kind: Kind,
+    op: String,
+    origins: [Option<Origin>; 2],
+    details: Vec<Detail>,
+    elements: Option<(u64, Option<u64>)>,
+}
+
+impl Comparison {
+    /// `names` are what the report calls the two sides.
+    pub fn new(names: [String; 2], options: Options) -> Self {
+        let (reported, compared) = Default::default();
+        Self { options, report: Report::new(names), reported, compared }
+    }
+
+    pub fn finish(self) -> Report {
+        self.report
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.report.warnings.contains(&warning) {
+            self.report.warnings.push(warning);
+        }
+    }
+
+    /// Records that the verdict leaves out the values of variables.
+    pub fn skip_variables(&mut self) {
+        self.report.compared.variables = false;
+    }
+
+    /// Records a signature that only one side has.
+    pub fn lone_signature(&mut self, side: usize, key: &str) {
+        self.report.interface.push(Entry::one_sided(side, key, "signature"));
+    }
+
+    /// Compares two programs: two bare graphs, or one signature of two models.
+    pub fn programs(&mut self, programs: [Program; 2]) -> Result<()> {
+        let strict = self.options.strict;
+        let [ours, theirs] = programs.map(|program| (program.module, program.interface));
+        let [a, b] =
+            on_both([(ours, theirs.0), (theirs, ours.0)], |&((module, interface), other)| {
+                graph::build([module, other], interface, strict)
+            });
+        let mut graphs = [a?, b?];
+        for (graph, program) in graphs.iter_mut().zip(&programs) {
+            graph::attach_saved(graph, program)?;
+        }
+        let graphs = [&graphs[0], &graphs[1]];
+        let matched = Matched { graphs, matching: matching::find(graphs, strict)?, strict };
+        let changes = matched.changes()?;
+        if matched.matching.ran_out && !changes.structure.is_empty() {
+            self.warn("the search for matching nodes was cut short: fewer may have changed".into());
+        }
+        let weights = self.compare_weights(&matched, &changes.weights)?;
+        let nodes = graphs[1].vertices.iter().filter(|vertex| vertex.node.is_some()).count();
+        let compared = &mut self.report.compared;
+        compared.nodes = compared.nodes.max(nodes);
+        compared.weights = compared.weights.max(changes.weights.len());
+
+        let mut interface = changes.interface;
+        self.compare_signatures(programs, &mut interface);
+        let [interface, structure, weights] =
+            [interface, changes.structure, weights].map(|changes| self.news(&matched, changes));
+        picture::draw(&matched, [&interface, &structure, &weights], &mut self.report);
+        let entries = |changes: Vec<Change>| changes.into_iter().map(|change| change.entry);
+        self.report.interface.extend(entries(interface));
+        self.report.structure.extend(entries(structure));
+        self.report.weights.extend(entries(weights));
+        Ok(())
+    }
+
+    /// Compares two checkpoints, key by key.
+    pub fn tensors(&mut self, sides: [&[NamedTensor]; 2]) -> Result<()> {
+        let mut by_key = IndexMap::<&str, [Option<&NamedTensor>; 2]>::default();
+        for (side, tensors) in sides.into_iter().enumerate() {
+            for named in tensors {
+                by_key.entry(&named.key).or_default()[side] = Some(named);
+            }
+        }
+        let pairs = by_key.values().map(|pair| pair.map(|named| named.map(|named| &named.tensor)));
+        let found = self.compare_tensors(&pairs.collect::<Vec<_>>())?;
+        self.report.compared.weights += by_key.len();
+        for (pair, elements) in by_key.values().zip(found) {
+            let sides = pair.map(|named| named.map(|named| (named.label.as_str(), &named.tensor)));
+            self.report.weights.extend(weight_entry(sides, "tensor", elements));
+        }
+        Ok(())
+    }
+
+    fn compare_signatures(&self, programs: [Program; 2], changes: &mut Vec<Change>) {
+        let [Some(a), Some(b)] = programs.map(|program| match program.interface {
+            Interface::Signature { signature, .. } => Some(signature),
+            Interface::Whole { .. } => None,
+        }) else {
+            return;
+        };
+        if a.method_name != b.method_name {
+            let [ours, theirs] = [a, b].map(|each| quoted(&each.method_name));
+            let mut entry = Entry::paired(Kind::Changed, [&a.key, &b.key], "signature");
+            entry.details.push(Detail::new("method", Some(ours), Some(theirs)));
+            changes.push(Change { entry, vertices: [None; 2] });
+        }
+    }
+
+    fn compare_weights(&mut self, matched: &Matched, pairs: &[WeightPair]) -> Result<Vec<Change>> {
+        let tensors = pairs.iter().map(|pair| pair.weights.map(|each| Some(&each?.tensor)));
+        let found = self.compare_tensors(&tensors.collect::<Vec<_>>())?;
+        let changes = pairs.iter().zip(found).filter_map(|(pair, elements)| {
+            if elements.is_some_and(|elements| elements.differing == 0) {
+                return None;
+            }
+            let sides = [0, 1].map(|side| {
+                let weight = pair.weights[side]?;
+                let own = || name_of(matched.graphs[side], pair.vertices[side]);
+                Some((weight.saved_as.as_deref().unwrap_or_else(own), &weight.tensor))
+            });
+            let (graph, vertex) = (matched.graphs[1], pair.vertices[1]);
+            let mut entry = weight_entry(sides, op_of(graph, vertex), elements)?;
+            entry.function = graph.function_of(vertex).map(ToString::to_string);
+            Some(Change { entry, vertices: pair.vertices.map(Some) })
+        });
+        Ok(changes.collect())
+    }
+
+    /// Gives `None` for a pair that lacks a tensor, or whose types differ.
+    fn compare_tensors(&mut self, pairs: &[[Option<&Tensor>; 2]]) -> Result<Vec<Option<Elements>>> {
+        // Reading a small tensor again costs less than remembering it.
+        const REMEMBERED_BYTES: u64 = 4 << 10;
+        let place = |tensor: &Tensor| {
+            let range = tensor.file_range().filter(|range| range.byte_len() > REMEMBERED_BYTES)?;
+            Some((range.file().path().to_owned(), range.offset(), range.byte_len()))
+        };
+        let places = |[a, b]: [&Tensor; 2]| Some([place(a)?, place(b)?]);
+        let mut found = vec![None; pairs.len()];
+        let (mut indices, mut unknown) = (Vec::new(), Vec::new());
+        for (index, pair) in pairs.iter().enumerate() {
+            if let &[Some(a), Some(b)] = pair
+                && same_type(a, b)
+            {
+                found[index] = places([a, b]).and_then(|key| self.compared.get(&key).copied());
+                if found[index].is_none() {
+                    indices.push(index);
+                    unknown.push([a, b]);
+                }
+            }
+        }
+        let results = weights::compare_all(&unknown, self.options.tolerance)?;
+        for ((index, pair), elements) in indices.into_iter().zip(unknown).zip(results) {
+            self.compared.extend(places(pair).map(|key| (key, elements)));
+            found[index] = Some(elements);
+        }
+        Ok(found)
+    }
+
+    /// The changes that neither another call site nor an earlier signature has given.
+    fn news(&mut self, matched: &Matched, mut changes: Vec<Change>) -> Vec<Change> {
+        let mut inlined = HashSet::default();
+        let mut counts = HashMap::<Identity, usize>::default();
+        changes.retain(|change| {
+            let mut identity = Identity::of(matched, change);
+            let is_inlined = identity.origins.iter().flatten().all(|origin| origin.function != 0);
+            if is_inlined && !inlined.insert(identity.clone()) {
+                return false;
+            }
+            identity.origins.iter_mut().flatten().for_each(|origin| origin.function = 0);
+            let reported = self.reported.entry(identity.clone()).or_default();
+            let count = counts.entry(identity).or_default();
+            *count += 1;
+            let is_new = *count > *reported;
+            *reported += usize::from(is_new);
+            is_new
+        });
+        changes
+    }
+}
+
+impl Identity {
+    fn of(matched: &Matched, Change { entry, vertices }: &Change) -> Self {
+        // The names of a node's inputs depend on the call that it was inlined at.
+        let details = entry.details.iter().map(|detail| match detail.is_edge {
+            true => Detail { a: None, b: None, ..detail.clone() },
+            false => detail.clone(),
+        });
+        let origins = [0, 1].map(|side| match vertices[side] {
+            Some(id) => Some(matched.graphs[side].origin(id)),
+            None => [&entry.a, &entry.b][side]
+                .as_ref()
+                .map(|name| Origin { node: name.into(), function: 0 }),
+        });
+        Self {
+            kind: entry.kind,
+            op: entry.op.clone(),
+            origins,
+            details: details.collect(),
+            elements: entry.elements.map(|e| (e.differing, e.max_difference.map(f64::to_bits))),
+        }
+    }
+}
+
+/// The entry for a weight, unless it is the same on both sides.
+fn weight_entry(
+    sides: [Option<(&str, &Tensor)>; 2],
+    op: &str,
+    elements: Option<Elements>,
+) -> Option<Entry> {
+    let (mut entry, tensor) = match sides {
+        _ if elements.is_some_and(|elements| elements.differing == 0) => return None,
+        [Some((a, _)), Some((b, tensor))] => (Entry::paired(Kind::Changed, [a, b], op), tensor),
+        [Some((a, tensor)), None] => (Entry::one_sided(0, a, op), tensor),
+        [None, Some((b, tensor))] => (Entry::one_sided(1, b, op), tensor),
+        [None, None] => return None,
+    };
+    if let ([Some((_, a)), Some((_, b))], None) = (sides, elements) {
+        entry.details.push(Detail::new("type", Some(a), Some(b)));
+    }
+    Some(Entry { ty: Some(tensor.to_string()), elements, ..entry })
+}

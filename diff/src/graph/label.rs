@@ -1,0 +1,189 @@
+//! What is compared of a single vertex: its op and attributes, modulo defaults, encoding and inner
+//! names.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use graphfrost_base::{HashMap, IndexSet};
+use graphfrost_ir::{Attr, Attrs, Module, Name, Type, literal, signature, variable};
+
+use super::{Value, Weight};
+use crate::hash_of;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Label {
+    pub op: Name,
+    /// Sorted by key.
+    pub attrs: Vec<(Name, Value)>,
+    /// Recorded shapes, which follow from the rest of the graph and may be left out of a file.
+    pub annotations: Vec<(Name, Value)>,
+    /// Of the op and of the attributes that are not names, whether or not names count.
+    pub hash: u64,
+}
+
+/// A node's op and attributes, taken apart.
+#[derive(Default)]
+pub struct Description {
+    pub label: u32,
+    /// The functions, globals and assets that it refers to.
+    pub symbols: Vec<String>,
+    pub weights: Vec<Weight>,
+    /// The keys of the attributes whose value it may share with other nodes.
+    pub shared: Vec<Name>,
+}
+
+enum Meaning {
+    Plain,
+    Annotation,
+    InnerName,
+    /// An inner name of which it matters who else has it.
+    SharedName,
+}
+
+fn meaning(op: &str, key: &str) -> Meaning {
+    match key {
+        "_output_shapes" | "_input_shapes" | "_handle_shapes" | "_handle_dtypes" => {
+            Meaning::Annotation
+        }
+        "shared_name" | "frame_name" | "tensor_array_name" | "stack_name" | "var_name"
+        | "api_implements" | "_XlaScope" | "_xla_compile_id" | "_tpu_replicate" => {
+            Meaning::SharedName
+        }
+        "container"
+        | "debug_name"
+        | "_class"
+        | "_user_specified_name"
+        | "_original_func_name"
+        | "_gradient_op_type"
+        | "forward_function_name"
+        | "backward_function_name"
+        | DEVICE => Meaning::InnerName,
+        "metadata" if op.contains("Dataset") => Meaning::InnerName,
+        _ => Meaning::Plain,
+    }
+}
+
+/// Stands for a node's device among its attributes.
+pub const DEVICE: &str = "$device";
+
+/// Makes labels, each only once.
+pub struct Labeller<'m> {
+    /// The module, and the one that it is compared with, which may declare ops that it does not.
+    modules: [&'m Module; 2],
+    strict: bool,
+    labels: IndexSet<Label>,
+    /// By op and by the address of an attribute list, which the nodes of a file share.
+    described: HashMap<(&'m str, *const (Name, Attr)), Rc<Description>>,
+    defaults: HashMap<Name, Rc<[(Name, Attr)]>>,
+    values: HashMap<Arc<[u8]>, Value>,
+}
+
+impl<'m> Labeller<'m> {
+    pub fn new(modules: [&'m Module; 2], strict: bool) -> Self {
+        let (labels, described, defaults, values) = Default::default();
+        Self { modules, strict, labels, described, defaults, values }
+    }
+
+    pub fn finish(self) -> Vec<Label> {
+        self.labels.into_iter().collect()
+    }
+
+    /// `extra` is whatever else is compared of the vertex, under keys that start with `$`.
+    pub fn describe(
+        &mut self,
+        op: &'m Name,
+        attrs: &'m Attrs,
+        extra: Vec<(Name, Value)>,
+    ) -> Rc<Description> {
+        let key = extra.is_empty().then(|| (op.as_str(), attrs.as_slice().as_ptr()));
+        if let Some(known) = key.and_then(|key| self.described.get(&key)) {
+            return known.clone();
+        }
+        let description = Rc::new(self.take_apart(op, attrs, extra));
+        self.described.extend(key.map(|key| (key, description.clone())));
+        description
+    }
+
+    pub fn take_apart(
+        &mut self,
+        op: &Name,
+        attrs: &Attrs,
+        mut kept: Vec<(Name, Value)>,
+    ) -> Description {
+        let defaults = self.defaults(op);
+        let missing = defaults.iter().filter(|(key, _)| !attrs.contains(key));
+        let mut all: Vec<_> = attrs.as_slice().iter().chain(missing).collect();
+        all.sort_by_key(|(key, _)| key);
+
+        let (mut description, mut annotations) = (Description::default(), Vec::new());
+        for (key, attr) in all {
+            match meaning(op, key) {
+                Meaning::Plain => {}
+                Meaning::Annotation if !self.strict => {
+                    annotations.push((key.clone(), self.value(attr)));
+                    continue;
+                }
+                Meaning::SharedName if attr.as_str() == Some(variable::ANONYMOUS) => {
+                    kept.push((literal!("$anonymous"), Value::text(true)));
+                    continue;
+                }
+                // Only a string can be a name: a custom op may mean anything by such a key.
+                Meaning::SharedName if attr.as_bytes().is_some() => {
+                    description.shared.push(key.clone());
+                    if !self.strict {
+                        continue;
+                    }
+                }
+                Meaning::InnerName if !self.strict => continue,
+                _ => {}
+            }
+            let value = match key.as_str() {
+                "shape" if op == "Placeholder" => {
+                    let shape = signature::placeholder_shape(op, attrs, self.modules[0].producer());
+                    self.value(&Attr::shape(&shape))
+                }
+                _ => self.split(key, attr, &mut description),
+            };
+            kept.push((key.clone(), value));
+        }
+        kept.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let plain = kept.iter().filter(|(key, _)| matches!(meaning(op, key), Meaning::Plain));
+        let hash = plain.fold(hash_of(op), |hash, attr| hash_of((hash, attr)));
+        let label = Label { op: op.clone(), attrs: kept, annotations, hash };
+        Description { label: self.labels.insert_full(label).0 as u32, ..description }
+    }
+
+    /// Moves an attribute's tensor or symbols to `description`, and returns what is left of it.
+    fn split(&mut self, key: &Name, attr: &Attr, description: &mut Description) -> Value {
+        if let Some(Ok(tensor)) = attr.is_tensor().then(|| attr.to_tensor()) {
+            let ty = Type::of(&tensor);
+            description.weights.push(Weight { tensor, key: key.clone(), saved_as: None });
+            return Value::Type(ty);
+        }
+        let anonymous = attr.with_function_names(|name| {
+            if self.modules[0].has_symbol(name) {
+                description.symbols.push(std::mem::take(name));
+            }
+        });
+        self.value(&anonymous)
+    }
+
+    fn value(&mut self, attr: &Attr) -> Value {
+        let Attr::Encoded(bytes) = attr else { return Value::of(attr) };
+        if let Some(value) = self.values.get(bytes) {
+            return value.clone();
+        }
+        self.values.entry(bytes.clone()).or_insert(Value::of(attr)).clone()
+    }
+
+    fn defaults(&mut self, op: &Name) -> Rc<[(Name, Attr)]> {
+        if let Some(defaults) = self.defaults.get(op) {
+            return defaults.clone();
+        }
+        let def = self.modules.iter().find_map(|module| module.op_def(op));
+        let defaults = def.iter().flat_map(|def| &def.attr).filter_map(|attr| {
+            Some((attr.name.as_str().into(), Attr::from(attr.default_value.as_ref()?)))
+        });
+        self.defaults.entry(op.clone()).or_insert(defaults.collect()).clone()
+    }
+}
