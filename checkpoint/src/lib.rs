@@ -167,7 +167,7 @@ impl Checkpoint {
     pub fn index_fingerprint(&self) -> Result<Option<u64>> {
         match &self.storage {
             Storage::V1(_) => Ok(None),
-            Storage::V2(bundle) => Ok(Some(farmhash::fingerprint64(&bundle.index().read_all()?))),
+            Storage::V2(bundle) => Ok(Some(farmhash2::fingerprint64(&bundle.index().read_all()?))),
         }
     }
 

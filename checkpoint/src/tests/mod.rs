@@ -1,11 +1,17 @@
-use graphfrost_proto::tf::TensorSliceProto;
-use graphfrost_proto::tf::tensor_slice_proto::{Extent, extent::HasLengthHack};
+//! Each way a checkpoint can be wrong, on files built here.
 
-/// A length of -1 is left out.
-pub fn slice(extents: &[(i64, i64)]) -> TensorSliceProto {
-    let extent = |&(start, length): &(i64, i64)| Extent {
-        start,
-        has_length_hack: (length >= 0).then_some(HasLengthHack::Length(length)),
-    };
-    TensorSliceProto { extent: extents.iter().map(extent).collect() }
+mod bundle;
+mod locate;
+mod table;
+mod v1;
+mod writer;
+
+use graphfrost_base::Result;
+
+pub use writer::slice;
+
+#[track_caller]
+fn assert_says<T: std::fmt::Debug>(outcome: Result<T>, words: &[&str]) {
+    let said = outcome.unwrap_err().to_string();
+    assert!(words.iter().all(|word| said.contains(word)), "{said}");
 }

@@ -1,0 +1,67 @@
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::assert_says;
+use super::writer::Bundle;
+use crate::Checkpoint;
+use crate::table::UNCOMPRESSED;
+
+fn folder_of(prefixes: &[&str]) -> TempDir {
+    let (folder, bundle) = (tempfile::tempdir().unwrap(), Bundle::small());
+    for prefix in prefixes {
+        let path = |suffix| folder.path().join(format!("{prefix}.{suffix}"));
+        fs::write(path("index"), bundle.index(UNCOMPRESSED)).unwrap();
+        fs::write(path("data-00000-of-00001"), &bundle.data).unwrap();
+    }
+    folder
+}
+
+fn write_state(folder: &TempDir, path: &str) {
+    fs::write(folder.path().join("checkpoint"), format!("model_checkpoint_path: {path:?}\r\n"))
+        .unwrap();
+}
+
+#[test]
+fn any_of_its_files_names_a_checkpoint() {
+    let folder = folder_of(&["m.ckpt", "._m.ckpt"]);
+    for name in ["m.ckpt", "m.ckpt.index", "m.ckpt.data-00000-of-00001", "m.ckpt.meta", ""] {
+        let prefix = Checkpoint::locate(&folder.path().join(name)).unwrap();
+        assert_eq!(prefix, folder.path().join("m.ckpt"));
+    }
+    assert_says(Checkpoint::locate(&folder.path().join("m")), &["not found", "\"m.ckpt\""]);
+}
+
+#[test]
+fn only_a_state_file_or_a_meta_graph_chooses_among_several() {
+    let folder = folder_of(&["m-1", "m-2"]);
+    let beside = |graph| Checkpoint::beside(&folder.path().join(graph));
+    assert_says(beside("graph.pb"), &["\"m-1\", \"m-2\"", "--checkpoint"]);
+    write_state(&folder, "m-2");
+    assert_eq!(beside("graph.pb").unwrap(), Some(folder.path().join("m-2")));
+    assert_eq!(beside("m-1.meta").unwrap(), Some(folder.path().join("m-1")));
+    assert_eq!(Checkpoint::beside(&folder_of(&[]).path().join("graph.pb")).unwrap(), None);
+}
+
+#[test]
+fn a_state_file_from_elsewhere_means_the_files_beside_it() {
+    let (folder, original) = (folder_of(&["m-1", "m-2"]), folder_of(&["m-1"]));
+    for path in ["D:\\runs\\m-1", "/gone/m-1", original.path().join("m-1").to_str().unwrap()] {
+        write_state(&folder, path);
+        assert_eq!(Checkpoint::locate(folder.path()).unwrap(), folder.path().join("m-1"));
+    }
+    write_state(&folder, "m-3");
+    assert_says(Checkpoint::locate(folder.path()), &["\"m-3\"", "missing", "\"m-2\""]);
+}
+
+#[test]
+fn a_shard_that_is_missing_or_a_pointer() {
+    let folder = folder_of(&["m"]);
+    let shard = folder.path().join("m.data-00000-of-00001");
+    let read = || Checkpoint::open(&folder.path().join("m")).unwrap().tensor("w");
+    fs::write(&shard, "version https://git-lfs.github.com/spec/v1\noid sha256:a1\nsize 4\n")
+        .unwrap();
+    assert_says(read(), &["m.data-00000-of-00001", "LFS"]);
+    fs::remove_file(&shard).unwrap();
+    assert_says(read(), &["m.data-00000-of-00001", "missing"]);
+}
