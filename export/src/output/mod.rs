@@ -89,8 +89,7 @@ impl Outputs {
         };
         self.check_no_overlap(path, &target)?;
         target::check_replaceable(&target, &may_hold).map_err(|error| error.in_file(path))?;
-        let stage = Stage::beside(&target).map_err(failed)?;
-        create_staged(|| fs::create_dir(stage.replacement())).map_err(failed)?;
+        let (stage, ()) = Stage::beside(&target, |path| fs::create_dir(path)).map_err(failed)?;
         let content = Content::Folder { stage, may_hold: Box::new(may_hold) };
         self.staged.push(Staged { path: path.to_owned(), target, content });
         Ok(())
@@ -171,9 +170,9 @@ impl Outputs {
         let (file, stage) = match target.parent().and_then(system::create_unnamed) {
             Some(file) => (file, None),
             None => {
-                let stage = Stage::beside(&target).map_err(failed)?;
-                let file = create_staged(|| File::create_new(stage.replacement()));
-                (file.map_err(failed)?, Some(stage))
+                let (stage, file) =
+                    Stage::beside(&target, |path| File::create_new(path)).map_err(failed)?;
+                (file, Some(stage))
             }
         };
         let sink = Sink::seekable(file, path);
@@ -198,7 +197,7 @@ impl Outputs {
                 }
             };
             let descends = relative.components().all(|part| matches!(part, Component::Normal(_)));
-            descends.then(|| stage.replacement().join(relative))
+            descends.then(|| stage.path().join(relative))
         })
     }
 
@@ -233,9 +232,7 @@ impl Staged {
         let stage = match content {
             Content::File(stage) => stage,
             Content::Unnamed(file) => {
-                let stage = Stage::beside(&target).map_err(failed)?;
-                create_staged(|| system::link(&file, &stage.replacement())).map_err(failed)?;
-                stage
+                Stage::beside(&target, |path| system::link(&file, path)).map_err(failed)?.0
             }
             Content::Folder { stage, may_hold } => {
                 target::check_replaceable(&target, &may_hold).map_err(|e| e.in_file(&path))?;
@@ -244,11 +241,11 @@ impl Staged {
         };
         // Any other output can be made again after a power cut, so it is not worth the wait.
         if inputs.iter().any(|input| input.starts_with(&target)) {
-            sync(&stage.replacement()).map_err(failed)?;
+            sync(stage.path()).map_err(failed)?;
         }
         if let Ok(old) = fs::metadata(&target) {
             // Some file systems have no permissions to set.
-            let _ = fs::set_permissions(stage.replacement(), old.permissions());
+            let _ = fs::set_permissions(stage.path(), old.permissions());
         }
         Ok(Ready { path, target, stage })
     }
@@ -266,19 +263,15 @@ fn sync(path: &Path) -> io::Result<()> {
 
 fn swap_in(outputs: &[Ready]) -> Result<()> {
     let _guard = stage::hold_off_exit();
-    let mut swapped = Vec::new();
-    for (index, output) in outputs.iter().enumerate() {
-        let Ready { path, target, stage } = output;
+    for (index, Ready { path, target, stage }) in outputs.iter().enumerate() {
         // Nothing can fail after the last output, so a file there needs no way back.
-        let outcome = if index + 1 == outputs.len() && stage.replacement().is_file() {
-            fs::rename(stage.replacement(), target)
+        let outcome = if index + 1 == outputs.len() && stage.path().is_file() {
+            fs::rename(stage.path(), target)
         } else {
-            stage.swap_in(target).map(|previous| swapped.push((output, previous)))
+            stage.swap(target)
         };
         if let Err(cause) = outcome {
-            for &(done, previous) in swapped.iter().rev() {
-                done.stage.undo(&done.target, previous);
-            }
+            outputs[..index].iter().rev().for_each(|done| done.stage.undo(&done.target));
             return Err(write_error(path, &cause));
         }
     }

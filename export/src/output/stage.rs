@@ -1,4 +1,4 @@
-//! A hidden folder beside an output, in which its replacement waits.
+//! A hidden name beside an output, under which its replacement waits.
 //!
 //! Every stage is on a list, so that an interrupted process can remove them all. The list's lock
 //! is held while a stage gains an entry or is swapped in: an interruption waits for that to end.
@@ -22,70 +22,64 @@ pub(super) fn hold_off_exit() -> MutexGuard<'static, Vec<PathBuf>> {
 /// This takes a lock: call it from a thread that waits for signals, never from a signal handler.
 pub fn discard_outputs_and_exit(status: i32) -> ! {
     let stages = hold_off_exit();
-    for stage in stages.iter() {
-        let _ = fs::remove_dir_all(stage);
-    }
+    stages.iter().for_each(|stage| remove(stage));
     std::process::exit(status)
 }
 
-/// Removed, with all that it holds, when dropped.
-pub(super) struct Stage(PathBuf);
-
-/// Where the previous output went.
-#[derive(Clone, Copy)]
-pub(super) enum Previous {
-    Absent,
-    Exchanged,
-    SetAside,
+/// Does what it can, since nobody is left to hear of a failure.
+fn remove(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }
 
+/// The new file or folder, and after a swap the old one. Removed when dropped.
+pub(super) struct Stage(PathBuf);
+
 impl Stage {
-    pub fn beside(target: &Path) -> io::Result<Self> {
+    /// Has `create` make the replacement for `target`, at a path that is free.
+    pub fn beside<T>(
+        target: &Path,
+        create: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(Self, T)> {
         let mut stages = hold_off_exit();
-        let parent = target.parent().unwrap_or(target);
-        let folder = tempfile::Builder::new().prefix(".graphfrost-").tempdir_in(parent)?.keep();
-        stages.push(folder.clone());
-        Ok(Self(folder))
+        let mut names = tempfile::Builder::new();
+        names.prefix(".graphfrost-").disable_cleanup(true);
+        let (created, path) =
+            names.make_in(target.parent().unwrap_or(target), create)?.into_parts();
+        stages.push(path.to_path_buf());
+        Ok((Self(path.to_path_buf()), created))
     }
 
-    /// The path of the new file or folder.
-    pub fn replacement(&self) -> PathBuf {
-        self.0.join("new")
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
-    fn aside(&self) -> PathBuf {
-        self.0.join("old")
-    }
-
-    /// Moves the replacement to `target` in a way that [`Self::undo`] can reverse.
-    pub fn swap_in(&self, target: &Path) -> io::Result<Previous> {
+    /// Moves the replacement to `target`, and what was there to the stage.
+    pub fn swap(&self, target: &Path) -> io::Result<()> {
+        let (stage, aside) = (self.path(), self.0.with_extension("old"));
         if !target.exists() {
-            return fs::rename(self.replacement(), target).map(|()| Previous::Absent);
+            return fs::rename(stage, target);
         }
-        if system::exchange(&self.replacement(), target) {
-            return Ok(Previous::Exchanged);
+        if system::exchange(stage, target) {
+            return Ok(());
         }
-        fs::rename(target, self.aside())?;
-        fs::rename(self.replacement(), target).map(|()| Previous::SetAside).inspect_err(|_| {
-            let _ = fs::rename(self.aside(), target);
-        })
+        fs::rename(target, &aside)?;
+        match fs::rename(stage, target) {
+            Ok(()) => fs::rename(&aside, stage),
+            Err(cause) => fs::rename(&aside, target).and(Err(cause)),
+        }
     }
 
-    /// Does what it can: the error that called for this is the one to report.
-    pub fn undo(&self, target: &Path, previous: Previous) {
-        if let Previous::Exchanged = previous {
-            system::exchange(&self.replacement(), target);
-        } else if fs::rename(target, self.replacement()).is_ok() {
-            // If the target was absent, so is this.
-            let _ = fs::rename(self.aside(), target);
-        }
+    /// Takes back a [`Self::swap`], as far as it can: the failure that called for this is the
+    /// one to report.
+    pub fn undo(&self, target: &Path) {
+        let _ = if self.0.exists() { self.swap(target) } else { fs::rename(target, &self.0) };
     }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
         let mut stages = hold_off_exit();
-        let _ = fs::remove_dir_all(&self.0);
+        remove(&self.0);
         stages.retain(|stage| *stage != self.0);
     }
 }
