@@ -193,11 +193,12 @@ fn split_strings(content: &[u8], count: u64) -> Result<Vec<Vec<u8>>> {
 }
 
 fn encode_single(dtype: DType, raw: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    // Python reads a typed float through a double, which changes the bits of some NaNs, and it
-    // cannot read the typed fields of every narrow type.
+    // Python reads a typed float through a double, which changes the bits of some NaNs. The
+    // typed fields of the narrow types are little known, and respell a byte's unused bits.
     let part = dtype.component();
     let has_nan = raw.chunks(width(part)?).any(|raw| part.widen(raw).is_nan());
-    if has_nan || (dtype.is_float() && raw.len() == 1) {
+    let is_narrow = dtype.bits() < Some(8) || (dtype.is_float() && raw.len() == 1);
+    if has_nan || is_narrow {
         wire::put_bytes_field(out, TENSOR_CONTENT, raw);
         return Ok(());
     }
