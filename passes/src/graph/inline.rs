@@ -9,7 +9,7 @@ use graphfrost_base::{HashMap, Result, err, limits, quoted};
 use graphfrost_ir::calls::{self, Call, CallKind};
 use graphfrost_ir::{
     Attr, Attrs, BodyKind, Builder, FuncId, Function, Mapping, Module, Naming, NodeId, Place,
-    Table, ValueId, op, variable,
+    Table, ValueId, op, order, variable,
 };
 
 use super::prune;
@@ -89,6 +89,8 @@ struct Body {
     nodes: Vec<NodeId>,
     impure: Vec<NodeId>,
     must_run: Vec<NodeId>,
+    /// If so, an edge from or to the caller may touch only the body's first and last nodes.
+    has_v1_control_flow: bool,
 }
 
 /// How much of a call's order the caller may depend on.
@@ -214,7 +216,7 @@ impl Inliner {
             let is_root =
                 |&&node: &&NodeId| source.predecessors(node).all(|before| source.is_param(before));
             // In a loop or a cond even a constant must wait, to be in the call's frame and branch.
-            let gated: Vec<_> = if caller.has_v1_control_flow {
+            let gated: Vec<_> = if caller.has_v1_control_flow || body.has_v1_control_flow {
                 body.nodes.iter().filter(is_root).collect()
             } else {
                 body.impure.iter().collect()
@@ -248,11 +250,11 @@ impl Body {
         let at_least = |least| {
             nodes.iter().copied().filter(move |&node| impacts.node(module, func, node) >= least)
         };
-        let must_run = func
-            .controls(func.ret())
-            .chain(at_least(Impact::Signals).filter(|_| runs_uncovered))
-            .collect();
-        Self { impure: at_least(Impact::Observes).collect(), must_run, nodes }
+        let has_v1_control_flow = edit::has_v1_control_flow(func);
+        let covered = order::ancestors(func, has_v1_control_flow.then(|| func.ret()));
+        let uncovered = at_least(Impact::Signals).filter(|&node| runs_uncovered && !covered[node]);
+        let must_run = func.controls(func.ret()).chain(uncovered).collect();
+        Self { impure: at_least(Impact::Observes).collect(), must_run, nodes, has_v1_control_flow }
     }
 }
 
