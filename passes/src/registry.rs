@@ -49,6 +49,11 @@ pub const PASSES: &[Pass] = &[
     crate::graph::remove_scaffolding::PASS,
     crate::graph::prune::PASS,
     crate::graph::lower_entry::PASS,
+    crate::state::convert_refs::PASS,
+    crate::state::sequence::PASS,
     crate::state::decompose::PASS,
+    crate::state::lifting::PASS,
+    crate::state::lifting::MAIN_PASS,
+    crate::state::promote_resources::PASS,
     crate::state::unsequence::PASS,
 ];

@@ -1,7 +1,7 @@
 //! The ops with regions that these passes understand.
 
 use graphfrost_base::IndexSet;
-use graphfrost_ir::{Function, NodeId};
+use graphfrost_ir::{Function, NodeId, ValueId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Regions {
@@ -46,4 +46,14 @@ pub(super) fn contents(func: &Function, node: NodeId) -> IndexSet<NodeId> {
     let terminators: Vec<_> = regions.map(|&region| func.terminator(region)).collect();
     inner.extend(terminators);
     inner
+}
+
+/// The values that a node's regions take from around it, in order of first use.
+pub(super) fn captures(func: &Function, node: NodeId) -> IndexSet<ValueId> {
+    let inner = contents(func, node);
+    let is_outer = |value: &ValueId| {
+        let owner = func.owner(func.block_of(func.producer(*value)));
+        owner.is_none_or(|owner| owner != node && !inner.contains(&owner))
+    };
+    inner.iter().flat_map(|&user| func.operands(user)).copied().filter(is_outer).collect()
 }

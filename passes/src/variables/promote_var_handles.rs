@@ -124,7 +124,7 @@ fn add_argument(
     }
 }
 
-fn push_argument(
+pub(crate) fn push_argument(
     func: &mut Function,
     variable: &VariableId,
     (handle, ty): &(Node, Type),

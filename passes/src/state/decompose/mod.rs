@@ -9,16 +9,16 @@ mod kernel;
 mod optimizers;
 
 use graphfrost_base::{IndexSet, Result, listing};
-use graphfrost_ir::{BodyKind, DType, Function, Module, NodeId, op};
+use graphfrost_ir::{BodyKind, DType, Function, Module, NodeId};
 
 use self::kernel::{Kernel, Op};
 use crate::registry::Pass;
-use crate::{Changed, Context};
+use crate::{Changed, Context, edit};
 
 pub const PASS: Pass = Pass {
     name: "decompose-resource-ops",
     tensorflow_name: Some("tf-device-decompose-resource-ops"),
-    summary: "Rewrites optimizer updates, scatters and the like as reads, arithmetic and writes",
+    summary: "Rewrite optimizer updates, scatters and the like as reads, arithmetic and writes",
     options: &[],
     run: |module, _, context| run(module, context),
 };
@@ -53,7 +53,7 @@ pub(super) fn decompose(module: &mut Module) -> Outcome {
     let mut outcome = Outcome::default();
     for id in module.function_ids() {
         let func = &mut module[id];
-        let has_frames = func.nodes().any(|node| op::is_v1_control_flow(func.op(node)));
+        let has_frames = edit::has_v1_control_flow(func);
         for node in func.nodes_where(is_compound) {
             let name = func.op(node).to_owned();
             let Some((rule, dtype)) = rule(func, node).zip(variable_dtype(func, node)) else {
@@ -74,7 +74,7 @@ pub(super) fn decompose(module: &mut Module) -> Outcome {
     outcome
 }
 
-fn is_compound(op: &str) -> bool {
+pub(super) fn is_compound(op: &str) -> bool {
     const PREFIXES: [&str; 9] = [
         "ResourceApply",
         "ResourceSparseApply",

@@ -18,7 +18,7 @@ use crate::registry::Pass;
 pub const PASS: Pass = Pass {
     name: "unsequence",
     tensorflow_name: Some("tf-functional-to-executor-conversion"),
-    summary: "Turns functional form into graphs, with control edges for the order of effects",
+    summary: "Turn functional form into graphs, with control edges for the order of effects",
     options: &[],
     run: |module, _, _| run(module),
 };

@@ -1,12 +1,12 @@
 //! Removing regions: those of control flow become functions, and those of devices are spliced in.
 
-use graphfrost_base::{IndexSet, Result, err};
+use graphfrost_base::{Result, err};
 use graphfrost_ir::{
     Attr, BlockId, BodyKind, FuncId, Function, Mapping, Module, Name, NodeId, Place, ValueId, key,
     names, op, signature,
 };
 
-use crate::state::regions::{self, Regions};
+use crate::state::regions::{self, Regions, captures};
 
 /// Refuses whatever [`remove_regions`] cannot do.
 pub(super) fn check(func: &Function) -> Result<()> {
@@ -62,16 +62,6 @@ fn splice(func: &mut Function, node: NodeId) {
     }
     let yielded = func.operands(func.terminator(region)).to_vec();
     func.replace_node_keeping_order(node, &yielded);
-}
-
-/// The values that a node's regions take from around it, in order of first use.
-fn captures(func: &Function, node: NodeId) -> IndexSet<ValueId> {
-    let inner = regions::contents(func, node);
-    let is_outer = |value: &ValueId| {
-        let owner = func.owner(func.block_of(func.producer(*value)));
-        owner.is_none_or(|owner| owner != node && !inner.contains(&owner))
-    };
-    inner.iter().flat_map(|&user| func.operands(user)).copied().filter(is_outer).collect()
 }
 
 fn outline(module: &mut Module, id: FuncId, node: NodeId, kind: Regions) {

@@ -1,0 +1,151 @@
+//! Putting each TensorFlow 1 loop of a graph into a function of its own, so that the rest of the
+//! graph can be put in sequence. Inlining brings the loop back.
+
+use graphfrost_base::{IndexMap, IndexSet, Result, err, quoted};
+use graphfrost_ir::{
+    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Node, NodeId, Place, Table, Type,
+    ValueId, op, order, signature,
+};
+
+use super::gate;
+use crate::analysis::effects;
+use crate::edit;
+
+/// The nodes of one outermost loop, those of its inner loops included.
+#[derive(Default)]
+struct Loop {
+    nodes: Vec<NodeId>,
+    enters: Vec<NodeId>,
+    exits: Vec<NodeId>,
+}
+
+/// Says whether there was a loop. Handles to variables must have their subtypes. A loop that only
+/// reads a variable is given its value; one that does more is refused.
+pub(super) fn enclose(module: &mut Module, id: FuncId) -> Result<bool> {
+    let loops = find(&module[id])?;
+    for (frame, members) in &loops {
+        let (callee, read) = copy_out(&module[id], frame, members)?;
+        let callee = module.add_function(callee);
+        let name = module[callee].name().clone();
+        replace_by_call(&mut module[id], members, &name, &read);
+    }
+    Ok(!loops.is_empty())
+}
+
+/// The outermost loops, by the names of their frames.
+fn find(func: &Function) -> Result<IndexMap<String, Loop>> {
+    let mut loops = IndexMap::<String, Loop>::default();
+    // For a node whose results are within a loop: that loop, and how many frames deep they are.
+    let mut inside = Table::<NodeId, Option<(usize, usize)>>::default();
+    for node in order::topological(func)? {
+        let op = op::without_ref(func.op(node));
+        let (index, depth) = match func.predecessors(node).find_map(|before| inside[before]) {
+            Some(place) => place,
+            None if op == "Enter" => {
+                let entry = loops.entry(func[node].attrs.str("frame_name").unwrap_or("").into());
+                let index = entry.index();
+                entry.or_default().enters.push(node);
+                (index, 0)
+            }
+            None => continue,
+        };
+        let depth = depth + usize::from(op == "Enter") - usize::from(op == "Exit");
+        loops[index].nodes.push(node);
+        if depth == 0 {
+            loops[index].exits.push(node);
+        } else {
+            inside[node] = Some((index, depth));
+        }
+    }
+    for (index, members) in loops.values().enumerate() {
+        let is_foreign = |before| inside[before].map(|(index, _)| index) != Some(index);
+        let enters: IndexSet<_> = members.enters.iter().collect();
+        let mut rest = members.nodes.iter().filter(|node| !enters.contains(node));
+        if let Some(&node) = rest.find(|&&node| func.predecessors(node).any(is_foreign)) {
+            let what = func.describe(node);
+            return Err(func.blame(node, err!(Invalid, "{what} has inputs from different frames")));
+        }
+    }
+    Ok(loops)
+}
+
+/// The loop as a function of what enters it, and for each parameter whether it is now a value.
+fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<(Function, Vec<bool>)> {
+    let (mut callee, mut mapping) = (Function::new("loop", BodyKind::Graph), Mapping::default());
+    for value in entering(func, members) {
+        let param = callee.push_param("", func.ty(value).clone());
+        mapping.values.insert(value, callee.result(param, 0));
+    }
+    callee.copy_nodes(func, &members.nodes, callee.end(), &mut mapping);
+    for &exit in &members.exits {
+        callee.push_output("", mapping.values[&func.result(exit, 0)]);
+    }
+    let mut read = Vec::new();
+    for index in 0..callee.params().len() {
+        let (param, ty) = (callee.param(index), callee.ty(callee.param(index)).clone());
+        let stored = ty.stored().filter(|_| ty.is_handle());
+        let user = match &stored {
+            Some(stored) => read_in_advance(&mut callee, param, stored).err(),
+            None => callee.uses(param).first().filter(|_| ty.is_ref).map(|site| site.node),
+        };
+        if let Some(user) = user {
+            let (what, frame) = (callee.describe(user), quoted(frame));
+            callee.public = true;
+            let error = err!(Refused, "{what} uses state within the TensorFlow 1 loop {frame}");
+            return Err(callee.blame(user, error).help(
+                "pass --mutable keep, or export with tf.compat.v1.enable_control_flow_v2()",
+            ));
+        }
+        read.push(stored.is_some());
+    }
+    Ok((callee, read))
+}
+
+fn entering(func: &Function, members: &Loop) -> IndexSet<ValueId> {
+    members.enters.iter().map(|&enter| func.operand(enter, 0)).collect()
+}
+
+/// Lets the variable's value take its handle's path. The error is a user that does more than read.
+fn read_in_advance(func: &mut Function, handle: ValueId, stored: &Type) -> Result<(), NodeId> {
+    let mut pending = vec![handle];
+    func.set_type(handle, stored.clone());
+    while let Some(value) = pending.pop() {
+        for site in func.uses(value).to_vec() {
+            match (func.op(site.node), effects::forwarded(func, site)) {
+                ("ReadVariableOp", _) => func.make_op(site.node, "Identity", &[value]),
+                ("Enter" | "Identity" | "Switch", Some(results)) => {
+                    for result in func.results(site.node)[results].to_vec() {
+                        func.set_type(result, stored.clone());
+                        pending.push(result);
+                    }
+                    edit::refresh_attrs(func, site.node);
+                }
+                _ => return Err(site.node),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn replace_by_call(func: &mut Function, members: &Loop, callee: &str, read: &[bool]) {
+    let operands: Vec<_> = entering(func, members).into_iter().collect();
+    let types: Vec<_> =
+        members.exits.iter().map(|&it| func.ty(func.result(it, 0)).clone()).collect();
+    let node = Node::new("StatefulPartitionedCall").with_attr("f", Attr::func(callee));
+    let call = func.add_node(Place::Before(members.nodes[0]), node, &operands, types);
+    for &enter in &members.enters {
+        func.copy_controls(enter, call);
+    }
+    for (index, &exit) in members.exits.iter().enumerate() {
+        func.replace_all_uses(func.result(exit, 0), func.result(call, index));
+        func.redirect_control_users(exit, &[call]);
+    }
+    func.remove_nodes(&members.nodes);
+    let gate = gate::before(func, call);
+    for index in (0..operands.len()).filter(|&index| read[index]) {
+        let value = Builder::before(func, call).read(operands[index], None);
+        func.add_control(func.producer(value), gate);
+        func.set_operand(call, index, value);
+    }
+    signature::derive_attrs(func, call);
+}
