@@ -4,7 +4,7 @@ use std::path::Path;
 
 use graphfrost_base::err;
 use graphfrost_export::Outputs;
-use graphfrost_import::{ModelFile, Scope};
+use graphfrost_import::{ModelFile, Scope, tagged};
 use graphfrost_ir::container::Container;
 
 use crate::Result;
@@ -91,13 +91,7 @@ fn read(
     if !options.graph_only {
         return file.import_container();
     }
-    let index = file
-        .meta_graphs()
-        .iter()
-        .position(|graph| {
-            options.tags.as_ref().map_or(file.meta_graphs().len() == 1, |tags| graph.tags() == tags)
-        })
-        .ok_or_else(|| err!(Usage, "choose a graph with --tags"))?;
+    let index = tagged(file, options.tags.as_deref())?;
     let imported = file.import(index, Scope::All)?;
     Ok((imported.module.into(), imported.warnings))
 }

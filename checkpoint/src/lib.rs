@@ -25,6 +25,7 @@ use graphfrost_ir::Tensor;
 use graphfrost_proto::{Message, tf};
 
 pub use record::Entry;
+pub use table::has_magic as is_table;
 
 use bundle::Bundle;
 use record::{Layout, Piece, Record};

@@ -52,6 +52,7 @@ pub fn damaged(cause: &str) -> Error {
     err!(Damaged, "the checkpoint is damaged: {cause}").help("copy or download it again")
 }
 
+/// Whether the file ends as an index or a V1 checkpoint does.
 pub fn has_magic(file: &InputFile) -> bool {
     let mut end = [0; MAGIC.len()];
     file.len() >= FOOTER_BYTES

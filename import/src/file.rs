@@ -3,21 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Result, byte_size, err, foreign, limits};
+use graphfrost_base::{Error, InputFile, Result, byte_size, err, foreign, limits};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
 use graphfrost_proto::spine::{meta_graph, saved_model};
 use graphfrost_proto::text::{self, Root};
 
 use crate::locate::checkpoint_as_model;
-use crate::window::{Source, Span, Window};
+use crate::window::{Span, Window};
 use crate::{MetaGraph, graph, identify};
 
 /// Enough to tell text from a binary graph that opens with a long name.
 const HEAD_BYTES: u64 = 4 << 10;
-
-/// How a checkpoint's index, or a whole V1 checkpoint, ends.
-const TABLE_MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57_u64.to_le_bytes();
 
 /// Which of a library's functions to import. Every node of the graph always is.
 #[derive(Clone, Copy, Debug)]
@@ -35,11 +32,10 @@ pub struct Imported {
 
 #[derive(Debug)]
 pub struct ModelFile {
-    path: Arc<Path>,
-    input: Option<Arc<InputFile>>,
-    source: Source,
+    input: Arc<InputFile>,
+    /// The encoded message: `input`, or what its text stands for.
+    wire: Arc<InputFile>,
     kind: Kind,
-    is_text: bool,
     meta_graphs: Vec<MetaGraph>,
 }
 
@@ -49,22 +45,20 @@ impl ModelFile {
     }
 
     pub fn from_input(input: Arc<InputFile>) -> Result<Self> {
-        let file = Self::from_source(input.path(), Source::File(input.clone()))?;
-        Ok(Self { input: Some(input), ..file })
+        Self::scan(input.clone()).map_err(|error| blame(&input, error))
     }
 
     /// `path` names the bytes in messages.
     pub fn from_bytes(path: impl AsRef<Path>, bytes: Vec<u8>) -> Result<Self> {
-        Self::from_source(path.as_ref(), Source::Memory(bytes.into()))
+        Self::from_input(InputFile::from_bytes(path.as_ref(), bytes))
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        self.input.path()
     }
 
-    /// The open file, unless this was made from bytes.
-    pub fn input(&self) -> Option<&Arc<InputFile>> {
-        self.input.as_ref()
+    pub fn input(&self) -> &Arc<InputFile> {
+        &self.input
     }
 
     pub fn kind(&self) -> Kind {
@@ -72,7 +66,7 @@ impl ModelFile {
     }
 
     pub fn is_text(&self) -> bool {
-        self.is_text
+        !Arc::ptr_eq(&self.input, &self.wire)
     }
 
     /// At least one.
@@ -82,21 +76,15 @@ impl ModelFile {
 
     /// Imports the graph of the MetaGraph at `index`. The module is not verified.
     pub fn import(&self, index: usize, scope: Scope<'_>) -> Result<Imported> {
-        graph::import(Window::new(&self.source), &self.meta_graphs[index], scope)
-            .map_err(|error| self.blame(error))
+        graph::import(Window::new(&self.wire), &self.meta_graphs[index], scope)
+            .map_err(|error| blame(&self.input, error))
     }
 
     /// Imports the whole file, and returns the warnings too.
     pub fn import_container(&self) -> Result<(Container, Vec<String>)> {
         let mut warnings = Vec::new();
-        let container = self.container(&mut warnings).map_err(|error| self.blame(error))?;
+        let container = self.container(&mut warnings).map_err(|error| blame(&self.input, error))?;
         Ok((container, warnings))
-    }
-
-    /// A file that is being written looks damaged.
-    fn blame(&self, error: graphfrost_base::Error) -> graphfrost_base::Error {
-        let changed = self.input.as_ref().and_then(|input| input.check_unchanged().err());
-        changed.unwrap_or(error).in_file(&self.path)
     }
 
     fn container(&self, warnings: &mut Vec<String>) -> Result<Container> {
@@ -105,7 +93,7 @@ impl ModelFile {
             warnings.extend(imported.warnings);
             Ok(Box::new(imported.module))
         };
-        let mut window = Window::new(&self.source);
+        let mut window = Window::new(&self.wire);
         match self.kind {
             Kind::GraphDef => module(0).map(Container::GraphDef),
             Kind::MetaGraph => {
@@ -113,7 +101,7 @@ impl ModelFile {
             }
             Kind::SavedModel => {
                 let (mut parts, mut index) = (Vec::new(), 0);
-                for span in window.spans(self.source.whole())? {
+                for span in window.spans(window.whole())? {
                     if span.delimited() == Some(saved_model::META_GRAPH) {
                         parts.push(Part::Held(self.meta_graph_parts(
                             &mut window,
@@ -147,42 +135,40 @@ impl ModelFile {
         Ok(parts)
     }
 
-    fn from_source(path: &Path, source: Source) -> Result<Self> {
-        Self::scan(path.into(), source).map_err(|error| error.in_file(path))
-    }
-
-    fn scan(path: Arc<Path>, source: Source) -> Result<Self> {
-        let (mut window, len) = (Window::new(&source), source.whole().end);
-        let head = window.bytes(0..len.min(HEAD_BYTES))?;
-        let is_text = text::looks_like_text(head);
-        if let Some(error) = foreign::identify(&head[..len.min(foreign::HEAD_BYTES) as usize]) {
-            return Err(error);
-        }
-        if window.bytes(len.saturating_sub(TABLE_MAGIC.len() as u64)..len)? == TABLE_MAGIC
-            && window.spans(0..len).is_err()
-        {
-            return Err(checkpoint_as_model(&path));
-        }
-        let (source, kind) =
-            if is_text { transcode(&path, &source)? } else { (source, binary_kind(&mut window)?) };
-        let window = &mut Window::new(&source);
+    fn scan(input: Arc<InputFile>) -> Result<Self> {
+        foreign::check(&input)?;
+        let (wire, kind) =
+            if text::looks_like_text(&input.read_range(0, input.len().min(HEAD_BYTES))?) {
+                transcode(&input)?
+            } else {
+                (input.clone(), binary_kind(&input)?)
+            };
+        let window = &mut Window::new(&wire);
         let meta_graphs = match kind {
-            Kind::GraphDef => vec![MetaGraph::bare(&source, &path)],
-            Kind::MetaGraph => vec![MetaGraph::scan(window, &path, source.whole())?],
-            Kind::SavedModel => (window.spans(source.whole())?.into_iter())
+            Kind::GraphDef => vec![MetaGraph::bare(&wire)],
+            Kind::MetaGraph => vec![MetaGraph::scan(window, window.whole())?],
+            Kind::SavedModel => (window.spans(window.whole())?.into_iter())
                 .filter(|span| span.delimited() == Some(saved_model::META_GRAPH))
-                .map(|span| MetaGraph::scan(window, &path, span.payload()))
+                .map(|span| MetaGraph::scan(window, span.payload()))
                 .collect::<Result<_>>()?,
         };
         if meta_graphs.is_empty() {
             return Err(identify::no_model());
         }
-        Ok(Self { path, input: None, source, kind, is_text, meta_graphs })
+        Ok(Self { input, wire, kind, meta_graphs })
     }
 }
 
-fn binary_kind(window: &mut Window) -> Result<Kind> {
-    let len = window.source().whole().end;
+/// A file that is being written looks damaged.
+fn blame(input: &InputFile, error: Error) -> Error {
+    input.check_unchanged().err().unwrap_or(error).in_file(input.path())
+}
+
+fn binary_kind(input: &Arc<InputFile>) -> Result<Kind> {
+    let (mut window, len) = (Window::new(input), input.len());
+    if graphfrost_checkpoint::is_table(input) && window.spans(0..len).is_err() {
+        return Err(checkpoint_as_model(input.path()));
+    }
     if len > limits::MESSAGE_BYTES {
         let (size, most) = (byte_size(len), byte_size(limits::MESSAGE_BYTES));
         return Err(err!(
@@ -190,14 +176,11 @@ fn binary_kind(window: &mut Window) -> Result<Kind> {
             "the file is too large: it takes {size}, and protobuf ends at {most}"
         ));
     }
-    identify::kind(window)
+    identify::kind(&mut window)
 }
 
-fn transcode(path: &Path, source: &Source) -> Result<(Source, Kind)> {
-    let text = text::decode_source(match source {
-        Source::File(file) => file.read_all()?,
-        Source::Memory(bytes) => bytes.to_vec(),
-    })?;
+fn transcode(input: &InputFile) -> Result<(Arc<InputFile>, Kind)> {
+    let (path, text) = (input.path(), text::decode_source(input.read_all()?)?);
     let root = text::guess_root(&text);
     if root.is_none()
         && text::parse(&text, Root::CheckpointState).is_ok_and(|wire| !wire.is_empty())
@@ -214,7 +197,7 @@ fn transcode(path: &Path, source: &Source) -> Result<(Source, Kind)> {
     if root.is_none() {
         return Err(err!(Damaged, "the file is empty, but for spaces and comments"));
     }
-    Ok((Source::Memory(wire.into()), kind))
+    Ok((InputFile::from_bytes(path, wire), kind))
 }
 
 /// A field of a `root` message that is written back as it is, once it is known to be sound.

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use graphfrost_base::{Error, Result, err};
+use graphfrost_base::{Error, Position, Result, err};
 use graphfrost_ir::container::Kind;
 use graphfrost_proto::spine::{graph, meta_graph, node, saved_model};
 use graphfrost_proto::wire;
@@ -13,11 +13,14 @@ use graphfrost_proto::wire;
 use crate::window::Window;
 
 pub(crate) fn kind(window: &mut Window) -> Result<Kind> {
-    let whole = window.source().whole();
+    let whole = window.whole();
     if holds_node(window, whole.clone()) {
         return Ok(Kind::GraphDef);
     }
-    let spans = window.spans(whole)?;
+    let spans = window.spans(whole).map_err(|error| match error.position() {
+        Some(Position::Byte(0)) => no_model(),
+        _ => error,
+    })?;
     if spans.iter().any(|s| (s.number, s.wire_type) == (saved_model::SCHEMA_VERSION, wire::VARINT))
     {
         return Ok(Kind::SavedModel);

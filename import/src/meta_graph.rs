@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
-use graphfrost_base::{HashMap, Result};
+use graphfrost_base::{HashMap, InputFile, Result};
 use graphfrost_ir::Name;
 use graphfrost_proto::spine::{entry, graph, meta_graph as field, meta_info, op_def};
 use graphfrost_proto::{Message, ops, tf};
 
-use crate::window::{Source, Span, Window};
+use crate::window::{Span, Window};
 
 /// A bare GraphDef counts as a MetaGraph that has nothing but its graph.
 #[derive(Debug)]
 pub struct MetaGraph {
-    source: Source,
-    path: Arc<Path>,
+    wire: Arc<InputFile>,
     pub(crate) fields: Vec<Span>,
     /// The parts of the GraphDef, which merge. Nearly always one.
     pub(crate) graph: Vec<Range<u64>>,
@@ -26,20 +24,19 @@ pub struct MetaGraph {
 }
 
 impl MetaGraph {
-    pub(crate) fn bare(source: &Source, path: &Arc<Path>) -> Self {
+    pub(crate) fn bare(wire: &Arc<InputFile>) -> Self {
         Self {
-            source: source.clone(),
-            path: path.clone(),
+            wire: wire.clone(),
             fields: Vec::new(),
-            graph: vec![source.whole()],
+            graph: vec![Window::new(wire).whole()],
             op_lists: Vec::new(),
             tags: Vec::new(),
             tensorflow_version: String::new(),
         }
     }
 
-    pub(crate) fn scan(window: &mut Window, path: &Arc<Path>, message: Range<u64>) -> Result<Self> {
-        let mut meta = Self { fields: window.spans(message)?, ..Self::bare(window.source(), path) };
+    pub(crate) fn scan(window: &mut Window, message: Range<u64>) -> Result<Self> {
+        let mut meta = Self { fields: window.spans(message)?, ..Self::bare(window.file()) };
         meta.graph = meta.all(field::GRAPH).map(Span::payload).collect();
         for info in meta.all(field::INFO).collect::<Vec<_>>() {
             for span in window.spans(info.payload())? {
@@ -129,7 +126,7 @@ impl MetaGraph {
     }
 
     fn read<T>(&self, read: impl FnOnce(&mut Window) -> Result<T>) -> Result<T> {
-        read(&mut Window::new(&self.source)).map_err(|error| error.in_file(&self.path))
+        read(&mut Window::new(&self.wire)).map_err(|error| error.in_file(self.wire.path()))
     }
 
     fn single<M: Message + Default>(&self, number: u32) -> Result<Option<M>> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Position, Result, err, limits};
+use graphfrost_base::{Error, InputFile, Position, Result, err, limits};
 use graphfrost_proto::Message;
 use graphfrost_proto::wire::{self, Field, Reader};
 
@@ -13,22 +13,6 @@ const READ_AFTER_JUMP: u64 = 4 << 10;
 
 /// A tag and a varint.
 const LONGEST_HEADER: u64 = 20;
-
-/// An encoded message.
-#[derive(Clone, Debug)]
-pub(crate) enum Source {
-    File(Arc<InputFile>),
-    Memory(Arc<Vec<u8>>),
-}
-
-impl Source {
-    pub fn whole(&self) -> Range<u64> {
-        match self {
-            Self::File(file) => 0..file.len(),
-            Self::Memory(bytes) => 0..bytes.len() as u64,
-        }
-    }
-}
 
 /// Where a field lies.
 #[derive(Clone, Copy, Debug)]
@@ -61,19 +45,23 @@ impl Span {
 }
 
 pub(crate) struct Window {
-    source: Source,
+    file: Arc<InputFile>,
     buffer: Vec<u8>,
     /// The part of the file that is at the start of `buffer`.
     held: Range<u64>,
 }
 
 impl Window {
-    pub fn new(source: &Source) -> Self {
-        Self { source: source.clone(), buffer: Vec::new(), held: 0..0 }
+    pub fn new(file: &Arc<InputFile>) -> Self {
+        Self { file: file.clone(), buffer: Vec::new(), held: 0..0 }
     }
 
-    pub fn source(&self) -> &Source {
-        &self.source
+    pub fn file(&self) -> &Arc<InputFile> {
+        &self.file
+    }
+
+    pub fn whole(&self) -> Range<u64> {
+        0..self.file.len()
     }
 
     /// Takes the first field off `message`.
@@ -106,19 +94,15 @@ impl Window {
 
     #[inline]
     pub fn bytes(&mut self, range: Range<u64>) -> Result<&[u8]> {
-        let file = match &self.source {
-            Source::File(file) => file,
-            Source::Memory(bytes) => return Ok(&bytes[range.start as usize..range.end as usize]),
-        };
         if range.start < self.held.start || range.end > self.held.end {
             let in_order = (self.held.start..=self.held.end).contains(&range.start);
             let ahead =
                 if in_order && !self.held.is_empty() { READ_AHEAD } else { READ_AFTER_JUMP };
-            let wanted = range.start..range.end.max(file.len().min(range.start + ahead));
+            let wanted = range.start..range.end.max(self.file.len().min(range.start + ahead));
             let len = (wanted.end - wanted.start) as usize;
             self.buffer.resize(len.max(self.buffer.len()), 0);
             self.held = 0..0;
-            file.read_at(wanted.start, &mut self.buffer[..len])?;
+            self.file.read_at(wanted.start, &mut self.buffer[..len])?;
             self.held = wanted;
         }
         let start = self.held.start;
@@ -170,8 +154,8 @@ impl Window {
     }
 
     #[cold]
-    fn overrun(&self, start: u64, len: u64, left: Range<u64>) -> graphfrost_base::Error {
-        if left.end != self.source.whole().end || len > limits::MESSAGE_BYTES {
+    fn overrun(&self, start: u64, len: u64, left: Range<u64>) -> Error {
+        if left.end != self.file.len() || len > limits::MESSAGE_BYTES {
             return wire::truncated(start);
         }
         let (has, needs) = (left.end, left.start + len);
@@ -204,6 +188,6 @@ impl Window {
     }
 }
 
-fn damaged(offset: u64, cause: &str) -> graphfrost_base::Error {
+fn damaged(offset: u64, cause: &str) -> Error {
     err!(Damaged, "the file is damaged: {cause}").at(Position::Byte(offset))
 }

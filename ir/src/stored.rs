@@ -99,7 +99,8 @@ pub fn stateful_parts(module: &Module, func: &Function) -> usize {
 }
 
 pub fn result_dtypes(func: &Function, node: NodeId) -> impl Iterator<Item = Option<DType>> {
-    func.results(node).iter().map(|&value| func.ty(value).dtype)
+    let numbered = func.results(node).iter().filter(|&&value| func.port_index(value).is_some());
+    numbered.map(|&value| func.ty(value).dtype)
 }
 
 #[derive(Clone, Debug, Default)]

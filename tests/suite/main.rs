@@ -1,4 +1,5 @@
 //! The end-to-end tests, in one binary because linking is slow.
 
 mod completions;
+mod roundtrip;
 mod support;

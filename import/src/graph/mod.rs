@@ -37,7 +37,7 @@ pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> 
     let mut module = Module::default();
     module.declared_ops = meta.declared_ops(&mut window)?;
     let mut importer = Importer {
-        nodes: Nodes::new(window.source().whole().end),
+        nodes: Nodes::new(window.file().len()),
         window,
         module,
         library: Library::default(),

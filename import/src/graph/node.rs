@@ -13,7 +13,7 @@ use graphfrost_proto::text::{self, Root};
 use graphfrost_proto::wire::{self, Field, Reader, Value};
 
 use super::{Body, Importer};
-use crate::window::{Source, Span, Window};
+use crate::window::{Span, Window};
 
 /// A node or attribute longer than this is searched for elements that can stay in the file.
 const LARGE_BYTES: u64 = 4 << 10;
@@ -194,7 +194,7 @@ impl Parts {
 /// The key and tensor of an attribute whose elements can stay in the file, because writing that
 /// tensor gives these very bytes. Anything else, damage included, takes the usual way.
 fn tensor_in_file(window: &mut Window, attr: Span, node: &str) -> Option<(Name, Tensor)> {
-    let Source::File(file) = window.source().clone() else { return None };
+    let file = window.file().clone();
     let [key, value] = exactly(window, attr, [entry::KEY, entry::VALUE])?;
     let [proto] = exactly(window, value, [attr_field::TENSOR])?;
     let [dtype, shape, content] =
