@@ -31,6 +31,17 @@ pub fn open(path: &Path) -> Result<Opened> {
     Ok(Opened { model, input, notes: located.notes })
 }
 
+impl Opened {
+    /// The graph with what a loader would give it. The notes become its first warnings.
+    pub fn load(self, request: &import::Request) -> Result<graphfrost_ir::loaded::Loaded> {
+        let mut loaded = match &self.model {
+            Model::Protobuf(file) => import::load_file(file, request)?,
+        };
+        loaded.warnings.splice(..0, self.notes);
+        Ok(loaded)
+    }
+}
+
 /// Stages `container` at `path`, in the format that the name's ending asks for. Returns warnings.
 /// A module becomes a container with `into()`.
 pub fn save(

@@ -5,6 +5,8 @@
 mod convert;
 mod error;
 mod files;
+mod freeze;
 
 pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};
+pub use freeze::{DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, freeze};

@@ -38,6 +38,13 @@ impl Context<'_> {
         self.warnings.insert(warning.into());
     }
 
+    /// Shows the observer the module as it is after the step called `name`.
+    pub fn show(&self, name: &str, module: &Module) {
+        if let Some(observer) = self.observer {
+            observer(name, module);
+        }
+    }
+
     /// Runs `pass` under its registered name. Debug builds, and so all tests, verify its result.
     pub fn run(
         &mut self,
@@ -46,9 +53,7 @@ impl Context<'_> {
         pass: impl FnOnce(&mut Module, &mut Self) -> Result<Changed>,
     ) -> Result<Changed> {
         let changed = pass(module, self)?;
-        if let Some(observer) = self.observer {
-            observer(name, module);
-        }
+        self.show(name, module);
         if cfg!(debug_assertions) && changed == Changed::Yes {
             verify::check(module).map_err(|error| error.note(format!("after the pass {name}")))?;
         }

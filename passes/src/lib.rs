@@ -6,6 +6,7 @@ pub mod analysis;
 mod context;
 mod edit;
 pub mod eval;
+pub mod freeze;
 pub mod graph;
 pub mod registry;
 pub mod shapes;

@@ -2,6 +2,8 @@
 //! and shows the result.
 
 mod convert;
+mod freeze;
+mod progress;
 mod terminal;
 
 use std::process::ExitCode;
@@ -27,6 +29,7 @@ Exit status: 0 for success, 1 when diff finds a difference or verify a fault, 2 
 
 #[derive(Subcommand)]
 enum Command {
+    Freeze(freeze::Args),
     Convert(convert::Args),
     /// Print a completion script for a shell
     Completions {
@@ -36,6 +39,7 @@ enum Command {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Freeze(args) => freeze::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Completions { shell } => completions(shell),
     }

@@ -1,0 +1,381 @@
+//! The model's init op. What it leaves in variables becomes their starting value; what it does to
+//! tables and other resources stays, as an initializer of the frozen graph.
+
+use std::rc::Rc;
+
+use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted};
+use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::variable::{self, VariableId};
+use graphfrost_ir::{
+    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, ValueId, key, order,
+    verify,
+};
+
+use super::settle::{self, Settler};
+use super::starts::{StartValue, Starts};
+use super::{assets, graph_of, select};
+use crate::analysis::effects::{self, Impact, Impacts};
+use crate::analysis::resources::{Opened, Resource, Resources};
+use crate::graph::prune;
+use crate::variables::freeze_globals::materialize;
+use crate::{Context, edit};
+
+pub struct Init {
+    module: Module,
+}
+
+impl Init {
+    pub fn new(module: Module) -> Self {
+        Self { module }
+    }
+
+    fn graph(&self) -> &Function {
+        &self.module[graph_of(&self.module)]
+    }
+
+    fn graph_mut(&mut self) -> &mut Function {
+        let id = graph_of(&self.module);
+        &mut self.module[id]
+    }
+
+    /// Tells `starts` of each variable that the init op sets and `serving` may need.
+    pub fn resolve_variables(
+        &mut self,
+        serving: &Module,
+        starts: &mut Starts,
+        context: &mut Context,
+    ) -> Result<()> {
+        verify::check(&self.module)?;
+        settle::simplify(&mut self.module, context)?;
+        self.trim(serving)?;
+        Settler::new(starts, false).settle(&mut self.module, context)?;
+        let written = self.written_variables()?;
+        if written.is_empty() {
+            return Ok(());
+        }
+        let before = self.module.clone();
+        let values = self.final_values(&written, starts, context).unwrap_or_else(|error| {
+            self.module = before;
+            vec![Err(error); written.len()]
+        });
+        for (variable, value) in written.into_keys().zip(values) {
+            let note =
+                format!("while working out what the model's init op leaves in variable {variable}");
+            starts.set_by_init(variable, value.map_err(|error| error.note(note)));
+        }
+        Ok(())
+    }
+
+    /// Adds to `serving` the initializer that it needs, if any. Returns the tables that it fills.
+    pub fn finish(
+        mut self,
+        serving: &mut Module,
+        loaded: &Loaded,
+        starts: &Starts,
+        embedded: &mut IndexSet<String>,
+        context: &mut Context,
+    ) -> Result<Vec<Name>> {
+        let tables: Vec<_> = openers(serving)
+            .into_iter()
+            .filter(|(opened, _)| !variable::is_variable_op(&opened.op))
+            .collect();
+        self.trim_to(tables.iter().map(|(opened, _)| opened.id.clone()).collect())?;
+        let graph = &serving[graph_of(serving)];
+        for (opened, node) in tables
+            .iter()
+            .filter(|(_, (func, _))| *func == graph_of(serving))
+            .map(|(opened, (_, node))| (opened, *node))
+        {
+            if let Some((keys, values)) = loaded.saved.table(&graph[node].name)? {
+                self.restore_table(graph, node, opened, [keys, values])?;
+            }
+        }
+        self.check_self_contained(starts)?;
+        embedded.extend(assets::embed(&mut self.module, loaded, context)?);
+
+        let filled: HashSet<_> = openers(&self.module).into_keys().collect();
+        let mut names = Vec::new();
+        for (opened, (func, node)) in
+            tables.into_iter().filter(|(opened, _)| effects::is_table_op(&opened.op))
+        {
+            let name = serving[func][node].name.clone();
+            if filled.contains(&opened) {
+                names.push(name);
+            } else if opened.op.starts_with("HashTable") {
+                context.warn(format!("no init op of the model fills the table {}", quoted(&name)));
+            }
+        }
+        if self.graph().nodes().next().is_some() {
+            let id = edit::adopt(serving, &self.module, self.graph().clone())?;
+            make_initializer(serving, id);
+        }
+        Ok(names)
+    }
+
+    fn trim(&mut self, serving: &Module) -> Result<()> {
+        if self.graph().nodes().next().is_none() {
+            return Ok(());
+        }
+        self.trim_to(openers(serving).into_keys().map(|opened| opened.id).collect())
+    }
+
+    /// Keeps only the writes to `needed` resources, and to those that such writes read.
+    fn trim_to(&mut self, mut needed: HashSet<VariableId>) -> Result<()> {
+        let (module, graph) = (&self.module, self.graph());
+        let (resources, impacts) = (Resources::of(module)?, Impacts::of(module)?);
+        let identity = |resource: &Resource| match resource {
+            Resource::Variable(variable) => Some(VariableId::clone(variable)),
+            Resource::Other(site) => {
+                Opened::by(&module[site.func], site.node).map(|opened| opened.id)
+            }
+            Resource::Param(_) => None,
+        };
+        let accesses: Vec<_> = resources[graph_of(module)]
+            .accesses
+            .iter()
+            .map(|access| (access, identity(&access.resource)))
+            .collect();
+        // An op that acts without a handle may set up something that the graph finds by name.
+        let acts_unseen = |&node: &NodeId| {
+            let is_only_shown = matches!(graph.op(node), "Assert" | "Print" | "PrintV2");
+            graph.results(node).is_empty()
+                && !is_only_shown
+                && impacts.node(module, graph, node) == Impact::Signals
+        };
+        let roots = loop {
+            let writes = accesses.iter().filter(|(access, id)| {
+                access.effect.may_write() && id.as_ref().is_none_or(|id| needed.contains(id))
+            });
+            let roots: Vec<_> = writes
+                .map(|(access, _)| access.node)
+                .chain(graph.nodes().filter(acts_unseen))
+                .collect();
+            let (run, known) = (order::ancestors(graph, roots.iter().copied()), needed.len());
+            needed.extend(
+                accesses
+                    .iter()
+                    .filter(|(access, _)| run[access.node])
+                    .filter_map(|(_, id)| id.clone()),
+            );
+            if needed.len() == known {
+                break roots;
+            }
+        };
+        let graph = self.graph_mut();
+        graph.set_controls(graph.ret(), &roots);
+        prune::run(&mut self.module).map(drop)
+    }
+
+    /// Each variable that is written, with a node of the graph that opens it.
+    fn written_variables(&self) -> Result<IndexMap<VariableId, Option<NodeId>>> {
+        let (graph, resources) = (self.graph(), Resources::of(&self.module)?);
+        let opened: HashMap<_, _> = graph
+            .nodes_where(variable::is_variable_op)
+            .into_iter()
+            .map(|node| (VariableId::opened_by(graph, node), node))
+            .collect();
+        let writes = resources[graph_of(&self.module)]
+            .accesses
+            .iter()
+            .filter(|access| access.effect.may_write());
+        let variables = writes.filter_map(|access| {
+            if let Resource::Variable(variable) = &access.resource { Some(variable) } else { None }
+        });
+        Ok(variables
+            .filter(|variable| !variable.is_anonymous())
+            .map(|variable| (VariableId::clone(variable), opened.get(variable).copied()))
+            .collect())
+    }
+
+    /// Reads each variable once all else has run, and makes the graph pure to see what those reads are.
+    fn final_values(
+        &mut self,
+        written: &IndexMap<VariableId, Option<NodeId>>,
+        starts: &Starts,
+        context: &mut Context,
+    ) -> Result<Vec<Result<StartValue>>> {
+        let graph = self.graph_mut();
+        let done =
+            edit::barrier(graph, graph.ret(), graph.controls(graph.ret()).collect::<Vec<_>>());
+        for (variable, opener) in written {
+            let opener = opener.ok_or_else(|| {
+                err!(Refused, "variable {variable} is opened only inside a function of the init op")
+            })?;
+            let (handle, model) = (graph.result(opener, 0), graph[opener].clone());
+            let mut builder = Builder::new(graph, graph.end(), model);
+            let value = if builder.func.ty(handle).is_ref {
+                builder.identity(handle)
+            } else {
+                builder.read(handle, None)
+            };
+            graph.add_control(graph.producer(value), done);
+            graph
+                .push_output("", value)
+                .attrs
+                .set(key::INDEX_PATH, Attr::strings([&variable.name]));
+        }
+        let mut unset = HashMap::default();
+        for promoted in promote(&mut self.module, context)? {
+            match starts.get(&promoted.variable) {
+                Ok(start) => {
+                    let value = start.initial(&mut self.module)?;
+                    let graph = self.graph_mut();
+                    let (param, model) =
+                        (graph.result(promoted.param, 0), graph[promoted.param].part("saved"));
+                    let saved =
+                        materialize(graph, graph.start(), &model, &value, &graph.ty(param).clone());
+                    graph.replace_all_uses(param, saved);
+                }
+                Err(error) => drop(unset.insert(promoted.param, error)),
+            }
+        }
+        self.graph_mut().retain_outputs(|index| index < written.len());
+        settle::simplify(&mut self.module, context)?;
+        let values =
+            self.graph().returned().iter().map(|&value| self.start_value(value, &unset)).collect();
+        self.graph_mut().retain_outputs(|_| false);
+        Ok(values)
+    }
+
+    fn start_value(
+        &self,
+        value: ValueId,
+        unset: &HashMap<NodeId, graphfrost_base::Error>,
+    ) -> Result<StartValue> {
+        let graph = self.graph();
+        if let Some(tensor) = graph.constant(value) {
+            return Ok(StartValue::Tensor(tensor));
+        }
+        let is_framed = edit::has_v1_control_flow(graph);
+        let needed = order::reach([graph.producer(value)], |node| {
+            graph.predecessors(node).take(if is_framed {
+                usize::MAX
+            } else {
+                graph.operands(node).len()
+            })
+        });
+        let impacts = Impacts::of(&self.module)?;
+        let varies = |&node: &NodeId| {
+            needed[node]
+                && (graph.is_param(node) || impacts.node(&self.module, graph, node) != Impact::Pure)
+        };
+        if let Some(node) = graph.params().iter().copied().chain(graph.nodes()).find(varies) {
+            let error = err!(
+                Refused,
+                "a variable's value depends on {}, so it may differ each time the model is loaded",
+                graph.describe(node)
+            );
+            return Err(unset.get(&node).cloned().unwrap_or_else(|| {
+                graph.blame(node, error).help("save the variable in the checkpoint")
+            }));
+        }
+        let (mut func, mut mapping) =
+            (Function::new("initial_value", BodyKind::Graph), Mapping::default());
+        edit::copy_subgraph(&mut func, graph, &needed, &mut mapping);
+        func.push_output("value", mapping.values[&value]);
+        Ok(StartValue::Computed(Rc::new(select::module_around(func, &self.module)?)))
+    }
+
+    /// Fills a table as the checkpoint's restore would, before the init op touches it.
+    fn restore_table(
+        &mut self,
+        serving: &Function,
+        table: NodeId,
+        opened: &Opened,
+        contents: [graphfrost_ir::Tensor; 2],
+    ) -> Result<()> {
+        let resources = Resources::of(&self.module)?;
+        let is_table = |resource: &Resource| matches!(resource, Resource::Other(site) if Opened::by(&self.module[site.func], site.node).as_ref() == Some(opened));
+        let later: Vec<_> = resources[graph_of(&self.module)]
+            .accesses
+            .iter()
+            .filter(|access| is_table(&access.resource))
+            .map(|access| access.node)
+            .collect();
+
+        let (graph, mut mapping) = (self.graph_mut(), Mapping::default());
+        let needed = order::reach([table], |node| {
+            serving.operands(node).iter().map(|&operand| serving.producer(operand))
+        });
+        if serving.params().iter().any(|&param| needed[param]) {
+            return Err(serving.blame(
+                table,
+                err!(
+                    Refused,
+                    "{} depends on an input, so no init op can fill it",
+                    serving.describe(table)
+                ),
+            ));
+        }
+        edit::copy_subgraph(graph, serving, &needed, &mut mapping);
+        let handle = mapping.values[&serving.result(table, 0)];
+        let op = if graph.ty(handle).is_ref { "LookupTableImport" } else { "LookupTableImportV2" };
+        let mut builder = Builder::new(graph, graph.end(), serving[table].clone());
+        let [keys, values] = contents.map(|tensor| builder.constant(tensor));
+        let import = builder.node(op, &[handle, keys, values], &[]);
+        for node in later.into_iter().chain([graph.ret()]) {
+            graph.add_control(node, import);
+        }
+        Ok(())
+    }
+
+    /// Fails if what is left to run needs a variable or a feed.
+    fn check_self_contained(&mut self, starts: &Starts) -> Result<()> {
+        if let Some(variable) =
+            settle::opened_variables(&self.module).find(|variable| !variable.is_anonymous())
+        {
+            starts.get(&variable)?;
+            return Err(err!(
+                Refused,
+                "the model's init op uses variable {variable} in a way that cannot be frozen"
+            ));
+        }
+        let graph = self.graph_mut();
+        if let Some(&param) = graph.params().iter().find(|&&param| !graph.is_unused(param)) {
+            let error = err!(
+                Refused,
+                "the model's init op needs a value for {}, which nothing gives",
+                quoted(&graph[param].name)
+            );
+            return Err(graph.blame(param, error).help(
+                "export the model with that file as an asset, or with that value as a constant",
+            ));
+        }
+        graph.retain_params(|_| false);
+        Ok(())
+    }
+}
+
+/// Each resource that a module opens, with the first node that does.
+fn openers(module: &Module) -> IndexMap<Opened, (FuncId, NodeId)> {
+    let mut openers = IndexMap::default();
+    for (id, func) in module.functions() {
+        for (opened, node) in func.nodes().filter_map(|node| Some((Opened::by(func, node)?, node)))
+        {
+            openers.entry(opened).or_insert((id, node));
+        }
+    }
+    openers
+}
+
+pub fn make_initializer(module: &mut Module, id: FuncId) {
+    let (name, func) = (module[id].name().clone(), &mut module[id]);
+    func.public = true;
+    func.attrs.set(key::EXPORTED_NAMES, Attr::strings([format!("__{name}")]));
+    func.attrs.set(key::INITIALIZER_TYPE, Attr::string("init_op"));
+    module.initializers.push(name);
+}
+
+/// Makes the graph's state explicit. Its new parameters and results have no signature keys, so
+/// the module is no SavedModel afterwards.
+pub fn promote(module: &mut Module, context: &mut Context) -> Result<Vec<Promoted>> {
+    module.is_saved_model = false;
+    let _ = context;
+    Err(err!(Unsupported, "state cannot be promoted yet"))
+}
+
+pub struct Promoted {
+    pub variable: VariableId,
+    pub param: NodeId,
+    pub output: usize,
+}

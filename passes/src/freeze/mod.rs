@@ -1,0 +1,199 @@
+//! Freezing: the pipeline that takes one signature of a model to a graph that stands alone.
+//!
+//! 1. [`select`] cuts the signature out of the model's graph, and the init op out as a module apart.
+//! 2. [`init`] works out what the init op leaves in variables.
+//! 3. [`settle`] inlines, folds branches and freezes variables, until nothing changes.
+//! 4. [`written`] refuses, keeps or promotes the variables that remain.
+//! 5. [`assets`] and [`init`] put files and table contents into the graph.
+
+mod assets;
+mod init;
+mod select;
+mod settle;
+mod starts;
+mod text_table;
+mod view;
+mod written;
+
+use graphfrost_base::{HashSet, Result};
+use graphfrost_ir::loaded::{Loaded, Signature};
+use graphfrost_ir::{Attr, FuncId, Function, Module, Name, NodeId, Shape, verify};
+
+use crate::Context;
+use crate::variables::drop_unseen_writes::DroppedWrite;
+use init::Init;
+use settle::Settler;
+use starts::Starts;
+
+pub use view::saved_model_view;
+
+/// What to do with a variable that the outputs depend on and the graph writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mutable {
+    #[default]
+    Error,
+    Keep,
+    Promote,
+}
+
+/// Tensors are named as users type them: by signature key, or as `node` or `node:port`.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Where to cut the graph, besides the signature's inputs.
+    pub inputs: Vec<String>,
+    /// In place of the signature's outputs.
+    pub outputs: Vec<String>,
+    /// Inputs to fix, and their values as text.
+    pub constants: Vec<(String, String)>,
+    pub input_shapes: Vec<(String, Shape)>,
+    pub mutable: Mutable,
+    /// Whether to drop the writes that no output can see even if [`Self::mutable`] could hold them.
+    pub always_drop_unseen_writes: bool,
+    pub keep_devices: bool,
+}
+
+/// A module whose graph takes the inputs and returns the outputs, and whose initializers are the
+/// init ops. `lower-entry` makes a GraphDef of it.
+#[derive(Debug)]
+pub struct Frozen {
+    pub module: Module,
+    pub inputs: Vec<Input>,
+    /// The key of each of the graph's first results.
+    pub outputs: Vec<String>,
+    pub state: Vec<State>,
+    /// The name and size of each variable that became a constant.
+    pub variables: Vec<(Name, u64)>,
+    pub kept_variables: Vec<Name>,
+    pub dropped_writes: Vec<DroppedWrite>,
+    pub tables: Vec<Name>,
+    pub assets: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub key: String,
+    pub param: NodeId,
+    /// False for a placeholder that the outputs need, but that nobody listed.
+    is_declared: bool,
+}
+
+/// A promoted variable: its parameter, and the results that are its next and its first value.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub variable: Name,
+    pub param: NodeId,
+    pub next: usize,
+    pub initial: usize,
+}
+
+pub fn run(
+    loaded: &Loaded,
+    signature: Option<&Signature>,
+    settings: &Settings,
+    context: &mut Context,
+) -> Result<Frozen> {
+    let source = select::Source::of(loaded)?;
+    let select::Selection { mut module, mut inputs, outputs } =
+        source.signature(signature, settings)?;
+    let mut init = Init::new(source.init_op()?);
+    drop(source);
+    verify::check(&module)?;
+    context.show("select-signature", &module);
+
+    let mut starts = Starts::new(loaded);
+    init.resolve_variables(&module, &mut starts, context)?;
+    let drops_unseen = settings.mutable == Mutable::Error || settings.always_drop_unseen_writes;
+    let mut settler = Settler::new(&starts, drops_unseen);
+    settler.settle(&mut module, context)?;
+
+    let subject = written::Subject {
+        signature: signature.filter(|_| settings.outputs.is_empty()),
+        inputs: &inputs,
+        starts: &starts,
+    };
+    let (mut state, mut kept_variables) = (Vec::new(), Vec::new());
+    match settings.mutable {
+        Mutable::Error => subject.refuse(&module)?,
+        Mutable::Keep => kept_variables = subject.keep(&mut module, context)?,
+        Mutable::Promote => state = subject.promote(&mut module, context)?,
+    }
+
+    let mut embedded = assets::embed(&mut module, loaded, context)?;
+    let tables = init.finish(&mut module, loaded, &starts, &mut embedded, context)?;
+    drop_undeclared_inputs(
+        &mut module,
+        &mut inputs,
+        signature.is_some() || !settings.inputs.is_empty(),
+        context,
+    );
+    for id in module.function_ids() {
+        clear_placement(&mut module[id], settings.keep_devices);
+    }
+    starts.warn_of_guesses(context);
+    let Settler { frozen, dropped_writes, .. } = settler;
+    Ok(Frozen {
+        module,
+        inputs,
+        outputs,
+        state,
+        variables: frozen,
+        kept_variables,
+        dropped_writes,
+        tables,
+        assets: embedded.into_iter().collect(),
+    })
+}
+
+/// Each module here is built around a graph.
+fn graph_of(module: &Module) -> FuncId {
+    module.graph.expect("select gives every module a graph")
+}
+
+/// A placeholder that nobody listed may have been needed only by a branch or a write that is gone.
+fn drop_undeclared_inputs(
+    module: &mut Module,
+    inputs: &mut Vec<Input>,
+    some_are_declared: bool,
+    context: &mut Context,
+) {
+    let id = graph_of(module);
+    let graph = &mut module[id];
+    let unused: HashSet<_> = inputs
+        .extract_if(.., |input| !input.is_declared && graph.is_unused(input.param))
+        .map(|input| input.param)
+        .collect();
+    let params = graph.params().to_vec();
+    graph.retain_params(|index| !unused.contains(&params[index]));
+    for input in inputs.iter().filter(|input| some_are_declared && !input.is_declared) {
+        let key = graphfrost_base::quoted(&input.key);
+        context.warn(format!("the outputs also need the placeholder {key}, which is now an input; to fix its value, use --set"));
+    }
+}
+
+/// Removes what would stop the graph from loading elsewhere: devices, colocation with nodes that are
+/// gone, and shapes that an older TensorFlow inferred.
+fn clear_placement(func: &mut Function, keep_devices: bool) {
+    let nodes: Vec<_> = func.nodes().collect();
+    let names: HashSet<_> =
+        nodes.iter().filter(|_| keep_devices).map(|&node| func[node].name.clone()).collect();
+    for node in nodes {
+        let node = &mut func[node];
+        let mut class = node
+            .attrs
+            .get("_class")
+            .filter(|_| keep_devices)
+            .and_then(Attr::as_strings)
+            .unwrap_or_default();
+        class.retain(|entry| entry.strip_prefix("loc:@").is_some_and(|name| names.contains(name)));
+        node.attrs.retain(|key| !matches!(key, "_class" | "_output_shapes"));
+        if !class.is_empty() {
+            node.attrs.set("_class", Attr::strings(class));
+        }
+        if !keep_devices {
+            node.device = Name::default();
+        }
+    }
+    for param in func.params().to_vec().into_iter().filter(|_| !keep_devices) {
+        func[param].device = Name::default();
+    }
+}

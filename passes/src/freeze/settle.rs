@@ -1,0 +1,149 @@
+//! The heart of freezing. A frozen variable can decide a branch that holds the only write to
+//! another, so the passes repeat until nothing changes.
+
+use graphfrost_base::{HashSet, Result};
+use graphfrost_ir::variable::{self, VariableId};
+use graphfrost_ir::{Initial, Module, Name, key};
+
+use super::graph_of;
+use super::starts::Starts;
+use crate::analysis::resources::{Resource, Resources};
+use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
+use crate::variables::drop_unseen_writes::{self, DroppedWrite};
+use crate::variables::{
+    bind_globals, freeze_globals, optimize_globals, promote_var_handles, readonly_references,
+};
+use crate::{Changed, Context};
+
+pub struct Settler<'a> {
+    starts: &'a Starts<'a>,
+    drops_unseen_writes: bool,
+    /// The name and size of each variable frozen so far.
+    pub frozen: Vec<(Name, u64)>,
+    pub dropped_writes: Vec<DroppedWrite>,
+}
+
+impl<'a> Settler<'a> {
+    pub fn new(starts: &'a Starts<'a>, drops_unseen_writes: bool) -> Self {
+        Self { starts, drops_unseen_writes, frozen: Vec::new(), dropped_writes: Vec::new() }
+    }
+
+    /// Leaves the variables that are written, and those that have no value, as they are.
+    pub fn settle(&mut self, module: &mut Module, context: &mut Context) -> Result<()> {
+        loop {
+            simplify(module, context)?;
+            if !has_variables(module) {
+                return Ok(());
+            }
+            let mut changed = self.freeze_read_only(module, context)?;
+            if changed == Changed::No && self.drops_unseen_writes {
+                changed = context.run(drop_unseen_writes::PASS.name, module, |module, _| {
+                    drop_unseen_writes::run(module, &mut self.dropped_writes)
+                })?;
+            }
+            if changed == Changed::No {
+                return Ok(());
+            }
+        }
+    }
+
+    fn freeze_read_only(&mut self, module: &mut Module, context: &mut Context) -> Result<Changed> {
+        let freezable = read_only_variables(module, self.starts)?;
+        if freezable.is_empty() {
+            return Ok(Changed::No);
+        }
+        lift(module, self.starts, &freezable, &freezable, context)?;
+        context
+            .run(optimize_globals::PASS.name, module, |module, _| optimize_globals::run(module))?;
+        self.frozen.extend(module.globals.iter().map(|(symbol, global)| match &global.value {
+            Some(Initial::Tensor(value)) => (symbol.clone(), value.byte_len()),
+            _ => (symbol.clone(), 0),
+        }));
+        context.run(freeze_globals::PASS.name, module, |module, _| {
+            freeze_globals::run(module, false)
+        })?;
+        // A handle that cannot be promoted stays, and must not keep the loop going.
+        let remains = |variable: &VariableId| freezable.contains(variable);
+        Ok((opened_variables(module).filter(remains).collect::<HashSet<_>>().len()
+            < freezable.len())
+        .into())
+    }
+}
+
+/// Inlines, folds branches and prunes, until none is left to fold.
+pub fn simplify(module: &mut Module, context: &mut Context) -> Result<()> {
+    loop {
+        context.run(inline::PASS.name, module, inline::run)?;
+        let folded = context
+            .run(fold_branches::PASS.name, module, |module, _| fold_branches::run(module))?;
+        context.run(remove_scaffolding::PASS.name, module, |module, _| {
+            remove_scaffolding::run(module)
+        })?;
+        context.run(prune::PASS.name, module, |module, _| prune::run(module))?;
+        if folded == Changed::No {
+            return Ok(());
+        }
+    }
+}
+
+/// Makes global tensors of the `wanted` variables. Those that are refs must be `read_only` too.
+pub fn lift(
+    module: &mut Module,
+    starts: &Starts,
+    wanted: &HashSet<VariableId>,
+    read_only: &HashSet<VariableId>,
+    context: &mut Context,
+) -> Result<()> {
+    context.run(readonly_references::PASS.name, module, |module, _| {
+        readonly_references::run(module, &|found| read_only.contains(found))
+    })?;
+    context.run(promote_var_handles::PASS.name, module, |module, _| {
+        promote_var_handles::run(module, &|found| wanted.contains(found))
+    })?;
+    context.run(bind_globals::NAME, module, |module, _| {
+        bind_globals::run(module, &mut |module, variable| {
+            starts.get(variable).and_then(|start| Ok((start.label.clone(), start.initial(module)?)))
+        })
+    })?;
+    if starts.loaded.has_object_graph {
+        name_after_globals(module);
+    }
+    Ok(())
+}
+
+/// TensorFlow 2 numbers its variables' nodes arbitrarily, so their constants take the variables' names.
+fn name_after_globals(module: &mut Module) {
+    for id in module.function_ids() {
+        for param in module[id].params().to_vec() {
+            let node = &mut module[id][param];
+            if let Some(symbol) = node.attrs.func(key::BOUND_INPUT) {
+                node.name = symbol.into();
+            }
+        }
+    }
+}
+
+/// The variable of each node that opens one.
+pub fn opened_variables(module: &Module) -> impl Iterator<Item = VariableId> {
+    module.functions().flat_map(|(_, func)| {
+        func.nodes()
+            .filter(|&node| variable::is_variable_op(func.op(node)))
+            .map(|node| VariableId::opened_by(func, node))
+    })
+}
+
+fn has_variables(module: &Module) -> bool {
+    opened_variables(module).next().is_some()
+}
+
+/// The variables that have a value and keep it.
+fn read_only_variables(module: &Module, starts: &Starts) -> Result<HashSet<VariableId>> {
+    let resources = Resources::of(module)?;
+    let is_read_only = resources[graph_of(module)].read_only();
+    Ok(opened_variables(module)
+        .filter(|variable| {
+            is_read_only(&Resource::Variable(variable.clone().into()))
+                && starts.get(variable).is_ok()
+        })
+        .collect())
+}

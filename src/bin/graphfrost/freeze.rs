@@ -1,0 +1,183 @@
+//! `graphfrost freeze`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use graphfrost::{FreezeOptions, FreezeReport, Mutable, Result};
+use graphfrost_base::{byte_size, count, escaped, listing};
+
+use crate::progress::Progress;
+use crate::terminal::{self, BOLD, GREEN};
+
+/// Turn a model and its weights into one graph that needs no other file
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A SavedModel folder, or a MetaGraph or GraphDef of any encoding
+    model: PathBuf,
+    /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary
+    #[arg(short, long = "output", value_name = "OUT")]
+    out: PathBuf,
+    /// The tags of the graph to freeze [default: the only graph, else serve]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
+    /// The signature to freeze [default: the only one, else serving_default]
+    #[arg(long, value_name = "KEY")]
+    signature: Option<String>,
+    /// A checkpoint's prefix, any of its files, or its folder [default: the one beside the graph]
+    #[arg(long, value_name = "PATH")]
+    checkpoint: Option<PathBuf>,
+    /// The tensors to compute, in place of a signature's; y means y:0
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    outputs: Vec<String>,
+    /// The tensors to feed; one in mid-graph cuts the graph there
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    inputs: Vec<String>,
+    /// Fix an input to a constant; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// Narrow an input's shape; may be repeated
+    #[arg(long, value_name = "NAME=1,224,224,3", value_parser = shape)]
+    input_shape: Vec<(String, Vec<i64>)>,
+    /// What to do with variables that the graph writes
+    #[arg(long, value_name = "MODE", default_value = "error")]
+    mutable: MutableArg,
+    /// Leave nodes on their devices
+    #[arg(long)]
+    keep_devices: bool,
+    /// Print a report in JSON, in place of the summary
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MutableArg {
+    /// Drop the writes that no output can see, and refuse any other
+    Error,
+    /// Leave them in the graph, with an init op for their saved values
+    Keep,
+    /// Make the graph pure: state goes in and out as tensors
+    Promote,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  graphfrost freeze model/ -o frozen.pb
+  graphfrost freeze model/ --signature classify --set training=false -o frozen.pb
+  graphfrost freeze model.ckpt.meta --outputs logits -o frozen.pb
+  graphfrost freeze rnn/ --mutable promote --json -o frozen.pb";
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
+    let (name, dims) = text.rsplit_once('=').ok_or("write it as NAME=1,224,224,3")?;
+    let size = |dim: &str| match dim.trim() {
+        "?" | "-1" | "None" => Ok(-1),
+        dim => dim
+            .parse()
+            .ok()
+            .filter(|&size: &i64| size >= 0)
+            .ok_or(format!("{dim:?} is not a size; use ? for one that is unknown")),
+    };
+    let dims = dims.trim_matches(['[', ']', '(', ')']);
+    Ok((name.to_owned(), dims.split_terminator(',').map(size).collect::<Result<_, _>>()?))
+}
+
+fn named(items: &[String]) -> impl Iterator<Item = &str> {
+    items.iter().map(|item| item.trim()).filter(|item| !item.is_empty())
+}
+
+impl Args {
+    fn options(&self) -> FreezeOptions {
+        let mutable = match self.mutable {
+            MutableArg::Error => Mutable::Error,
+            MutableArg::Keep => Mutable::Keep,
+            MutableArg::Promote => Mutable::Promote,
+        };
+        let mut options = FreezeOptions::new()
+            .inputs(named(&self.inputs))
+            .outputs(named(&self.outputs))
+            .mutable(mutable)
+            .keep_devices(self.keep_devices);
+        options = self.tags.iter().fold(options, |options, tags| options.tags(named(tags)));
+        options = self.signature.iter().fold(options, FreezeOptions::signature);
+        options = self.checkpoint.iter().fold(options, FreezeOptions::checkpoint);
+        options = self.set.iter().fold(options, |options, (name, value)| options.set(name, value));
+        self.input_shape
+            .iter()
+            .fold(options, |options, (name, dims)| options.input_shape(name, dims.iter().copied()))
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let progress = Progress::new();
+    let report = graphfrost::freeze(
+        &args.model,
+        &args.out,
+        &args.options().on_progress(progress.reporter()),
+    );
+    drop(progress);
+    let report = report?;
+    terminal::warnings(&report.warnings);
+    // When the graph itself goes to standard output, nothing else may.
+    match (graphfrost_export::is_standard_output(&args.out), args.json) {
+        (false, true) => terminal::print_json(&report)?,
+        (false, false) => terminal::print(summary(&report, &args.out))?,
+        (true, true) => terminal::message(serde_json::json!(report)),
+        (true, false) => terminal::message(summary(&report, &args.out).trim_end()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn summary(report: &FreezeReport, out: &Path) -> String {
+    let (variables, nodes) =
+        (count(report.frozen_variables, "variable"), count(report.nodes, "node"));
+    let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
+    let mut text = format!(
+        "{GREEN}Froze{GREEN:#} {variables} into {BOLD}{}{BOLD:#} ({nodes}, {size})\n",
+        escaped(&path)
+    );
+    let mut row = |label: &str, value: String| {
+        let _ = writeln!(text, "  {label:<9} {value}");
+    };
+    for (label, tensors) in [("input", &report.inputs), ("output", &report.outputs)] {
+        for (key, tensor) in tensors {
+            let is_plain = tensor == key || tensor.strip_suffix(":0") == Some(key);
+            row(
+                label,
+                if is_plain {
+                    escaped(tensor).to_string()
+                } else {
+                    format!("{} ({})", escaped(tensor), escaped(key))
+                },
+            );
+        }
+    }
+    for state in &report.state {
+        row(
+            "state",
+            format!(
+                "{} -> {}, first {}",
+                escaped(&state.input),
+                escaped(&state.output),
+                escaped(&state.initial)
+            ),
+        );
+    }
+    let dropped: Vec<_> = report.dropped_writes.iter().map(|write| write.node.clone()).collect();
+    let lists = [
+        ("kept", &report.kept_variables, ""),
+        ("tables", &report.tables, ""),
+        ("embedded", &report.assets, ""),
+        ("dropped", &dropped, ", writes that no output can see"),
+        ("run first", &report.init_ops, ", once after loading"),
+    ];
+    for (label, names, remark) in lists.into_iter().filter(|(_, names, _)| !names.is_empty()) {
+        row(label, listing(names) + remark);
+    }
+    text
+}

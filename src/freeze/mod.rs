@@ -1,0 +1,105 @@
+//! Freezing, from a model's path to a graph's.
+
+mod options;
+mod report;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use graphfrost_base::{InputFile, Result};
+use graphfrost_export::Outputs;
+use graphfrost_import::{Request, Signatures};
+use graphfrost_ir::loaded::{Loaded, Signature};
+use graphfrost_ir::verify;
+use graphfrost_passes::Context;
+use graphfrost_passes::freeze::{self as pipeline, Frozen};
+use graphfrost_passes::graph::lower_entry;
+
+use crate::files;
+
+pub use options::{FreezeOptions, Mutable};
+pub use report::{DroppedWrite, FreezeReport, StateTensors};
+
+/// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.
+///
+/// `out` is written as text if its name ends in `.pbtxt`, as MLIR if in `.mlir`, and otherwise in
+/// binary. On any error it stays as it was.
+///
+/// ```
+/// use graphfrost::{FreezeOptions, freeze};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let out = folder.path().join("frozen.pb");
+/// let report = freeze("fixtures/dense/model", &out, &FreezeOptions::new())?;
+/// assert_eq!(report.outputs["logits"], "logits:0");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn freeze(
+    model: impl AsRef<Path>,
+    out: impl AsRef<Path>,
+    options: &FreezeOptions,
+) -> crate::Result<FreezeReport> {
+    Ok(write(prepare(model.as_ref(), options)?, out.as_ref(), options)?)
+}
+
+/// A model that is frozen in memory. No weight has been read.
+pub(crate) struct Prepared {
+    pub frozen: Frozen,
+    pub signature: Option<Signature>,
+    pub warnings: Vec<String>,
+    input: Arc<InputFile>,
+}
+
+pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared> {
+    let outputs = &options.settings.outputs;
+    let is_implicit = options.request.signatures == Signatures::Default && !outputs.is_empty();
+    let signatures = if is_implicit { Signatures::All } else { options.request.signatures.clone() };
+    let opened = files::open(model)?;
+    let input = opened.input.clone();
+    let loaded = opened.load(&Request {
+        signatures,
+        outputs: outputs.clone(),
+        ..options.request.clone()
+    })?;
+    let signature =
+        if is_implicit { signature_with(&loaded, outputs) } else { loaded.signatures.first() };
+
+    let mut context = Context::default();
+    let frozen = pipeline::run(&loaded, signature, &options.settings, &mut context)
+        .map_err(|error| error.in_file(input.path()))?;
+    let warnings = loaded.warnings.iter().cloned().chain(context.warnings).collect();
+    Ok(Prepared { frozen, signature: signature.cloned(), warnings, input })
+}
+
+/// With `--outputs` and no `--signature`, a signature counts only if the outputs are keys of it.
+fn signature_with<'a>(loaded: &'a Loaded, outputs: &[String]) -> Option<&'a Signature> {
+    let has_all = |signature: &&Signature| {
+        outputs.iter().all(|key| signature.outputs.iter().any(|output| output.key == *key))
+    };
+    loaded
+        .signatures
+        .iter()
+        .filter(has_all)
+        .min_by_key(|signature| signature.key != "serving_default")
+}
+
+fn write(prepared: Prepared, out: &Path, options: &FreezeOptions) -> Result<FreezeReport> {
+    let Prepared { mut frozen, signature, mut warnings, input } = prepared;
+    let lowered =
+        lower_entry::run(&mut frozen.module).map_err(|error| error.in_file(input.path()))?;
+    verify::check(&frozen.module)?;
+    let report = FreezeReport::new(&frozen, lowered);
+
+    let progress = |done, total| options.progress.iter().for_each(|report| report.0(done, total));
+    let mut outputs = Outputs::new();
+    outputs.made_from(&input);
+    warnings.extend(files::save(&mut outputs, out, &frozen.module.into(), &progress)?);
+    outputs.commit()?;
+    let output_bytes = out.metadata().map_or(0, |written| written.len());
+    Ok(FreezeReport {
+        signature: signature.map(|signature| signature.key),
+        output_bytes,
+        warnings,
+        ..report
+    })
+}

@@ -1,0 +1,127 @@
+//! What a caller may choose about freezing.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use graphfrost_import::{Request, Signatures};
+use graphfrost_ir::Shape;
+use graphfrost_passes::freeze::{self, Settings};
+
+/// What to do with a variable that the outputs depend on and that the graph writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mutable {
+    /// Fail with [`ErrorKind::WrittenVariable`](crate::ErrorKind::WrittenVariable).
+    #[default]
+    Error,
+    /// Leave it in the graph, with an init op that assigns its saved value.
+    Keep,
+    /// Make the graph pure: its value goes in and comes out as tensors.
+    Promote,
+}
+
+/// The options of [`freeze`](crate::freeze()). The defaults freeze a SavedModel's usual signature.
+///
+/// An input or an output is named by its signature key, or as `node` or `node:port`.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct FreezeOptions {
+    pub(crate) request: Request,
+    pub(crate) settings: Settings,
+    pub(crate) progress: Option<Callback<dyn Fn(u64, u64) + Send + Sync>>,
+}
+
+/// A caller's function, in a struct that derives `Clone` and `Debug`.
+pub(crate) struct Callback<F: ?Sized>(pub Arc<F>);
+
+impl<F: ?Sized> Clone for Callback<F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<F: ?Sized> fmt::Debug for Callback<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Callback")
+    }
+}
+
+fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    items.into_iter().map(Into::into).collect()
+}
+
+impl FreezeOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The tags of the graph to freeze. By default: the only graph, else the one tagged `serve`.
+    pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.request.tags = Some(strings(tags));
+        self
+    }
+
+    /// The signature to freeze. By default: the only one, else `serving_default`.
+    pub fn signature(mut self, key: impl Into<String>) -> Self {
+        self.request.signatures = Signatures::Named(key.into());
+        self
+    }
+
+    /// A checkpoint's prefix, any of its files, or its folder. By default: the one beside the graph.
+    pub fn checkpoint(mut self, path: impl Into<PathBuf>) -> Self {
+        self.request.checkpoint = Some(path.into());
+        self
+    }
+
+    /// The tensors to feed. One in mid-graph cuts the graph there.
+    pub fn inputs(mut self, inputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.inputs = strings(inputs);
+        self
+    }
+
+    /// The tensors to compute, in place of a signature's.
+    pub fn outputs(mut self, outputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.outputs = strings(outputs);
+        self
+    }
+
+    /// Fixes an input to a value, written as `false`, `0.5`, `1,2,3` or `[[1,2],[3,4]]`.
+    pub fn set(mut self, input: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.constants.push((input.into(), value.into()));
+        self
+    }
+
+    /// Narrows an input's shape. A size of -1 stays as the model has it.
+    pub fn input_shape(
+        mut self,
+        input: impl Into<String>,
+        dims: impl IntoIterator<Item = i64>,
+    ) -> Self {
+        self.settings.input_shapes.push((input.into(), Shape::of(dims)));
+        self
+    }
+
+    /// What to do with written variables.
+    pub fn mutable(mut self, mutable: Mutable) -> Self {
+        self.settings.mutable = match mutable {
+            Mutable::Error => freeze::Mutable::Error,
+            Mutable::Keep => freeze::Mutable::Keep,
+            Mutable::Promote => freeze::Mutable::Promote,
+        };
+        self
+    }
+
+    /// Whether nodes keep their devices. By default those are cleared.
+    pub fn keep_devices(mut self, keep: bool) -> Self {
+        self.settings.keep_devices = keep;
+        self
+    }
+
+    /// Calls `report`, from any thread, with the bytes written so far and in all.
+    pub fn on_progress(mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Callback(Arc::new(report)));
+        self
+    }
+}

@@ -1,0 +1,114 @@
+//! What freezing tells its caller. This is the JSON of `freeze --json`: fields may only be added.
+
+use std::collections::BTreeMap;
+
+use graphfrost_ir::Module;
+use graphfrost_passes::freeze::Frozen;
+use graphfrost_passes::graph::lower_entry::Lowered;
+use serde::Serialize;
+
+/// How to run a frozen graph, and what went into it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FreezeReport {
+    /// The tensor to feed for each signature key, or for each input as it was named.
+    pub inputs: BTreeMap<String, String>,
+    /// The tensor to fetch for each signature key, or for each output as it was named.
+    pub outputs: BTreeMap<String, String>,
+    /// The nodes to run once after loading the graph.
+    pub init_ops: Vec<String>,
+    /// The promoted variables.
+    pub state: Vec<StateTensors>,
+    /// The signature that was frozen, if one was.
+    pub signature: Option<String>,
+    /// The nodes of the graph, outside its functions.
+    pub nodes: usize,
+    /// The functions that remain.
+    pub functions: usize,
+    /// The size of the file that was written.
+    pub output_bytes: u64,
+    /// How many variables became constants.
+    pub frozen_variables: usize,
+    /// The size of those.
+    pub weight_bytes: u64,
+    /// The variables that are still in the graph.
+    pub kept_variables: Vec<String>,
+    /// The lookup tables that the init ops fill.
+    pub tables: Vec<String>,
+    /// The asset files whose contents are now in the graph.
+    pub assets: Vec<String>,
+    /// The writes that were removed because no output could see them.
+    pub dropped_writes: Vec<DroppedWrite>,
+    /// What was guessed or chosen, or may not work as expected.
+    pub warnings: Vec<String>,
+}
+
+/// A promoted variable. Feed `input` with `initial` at first, and then with the last call's `output`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StateTensors {
+    /// The variable's name.
+    pub variable: String,
+    /// The tensor to feed with its value.
+    pub input: String,
+    /// The tensor that is its value after the call.
+    pub output: String,
+    /// The tensor that is its saved value.
+    pub initial: String,
+}
+
+/// A write that no output could see.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DroppedWrite {
+    /// The variable that it wrote.
+    pub variable: String,
+    /// The node that wrote it.
+    pub node: String,
+    /// That node's op.
+    pub op: String,
+}
+
+impl FreezeReport {
+    pub(crate) fn new(frozen: &Frozen, lowered: Lowered) -> Self {
+        let Lowered { inputs, outputs, init_ops } = lowered;
+        let strings =
+            |names: &[graphfrost_ir::Name]| names.iter().map(ToString::to_string).collect();
+        let state = frozen.state.iter().map(|state| StateTensors {
+            variable: state.variable.to_string(),
+            input: inputs[&state.param].clone(),
+            output: outputs[state.next].clone(),
+            initial: outputs[state.initial].clone(),
+        });
+        let dropped_writes = frozen.dropped_writes.iter().map(|write| DroppedWrite {
+            variable: write.variable.name.to_string(),
+            node: write.node.to_string(),
+            op: write.op.to_string(),
+        });
+        Self {
+            inputs: frozen
+                .inputs
+                .iter()
+                .map(|input| (input.key.clone(), inputs[&input.param].clone()))
+                .collect(),
+            state: state.collect(),
+            outputs: frozen.outputs.iter().cloned().zip(outputs).collect(),
+            init_ops,
+            signature: None,
+            nodes: graph_nodes(&frozen.module),
+            functions: frozen.module.functions().count() - 1,
+            output_bytes: 0,
+            frozen_variables: frozen.variables.len(),
+            weight_bytes: frozen.variables.iter().map(|(_, bytes)| bytes).sum(),
+            kept_variables: strings(&frozen.kept_variables),
+            tables: strings(&frozen.tables),
+            assets: frozen.assets.clone(),
+            dropped_writes: dropped_writes.collect(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+fn graph_nodes(module: &Module) -> usize {
+    module.graph.map_or(0, |graph| module[graph].nodes().count())
+}
