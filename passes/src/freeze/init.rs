@@ -17,6 +17,7 @@ use super::{assets, graph_of, select};
 use crate::analysis::effects::{self, Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::graph::prune;
+use crate::state::{self, Promoted};
 use crate::variables::freeze_globals::materialize;
 use crate::{Context, edit};
 
@@ -370,12 +371,5 @@ pub fn make_initializer(module: &mut Module, id: FuncId) {
 /// the module is no SavedModel afterwards.
 pub fn promote(module: &mut Module, context: &mut Context) -> Result<Vec<Promoted>> {
     module.is_saved_model = false;
-    let _ = context;
-    Err(err!(Unsupported, "state cannot be promoted yet"))
-}
-
-pub struct Promoted {
-    pub variable: VariableId,
-    pub param: NodeId,
-    pub output: usize,
+    state::promote(module, graph_of(module), context)
 }
