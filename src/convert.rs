@@ -7,8 +7,8 @@ use graphfrost_export::Outputs;
 use graphfrost_import::{ModelFile, Scope, tagged};
 use graphfrost_ir::container::Container;
 
-use crate::Result;
 use crate::files::{self, Model};
+use crate::{Result, text};
 
 /// How to [`convert`]. By default the message stays of its kind.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +48,8 @@ pub struct Converted {
     pub warnings: Vec<String>,
 }
 
-/// Writes `model` to `out`: as text if the name ends in `.pbtxt`, and otherwise as binary.
+/// Writes `model` to `out`: as text if the name ends in `.pbtxt`, as MLIR text if it ends in
+/// `.mlir`, and otherwise as binary. MLIR text holds only the graph, and gives a GraphDef.
 ///
 /// Every node is rebuilt, but nothing is changed: a binary file comes back byte for byte.
 /// If this fails, an existing `out` stays as it was.
@@ -68,13 +69,19 @@ pub fn convert(
     out: impl AsRef<Path>,
     options: &ConvertOptions,
 ) -> Result<Converted> {
-    if options.tags.is_some() && !options.graph_only {
+    let to_mlir = text::is_asked_for(out.as_ref());
+    if options.tags.is_some() && !options.graph_only && !to_mlir {
         let error = err!(Usage, "tags choose a graph, but the whole file is being converted");
         return Err(error.help("add --to graphdef, or leave out --tags").into());
     }
     let opened = files::open(model.as_ref())?;
     let (container, mut warnings) = match opened.model {
-        Model::Protobuf(file) => read(&file, options)?,
+        Model::Protobuf(file) => read(&file, options, to_mlir)?,
+        Model::Mlir(source) => {
+            let mut module = source.module()?;
+            let lowered = if to_mlir { Ok(Vec::new()) } else { text::lower(&mut module) };
+            (module.into(), lowered.map_err(|error| error.in_file(opened.input.path()))?)
+        }
     };
     let mut outputs = Outputs::new();
     outputs.made_from(&opened.input);
@@ -87,11 +94,15 @@ pub fn convert(
 fn read(
     file: &ModelFile,
     options: &ConvertOptions,
+    to_mlir: bool,
 ) -> graphfrost_base::Result<(Container, Vec<String>)> {
-    if !options.graph_only {
+    if !options.graph_only && !to_mlir {
         return file.import_container();
     }
     let index = tagged(file, options.tags.as_deref())?;
-    let imported = file.import(index, Scope::All)?;
+    let mut imported = file.import(index, Scope::All)?;
+    if to_mlir {
+        graphfrost_import::attach_locations(file, index, &mut imported.module);
+    }
     Ok((imported.module.into(), imported.warnings))
 }

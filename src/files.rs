@@ -9,10 +9,13 @@ use graphfrost_export::{self as export, Outputs, Progress};
 use graphfrost_import::{self as import, ModelFile};
 use graphfrost_ir::container::Container;
 
+use crate::text;
+
 /// A model's file, of whichever format its content is in.
 pub enum Model {
     /// A GraphDef, MetaGraph or SavedModel, in binary or text.
     Protobuf(ModelFile),
+    Mlir(text::Source),
 }
 
 pub struct Opened {
@@ -27,7 +30,10 @@ pub fn open(path: &Path) -> Result<Opened> {
     let located = import::locate(path)?;
     // Opened once only, since it may be a pipe.
     let input = InputFile::open(&located.file)?;
-    let model = Model::Protobuf(ModelFile::from_input(input.clone())?);
+    let model = match text::Source::read(&input)? {
+        Some(source) => Model::Mlir(source),
+        None => Model::Protobuf(ModelFile::from_input(input.clone())?),
+    };
     Ok(Opened { model, input, notes: located.notes })
 }
 
@@ -36,6 +42,7 @@ impl Opened {
     pub fn load(self, request: &import::Request) -> Result<graphfrost_ir::loaded::Loaded> {
         let mut loaded = match &self.model {
             Model::Protobuf(file) => import::load_file(file, request)?,
+            Model::Mlir(source) => source.load(request)?,
         };
         loaded.warnings.splice(..0, self.notes);
         Ok(loaded)
@@ -50,5 +57,9 @@ pub fn save(
     container: &Container,
     progress: Progress<'_>,
 ) -> Result<Vec<String>> {
+    if let (Container::GraphDef(module), true) = (container, text::is_asked_for(path)) {
+        text::save(outputs, path, std::slice::from_ref(module), &Default::default())?;
+        return Ok(Vec::new());
+    }
     outputs.model(path, &export::container(container)?, container.kind(), progress)
 }

@@ -10,3 +10,7 @@ mod freeze;
 pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};
 pub use freeze::{DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, freeze};
+mod opt;
+mod text;
+
+pub use opt::{OptOptions, OptReport, opt};

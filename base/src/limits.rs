@@ -35,3 +35,6 @@ pub const FOLDED_ELEMENTS: u64 = 1 << 20;
 
 /// Bytes of a folded constant that is larger than the constants it was computed from.
 pub const GROWN_CONSTANT_BYTES: u64 = 1 << 14;
+
+/// How many times its own size MLIR text may stand for, through aliases and counts.
+pub const ALIAS_GROWTH: usize = 100;

@@ -8,6 +8,7 @@ mod edit;
 pub mod eval;
 pub mod freeze;
 pub mod graph;
+pub mod pipeline;
 pub mod registry;
 pub mod shapes;
 pub mod state;

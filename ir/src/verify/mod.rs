@@ -7,8 +7,11 @@
 //! - A `VarHandleOp` has exactly one subtype, and an assignment has its variable's dtype.
 //! - A graph has no regions, and no cycle but through `NextIteration`.
 //! - A sequence has no control edges, and defines each value before its uses and within their sight.
+//! - In a SavedModel module, exported names are unique, exactly the exported functions are public and
+//!   nothing calls them, and each bound input fits its symbol and follows the caller's arguments.
 
 mod node;
+mod saved_model;
 mod structure;
 
 use graphfrost_base::{Error, Result};
@@ -17,7 +20,10 @@ use crate::{Function, Module};
 
 /// Every fault of the module, in order.
 pub fn faults(module: &Module) -> impl Iterator<Item = Error> {
-    module.functions().flat_map(|(_, func)| faults_in(module, func))
+    module
+        .functions()
+        .flat_map(|(_, func)| faults_in(module, func))
+        .chain(saved_model::faults(module))
 }
 
 /// Fails with the first fault.

@@ -7,7 +7,7 @@ use graphfrost::{ConvertOptions, Result};
 
 use crate::terminal;
 
-/// Change a model's encoding, between binary and text
+/// Change a model's encoding, between binary, text and MLIR
 ///
 /// A GraphDef, MetaGraph or SavedModel message stays that kind, and loses nothing. Only the graph's
 /// file is read and written: a SavedModel's variables and assets stay where they are.
@@ -16,7 +16,7 @@ use crate::terminal;
 pub struct Args {
     /// A SavedModel folder, or a file of any encoding
     model: PathBuf,
-    /// The file to write: text if it ends in .pbtxt, and otherwise binary
+    /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary
     #[arg(short, long = "output", value_name = "OUT")]
     out: PathBuf,
     /// Write only this part of the model
@@ -36,6 +36,7 @@ const EXAMPLES: &str = "\
 Examples:
   graphfrost convert frozen.pb -o frozen.pbtxt
   graphfrost convert edited.pbtxt -o edited.pb
+  graphfrost convert frozen.pb -o frozen.mlir
   graphfrost convert model/ --to graphdef --tags serve -o graph.pb";
 
 pub fn run(args: Args) -> Result<ExitCode> {

@@ -3,6 +3,7 @@
 
 mod convert;
 mod freeze;
+mod opt;
 mod progress;
 mod terminal;
 
@@ -31,6 +32,7 @@ Exit status: 0 for success, 1 when diff finds a difference or verify a fault, 2 
 enum Command {
     Freeze(freeze::Args),
     Convert(convert::Args),
+    Opt(opt::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -41,6 +43,7 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Freeze(args) => freeze::run(args),
         Command::Convert(args) => convert::run(args),
+        Command::Opt(args) => opt::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

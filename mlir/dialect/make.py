@@ -1,0 +1,68 @@
+"""Writes `ops.txt` beside this script: what TensorFlow's MLIR dialect demands of each of its ops.
+
+A line holds an op that the dialect defines, and then the attributes without which its verifier
+refuses that op. The names come from the headers in TensorFlow's wheel; the demands are found by
+asking the verifier.
+"""
+
+import re
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow.core.framework.op_def_pb2 import OpDef
+from tensorflow.python.framework import op_def_registry
+
+HEADERS = Path(tf.sysconfig.get_include(), "tensorflow/compiler/mlir/tensorflow/ir")
+OP_CLASS = re.compile(
+    r'^class \w+ : public ::mlir::Op<([^\n]*)\{.*?StringLiteral\("([\w.]+)"\)', re.M | re.S
+)
+SAMPLES = {
+    "bool": "false",
+    "float": "0.0 : f32",
+    "func": "@f",
+    "int": "1",
+    "shape": "#tf_type.shape<>",
+    "string": '""',
+    "tensor": "dense<0> : tensor<i32>",
+    "type": "f32",
+}
+
+
+def next_demand(op: OpDef, attrs: dict[str, str]) -> str | None:
+    """The first attribute that the verifier misses on `op` with `attrs`."""
+    operands = ", ".join("%x" for _ in op.input_arg)
+    inputs, outputs = (", ".join("!t" for _ in args) for args in (op.input_arg, op.output_arg))
+    entries = ", ".join(f"{key} = {value}" for key, value in attrs.items())
+    use = f'"tf.{op.name}"({operands}) {{{entries}}} : ({inputs}) -> ({outputs})'
+    # No op takes this type, so no verifier of an op's own sees the made-up values.
+    text = f"!t = tensor<*xi7>\nfunc.func @f(%x: !t) {{\n{use}\nreturn\n}}"
+    try:
+        tf.mlir.experimental.run_pass_pipeline(text, "")
+    except tf.errors.OpError as error:
+        if found := re.search(r"requires attribute '(\w+)'", error.message):
+            return found[1]
+    return None
+
+
+def demands(op: OpDef, traits: str) -> list[str]:
+    attrs = {}
+    for side, args in (("Operand", op.input_arg), ("Result", op.output_arg)):
+        if f"AttrSized{side}Segments" in traits:
+            attrs[f"{side.lower()}SegmentSizes"] = f"array<i32: {', '.join('1' for _ in args)}>"
+    kinds = {attr.name: attr.type for attr in op.attr}
+    while (key := next_demand(op, attrs)) and key not in attrs:
+        attrs[key] = SAMPLES.get(kinds.get(key, "bool"), "[]")
+    return sorted(attrs)
+
+
+def main() -> None:
+    lines = set()
+    for header in HEADERS.rglob("*.h.inc"):
+        for traits, name in OP_CLASS.findall(header.read_text()):
+            if name.startswith("tf.") and (op := op_def_registry.get(name.removeprefix("tf."))):
+                lines.add(" ".join([op.name, *demands(op, traits)]))
+    Path(__file__).with_name("ops.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
+
+
+if __name__ == "__main__":
+    main()

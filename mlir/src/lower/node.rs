@@ -1,0 +1,237 @@
+//! One op as a node: its name, and the attributes that a `NodeDef` has where MLIR has types.
+
+use std::sync::Arc;
+
+use graphfrost_base::{IndexMap, Result, err, escaped, quoted};
+use graphfrost_ir::{
+    Attr, Attrs, Frame, Function, Location, Name, Node, NodeId, Place, Port, Type, ValueId, key,
+    op, signature,
+};
+use graphfrost_proto::ops;
+use graphfrost_proto::tf::attr_value::Value as Proto;
+use graphfrost_proto::tf::op_def::ArgDef;
+use graphfrost_proto::tf::{AttrValue, OpDef};
+
+use super::Lowering;
+use crate::dialect::{FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
+use crate::spelling::{self, OPERAND_SEGMENTS, PORTS, PROPERTIES, RESULT_SEGMENTS};
+use crate::syntax::{Attribute, Dict, Loc, Op, Value};
+
+impl<'s> Lowering<'_, 's> {
+    /// Adds `op`, without its regions.
+    pub(super) fn add_node(
+        &self,
+        func: &mut Function,
+        place: Place,
+        op: &mut Op<'s>,
+        operands: &[ValueId],
+    ) -> Result<NodeId> {
+        let mut node = self.node(op)?;
+        let ports = node.attrs.remove(PORTS).and_then(|ports| ports.as_strings());
+        let id = func.add_node(place, node, operands, []);
+        for (index, ty) in op.result_types.iter().enumerate() {
+            let named = ports.as_ref().and_then(|ports| port(ports.get(index)?));
+            let value = func.result_at(id, named.unwrap_or(Port::Index(index as u32)));
+            func.set_type(value, ty.clone());
+            if func.results(id).get(index) != Some(&value) {
+                return Err(self.parser.blame(op.at, err!(Invalid, "{PORTS} is not in order")));
+            }
+        }
+        if let Some(def) = ops::builtin(func.op(id)) {
+            derive(func, id, def);
+        }
+        Ok(id)
+    }
+
+    pub(super) fn node(&self, op: &mut Op<'s>) -> Result<Node> {
+        let mut node = self.located(&op.position, &op.loc)?;
+        let own = op.name.strip_prefix("tf.").filter(|own| !own.contains(['.', '$']));
+        node.attrs = self.attrs(std::mem::take(&mut op.attrs), |key| (key, own.is_some()))?;
+        node.op = own.unwrap_or(&op.name).into();
+        let fail = |error| Err(self.parser.blame(op.at, error));
+        if own.is_some() {
+            leave_dialect(&mut node);
+        } else if !op.name.contains('.') || op.name.starts_with('$') {
+            return fail(err!(Invalid, "the op {} names no dialect", quoted(&op.name)));
+        } else if !op.properties.is_empty() {
+            node.attrs.set(PROPERTIES, Attr::strings(&op.properties));
+        }
+        let callee = match node.op.as_str() {
+            op::CALL => node.attrs.func(key::CALLEE),
+            op::FUNC_CALL => node.attrs.func("callee"),
+            _ => return Ok(node),
+        };
+        match callee {
+            Some(callee) if self.symbols.contains(callee) => Ok(node),
+            Some(callee) => {
+                fail(err!(Invalid, "call to the undefined function {}", quoted(callee)))
+            }
+            None => fail(err!(Invalid, "{} names no function", escaped(&op.name))),
+        }
+    }
+
+    /// A node with nothing but a name and a location.
+    pub(super) fn located(&self, position: &Frame, loc: &Loc<'s>) -> Result<Node> {
+        let origin = self.parser.resolve(loc)?;
+        let location = Location { text: Some(position.clone()), stack: origin.stack.to_vec() };
+        let name = node_name(origin.name.as_deref().unwrap_or_default());
+        Ok(Node { name, location: Some(Arc::new(location)), ..Node::default() })
+    }
+
+    /// Sorted attributes. `rename` gives each key's new name, and whether it is TensorFlow's own:
+    /// others are kept as spelled unless they would be printed just so.
+    pub(super) fn attrs(
+        &self,
+        dict: Dict,
+        rename: impl Fn(String) -> (String, bool),
+    ) -> Result<Attrs> {
+        let mut attrs = IndexMap::default();
+        for (key, attribute) in dict.0 {
+            let (key, is_own) = rename(key);
+            let held = if is_own || attribute.is_exact() { attribute.to_attr()? } else { None };
+            attrs.insert(key, held.map_or_else(|| self.foreign(&attribute), Ok)?);
+        }
+        attrs.sort_keys();
+        Ok(attrs.into_iter().collect())
+    }
+
+    fn foreign(&self, attribute: &Attribute) -> Result<Attr> {
+        Ok(match &attribute.value {
+            Value::Unit => Attr::Foreign("unit".into()),
+            Value::Integers(sizes) if attribute.span.is_empty() => spelling::segment_sizes(sizes),
+            _ => Attr::Foreign(self.parser.spelling(attribute.span.clone())?.into()),
+        })
+    }
+}
+
+/// A location's name without its `@function`, and with a dot for each character that no node has.
+fn node_name(location: &str) -> Name {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '/' | '-' | '>');
+    location.split('@').next().unwrap_or_default().replace(|c| !is_legal(c), ".").into()
+}
+
+/// `argument:index` or `argument`; `None` for a port that has only its position.
+fn port(text: &str) -> Option<Port> {
+    let (name, index) =
+        text.split_once(':').map_or((text, None), |(name, index)| (name, index.parse().ok()));
+    (!name.is_empty()).then(|| Port::Named(name.into(), index))
+}
+
+/// Undoes the `tf` dialect's own ways of saying what a `NodeDef` says.
+fn leave_dialect(node: &mut Node) {
+    let attrs = &mut node.attrs;
+    if let Some(device) = attrs.str("device").map(Name::from) {
+        node.device = device;
+        attrs.remove("device");
+    }
+    // Until 2020 a node's name was an attribute.
+    let has_own_name =
+        || ops::builtin(&node.op).is_none_or(|def| def.attr.iter().any(|attr| attr.name == "name"));
+    if let Some(name) = attrs.str("name").filter(|_| !has_own_name()) {
+        node.name = node_name(name);
+        attrs.remove("name");
+    }
+    gather_function_attrs(attrs);
+    if node.op == "LegacyCall" {
+        node.op = op::CALL.into();
+        attrs.remove("f").into_iter().for_each(|callee| attrs.set(key::CALLEE, callee));
+        if attrs.bool("_disable_call_shape_inference") == Some(false) {
+            attrs.remove("_disable_call_shape_inference");
+        }
+    } else if FUNCTIONAL_OPS.contains(&node.op.as_str())
+        && attrs.remove(IS_STATELESS).and_then(|flag| flag.as_bool()) == Some(true)
+    {
+        node.op = format!("Stateless{}", node.op).into();
+    }
+}
+
+/// Moves each `f.T` into the function-valued attribute `f`.
+fn gather_function_attrs(attrs: &mut Attrs) {
+    if !attrs.iter().any(|(key, _)| key.contains('.')) {
+        return;
+    }
+    let (mut functions, mut gathered) = (IndexMap::default(), IndexMap::default());
+    // Sorted, so `f` comes before `f.T`.
+    for (key, attr) in attrs.iter() {
+        let owner =
+            key.split_once('.').and_then(|(owner, inner)| Some((functions.get_mut(owner)?, inner)));
+        match (owner, attr.to_proto()) {
+            (Some((Proto::Func(function), inner)), value @ Some(_)) => {
+                function.attr.insert(inner.to_owned(), AttrValue { value });
+            }
+            (_, value) => {
+                gathered.insert(key.clone(), attr.clone());
+                functions
+                    .extend(value.filter(|_| attr.as_func().is_some()).map(|f| (key.as_str(), f)));
+            }
+        }
+    }
+    gathered
+        .extend(functions.into_iter().map(|(key, value)| (key.into(), Attr::from_proto(value))));
+    *attrs = gathered.into_iter().collect();
+}
+
+/// Sets the attributes that the dialect leaves to the types. A generic function's `$T` stays.
+fn derive(func: &mut Function, id: NodeId, def: &OpDef) {
+    let mut attrs = std::mem::take(&mut func[id].attrs);
+    let generic: Vec<_> = def
+        .attr
+        .iter()
+        .filter_map(|attr| Some((&attr.name, attrs.get(&attr.name)?.clone())))
+        .filter(|(_, attr)| attr.as_placeholder().is_some())
+        .collect();
+    let types = |values: &[ValueId]| Vec::from_iter(values.iter().map(|&value| func.ty(value)));
+    let results = types(func.results(id));
+    if let Some(sizes) = take_segments(&mut attrs, [OPERAND_SEGMENTS, "operand_segment_sizes"]) {
+        size_lists(&def.input_arg, &sizes, &types(func.operands(id)), &mut attrs);
+    }
+    if let Some(sizes) = take_segments(&mut attrs, [RESULT_SEGMENTS, "result_segment_sizes"]) {
+        size_lists(&def.output_arg, &sizes, &results, &mut attrs);
+    }
+    describe_results(def, &results, &mut attrs);
+    func[id].attrs = attrs;
+    signature::derive_attrs(func, id);
+    for (key, placeholder) in generic {
+        func[id].attrs.set(key, placeholder);
+    }
+}
+
+fn take_segments(attrs: &mut Attrs, keys: [&str; 2]) -> Option<Vec<i64>> {
+    let sizes = keys.into_iter().find_map(|key| attrs.remove(key))?;
+    sizes
+        .as_ints()
+        .or_else(|| sizes.to_tensor().ok().filter(|sizes| sizes.len() < 256)?.integers().ok())
+}
+
+/// Sets the attributes that give the lists among `args` their lengths.
+fn size_lists(args: &[ArgDef], sizes: &[i64], mut types: &[&Type], attrs: &mut Attrs) {
+    for (arg, &size) in args.iter().zip(sizes) {
+        let Some((list, rest)) = types.split_at_checked(size as usize) else { return };
+        types = rest;
+        if !arg.number_attr.is_empty() {
+            attrs.set(&arg.number_attr, Attr::int(size));
+        } else if !arg.type_list_attr.is_empty()
+            && let Some(dtypes) = list.iter().map(|ty| ty.dtype).collect::<Option<Vec<_>>>()
+        {
+            attrs.set(&arg.type_list_attr, Attr::dtypes(dtypes));
+        }
+    }
+}
+
+/// Sets the missing attributes that tell the results' shapes, or the dtype of a list's elements.
+fn describe_results(def: &OpDef, results: &[&Type], attrs: &mut Attrs) {
+    let shapes = || Attr::shapes(results.iter().map(|ty| &ty.shape));
+    if attrs.remove(SHAPE_INVARIANT).is_some() {
+        attrs.set("output_shapes", shapes());
+    }
+    for attr in def.attr.iter().filter(|attr| attr.default_value.is_none()) {
+        let derived = match (attr.name.as_str(), results) {
+            (key, _) if attrs.contains(key) => None,
+            ("output_shapes" | "shapes", [_, ..]) => Some(shapes()),
+            ("shape", [only]) if !only.is_handle() => Some(Attr::shape(&only.shape)),
+            ("element_dtype", [only]) => only.subtype().and_then(|ty| ty.dtype).map(Attr::dtype),
+            _ => None,
+        };
+        derived.into_iter().for_each(|derived| attrs.set(&attr.name, derived));
+    }
+}

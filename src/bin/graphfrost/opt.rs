@@ -1,0 +1,89 @@
+//! `graphfrost opt`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use graphfrost::{OptOptions, Result};
+use graphfrost_passes::registry::PASSES;
+
+use crate::terminal::{self, BOLD};
+
+/// Run passes by name, and print the result as MLIR text
+///
+/// A model with signatures is shown as a tf_saved_model module, with a function for each signature
+/// and a global tensor for each variable. Each part of a file between `// -----` lines is run alone.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// MLIR text, a SavedModel folder, a MetaGraph or a GraphDef
+    #[arg(required_unless_present = "list")]
+    model: Option<PathBuf>,
+    /// The passes to run, in TensorFlow's syntax: func.func(a),b{option=value}
+    #[arg(short, long, alias = "pass-pipeline", value_name = "PASSES")]
+    pipeline: Option<String>,
+    /// Write to a file: MLIR if it ends in .mlir, and otherwise a GraphDef (text for .pbtxt)
+    #[arg(short, long = "output", value_name = "OUT")]
+    out: Option<PathBuf>,
+    /// Describe the passes
+    #[arg(long, exclusive = true)]
+    list: bool,
+    /// Show the module after each pass, on standard error
+    #[arg(long)]
+    print_after_all: bool,
+    /// Leave out locations, and with them the nodes' names
+    #[arg(long)]
+    no_locations: bool,
+    /// Leave out tensors of more than 100 elements
+    #[arg(long)]
+    elide_tensors: bool,
+    /// The tags of the graph to take [default: the only graph, else serve]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
+    /// The one signature to take [default: all]
+    #[arg(long, value_name = "KEY")]
+    signature: Option<String>,
+    /// A checkpoint's prefix, any of its files, or its folder [default: the one beside the graph]
+    #[arg(long, value_name = "PATH")]
+    checkpoint: Option<PathBuf>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  graphfrost opt --list
+  graphfrost opt model/ --elide-tensors
+  graphfrost opt model/ --pipeline optimize-global-tensors,freeze-global-tensors -o frozen.mlir
+  graphfrost opt step.mlir --pipeline 'func.func(tf-device-decompose-resource-ops)'";
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let Some(model) = args.model else {
+        return terminal::print(list()).map(|()| ExitCode::SUCCESS);
+    };
+    let mut options =
+        OptOptions::new().locations(!args.no_locations).elide_tensors(args.elide_tensors);
+    options = args.out.into_iter().fold(options, OptOptions::output);
+    options = args.signature.into_iter().fold(options, OptOptions::signature);
+    options = args.checkpoint.into_iter().fold(options, OptOptions::checkpoint);
+    if let Some(tags) = args.tags {
+        options = options.tags(tags.into_iter().filter(|tag| !tag.is_empty()));
+    }
+    if args.print_after_all {
+        options = options.after_each_pass(|text| terminal::message(text));
+    }
+    let report = graphfrost::opt(model, &args.pipeline.unwrap_or_default(), &options)?;
+    report.notes.iter().for_each(|note| terminal::message(format_args!("note: {note}")));
+    terminal::warnings(report.warnings);
+    terminal::print(report.text).map(|()| ExitCode::SUCCESS)
+}
+
+fn list() -> String {
+    let mut text = String::new();
+    for pass in PASSES {
+        let alias = pass.tensorflow_name.map(|name| format!(" ({name})")).unwrap_or_default();
+        let _ = writeln!(text, "{BOLD}{}{BOLD:#}{alias}\n    {}", pass.name, pass.summary);
+        for (option, meaning) in pass.options {
+            let _ = writeln!(text, "    {{{option}}}: {meaning}");
+        }
+    }
+    text
+}

@@ -1,0 +1,183 @@
+//! Running passes by name, and showing the result as MLIR text.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use graphfrost_base::err;
+use graphfrost_export::Outputs;
+use graphfrost_import::{self as import, ModelFile, Request, Signatures};
+use graphfrost_ir::Module;
+use graphfrost_mlir::PrintOptions;
+use graphfrost_passes::Context;
+use graphfrost_passes::freeze::saved_model_view;
+use graphfrost_passes::pipeline::Pipeline;
+
+use crate::files::{self, Model};
+use crate::{Result, text};
+
+/// How to run [`opt`]. By default the result is returned as MLIR text.
+#[derive(Clone, Default)]
+pub struct OptOptions {
+    output: Option<PathBuf>,
+    tags: Option<Vec<String>>,
+    signature: Option<String>,
+    checkpoint: Option<PathBuf>,
+    print: PrintOptions,
+    after_each_pass: Option<Arc<dyn Fn(&str) + Send + Sync>>,
+}
+
+impl OptOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes the result to a file: MLIR text if the name ends in `.mlir`, and otherwise a GraphDef.
+    #[must_use]
+    pub fn output(self, path: impl Into<PathBuf>) -> Self {
+        Self { output: Some(path.into()), ..self }
+    }
+
+    /// The tags of the MetaGraph to take: by default the only one, or else `serve`.
+    #[must_use]
+    pub fn tags(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { tags: Some(tags.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// The one signature to take. By default each becomes an exported function.
+    #[must_use]
+    pub fn signature(self, key: impl Into<String>) -> Self {
+        Self { signature: Some(key.into()), ..self }
+    }
+
+    /// The checkpoint that gives global tensors their values: by default the one beside the graph.
+    #[must_use]
+    pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
+        Self { checkpoint: Some(path.into()), ..self }
+    }
+
+    /// Whether the text has locations, which hold the nodes' names and Python stacks. It has by default.
+    #[must_use]
+    pub fn locations(mut self, locations: bool) -> Self {
+        self.print.locations = locations;
+        self
+    }
+
+    /// Whether the text leaves out large tensors, which makes it fit for reading only.
+    #[must_use]
+    pub fn elide_tensors(mut self, elide: bool) -> Self {
+        self.print.elide_tensors = elide;
+        self
+    }
+
+    /// Is given the module as text after each pass, without its large tensors.
+    #[must_use]
+    pub fn after_each_pass(self, show: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { after_each_pass: Some(Arc::new(show)), ..self }
+    }
+}
+
+impl fmt::Debug for OptOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OptOptions").field("output", &self.output).finish_non_exhaustive()
+    }
+}
+
+/// What [`opt`] made and has to say.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OptReport {
+    /// The result as MLIR text. Empty if it went to a file.
+    pub text: String,
+    /// What was chosen on the caller's behalf.
+    pub notes: Vec<String>,
+    /// What the passes left undone, and what the output lacks.
+    pub warnings: Vec<String>,
+}
+
+/// Runs `pipeline` on `model`. The pipeline is in TensorFlow's syntax, and may be empty.
+///
+/// ```
+/// use graphfrost::{OptOptions, opt};
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("input.mlir");
+/// let handle = r#""tf.VarHandleOp"() {container = "", shared_name = "w"}"#;
+/// let ty = "tensor<!tf_type.resource<tensor<f32>>>";
+/// std::fs::write(&path, format!("func.func @main() {{ %w = {handle} : () -> {ty} return }}"))?;
+/// let report = opt(&path, "promote-var-handles-to-args", &OptOptions::new())?;
+/// assert!(report.text.contains(r#"{tf.resource_name = "w"}"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Result<OptReport> {
+    let pipeline = Pipeline::parse(pipeline)?;
+    let opened = files::open(model.as_ref())?;
+    let mut report = OptReport { text: String::new(), notes: opened.notes, warnings: Vec::new() };
+    let mut outputs = Outputs::new();
+    outputs.made_from(&opened.input);
+    let run = || {
+        let mut context = Context::default();
+        let mut modules = match opened.model {
+            Model::Protobuf(file) => vec![load(&file, options, &mut context)?],
+            Model::Mlir(source) => source.modules()?,
+        };
+        let show = |pass: &str, module: &Module| {
+            options.after_each_pass.iter().for_each(|show| show(&text::snapshot(pass, module)));
+        };
+        let mut context = Context { observer: Some(&show), warnings: context.warnings };
+        modules.iter_mut().try_for_each(|module| pipeline.run(module, &mut context))?;
+        report.warnings.extend(context.warnings);
+        deliver(modules, options, &mut outputs, &mut report)
+    };
+    run().map_err(|error| error.in_file(opened.input.path()))?;
+    outputs.commit()?;
+    Ok(report)
+}
+
+fn load(
+    file: &ModelFile,
+    options: &OptOptions,
+    context: &mut Context,
+) -> graphfrost_base::Result<Module> {
+    let request = Request {
+        tags: options.tags.clone(),
+        signatures: options.signature.clone().map_or(Signatures::All, Signatures::Named),
+        checkpoint: options.checkpoint.clone(),
+        ..Request::default()
+    };
+    let loaded = import::load_file(file, &request)?;
+    context.warnings.extend(loaded.warnings.iter().cloned());
+    if loaded.signatures.is_empty() {
+        Ok(loaded.module)
+    } else {
+        saved_model_view(&loaded, context)
+    }
+}
+
+fn deliver(
+    modules: Vec<Module>,
+    options: &OptOptions,
+    outputs: &mut Outputs,
+    report: &mut OptReport,
+) -> graphfrost_base::Result<()> {
+    match &options.output {
+        None => {
+            let mut bytes = Vec::new();
+            text::write(&modules, &options.print, &mut bytes)?;
+            report.text = String::from_utf8(bytes).expect("the printer writes ASCII");
+        }
+        Some(path) if text::is_asked_for(path) => {
+            text::save(outputs, path, &modules, &options.print)?
+        }
+        Some(path) => {
+            let [mut module] = <[_; 1]>::try_from(modules).map_err(|modules| {
+                err!(Usage, "a GraphDef cannot hold the file's {} modules", modules.len())
+                    .help("write to a name that ends in .mlir")
+            })?;
+            report.warnings.extend(text::lower(&mut module)?);
+            report.warnings.extend(files::save(outputs, path, &module.into(), &|_, _| {})?);
+        }
+    }
+    Ok(())
+}
