@@ -9,7 +9,9 @@ mod freeze;
 
 pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};
-pub use freeze::{DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, freeze};
+pub use freeze::{
+    DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, Target, freeze,
+};
 mod opt;
 mod text;
 

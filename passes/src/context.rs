@@ -5,6 +5,8 @@ use std::ops::BitOrAssign;
 use graphfrost_base::{IndexSet, Result};
 use graphfrost_ir::{Module, verify};
 
+use crate::registry::{Options, Pass};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Changed {
     No,
@@ -56,6 +58,16 @@ impl Context<'_> {
         self.show(name, module);
         if cfg!(debug_assertions) && changed == Changed::Yes {
             verify::check(module).map_err(|error| error.note(format!("after the pass {name}")))?;
+        }
+        Ok(changed)
+    }
+
+    /// Runs each of `passes`, with no options.
+    pub fn run_all(&mut self, passes: &[Pass], module: &mut Module) -> Result<Changed> {
+        let mut changed = Changed::No;
+        for Pass { name, run, .. } in passes {
+            changed |= self
+                .run(name, module, |module, context| run(module, &Options::default(), context))?;
         }
         Ok(changed)
     }

@@ -1,6 +1,6 @@
 //! Small edits that several passes make.
 
-use graphfrost_base::{HashMap, Result};
+use graphfrost_base::{HashMap, HashSet, Result};
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::order::NodeSet;
 use graphfrost_ir::{
@@ -67,6 +67,27 @@ pub fn edit_output_shapes(func: &mut Function, node: NodeId, edit: impl FnOnce(&
 /// Drops what a function's attributes say of parameters that have changed.
 pub fn forget_input_shapes(func: &mut Function) {
     func.attrs.remove("_input_shapes");
+}
+
+/// Drops colocation with nodes that are gone, which would stop the graph from loading.
+pub fn forget_missing_colocations(func: &mut Function) {
+    let colocated: Vec<_> =
+        func.nodes().filter(|&node| func[node].attrs.contains("_class")).collect();
+    let names: HashSet<_> = func
+        .nodes()
+        .take_while(|_| !colocated.is_empty())
+        .map(|node| func[node].name.clone())
+        .collect();
+    for node in colocated {
+        let attrs = &mut func[node].attrs;
+        let mut class = attrs.get("_class").and_then(Attr::as_strings).unwrap_or_default();
+        class.retain(|entry| entry.strip_prefix("loc:@").is_some_and(|name| names.contains(name)));
+        if class.is_empty() {
+            attrs.remove("_class");
+        } else {
+            attrs.set("_class", Attr::strings(class));
+        }
+    }
 }
 
 /// Copies the `wanted` nodes of `source` that `mapping` does not have yet to the end of `target`.

@@ -8,10 +8,12 @@ mod edit;
 pub mod eval;
 pub mod freeze;
 pub mod graph;
+pub mod optimize;
 pub mod pipeline;
 pub mod registry;
 pub mod shapes;
 pub mod state;
+pub mod targets;
 pub mod variables;
 
 pub use context::{Changed, Context};

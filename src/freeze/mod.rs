@@ -17,7 +17,7 @@ use graphfrost_passes::graph::lower_entry;
 
 use crate::files;
 
-pub use options::{FreezeOptions, Mutable};
+pub use options::{FreezeOptions, Mutable, Target};
 pub use report::{DroppedWrite, FreezeReport, StateTensors};
 
 /// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.

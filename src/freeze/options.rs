@@ -7,6 +7,7 @@ use std::sync::Arc;
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::Shape;
 use graphfrost_passes::freeze::{self, Settings};
+use graphfrost_passes::targets;
 
 /// What to do with a variable that the outputs depend on and that the graph writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +20,23 @@ pub enum Mutable {
     Keep,
     /// Make the graph pure: its value goes in and comes out as tensors.
     Promote,
+}
+
+/// The program that is to read the frozen graph.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// TensorFlow itself, which needs no rewrites.
+    #[default]
+    TensorFlow,
+    /// OpenCV 4's `dnn` module.
+    OpenCv,
+    /// OpenVINO's TensorFlow front end.
+    OpenVino,
+    /// tf2onnx, and through it any ONNX runtime.
+    Onnx,
+    /// TensorFlow Lite's converter, with built-in ops only.
+    TfLite,
 }
 
 /// The options of [`freeze`](crate::freeze()). The defaults freeze a SavedModel's usual signature.
@@ -116,6 +134,26 @@ impl FreezeOptions {
     /// Whether nodes keep their devices. By default those are cleared.
     pub fn keep_devices(mut self, keep: bool) -> Self {
         self.settings.keep_devices = keep;
+        self
+    }
+
+    /// Whether to fold constants and batch norm, and remove `Identity` and dead nodes.
+    pub fn optimize(mut self, optimize: bool) -> Self {
+        self.settings.optimize = optimize;
+        self
+    }
+
+    /// Rewrites the graph for a reader, and fails with
+    /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) if it needs what that lacks.
+    /// Any target but TensorFlow implies [`Self::optimize`].
+    pub fn target(mut self, target: Target) -> Self {
+        self.settings.target = match target {
+            Target::TensorFlow => targets::Target::TensorFlow,
+            Target::OpenCv => targets::Target::OpenCv,
+            Target::OpenVino => targets::Target::OpenVino,
+            Target::Onnx => targets::Target::Onnx,
+            Target::TfLite => targets::Target::TfLite,
+        };
         self
     }
 

@@ -208,9 +208,7 @@ fn filled(op: &Operation, value: i8) -> Option<Tensor> {
 }
 
 fn range(op: &Operation) -> Option<Tensor> {
-    let [start, limit, step] = [0, 1, 2].map(|index| op.integer(index).map(i128::from));
-    let (start, limit, step) = (start?, limit?, step.filter(|&step| step != 0)?);
-    let distance = u128::try_from((limit - start) * step.signum()).ok()?;
-    let len = i32::try_from(distance).ok().map(|_| distance.div_ceil(step.unsigned_abs()))?;
-    op.compute(op.operand(0)?.dtype(), &[len as i64], |at| Some(Int(start + at as i128 * step)))
+    let (start, step) = (op.integer(0)?, op.integer(2)?);
+    let len = geometry::range_len(start, op.integer(1)?, step)?;
+    op.compute(op.operand(0)?.dtype(), &[len], |at| Some(Int((start + at as i64 * step).into())))
 }

@@ -16,6 +16,9 @@ mod tests;
 use graphfrost_base::limits;
 use graphfrost_ir::{Attrs, DType, Node, Tensor};
 
+/// [`evaluate`] or [`approximate`].
+pub type Evaluator = fn(&Node, &[Tensor]) -> Option<Vec<Tensor>>;
+
 /// The results of `node` on `operands`, or `None` if the node is best left to run.
 pub fn evaluate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
     Operation::new(node, operands).run(kernel(&node.op)?)
@@ -31,6 +34,11 @@ pub fn supports(op: &str) -> bool {
 pub fn approximate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
     let kernel = kernel(&node.op).or_else(|| arithmetic::rounded_kernel(&node.op))?;
     Operation::new(node, operands).run(kernel)
+}
+
+/// Whether some attribute is left to a function's caller, and so is not at its default.
+pub(crate) fn is_generic(attrs: &Attrs) -> bool {
+    attrs.iter().any(|(_, value)| value.as_placeholder().is_some())
 }
 
 #[derive(Clone, Copy)]
@@ -55,8 +63,7 @@ impl<'a> Operation<'a> {
     }
 
     fn run(&self, kernel: Kernel) -> Option<Vec<Tensor>> {
-        // Pointers among the operands would be copied as if they were values.
-        if self.operands.iter().any(Tensor::is_opaque) {
+        if self.operands.iter().any(Tensor::is_opaque) || is_generic(self.attrs) {
             return None;
         }
         match kernel {

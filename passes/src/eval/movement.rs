@@ -128,9 +128,10 @@ fn slice(op: &Operation) -> Option<Tensor> {
 }
 
 fn strided_slice(op: &Operation) -> Option<Tensor> {
-    let (input, begin, end, strides) =
-        (op.operand(0)?, op.vector(1)?, op.vector(2)?, op.vector(3)?);
-    let (runs, dims) = geometry::strided_slice(input.dims(), [&begin, &end, &strides], op.attrs)?;
+    let known = |index| Some(op.vector(index)?.into_iter().map(Some).collect::<Vec<_>>());
+    let bounds = geometry::Bounds { begin: &known(1)?, end: &known(2)?, strides: &op.vector(3)? };
+    let input = op.operand(0)?;
+    let (runs, dims) = geometry::strided_slice(input.dims(), bounds, op.attrs)?;
     let mut view = View::whole(input)?;
     for (axis, run) in runs.into_iter().enumerate() {
         view.narrow(axis, run.start, run.step, run.len);

@@ -17,10 +17,11 @@ mod written;
 
 use graphfrost_base::{HashSet, Result};
 use graphfrost_ir::loaded::{Loaded, Signature};
-use graphfrost_ir::{Attr, FuncId, Function, Module, Name, NodeId, Shape, verify};
+use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, verify};
 
-use crate::Context;
+use crate::targets::{self, Target};
 use crate::variables::drop_unseen_writes::DroppedWrite;
+use crate::{Context, edit, optimize, shapes};
 use init::Init;
 use settle::Settler;
 use starts::Starts;
@@ -50,6 +51,9 @@ pub struct Settings {
     /// Whether to drop the writes that no output can see even if [`Self::mutable`] could hold them.
     pub always_drop_unseen_writes: bool,
     pub keep_devices: bool,
+    /// Implied by any target but TensorFlow.
+    pub optimize: bool,
+    pub target: Target,
 }
 
 /// A module whose graph takes the inputs and returns the outputs, and whose initializers are the
@@ -129,6 +133,16 @@ pub fn run(
     for id in module.function_ids() {
         clear_placement(&mut module[id], settings.keep_devices);
     }
+    if !settings.input_shapes.is_empty() {
+        shapes::check(&module)?;
+    }
+    match settings.target {
+        Target::TensorFlow if settings.optimize => optimize::run(&mut module, context)?,
+        target => targets::prepare(&mut module, target, context)?,
+    }
+    for id in module.function_ids().into_iter().filter(|_| settings.keep_devices) {
+        edit::forget_missing_colocations(&mut module[id]);
+    }
     starts.warn_of_guesses(context);
     let Settler { frozen, dropped_writes, .. } = settler;
     Ok(Frozen {
@@ -170,25 +184,12 @@ fn drop_undeclared_inputs(
     }
 }
 
-/// Removes what would stop the graph from loading elsewhere: devices, colocation with nodes that are
-/// gone, and shapes that an older TensorFlow inferred.
+/// Removes what would stop the graph from loading elsewhere: devices, colocation, and shapes that an
+/// older TensorFlow inferred.
 fn clear_placement(func: &mut Function, keep_devices: bool) {
-    let nodes: Vec<_> = func.nodes().collect();
-    let names: HashSet<_> =
-        nodes.iter().filter(|_| keep_devices).map(|&node| func[node].name.clone()).collect();
-    for node in nodes {
+    for node in func.nodes().collect::<Vec<_>>() {
         let node = &mut func[node];
-        let mut class = node
-            .attrs
-            .get("_class")
-            .filter(|_| keep_devices)
-            .and_then(Attr::as_strings)
-            .unwrap_or_default();
-        class.retain(|entry| entry.strip_prefix("loc:@").is_some_and(|name| names.contains(name)));
-        node.attrs.retain(|key| !matches!(key, "_class" | "_output_shapes"));
-        if !class.is_empty() {
-            node.attrs.set("_class", Attr::strings(class));
-        }
+        node.attrs.retain(|key| key != "_output_shapes" && (keep_devices || key != "_class"));
         if !keep_devices {
             node.device = Name::default();
         }

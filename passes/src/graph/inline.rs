@@ -51,8 +51,11 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     Ok((inliner.inlined > 0).into())
 }
 
+/// The attributes, of a function or a call, that ask for it to stay one.
+pub const PINS: [&str; 3] = ["_noinline", "_XlaMustCompile", "_XlaCompile"];
+
 fn is_pinned(attrs: &Attrs) -> bool {
-    ["_noinline", "_XlaMustCompile", "_XlaCompile"].iter().any(|key| attrs.flag(key))
+    PINS.iter().any(|key| attrs.flag(key))
 }
 
 fn can_inline(func: &Function, context: &mut Context) -> bool {

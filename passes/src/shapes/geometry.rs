@@ -142,10 +142,17 @@ pub struct Run {
     pub len: i64,
 }
 
+/// The operands of a `StridedSlice`, with `None` for a bound that is unknown.
+pub struct Bounds<'a> {
+    pub begin: &'a [Option<i64>],
+    pub end: &'a [Option<i64>],
+    pub strides: &'a [i64],
+}
+
 /// What a `StridedSlice` takes along each axis of its operand, and the dimensions of its result.
 pub fn strided_slice(
     dims: &[i64],
-    [begin, end, strides]: [&[i64]; 3],
+    Bounds { begin, end, strides }: Bounds,
     attrs: &Attrs,
 ) -> Option<(Vec<Run>, Dims)> {
     let count = strides.len();
@@ -168,12 +175,16 @@ pub fn strided_slice(
             result.push(1);
         } else if shrink(index) {
             let size = dims[runs.len()];
-            let start = if size < 0 { 0 } else { axis(begin[index], size as usize)? as i64 };
+            let start = match begin[index] {
+                Some(at) if size >= 0 => axis(at, size as usize)? as i64,
+                _ => 0,
+            };
             runs.push((strides[index] > 0).then_some(Run { start, step: 1, len: 1 })?);
         } else {
             let from = Some(begin[index]).filter(|_| !open_begin(index));
             let to = Some(end[index]).filter(|_| !open_end(index));
-            let run = run(dims[runs.len()], from, to, strides[index])?;
+            let size = if from == Some(None) || to == Some(None) { -1 } else { dims[runs.len()] };
+            let run = run(size, from.flatten(), to.flatten(), strides[index])?;
             runs.push(run);
             result.push(run.len);
         }
@@ -194,4 +205,11 @@ fn run(size: i64, from: Option<i64>, to: Option<i64>, step: i64) -> Option<Run> 
     let distance = (to.map_or(last, place) - start) * step.signum();
     let len = if distance > 0 { (distance - 1) / stride + 1 } else { 0 };
     Some(Run { start, step: if len > 1 { step } else { 1 }, len })
+}
+
+/// The length of a `Range`. Kernels overflow on a distance past `int32`.
+pub fn range_len(start: i64, limit: i64, step: i64) -> Option<i64> {
+    let distance = i32::try_from(limit.checked_sub(start)?.checked_mul(step.signum())?).ok()?;
+    let distance = u64::try_from(distance).ok().filter(|_| step != 0)?;
+    Some(distance.div_ceil(step.unsigned_abs()) as i64)
 }

@@ -1,3 +1,110 @@
-//! Shape inference.
+//! Shape inference: the shape of each value of a module and, for small tensors, their elements.
+//!
+//! It believes the parameters of entry points, placeholders and constants, and nothing else that a
+//! model declares, since real files have stale shapes. A fact holds whenever its value is computed.
+//! An op without a rule gives results of which nothing is known.
 
+mod fact;
 pub(crate) mod geometry;
+mod layers;
+mod products;
+mod rules;
+mod site;
+mod solver;
+mod transfer;
+
+use graphfrost_base::{Result, err};
+use graphfrost_ir::calls::{Call, CallKind};
+use graphfrost_ir::order::{self, NodeSet};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op};
+
+pub use fact::Fact;
+pub(crate) use layers::channel_axis;
+pub(crate) use rules::is_unary;
+pub(crate) use solver::in_order;
+
+use crate::Changed;
+use crate::registry::Pass;
+
+pub const PASS: Pass = Pass {
+    name: "infer-shapes",
+    tensorflow_name: None,
+    summary: "Give each value the shape that follows from the inputs' shapes",
+    options: &[],
+    run: |module, _, _| annotate(module),
+};
+
+/// The facts of one function. They stay true under edits that change no value.
+#[derive(Debug, Default)]
+pub struct Facts {
+    values: Table<ValueId, Option<Fact>>,
+    contradictions: NodeSet,
+}
+
+impl std::ops::Index<ValueId> for Facts {
+    type Output = Fact;
+
+    fn index(&self, value: ValueId) -> &Fact {
+        static UNKNOWN: Fact = Fact::UNKNOWN;
+        self.values[value].as_ref().unwrap_or(&UNKNOWN)
+    }
+}
+
+/// Fails on recursion.
+pub fn infer(module: &Module) -> Result<Table<FuncId, Facts>> {
+    solver::solve(module)
+}
+
+/// Fails if the graph is sure to run a node whose operands' shapes do not fit.
+pub fn check(module: &Module) -> Result<()> {
+    let facts = infer(module)?;
+    let (mut pending, mut seen) = (Vec::from_iter(module.graph), Table::<FuncId, bool>::default());
+    while let Some(id) = pending.pop() {
+        let func = &module[id];
+        let needed = order::ancestors(func, [func.ret()]);
+        let optional = order::descendants(func, func.nodes_where(op::is_v1_control_flow));
+        for node in in_order(func)?.into_iter().filter(|&node| needed[node] && !optional[node]) {
+            if facts[id].contradictions[node] {
+                return Err(contradiction(func, node, &facts[id]));
+            }
+            let call = Call::of(module, func, node).filter(|call| call.kind == CallKind::Plain);
+            pending.extend(
+                call.map(|call| call.callees[0].func).filter(|&callee| seen.insert(callee)),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn contradiction(func: &Function, node: NodeId, facts: &Facts) -> graphfrost_base::Error {
+    let operand =
+        |&value: &ValueId| match facts[value].constant().and_then(|known| known.integers().ok()) {
+            Some(elements) => format!("the values {elements:?}"),
+            None => format!("shape {}", facts[value].shape),
+        };
+    let operands: Vec<_> = func.operands(node).iter().map(operand).collect();
+    let error = err!(
+        Invalid,
+        "the input shapes contradict the model: {} cannot take its operands",
+        func.describe(node)
+    )
+    .note(format!("they have {}", operands.join(" and ")));
+    func.blame(node, error).help("give --input-shape a shape that the model was built for")
+}
+
+fn annotate(module: &mut Module) -> Result<Changed> {
+    let (facts, mut changed) = (infer(module)?, Changed::No);
+    for id in module.function_ids() {
+        let func = &mut module[id];
+        for value in func.nodes().flat_map(|node| func.results(node)).copied().collect::<Vec<_>>() {
+            let ty = func.ty(value);
+            if let Some(shape) =
+                ty.shape.refine(&facts[id][value].shape).filter(|shape| *shape != ty.shape)
+            {
+                func.set_type(value, ty.clone().with_shape(shape));
+                changed = Changed::Yes;
+            }
+        }
+    }
+    Ok(changed)
+}

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use graphfrost::{FreezeOptions, FreezeReport, Mutable, Result};
+use graphfrost::{FreezeOptions, FreezeReport, Mutable, Result, Target};
 use graphfrost_base::{byte_size, count, escaped, listing};
 
 use crate::progress::Progress;
@@ -46,6 +46,12 @@ pub struct Args {
     /// Leave nodes on their devices
     #[arg(long)]
     keep_devices: bool,
+    /// Fold constants and batch norm, and remove Identity and dead nodes
+    #[arg(long)]
+    optimize: bool,
+    /// Rewrite the graph for a reader; any but tensorflow implies --optimize
+    #[arg(long, value_name = "READER", default_value = "tensorflow")]
+    target: TargetArg,
     /// Print a report in JSON, in place of the summary
     #[arg(long)]
     json: bool,
@@ -61,11 +67,26 @@ enum MutableArg {
     Promote,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TargetArg {
+    /// TensorFlow itself
+    Tensorflow,
+    /// OpenCV's dnn module
+    Opencv,
+    /// OpenVINO
+    Openvino,
+    /// tf2onnx, and through it any ONNX runtime
+    Onnx,
+    /// TensorFlow Lite's converter
+    Tflite,
+}
+
 const EXAMPLES: &str = "\
 Examples:
   graphfrost freeze model/ -o frozen.pb
   graphfrost freeze model/ --signature classify --set training=false -o frozen.pb
   graphfrost freeze model.ckpt.meta --outputs logits -o frozen.pb
+  graphfrost freeze model/ --target opencv --input-shape x=1,224,224,3 -o frozen.pb
   graphfrost freeze rnn/ --mutable promote --json -o frozen.pb";
 
 fn assignment(text: &str) -> Result<(String, String), String> {
@@ -98,10 +119,19 @@ impl Args {
             MutableArg::Keep => Mutable::Keep,
             MutableArg::Promote => Mutable::Promote,
         };
+        let target = match self.target {
+            TargetArg::Tensorflow => Target::TensorFlow,
+            TargetArg::Opencv => Target::OpenCv,
+            TargetArg::Openvino => Target::OpenVino,
+            TargetArg::Onnx => Target::Onnx,
+            TargetArg::Tflite => Target::TfLite,
+        };
         let mut options = FreezeOptions::new()
             .inputs(named(&self.inputs))
             .outputs(named(&self.outputs))
             .mutable(mutable)
+            .optimize(self.optimize)
+            .target(target)
             .keep_devices(self.keep_devices);
         options = self.tags.iter().fold(options, |options, tags| options.tags(named(tags)));
         options = self.signature.iter().fold(options, FreezeOptions::signature);

@@ -1,0 +1,75 @@
+//! Removes `Identity` nodes and their kin, and the control edges that order nothing.
+//!
+//! Takes either kind of body. An identity stays if it does work: it reads a ref, moves a tensor
+//! between devices, waits for an effect, or lets a control edge follow one side of a `Switch`.
+
+use graphfrost_base::Result;
+use graphfrost_ir::order::NodeSet;
+use graphfrost_ir::{BodyKind, Function, Module, Naming, NodeId, op};
+
+use super::body::anchors;
+use crate::registry::Pass;
+use crate::{Changed, edit, shapes};
+
+pub const PASS: Pass = Pass {
+    name: "remove-identities",
+    tensorflow_name: None,
+    summary: "Remove Identity nodes, and control edges that order nothing",
+    options: &[],
+    run: |module, _, _| run(module),
+};
+
+pub fn run(module: &mut Module) -> Result<Changed> {
+    let (anchors, mut changed) = (anchors(module)?, false);
+    for id in module.function_ids() {
+        let is_graph = module.graph == Some(id);
+        let (func, anchors) = (&mut module[id], &anchors[id]);
+        let order = shapes::in_order(func)?;
+        for node in func.params().to_vec().into_iter().chain(order.iter().copied()) {
+            if !anchors[node] && !func.take_control_users(node).is_empty() {
+                changed = true;
+                if func.op(node) == "NoOp" {
+                    func.remove_node(node);
+                }
+            }
+        }
+        for node in order {
+            if !func.is_removed(node) && is_removable(func, node, anchors, is_graph) {
+                let operands = func.operands(node).to_vec();
+                func.replace_node_keeping_order(node, &operands);
+                changed = true;
+            }
+        }
+        edit::forget_missing_colocations(func);
+    }
+    Ok(changed.into())
+}
+
+fn is_removable(func: &Function, node: NodeId, anchors: &NodeSet, is_graph: bool) -> bool {
+    let is_identity = match func.op(node) {
+        "Identity" | "PreventGradient" | "StopGradient" => true,
+        // Each of its results waits for all its operands.
+        "IdentityN" => !anchors[node] || func.operands(node).len() == 1,
+        _ => false,
+    };
+    // In a bare graph, a node that nothing uses is what callers fetch.
+    if !is_identity
+        || func.controls(node).len() > 0
+        || func[node].naming == Naming::Interface
+        || func.is_unused(node)
+    {
+        return false;
+    }
+    func.operands(node).iter().zip(func.results(node)).all(|(&operand, &result)| {
+        let source = func.producer(operand);
+        let moves = !func[node].device.is_empty() && func[node].device != func[source].device;
+        let is_pivot = matches!(op::without_ref(func.op(source)), "Switch" | "_SwitchN")
+            && func.control_users(node).len() > 0;
+        // Readers of functions expect each result to come from a node.
+        let returns_param = !is_graph
+            && func.is_param(source)
+            && func.kind == BodyKind::Graph
+            && func.uses(result).iter().any(|site| site.node == func.ret());
+        !(func.ty(operand).is_ref || moves || is_pivot || returns_param)
+    })
+}

@@ -1,0 +1,53 @@
+//! Weights that are scaled as they are read, so that they never have to be in memory.
+
+use std::sync::Arc;
+
+use graphfrost_base::{InputFile, Result};
+use graphfrost_ir::tensor::{Reader, Source, Stream};
+use graphfrost_ir::{DType, Element, Tensor};
+
+/// `float32` weights times `factors`, which repeat, each for `run` elements at a time.
+pub fn scaled(weights: Tensor, factors: Vec<f32>, run: u64) -> Result<Tensor> {
+    let dims = weights.dims().to_vec();
+    Tensor::from_source(DType::FLOAT, &dims, Scaled { weights, factors, run })
+}
+
+struct Scaled {
+    weights: Tensor,
+    factors: Vec<f32>,
+    run: u64,
+}
+
+impl Source for Scaled {
+    fn open(&self) -> Result<Box<dyn Stream + '_>> {
+        Ok(Box::new(Scaling { source: self, reader: self.weights.reader(), channel: 0, done: 0 }))
+    }
+
+    fn files(&self) -> Vec<Arc<InputFile>> {
+        self.weights.files()
+    }
+}
+
+struct Scaling<'a> {
+    source: &'a Scaled,
+    reader: Reader<'a>,
+    channel: usize,
+    /// How many elements of the current run have been scaled.
+    done: u64,
+}
+
+impl Stream for Scaling<'_> {
+    fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
+        self.reader.read(buffer)?;
+        let Scaled { factors, run, .. } = self.source;
+        for raw in buffer.chunks_exact_mut(size_of::<f32>()) {
+            raw.copy_from_slice(&(f32::from_raw(raw) * factors[self.channel]).to_le_bytes());
+            self.done += 1;
+            if self.done == *run {
+                self.done = 0;
+                self.channel = if self.channel + 1 == factors.len() { 0 } else { self.channel + 1 };
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Finds what a target lacks, and tells the user before anything is written.
+
+use graphfrost_base::{IndexMap, Result, err, escaped, listing};
+use graphfrost_ir::{Function, Module, Name, NodeId, order};
+
+use super::Profile;
+use crate::Context;
+use crate::shapes::{self, Facts};
+
+/// Why a reader may not take a node.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Gap {
+    /// It does not have the op.
+    Op,
+    /// It fails on the op, or computes something else, in the form that this describes.
+    Form(&'static str),
+    /// It needs a shape that is not known.
+    Shape,
+    /// We do not know whether it has the op.
+    Doubt,
+}
+
+pub type Judge = fn(&Function, &Facts, NodeId) -> Option<Gap>;
+
+/// Fails on a certain gap, and warns of the others.
+pub fn report(module: &Module, profile: &Profile, context: &mut Context) -> Result<()> {
+    let (Profile { flag, reader, .. }, found) = (profile, find(module, profile)?);
+    let (doubts, certain): (Vec<_>, Vec<_>) =
+        found.iter().partition(|((_, gap), _)| *gap == Gap::Doubt);
+    for ((op, _), nodes) in doubts {
+        let (op, nodes) = (escaped(op), listing(nodes));
+        context.warn(format!("--target {flag}: {reader} may not be able to run {op}, at {nodes}"));
+    }
+    if certain.is_empty() {
+        return Ok(());
+    }
+    let mut error =
+        err!(Unsupported, "cannot freeze for --target {flag}: the graph needs what {reader} lacks");
+    for ((op, gap), nodes) in &certain {
+        let form = match gap {
+            Gap::Form(form) => format!(" {form}"),
+            Gap::Shape => " without a static shape".to_owned(),
+            Gap::Op | Gap::Doubt => String::new(),
+        };
+        error = error.note(format!("{}{form}: {}", escaped(op), listing(*nodes)));
+    }
+    let is_open = |func: &Function| {
+        (0..func.params().len()).any(|index| !func.ty(func.param(index)).shape.is_static())
+    };
+    Err(error.help(if module.graph.is_some_and(|graph| is_open(&module[graph])) {
+        "fix the inputs' shapes with --input-shape, which folds away the ops that compute shapes, or choose another --target"
+    } else {
+        "cut these nodes off with --inputs or --outputs, choose another --target, or write the graph unchecked with --optimize alone"
+    }))
+}
+
+/// The names of the nodes that have each gap, by op.
+fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<Name>>> {
+    let (facts, mut found) = (shapes::infer(module)?, IndexMap::<_, Vec<_>>::default());
+    for (id, func) in module.functions() {
+        let is_state =
+            |&node: &NodeId| module.op_def(func.op(node)).is_none_or(|def| def.is_stateful);
+        let varies = order::descendants(
+            func,
+            func.nodes().filter(is_state).chain(func.params().iter().copied()),
+        );
+        for node in func.nodes().filter(|&node| varies[node] || !profile.folds_constants) {
+            if let Some(gap) = (profile.judge)(func, &facts[id], node) {
+                found
+                    .entry((func[node].op.clone(), gap))
+                    .or_default()
+                    .push(func[node].name.clone());
+            }
+        }
+    }
+    Ok(found)
+}
