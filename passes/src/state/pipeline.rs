@@ -1,6 +1,6 @@
 //! The step behind `freeze --mutable promote`: the state passes in order, from graphs to graphs.
 
-use graphfrost_base::{Error, HashMap, HashSet, Result, err};
+use graphfrost_base::{Error, HashMap, HashSet, IndexSet, Result, err};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, NodeId, Type, calls, key};
 
@@ -31,7 +31,8 @@ pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Res
         let opened_below = opened_below(module, entry);
         promote_var_handles::run(module, &|variable| opened_below.contains(variable))
     })?;
-    let (stateful, mut has_loops) = (type_handles(module)?, false);
+    let (mut stateful, mut has_loops) = (type_handles(module)?, false);
+    stateful.insert(entry);
     context.run(sequence::PASS.name, module, |module, _| {
         for &id in &stateful {
             has_loops |= loops::enclose(module, id)?;
@@ -40,7 +41,7 @@ pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Res
                 module[id][node].attrs.remove("_class");
             }
         }
-        sequence::run(module, &[&stateful[..], &[entry]].concat())
+        sequence::run(module, &Vec::from_iter(stateful))
     })?;
     context.run(decompose::PASS.name, module, |module, _| {
         Ok(decompose::decompose(module).changed.into())
@@ -77,7 +78,7 @@ fn opened_below(module: &Module, entry: FuncId) -> HashSet<VariableId> {
 
 /// Gives each handle to a variable its subtype, which a GraphDef states only where the variable is
 /// opened. Returns the functions that have such handles.
-fn type_handles(module: &mut Module) -> Result<Vec<FuncId>> {
+fn type_handles(module: &mut Module) -> Result<IndexSet<FuncId>> {
     let resources = Resources::of(module)?;
     let arguments = resources.arguments(module);
     let mut types = HashMap::<Resource, Type>::default();
@@ -93,7 +94,7 @@ fn type_handles(module: &mut Module) -> Result<Vec<FuncId>> {
             }
         }
     }
-    let mut stateful = Vec::new();
+    let mut stateful = IndexSet::default();
     for id in module.function_ids() {
         for &value in &resources[id].values {
             let targets = resources[id].targets(value).iter();
@@ -107,9 +108,7 @@ fn type_handles(module: &mut Module) -> Result<Vec<FuncId>> {
                 continue;
             };
             module[id].set_type(value, Type::handle_to(joined));
-            if stateful.last() != Some(&id) {
-                stateful.push(id);
-            }
+            stateful.insert(id);
         }
     }
     Ok(stateful)
