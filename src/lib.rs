@@ -9,10 +9,14 @@ mod freeze;
 
 pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};
-pub use freeze::{
-    DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, Target, freeze,
-};
 mod opt;
 mod text;
 
+pub use freeze::{
+    DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, StateTensors,
+    Target, freeze,
+};
 pub use opt::{OptOptions, OptReport, opt};
+
+#[doc(hidden)]
+pub use freeze::Script;

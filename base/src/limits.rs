@@ -21,6 +21,12 @@ pub const CHECKPOINT_SHARDS: u32 = 99_999;
 /// Bytes of keys and entries in a checkpoint's index, once decompressed.
 pub const CHECKPOINT_INDEX_BYTES: u64 = 1 << 29;
 
+/// Bytes from which `--external-weights` gives a tensor a file. A mapping takes a page anyway.
+pub const EXTERNAL_TENSOR_BYTES: u64 = 1 << 12;
+
+/// Files that `--external-weights` writes. Linux lets a process map about twice as many.
+pub const EXTERNAL_FILES: usize = 30_000;
+
 /// Outputs that a node may declare through a count attribute such as `num_split`.
 pub const NODE_OUTPUTS: usize = 1 << 20;
 

@@ -6,8 +6,12 @@ mod container;
 mod graph;
 mod output;
 mod rope;
+mod saved_model;
 
 pub use container::container;
 pub use graph::graph_def;
-pub use output::{Outputs, Progress, discard_outputs_and_exit, is_standard_output};
+pub use output::{
+    Outputs, Progress, before_first_stage, discard_outputs_and_exit, is_standard_output,
+};
 pub use rope::Rope;
+pub use saved_model::{Serving, saved_model};

@@ -105,6 +105,12 @@ impl Rope {
 
     /// Refuses a message that no protobuf reader would take.
     pub fn check_size(&self) -> Result<()> {
+        self.check_size_advising(
+            "freeze with --external-weights DIR to keep large tensors in their own files",
+        )
+    }
+
+    pub fn check_size_advising(&self, advice: &str) -> Result<()> {
         const LISTED: usize = 5;
         if self.len() <= limits::MESSAGE_BYTES {
             return Ok(());
@@ -119,8 +125,7 @@ impl Rope {
             let name = name.map(|name| format!("{} ", quoted(name))).unwrap_or_default();
             error = error.note(format!("{:>12}  {name}{tensor}", byte_size(tensor.byte_len())));
         }
-        Err(error
-            .help("freeze with --external-weights DIR to keep large tensors in their own files"))
+        Err(error.help(advice))
     }
 
     /// The whole message in memory.

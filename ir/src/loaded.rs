@@ -1,6 +1,9 @@
 //! What a model's files say beside its graph. Import fills this in, and the passes consult it.
 
-use graphfrost_base::Result;
+use std::sync::Arc;
+
+use graphfrost_base::{InputFile, Result};
+use graphfrost_proto::tf;
 
 use crate::variable::VariableId;
 use crate::{Module, Tensor, Type};
@@ -11,6 +14,8 @@ pub struct Loaded {
     pub module: Module,
     /// The signatures that were asked for, sorted by key; none for a bare graph.
     pub signatures: Vec<Signature>,
+    /// The graph's tags, if it comes from a SavedModel.
+    pub tags: Option<Vec<String>>,
     /// Whether there is an object graph, which is what makes a TensorFlow 2 model.
     pub has_object_graph: bool,
     /// The nodes that a loader runs once, after it has restored the checkpoint.
@@ -27,6 +32,8 @@ pub struct Signature {
     /// Sorted by key, with a composite tensor flattened to `KEY/indices`, ... or `KEY/0`, ...
     pub inputs: Vec<Endpoint>,
     pub outputs: Vec<Endpoint>,
+    /// As the model has it, which tells how flattened tensors belong together.
+    pub def: tf::SignatureDef,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,6 +69,11 @@ pub trait SavedState {
 
     /// The contents of an [`AssetFeed::file`], which must lie within the model.
     fn asset(&self, file: &str) -> Result<Vec<u8>>;
+
+    /// The files that the answers so far came from.
+    fn files(&self) -> Vec<Arc<InputFile>> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,9 @@
 
 mod options;
 mod report;
+mod save;
+mod script;
+mod serving;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,15 +13,16 @@ use graphfrost_base::{InputFile, Result};
 use graphfrost_export::Outputs;
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::{Loaded, Signature};
-use graphfrost_ir::verify;
+use graphfrost_ir::{Module, verify};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
 use graphfrost_passes::graph::lower_entry;
 
 use crate::files;
 
-pub use options::{FreezeOptions, Mutable, Target};
-pub use report::{DroppedWrite, FreezeReport, StateTensors};
+pub use options::{Format, FreezeOptions, Mutable, Target};
+pub use report::{DroppedWrite, ExternalWeights, FreezeReport, StateTensors};
+pub use script::Script;
 
 /// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.
 ///
@@ -39,7 +43,8 @@ pub fn freeze(
     out: impl AsRef<Path>,
     options: &FreezeOptions,
 ) -> crate::Result<FreezeReport> {
-    Ok(write(prepare(model.as_ref(), options)?, out.as_ref(), options)?)
+    save::check_form(options)?;
+    Ok(save::save(prepare(model.as_ref(), options)?.lower()?, out.as_ref(), options)?)
 }
 
 /// A model that is frozen in memory. No weight has been read.
@@ -47,7 +52,19 @@ pub(crate) struct Prepared {
     pub frozen: Frozen,
     pub signature: Option<Signature>,
     pub warnings: Vec<String>,
+    tags: Option<Vec<String>>,
     input: Arc<InputFile>,
+    saved_files: Vec<Arc<InputFile>>,
+}
+
+/// A frozen graph that has only to be written.
+struct Standalone {
+    module: Module,
+    report: FreezeReport,
+    signature: Option<Signature>,
+    tags: Option<Vec<String>>,
+    /// Has nothing staged yet, but knows every file that was read.
+    outputs: Outputs,
 }
 
 pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared> {
@@ -63,12 +80,7 @@ pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared>
     })?;
     let signature =
         if is_implicit { signature_with(&loaded, outputs) } else { loaded.signatures.first() };
-
-    let mut context = Context::default();
-    let frozen = pipeline::run(&loaded, signature, &options.settings, &mut context)
-        .map_err(|error| error.in_file(input.path()))?;
-    let warnings = loaded.warnings.iter().cloned().chain(context.warnings).collect();
-    Ok(Prepared { frozen, signature: signature.cloned(), warnings, input })
+    Prepared::new(&loaded, signature, &input, options)
 }
 
 /// With `--outputs` and no `--signature`, a signature counts only if the outputs are keys of it.
@@ -83,23 +95,38 @@ fn signature_with<'a>(loaded: &'a Loaded, outputs: &[String]) -> Option<&'a Sign
         .min_by_key(|signature| signature.key != "serving_default")
 }
 
-fn write(prepared: Prepared, out: &Path, options: &FreezeOptions) -> Result<FreezeReport> {
-    let Prepared { mut frozen, signature, mut warnings, input } = prepared;
-    let lowered =
-        lower_entry::run(&mut frozen.module).map_err(|error| error.in_file(input.path()))?;
-    verify::check(&frozen.module)?;
-    let report = FreezeReport::new(&frozen, lowered);
+impl Prepared {
+    fn new(
+        loaded: &Loaded,
+        signature: Option<&Signature>,
+        input: &Arc<InputFile>,
+        options: &FreezeOptions,
+    ) -> Result<Self> {
+        let mut context = Context::default();
+        let frozen = pipeline::run(loaded, signature, &options.settings, &mut context)
+            .map_err(|error| error.in_file(input.path()))?;
+        Ok(Self {
+            frozen,
+            signature: signature.cloned(),
+            warnings: loaded.warnings.iter().cloned().chain(context.warnings).collect(),
+            tags: loaded.tags.clone(),
+            input: input.clone(),
+            saved_files: loaded.saved.files(),
+        })
+    }
 
-    let progress = |done, total| options.progress.iter().for_each(|report| report.0(done, total));
-    let mut outputs = Outputs::new();
-    outputs.made_from(&input);
-    warnings.extend(files::save(&mut outputs, out, &frozen.module.into(), &progress)?);
-    outputs.commit()?;
-    let output_bytes = out.metadata().map_or(0, |written| written.len());
-    Ok(FreezeReport {
-        signature: signature.map(|signature| signature.key),
-        output_bytes,
-        warnings,
-        ..report
-    })
+    fn lower(self) -> Result<Standalone> {
+        let Self { mut frozen, signature, warnings, tags, input, saved_files } = self;
+        let lowered =
+            lower_entry::run(&mut frozen.module).map_err(|error| error.in_file(input.path()))?;
+        verify::check(&frozen.module)?;
+        let report = FreezeReport {
+            signature: signature.as_ref().map(|signature| signature.key.clone()),
+            warnings,
+            ..FreezeReport::new(&frozen, lowered)
+        };
+        let mut outputs = Outputs::new();
+        saved_files.iter().chain([&input]).for_each(|file| outputs.made_from(file));
+        Ok(Standalone { module: frozen.module, report, signature, tags, outputs })
+    }
 }

@@ -39,6 +39,17 @@ pub enum Target {
     TfLite,
 }
 
+/// The form in which the frozen graph is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One file.
+    #[default]
+    GraphDef,
+    /// A folder with no variables, which keeps the signature and the init op.
+    SavedModel,
+}
+
 /// The options of [`freeze`](crate::freeze()). The defaults freeze a SavedModel's usual signature.
 ///
 /// An input or an output is named by its signature key, or as `node` or `node:port`.
@@ -47,6 +58,8 @@ pub enum Target {
 pub struct FreezeOptions {
     pub(crate) request: Request,
     pub(crate) settings: Settings,
+    pub(crate) format: Format,
+    pub(crate) external_weights: Option<PathBuf>,
     pub(crate) progress: Option<Callback<dyn Fn(u64, u64) + Send + Sync>>,
 }
 
@@ -118,6 +131,21 @@ impl FreezeOptions {
         dims: impl IntoIterator<Item = i64>,
     ) -> Self {
         self.settings.input_shapes.push((input.into(), Shape::of(dims)));
+        self
+    }
+
+    /// The form of the output. A folder that is there is replaced only if it is a SavedModel.
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = format;
+        self
+    }
+
+    /// Puts large tensors in files in `folder`, which is how a graph gets past 2 GiB.
+    ///
+    /// The graph holds the path as it is given here, so a relative one starts at the working
+    /// directory of whatever runs the graph.
+    pub fn external_weights(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.external_weights = Some(folder.into());
         self
     }
 

@@ -1,6 +1,7 @@
 //! What freezing tells its caller. This is the JSON of `freeze --json`: fields may only be added.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use graphfrost_ir::Module;
 use graphfrost_passes::freeze::Frozen;
@@ -27,6 +28,8 @@ pub struct FreezeReport {
     pub functions: usize,
     /// The size of the file that was written.
     pub output_bytes: u64,
+    /// The tensors that went to files of their own, if that was asked for.
+    pub external_weights: Option<ExternalWeights>,
     /// How many variables became constants.
     pub frozen_variables: usize,
     /// The size of those.
@@ -55,6 +58,22 @@ pub struct StateTensors {
     pub output: String,
     /// The tensor that is its saved value.
     pub initial: String,
+    /// In a SavedModel, its key in the signature's inputs and in the outputs of `initial_state`.
+    /// The signature's output `KEY/next` is its value after the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}
+
+/// The files that a graph needs beside it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ExternalWeights {
+    /// As the graph names it. If relative, it starts at the reader's working directory.
+    pub folder: PathBuf,
+    /// How many there are: one for each tensor.
+    pub files: usize,
+    /// Their size.
+    pub bytes: u64,
 }
 
 /// A write that no output could see.
@@ -79,6 +98,7 @@ impl FreezeReport {
             input: inputs[&state.param].clone(),
             output: outputs[state.next].clone(),
             initial: outputs[state.initial].clone(),
+            key: None,
         });
         let dropped_writes = frozen.dropped_writes.iter().map(|write| DroppedWrite {
             variable: write.variable.name.to_string(),
@@ -98,6 +118,7 @@ impl FreezeReport {
             nodes: graph_nodes(&frozen.module),
             functions: frozen.module.functions().count() - 1,
             output_bytes: 0,
+            external_weights: None,
             frozen_variables: frozen.variables.len(),
             weight_bytes: frozen.variables.iter().map(|(_, bytes)| bytes).sum(),
             kept_variables: strings(&frozen.kept_variables),

@@ -4,6 +4,7 @@
 //! replace an input. Devices and pipes cannot be staged, and are written in place.
 
 mod copy;
+mod folder;
 mod sink;
 mod stage;
 mod system;
@@ -20,9 +21,10 @@ use graphfrost_base::{IndexMap, InputFile, Result, err, quoted};
 use graphfrost_ir::Tensor;
 use walkdir::WalkDir;
 
-pub use stage::discard_outputs_and_exit;
+pub use stage::{before_first_stage, discard_outputs_and_exit};
 
 use crate::rope::{Rope, Strand};
+use folder::Folder;
 use sink::{Sink, write_error};
 use stage::Stage;
 use target::Target;
@@ -55,7 +57,7 @@ enum Content {
     Unnamed(File),
     File(Stage),
     Folder {
-        stage: Stage,
+        folder: Folder,
         may_hold: Box<dyn Fn(&Path) -> bool>,
     },
 }
@@ -80,17 +82,17 @@ impl Outputs {
         path: &Path,
         may_hold: impl Fn(&Path) -> bool + 'static,
     ) -> Result<()> {
-        let failed = |cause| write_error(path, &cause);
-        if let Some(inside) = self.inside_folder(path) {
-            return create_staged(|| fs::create_dir_all(inside)).map_err(failed);
+        if let Some((folder, relative)) = self.inside_folder(path) {
+            folder.add_folder(relative);
+            return Ok(());
         }
         let Target::Entry(target) = target::resolve(path)? else {
             return Err(err!(Usage, "a folder cannot be written to a device or pipe").in_file(path));
         };
         self.check_no_overlap(path, &target)?;
         target::check_replaceable(&target, &may_hold).map_err(|error| error.in_file(path))?;
-        let (stage, ()) = Stage::beside(&target, |path| fs::create_dir(path)).map_err(failed)?;
-        let content = Content::Folder { stage, may_hold: Box::new(may_hold) };
+        let content =
+            Content::Folder { folder: Folder::new(&target), may_hold: Box::new(may_hold) };
         self.staged.push(Staged { path: path.to_owned(), target, content });
         Ok(())
     }
@@ -140,12 +142,8 @@ impl Outputs {
 
     fn file<T>(&mut self, path: &Path, write: impl FnOnce(&Sink) -> Result<T>) -> Result<T> {
         let failed = |cause| write_error(path, &cause);
-        if let Some(inside) = self.inside_folder(path) {
-            let file = create_staged(|| {
-                inside.parent().map_or(Ok(()), fs::create_dir_all)?;
-                File::create_new(&inside)
-            });
-            return write(&Sink::seekable(file.map_err(failed)?, path));
+        if let Some((folder, relative)) = self.inside_folder(path) {
+            return write(&Sink::seekable(folder.add_file(relative).map_err(failed)?, path));
         }
         let stream = match target::resolve(path)? {
             Target::Entry(target) => return self.stage_file(path, target, write),
@@ -182,10 +180,10 @@ impl Outputs {
         Ok(value)
     }
 
-    /// Where `path` is staged, if it lies in a staged folder.
-    fn inside_folder(&self, path: &Path) -> Option<PathBuf> {
-        self.staged.iter().find_map(|staged| {
-            let Content::Folder { stage, .. } = &staged.content else { return None };
+    /// The staged folder in which `path` lies, and the way down from there.
+    fn inside_folder(&mut self, path: &Path) -> Option<(&mut Folder, PathBuf)> {
+        self.staged.iter_mut().find_map(|staged| {
+            let Content::Folder { folder, .. } = &mut staged.content else { return None };
             let relative = match path.strip_prefix(&staged.path) {
                 Ok(relative) => relative,
                 // The folder may be spelled another way, and need not exist yet.
@@ -197,7 +195,7 @@ impl Outputs {
                 }
             };
             let descends = relative.components().all(|part| matches!(part, Component::Normal(_)));
-            descends.then(|| stage.path().join(relative))
+            descends.then(|| (folder, relative.to_owned()))
         })
     }
 
@@ -210,12 +208,6 @@ impl Outputs {
             Err(error.in_file(path).help("give each a path of its own"))
         })
     }
-}
-
-/// Adds an entry to a stage, at a time when no interruption is emptying it.
-fn create_staged<T>(create: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    let _guard = stage::hold_off_exit();
-    create()
 }
 
 /// An output that needs only to be renamed.
@@ -234,9 +226,9 @@ impl Staged {
             Content::Unnamed(file) => {
                 Stage::beside(&target, |path| system::link(&file, path)).map_err(failed)?.0
             }
-            Content::Folder { stage, may_hold } => {
+            Content::Folder { folder, may_hold } => {
                 target::check_replaceable(&target, &may_hold).map_err(|e| e.in_file(&path))?;
-                stage
+                folder.finish().map_err(failed)?
             }
         };
         // Any other output can be made again after a power cut, so it is not worth the wait.

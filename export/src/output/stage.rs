@@ -11,19 +11,26 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::system;
 
 static STAGES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static FIRST_STAGE_HOOK: Mutex<Option<fn()>> = Mutex::new(None);
 
 /// Keeps [`discard_outputs_and_exit`] waiting. No stage may be made or dropped meanwhile.
 pub(super) fn hold_off_exit() -> MutexGuard<'static, Vec<PathBuf>> {
     STAGES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Removes whatever is staged and ends the process, leaving every output whole.
+/// Has `hook` called once, just before anything is made that a dying process would leave behind.
+pub fn before_first_stage(hook: fn()) {
+    *FIRST_STAGE_HOOK.lock().unwrap_or_else(PoisonError::into_inner) = Some(hook);
+}
+
+/// Removes whatever is staged and ends the process, leaving every output whole. `end` may do that
+/// itself, or else returns the exit status.
 ///
 /// This takes a lock: call it from a thread that waits for signals, never from a signal handler.
-pub fn discard_outputs_and_exit(status: i32) -> ! {
+pub fn discard_outputs_and_exit(end: impl FnOnce() -> i32) -> ! {
     let stages = hold_off_exit();
     stages.iter().for_each(|stage| remove(stage));
-    std::process::exit(status)
+    std::process::exit(end())
 }
 
 /// Does what it can, since nobody is left to hear of a failure.
@@ -41,6 +48,9 @@ impl Stage {
         create: impl FnMut(&Path) -> io::Result<T>,
     ) -> io::Result<(Self, T)> {
         let mut stages = hold_off_exit();
+        if let Some(hook) = FIRST_STAGE_HOOK.lock().ok().and_then(|mut hook| hook.take()) {
+            hook();
+        }
         let mut names = tempfile::Builder::new();
         names.prefix(".graphfrost-").disable_cleanup(true);
         let (created, path) =

@@ -1,6 +1,7 @@
 //! A model's asset files: where they may lie, and which tensors take their paths.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use graphfrost_base::{HashMap, HashSet, InputFile, Result, err, foreign, quoted};
 use graphfrost_ir::loaded::AssetFeed;
@@ -17,10 +18,10 @@ impl<'a> Assets<'a> {
         Self(home)
     }
 
-    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+    pub fn open(&self, name: &str) -> Result<Arc<InputFile>> {
         let file = InputFile::open(&self.find(name)?)?;
         foreign::check_not_pointer(&file)?;
-        file.read_all()
+        Ok(file)
     }
 
     fn find(&self, name: &str) -> Result<PathBuf> {

@@ -44,6 +44,10 @@ pub struct Request {
     pub checkpoint: Option<PathBuf>,
     /// Imports the functions that nothing reaches too, as happens with no signature and no output.
     pub every_function: bool,
+    /// In place of the one that the model's saver names.
+    pub restore_op: Option<String>,
+    /// Whether, with no saver, a checkpoint key that is a variable's name outranks any restore op.
+    pub prefers_names: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,7 +82,7 @@ pub fn tagged(file: &ModelFile, tags: Option<&[String]>) -> Result<usize> {
 pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<Loaded> {
     let (meta, home) = (&file.meta_graphs()[index], Home::of(file));
     let in_file = |error: graphfrost_base::Error| error.in_file(file.path());
-    let (defs, restore_op) = (meta.signatures()?, restore_op(meta)?);
+    let (defs, restore_op) = (meta.signatures()?, restore_op(meta, request)?);
     let mut init_ops = startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE))?;
     let signatures = select::signatures(defs, &request.signatures).map_err(in_file)?;
 
@@ -100,11 +104,16 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
     assets.extend(Assets::of(&home).undeclared(&module[graph], &assets, &mut warnings));
     let keys = keys(meta, restore_op.as_deref(), &module, graph).map_err(in_file);
-    let saved = Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, &module);
+    let mut saved =
+        Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, &module);
+    if request.prefers_names {
+        warnings.extend(saved.prefer_names());
+    }
     let has_object_graph = meta.has_object_graph();
     Ok(Loaded {
         module,
         signatures,
+        tags: (file.kind() == Kind::SavedModel).then(|| meta.tags().to_vec()),
         has_object_graph,
         init_ops,
         assets,
@@ -121,6 +130,7 @@ pub fn load_module(module: Module, path: &Path, checkpoint: Option<&Path>) -> Re
         .map(|restores| Keys::Loose { restores, collected: Collected::default() });
     Ok(Loaded {
         signatures: Vec::new(),
+        tags: None,
         has_object_graph: false,
         init_ops: startup::table_initializers(&module[graph]),
         assets: Assets::of(&home).undeclared(&module[graph], &[], &mut warnings),
@@ -139,9 +149,9 @@ fn chosen_checkpoint(path: Option<&Path>) -> Result<Option<PathBuf>> {
     path.map(Checkpoint::locate).transpose()
 }
 
-fn restore_op(meta: &MetaGraph) -> Result<Option<String>> {
-    let name = meta.saver()?.map(|saver| node_of(&saver.restore_op_name).to_owned());
-    Ok(name.filter(|name| !name.is_empty()))
+fn restore_op(meta: &MetaGraph, request: &Request) -> Result<Option<String>> {
+    let name = request.restore_op.clone().or(meta.saver()?.map(|saver| saver.restore_op_name));
+    Ok(name.map(|name| node_of(&name).to_owned()).filter(|name| !name.is_empty()))
 }
 
 fn keys(

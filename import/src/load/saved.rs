@@ -6,10 +6,11 @@
 //! 3. any other restore op in the graph;
 //! 4. its name, which is a guess, and never made for TensorFlow 2.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use graphfrost_base::{Error, HashMap, IndexMap, Result, err, listing, quoted};
+use graphfrost_base::{Error, HashMap, IndexMap, InputFile, Result, err, listing, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
@@ -38,6 +39,7 @@ pub struct Saved {
     /// An error here is kept until a value is asked for.
     keys: Result<Keys>,
     declared: IndexMap<VariableId, Declaration>,
+    assets_read: RefCell<Vec<Arc<InputFile>>>,
     checkpoint: OnceCell<Result<Checkpoint>>,
     objects: OnceCell<Result<tf::TrackableObjectGraph>>,
     layer_names: OnceCell<Result<IndexMap<String, String>>>,
@@ -48,8 +50,41 @@ pub struct Saved {
 impl Saved {
     pub fn new(home: Home, chosen: Option<PathBuf>, keys: Result<Keys>, module: &Module) -> Self {
         let declared = declared_variables(module);
-        let (checkpoint, objects, layer_names, readers) = Default::default();
-        Self { home, chosen, keys, declared, checkpoint, objects, layer_names, readers }
+        let (assets_read, checkpoint, objects, layer_names, readers) = Default::default();
+        Self {
+            home,
+            chosen,
+            keys,
+            declared,
+            assets_read,
+            checkpoint,
+            objects,
+            layer_names,
+            readers,
+        }
+    }
+
+    /// With no saver, gives each variable the key that is its node's name, if there is one.
+    /// Returns a warning if the graph's own restore ops would take another.
+    pub fn prefer_names(&mut self) -> Option<String> {
+        self.checkpoint().ok()?;
+        let checkpoint = self.checkpoint.get()?.as_ref().ok()?;
+        let Ok(Keys::Loose { restores, .. }) = &mut self.keys else { return None };
+        let is_held = |key: &str| checkpoint.entry(key).is_some();
+        let mut overruled = Vec::new();
+        for (variable, Declaration { node, .. }) in &self.declared {
+            if is_held(node) {
+                let ways = restores.variables.insert(variable.clone(), vec![Ok(Read::whole(node))]);
+                let keys: Vec<_> = ways.iter().flatten().flatten().map(|read| &read.key).collect();
+                if !keys.contains(&node) && keys.iter().any(|key| is_held(key)) {
+                    overruled.push(node);
+                }
+            }
+        }
+        (!overruled.is_empty()).then(|| {
+            let names = listing(overruled);
+            format!("taking {names} from the checkpoint by name, though the graph's saver has other keys; --input_saver or --input_meta_graph would follow it")
+        })
     }
 
     fn checkpoint(&self) -> Result<&Checkpoint> {
@@ -250,7 +285,17 @@ impl SavedState for Saved {
     }
 
     fn asset(&self, file: &str) -> Result<Vec<u8>> {
-        Assets::of(&self.home).read(file)
+        let file = Assets::of(&self.home).open(file)?;
+        self.assets_read.borrow_mut().push(file.clone());
+        file.read_all()
+    }
+
+    fn files(&self) -> Vec<Arc<InputFile>> {
+        let checkpoint = self.checkpoint.get().into_iter().flatten();
+        checkpoint
+            .flat_map(Checkpoint::open_files)
+            .chain(self.assets_read.borrow().clone())
+            .collect()
     }
 }
 

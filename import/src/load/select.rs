@@ -74,6 +74,7 @@ fn signature(key: &str, def: &tf::SignatureDef) -> Signature {
         method_name: def.method_name.clone(),
         inputs: endpoints(&def.inputs),
         outputs: endpoints(&def.outputs),
+        def: def.clone(),
     }
 }
 

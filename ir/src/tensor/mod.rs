@@ -328,6 +328,11 @@ impl Tensor {
         Ok(reshaped)
     }
 
+    /// The same for clones, and different for any other tensor that exists at the time.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// Whether one is a clone of the other.
     pub fn is_same_object(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

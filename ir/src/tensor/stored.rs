@@ -74,6 +74,11 @@ impl FileRange {
         &self.name
     }
 
+    /// A masked CRC32C.
+    pub fn checksum(&self) -> Option<u32> {
+        self.checksum
+    }
+
     pub fn has_checksum(&self) -> bool {
         self.checksum.is_some()
     }

@@ -23,11 +23,13 @@ use crate::{Context, edit};
 
 pub struct Init {
     module: Module,
+    /// Whether the graph's own outputs may include the init op, for callers to run.
+    pub is_an_output: bool,
 }
 
 impl Init {
     pub fn new(module: Module) -> Self {
-        Self { module }
+        Self { module, is_an_output: false }
     }
 
     fn graph(&self) -> &Function {
@@ -76,9 +78,13 @@ impl Init {
         embedded: &mut IndexSet<String>,
         context: &mut Context,
     ) -> Result<Vec<Name>> {
+        let self_filled =
+            if self.is_an_output { self_filled_tables(serving)? } else { HashSet::default() };
         let tables: Vec<_> = openers(serving)
             .into_iter()
-            .filter(|(opened, _)| !variable::is_variable_op(&opened.op))
+            .filter(|(opened, _)| {
+                !variable::is_variable_op(&opened.op) && !self_filled.contains(opened)
+            })
             .collect();
         self.trim_to(tables.iter().map(|(opened, _)| opened.id.clone()).collect())?;
         let graph = &serving[graph_of(serving)];
@@ -345,6 +351,25 @@ impl Init {
         graph.retain_params(|_| false);
         Ok(())
     }
+}
+
+/// The static tables that a graph fills itself, as when an init op is among its outputs.
+fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
+    let is_static = |op: &str| matches!(op, "HashTable" | "HashTableV2");
+    let graph = &module[graph_of(module)];
+    if !graph.nodes().any(|node| is_static(graph.op(node))) {
+        return Ok(HashSet::default());
+    }
+    let resources = Resources::of(module)?;
+    let writes = resources[graph_of(module)].accesses.iter().filter(|access| {
+        let op = module[access.origin.func].op(access.origin.node);
+        op.starts_with("InitializeTable") || op.starts_with("LookupTableImport")
+    });
+    let filled = writes.filter_map(|access| match &access.resource {
+        Resource::Other(site) => Opened::by(&module[site.func], site.node),
+        _ => None,
+    });
+    Ok(filled.filter(|opened| is_static(&opened.op)).collect())
 }
 
 /// Each resource that a module opens, with the first node that does.

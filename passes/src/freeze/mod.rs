@@ -17,6 +17,7 @@ mod written;
 
 use graphfrost_base::{HashSet, Result};
 use graphfrost_ir::loaded::{Loaded, Signature};
+use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, verify};
 
 use crate::targets::{self, Target};
@@ -47,6 +48,12 @@ pub struct Settings {
     /// Inputs to fix, and their values as text.
     pub constants: Vec<(String, String)>,
     pub input_shapes: Vec<(String, Shape)>,
+    /// Variables to leave in the graph as they are, with nothing to give them a value.
+    pub spared: HashSet<VariableId>,
+    /// Whether some outputs stand for nodes that callers run for their effects.
+    pub has_node_outputs: bool,
+    /// Whether a `PlaceholderWithDefault` that is not an input can still be fed.
+    pub keeps_defaults: bool,
     pub mutable: Mutable,
     /// Whether to drop the writes that no output can see even if [`Self::mutable`] could hold them.
     pub always_drop_unseen_writes: bool,
@@ -100,14 +107,18 @@ pub fn run(
     let select::Selection { mut module, mut inputs, outputs } =
         source.signature(signature, settings)?;
     let mut init = Init::new(source.init_op()?);
+    init.is_an_output = settings.has_node_outputs;
     drop(source);
     verify::check(&module)?;
     context.show("select-signature", &module);
 
     let mut starts = Starts::new(loaded);
     init.resolve_variables(&module, &mut starts, context)?;
+    starts.spare(&settings.spared);
     let drops_unseen = settings.mutable == Mutable::Error || settings.always_drop_unseen_writes;
-    let mut settler = Settler::new(&starts, drops_unseen);
+    // A caller who runs a node, or holds a variable, sees writes that no tensor shows.
+    let sees_all = settings.has_node_outputs || !settings.spared.is_empty();
+    let mut settler = Settler::new(&starts, drops_unseen && !sees_all);
     settler.settle(&mut module, context)?;
 
     let subject = written::Subject {

@@ -79,6 +79,9 @@ impl<'a> Source<'a> {
             .map(|(input, name)| cut.input(input, name, true))
             .collect();
         inputs.extend(cut.copy(outputs.iter().map(|output| output.outlet), &[])?);
+        if !settings.keeps_defaults {
+            cut.take_defaults();
+        }
         for (output, name) in outputs.iter().zip(names) {
             let value = cut.value(output.outlet);
             let returned = cut.func.push_output(name, value);
@@ -106,6 +109,7 @@ impl<'a> Source<'a> {
             .collect::<Result<Vec<_>>>()?;
         let mut cut = Cut::new(self, "init_all_tables");
         cut.copy([], &roots)?;
+        cut.take_defaults();
         for root in roots.iter().filter_map(|root| cut.mapping.nodes.get(root)) {
             cut.func.add_control(cut.func.ret(), *root);
         }
@@ -368,11 +372,14 @@ impl<'a> Cut<'a> {
             ));
         }
         edit::copy_subgraph(&mut self.func, graph, &needed, &mut self.mapping);
+        Ok(found)
+    }
+
+    fn take_defaults(&mut self) {
         for node in self.func.nodes_where(|op| op == "PlaceholderWithDefault") {
             let default = self.func.operands(node).to_vec();
             self.func.make_op(node, "Identity", &default);
         }
-        Ok(found)
     }
 
     fn value(&mut self, (node, port): Outlet) -> ValueId {

@@ -143,6 +143,7 @@ fn read_only_variables(module: &Module, starts: &Starts) -> Result<HashSet<Varia
     Ok(opened_variables(module)
         .filter(|variable| {
             is_read_only(&Resource::Variable(variable.clone().into()))
+                && !starts.is_spared(variable)
                 && starts.get(variable).is_ok()
         })
         .collect())

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use graphfrost_base::{HashMap, Result, count, err};
+use graphfrost_base::{HashMap, HashSet, Result, count, err};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Initial, Module, Name, Tensor, names};
@@ -45,11 +45,26 @@ pub struct Starts<'a> {
     pub loaded: &'a Loaded,
     saved: RefCell<HashMap<VariableId, Result<Start>>>,
     set_by_init: HashMap<VariableId, Result<Start>>,
+    spared: HashSet<VariableId>,
 }
 
 impl<'a> Starts<'a> {
     pub fn new(loaded: &'a Loaded) -> Self {
-        Self { loaded, saved: RefCell::default(), set_by_init: HashMap::default() }
+        Self {
+            loaded,
+            saved: RefCell::default(),
+            set_by_init: HashMap::default(),
+            spared: HashSet::default(),
+        }
+    }
+
+    /// Keeps these variables from being frozen from now on.
+    pub fn spare(&mut self, variables: &HashSet<VariableId>) {
+        self.spared.clone_from(variables);
+    }
+
+    pub fn is_spared(&self, variable: &VariableId) -> bool {
+        self.spared.contains(variable)
     }
 
     pub fn get(&self, variable: &VariableId) -> Result<Start> {

@@ -24,9 +24,13 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     /// Fails if any variable is left.
     pub fn refuse(&self, module: &Module) -> Result<()> {
-        let remaining = remaining(module);
+        let mut remaining = remaining(module);
         if remaining.is_empty() {
             return check_no_stray_access(module);
+        }
+        remaining.retain(|variable, _| !self.starts.is_spared(variable));
+        if remaining.is_empty() {
+            return Ok(());
         }
         let resources = Resources::of(module)?;
         let facts = &resources[graph_of(module)];

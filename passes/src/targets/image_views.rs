@@ -79,7 +79,9 @@ fn as_matrix(body: &mut Body, node: NodeId, input: usize) -> Option<()> {
 /// Turns a window that slides along an image one pixel high to slide down one that is one wide.
 fn stand_up(body: &mut Body, node: NodeId) -> Option<()> {
     let (func, attrs) = (&*body.func, &body.func[node].attrs);
-    let &[batch, 1, width @ (2..), channels] = body.dims(func.operand(node, 0))? else { return None };
+    let &[batch, 1, width @ (2..), channels] = body.dims(func.operand(node, 0))? else {
+        return None;
+    };
     let is_plain = crate::shapes::channel_axis(attrs, 4) == Some(3)
         && attrs.str("padding") != Some("EXPLICIT");
     (is_plain && func.op(func.producer(func.operand(node, 0))) == "Reshape").then_some(())?;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use graphfrost::{FreezeOptions, FreezeReport, Mutable, Result, Target};
+use graphfrost::{ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, Result, Target};
 use graphfrost_base::{byte_size, count, escaped, listing};
 
 use crate::progress::Progress;
@@ -19,6 +19,12 @@ pub struct Args {
     /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary
     #[arg(short, long = "output", value_name = "OUT")]
     out: PathBuf,
+    /// The form of OUT
+    #[arg(long, value_name = "FORM", default_value = "graphdef")]
+    to: FormatArg,
+    /// Put large tensors in files in DIR, which the graph names as typed: the way past 2 GiB
+    #[arg(long, value_name = "DIR")]
+    external_weights: Option<PathBuf>,
     /// The tags of the graph to freeze [default: the only graph, else serve]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
@@ -58,6 +64,14 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
+enum FormatArg {
+    /// One file
+    Graphdef,
+    /// A folder with no variables, which keeps the signature and the init op
+    SavedModel,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum MutableArg {
     /// Drop the writes that no output can see, and refuse any other
     Error,
@@ -85,6 +99,8 @@ const EXAMPLES: &str = "\
 Examples:
   graphfrost freeze model/ -o frozen.pb
   graphfrost freeze model/ --signature classify --set training=false -o frozen.pb
+  graphfrost freeze model/ --to saved-model -o frozen/
+  graphfrost freeze large/ --external-weights weights/ -o frozen.pb
   graphfrost freeze model.ckpt.meta --outputs logits -o frozen.pb
   graphfrost freeze model/ --target opencv --input-shape x=1,224,224,3 -o frozen.pb
   graphfrost freeze rnn/ --mutable promote --json -o frozen.pb";
@@ -134,6 +150,11 @@ impl Args {
             .target(target)
             .keep_devices(self.keep_devices);
         options = self.tags.iter().fold(options, |options, tags| options.tags(named(tags)));
+        options = options.format(match self.to {
+            FormatArg::Graphdef => Format::GraphDef,
+            FormatArg::SavedModel => Format::SavedModel,
+        });
+        options = self.external_weights.iter().fold(options, FreezeOptions::external_weights);
         options = self.signature.iter().fold(options, FreezeOptions::signature);
         options = self.checkpoint.iter().fold(options, FreezeOptions::checkpoint);
         options = self.set.iter().fold(options, |options, (name, value)| options.set(name, value));
@@ -151,14 +172,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
         &args.options().on_progress(progress.reporter()),
     );
     drop(progress);
-    let report = report?;
+    show(&report?, &args.out, args.json)
+}
+
+pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<ExitCode> {
     terminal::warnings(&report.warnings);
     // When the graph itself goes to standard output, nothing else may.
-    match (graphfrost_export::is_standard_output(&args.out), args.json) {
-        (false, true) => terminal::print_json(&report)?,
-        (false, false) => terminal::print(summary(&report, &args.out))?,
+    match (graphfrost_export::is_standard_output(out), as_json) {
+        (false, true) => terminal::print_json(report)?,
+        (false, false) => terminal::print(summary(report, out))?,
         (true, true) => terminal::message(serde_json::json!(report)),
-        (true, false) => terminal::message(summary(&report, &args.out).trim_end()),
+        (true, false) => terminal::message(summary(report, out).trim_end()),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -198,13 +222,25 @@ pub fn summary(report: &FreezeReport, out: &Path) -> String {
             ),
         );
     }
+    if let Some(ExternalWeights { folder, files, bytes, .. }) = &report.external_weights {
+        let (files, size) = (count(*files, "file"), byte_size(*bytes));
+        let start = if folder.is_relative() { ", from the reader's working directory" } else { "" };
+        row(
+            "weights",
+            format!("{files} ({size}) in {}{start}", escaped(&folder.to_string_lossy())),
+        );
+    }
+    let (init_label, init_remark) = match out.is_dir() {
+        true => ("init op", ", which the loader runs"),
+        false => ("run first", ", once after loading"),
+    };
     let dropped: Vec<_> = report.dropped_writes.iter().map(|write| write.node.clone()).collect();
     let lists = [
         ("kept", &report.kept_variables, ""),
         ("tables", &report.tables, ""),
         ("embedded", &report.assets, ""),
         ("dropped", &dropped, ", writes that no output can see"),
-        ("run first", &report.init_ops, ", once after loading"),
+        (init_label, &report.init_ops, init_remark),
     ];
     for (label, names, remark) in lists.into_iter().filter(|(_, names, _)| !names.is_empty()) {
         row(label, listing(names) + remark);

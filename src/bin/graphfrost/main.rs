@@ -3,8 +3,11 @@
 
 mod convert;
 mod freeze;
+mod freeze_graph;
 mod opt;
 mod progress;
+#[cfg(unix)]
+mod signals;
 mod terminal;
 
 use std::process::ExitCode;
@@ -33,6 +36,8 @@ enum Command {
     Freeze(freeze::Args),
     Convert(convert::Args),
     Opt(opt::Args),
+    #[command(name = "freeze_graph")]
+    FreezeGraph(Box<freeze_graph::Args>),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -44,6 +49,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Freeze(args) => freeze::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Opt(args) => opt::run(args),
+        Command::FreezeGraph(args) => freeze_graph::run(*args),
         Command::Completions { shell } => completions(shell),
     }
 }
@@ -56,6 +62,8 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    signals::install();
     run(Cli::parse().command).unwrap_or_else(|error| {
         terminal::error(&error);
         ExitCode::from(2)

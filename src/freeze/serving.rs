@@ -1,0 +1,168 @@
+//! The signatures of a frozen SavedModel: the original's, pointed at the frozen graph's tensors.
+
+use std::collections::BTreeMap;
+
+use graphfrost_base::HashMap;
+use graphfrost_export::Serving;
+use graphfrost_ir::loaded::Signature;
+use graphfrost_ir::names::{self, Namer};
+use graphfrost_ir::{DType, Function, Module, Naming, Node, NodeId, Port, Shape, Type};
+use graphfrost_proto::tf::tensor_info::Encoding;
+use graphfrost_proto::{Message, tf};
+
+use super::FreezeReport;
+
+const DEFAULT_TAG: &str = "serve";
+const DEFAULT_KEY: &str = "serving_default";
+const DEFAULT_METHOD: &str = "tensorflow/serving/predict";
+const INITIAL_STATE_KEY: &str = "initial_state";
+
+type Infos = BTreeMap<String, tf::TensorInfo>;
+
+/// Describes a lowered module, and makes the report's keys and init op those of the description.
+pub fn describe(
+    module: &mut Module,
+    original: Option<&Signature>,
+    tags: Option<Vec<String>>,
+    report: &mut FreezeReport,
+) -> Serving {
+    let id = module.graph.expect("a frozen module has a graph");
+    let init_op = join_init_ops(&mut module[id], report);
+    let (tensors, none) = (Tensors::of(&module[id]), tf::SignatureDef::default());
+    let old = original.map_or(&none, |signature| &signature.def);
+    let mut def = tf::SignatureDef {
+        inputs: tensors.infos(&old.inputs, &mut report.inputs),
+        outputs: tensors.infos(&old.outputs, &mut report.outputs),
+        ..old.clone()
+    };
+    def.defaults.retain(|key, _| def.inputs.contains_key(key));
+    if original.is_none() || def.outputs.keys().any(|key| !old.outputs.contains_key(key)) {
+        def.method_name = DEFAULT_METHOD.into();
+    }
+    let initial_state = tensors.add_state(&mut def, report);
+
+    let mut keys = Namer::default();
+    let key = keys.fresh(original.map_or(DEFAULT_KEY, |signature| &signature.key).into());
+    let mut signatures = BTreeMap::from([(key.to_string(), def)]);
+    signatures
+        .extend(initial_state.map(|def| (keys.fresh(INITIAL_STATE_KEY.into()).to_string(), def)));
+    report.signature = Some(key.to_string());
+    Serving { tags: tags.unwrap_or_else(|| vec![DEFAULT_TAG.into()]), signatures, init_op }
+}
+
+/// A loader runs just one node.
+fn join_init_ops(graph: &mut Function, report: &mut FreezeReport) -> Option<String> {
+    if report.init_ops.len() > 1 {
+        let is_init = |&node: &NodeId| report.init_ops.iter().any(|name| graph[node].name == *name);
+        let parts: Vec<_> = graph.nodes().filter(is_init).collect();
+        let mut namer = Namer::default();
+        graph.nodes().for_each(|node| _ = namer.claim(&graph[node].name));
+        let group = Node::new("NoOp").named(namer.fresh("init".into()), Naming::Interface);
+        let group = graph.add_node(graph.end(), group, &[], []);
+        graph.set_controls(group, &parts);
+        (report.init_ops, report.nodes) = (vec![graph[group].name.to_string()], report.nodes + 1);
+    }
+    report.init_ops.first().cloned()
+}
+
+/// The graph's tensors by name.
+struct Tensors<'a> {
+    graph: &'a Function,
+    nodes: HashMap<&'a str, NodeId>,
+}
+
+impl<'a> Tensors<'a> {
+    fn of(graph: &'a Function) -> Self {
+        Self { graph, nodes: graph.nodes().map(|node| (graph[node].name.as_str(), node)).collect() }
+    }
+
+    /// An entry for each of the report's `tensors`: the old one if all its parts are there.
+    fn infos(&self, old: &Infos, tensors: &mut BTreeMap<String, String>) -> Infos {
+        let (mut infos, mut loose) = (Infos::new(), tensors.clone());
+        for (key, info) in old {
+            let mut parts = Vec::new();
+            let mut find = |part: String| {
+                let tensor = tensors.get(&part).cloned();
+                parts.push(part);
+                tensor
+            };
+            if let Some(info) = self.repointed(key, info, &mut find) {
+                parts.iter().for_each(|part| _ = loose.remove(part));
+                infos.insert(key.clone(), info);
+            }
+        }
+        for (typed, tensor) in loose {
+            // `x:0` makes a poor keyword argument.
+            let is_free = |key: &&str| !tensors.contains_key(*key) && !infos.contains_key(*key);
+            let key = typed.strip_suffix(":0").filter(is_free).unwrap_or(&typed).to_owned();
+            infos.insert(key.clone(), self.info(&tensor, None));
+            tensors.remove(&typed);
+            tensors.insert(key, tensor);
+        }
+        infos
+    }
+
+    /// Recurses no deeper than protobuf lets messages nest.
+    fn repointed(
+        &self,
+        key: &str,
+        old: &tf::TensorInfo,
+        find: &mut impl FnMut(String) -> Option<String>,
+    ) -> Option<tf::TensorInfo> {
+        let mut info = old.clone();
+        match &mut info.encoding {
+            Some(Encoding::CooSparse(sparse)) => {
+                sparse.indices_tensor_name = find(format!("{key}/indices"))?;
+                sparse.values_tensor_name = find(format!("{key}/values"))?;
+                sparse.dense_shape_tensor_name = find(format!("{key}/dense_shape"))?;
+            }
+            Some(Encoding::CompositeTensor(composite)) => {
+                for (index, part) in composite.components.iter_mut().enumerate() {
+                    *part = self.repointed(&format!("{key}/{index}"), part, find)?;
+                }
+            }
+            _ => info = self.info(&find(key.to_owned())?, Some(old)),
+        }
+        Some(info)
+    }
+
+    /// What the graph knows of a tensor, with what `old` adds without contradicting it.
+    fn info(&self, tensor: &str, old: Option<&tf::TensorInfo>) -> tf::TensorInfo {
+        let (node, port) = names::split_tensor(tensor);
+        let value = self.graph.find_result(self.nodes[node], &Port::Index(port));
+        let ty = value.map_or(Type::UNKNOWN, |value| self.graph.ty(value).clone());
+        let claimed = old.and_then(|old| old.tensor_shape.as_ref());
+        let claimed = claimed.and_then(|shape| Shape::decode(&shape.encode_to_vec()).ok());
+        let shape = claimed.and_then(|claimed| claimed.refine(&ty.shape)).unwrap_or(ty.shape);
+        let mut encoded = Vec::new();
+        shape.encode(&mut encoded);
+        tf::TensorInfo {
+            encoding: Some(Encoding::Name(tensor.to_owned())),
+            dtype: ty.dtype.map(DType::to_proto).or(old.map(|old| old.dtype)).unwrap_or_default(),
+            tensor_shape: tf::TensorShapeProto::decode(&encoded[..]).ok(),
+        }
+    }
+
+    /// Gives `def` the input `KEY` and the output `KEY/next` for each promoted variable. Returns
+    /// the signature that has their first values, which must be callable without them.
+    fn add_state(
+        &self,
+        def: &mut tf::SignatureDef,
+        report: &mut FreezeReport,
+    ) -> Option<tf::SignatureDef> {
+        let mut initial =
+            tf::SignatureDef { method_name: DEFAULT_METHOD.into(), ..Default::default() };
+        for state in &mut report.state {
+            let mut key = state.variable.clone();
+            while def.inputs.contains_key(&key) || def.outputs.contains_key(&format!("{key}/next"))
+            {
+                key.push('_');
+            }
+            def.inputs.insert(key.clone(), self.info(&state.input, None));
+            def.outputs.insert(format!("{key}/next"), self.info(&state.output, None));
+            initial.outputs.insert(key.clone(), self.info(&state.initial, None));
+            state.key = Some(key);
+        }
+        (!report.state.is_empty()).then_some(initial)
+    }
+}
