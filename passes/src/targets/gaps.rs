@@ -1,6 +1,7 @@
 //! Finds what a target lacks, and tells the user before anything is written.
 
-use graphfrost_base::{IndexMap, Result, err, escaped, listing};
+use graphfrost_base::{IndexMap, IndexSet, Result, err, escaped, listing};
+use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::{Function, Module, Name, NodeId, order};
 
 use super::Profile;
@@ -54,24 +55,36 @@ pub fn report(module: &Module, profile: &Profile, context: &mut Context) -> Resu
     }))
 }
 
-/// The names of the nodes that have each gap, by op.
+/// The names of the nodes that have each gap, by op. The functions of a node with a gap do not count.
 fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<Name>>> {
     let (facts, mut found) = (shapes::infer(module)?, IndexMap::<_, Vec<_>>::default());
-    for (id, func) in module.functions() {
-        let is_state =
+    let mut reached = IndexSet::from_iter(calls::entry_points(module));
+    let mut turns = 0..;
+    while let Some(&id) = turns.next().and_then(|turn| reached.get_index(turn)) {
+        let func = &module[id];
+        let is_stateful =
             |&node: &NodeId| module.op_def(func.op(node)).is_none_or(|def| def.is_stateful);
         let varies = order::descendants(
             func,
-            func.nodes().filter(is_state).chain(func.params().iter().copied()),
+            func.nodes().filter(is_stateful).chain(func.params().iter().copied()),
         );
-        for node in func.nodes().filter(|&node| varies[node] || !profile.folds_constants) {
-            if let Some(gap) = (profile.judge)(func, &facts[id], node) {
-                found
+        for node in func.nodes() {
+            let is_folded = profile.folds_constants && !varies[node];
+            match (profile.judge)(func, &facts[id], node).filter(|_| !is_folded) {
+                Some(gap) => found
                     .entry((func[node].op.clone(), gap))
                     .or_default()
-                    .push(func[node].name.clone());
+                    .push(func[node].name.clone()),
+                None => reached.extend(
+                    Call::of(module, func, node)
+                        .iter()
+                        .flat_map(|call| &call.callees)
+                        .map(|callee| callee.func),
+                ),
             }
         }
     }
+    // An op that is missing altogether is the likelier cause, and explains the others.
+    found.sort_by_key(|&(_, gap), _| gap != Gap::Op);
     Ok(found)
 }

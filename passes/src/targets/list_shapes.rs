@@ -1,10 +1,11 @@
-//! Gives each `TensorListReserve` the shape of the items that a loop puts in it, if that is static.
+//! Tells the ops that reserve and stack a list the shape of the items that a loop puts in it, if that
+//! is static.
 //!
 //! Takes either kind of body. Keras leaves the batch size of a recurrent layer's outputs open, and
 //! TensorFlow Lite can only lower a list whose size it knows.
 
-use graphfrost_ir::NodeId;
 use graphfrost_ir::calls::{self, CallKind};
+use graphfrost_ir::{Function, NodeId, ValueId};
 
 use crate::optimize::body::{Body, rewrite_nodes};
 use crate::registry::Pass;
@@ -19,14 +20,23 @@ pub const PASS: Pass = Pass {
 
 fn fix(body: &mut Body, node: NodeId) -> Option<()> {
     let func = &*body.func;
-    (func.op(node) == "TensorListReserve").then_some(())?;
-    let &[site] = func.uses(func.result(node, 0)) else { return None };
-    calls::structure(func.op(site.node)).filter(|(kind, _)| *kind == CallKind::Loop)?;
-    let items = body.facts[*func.results(site.node).get(site.index())?].items()?;
-    let declared = body.facts[func.operand(node, 0)].as_shape();
+    let (list, index) = match func.op(node) {
+        "TensorListReserve" => (filled(func, func.result(node, 0))?, 0),
+        "TensorListStack" => (func.operand(node, 0), 1),
+        _ => return None,
+    };
+    let (items, declared) =
+        (body.facts[list].items()?, body.facts[func.operand(node, index)].as_shape());
     let dims = items.dims().filter(|_| items.is_static() && !declared.is_static())?;
     items.is_compatible_with(&declared).then_some(())?;
     let shape = body.sizes(node, dims);
-    body.set_operand(node, 0, shape);
+    body.set_operand(node, index, shape);
     Some(())
+}
+
+/// The list after the loop that is its only user.
+fn filled(func: &Function, list: ValueId) -> Option<ValueId> {
+    let &[site] = func.uses(list) else { return None };
+    calls::structure(func.op(site.node)).filter(|(kind, _)| *kind == CallKind::Loop)?;
+    func.results(site.node).get(site.index()).copied()
 }

@@ -1,4 +1,6 @@
-//! Lets every call be inlined, even one that is marked for XLA or `_noinline`.
+//! Removes the marks that tell TensorFlow's runtime how to run functions. Every call can then be
+//! inlined, even one for XLA, and a reader that loads the graph through TensorFlow, as tf2onnx
+//! does, finds `If` and `While` whole instead of lowered to `Switch` and `Merge`.
 
 use graphfrost_ir::{Attrs, Module};
 
@@ -9,7 +11,7 @@ use crate::registry::Pass;
 pub const PASS: Pass = Pass {
     name: "unpin-calls",
     tensorflow_name: None,
-    summary: "Remove the XLA and _noinline marks that keep a call from being inlined",
+    summary: "Remove the marks that keep a call from being inlined, or that lower If and While",
     options: &[],
     run: |module, _, _| Ok(run(module)),
 };
@@ -17,7 +19,7 @@ pub const PASS: Pass = Pass {
 fn run(module: &mut Module) -> Changed {
     let mut changed = false;
     let mut unpin = |attrs: &mut Attrs| {
-        for pin in PINS {
+        for pin in PINS.iter().chain(&["_lower_using_switch_merge"]) {
             changed |= attrs.remove(pin).is_some();
         }
     };
