@@ -44,7 +44,8 @@ impl<'a> Lexer<'a> {
         loop {
             match *self.source.get(self.at)? {
                 b' ' | b'\t'..=b'\r' => self.at += 1,
-                b'#' => self.at += memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len()),
+                // In a file whose lines end in CR alone, TensorFlow takes all the rest for the comment.
+                b'#' => self.at += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
                 0x80.. if self.skip_wide_space() => {}
                 byte => return Some(byte),
             }

@@ -117,6 +117,14 @@ fn kind_and_encoding_come_from_the_content() {
 }
 
 #[test]
+fn a_comment_ends_with_its_line_however_lines_end() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let text = [X, "# versions { producer: 1 }", "version: 2"].join(ending);
+        assert_eq!(through_ir(text).unwrap(), through_ir([X, "version: 2"].concat()).unwrap());
+    }
+}
+
+#[test]
 fn a_ref_type_in_an_attribute_is_stripped_with_a_warning() {
     let graph = |dtype| {
         format!(
