@@ -45,7 +45,10 @@ impl<'a> Lexer<'a> {
             match *self.source.get(self.at)? {
                 b' ' | b'\t'..=b'\r' => self.at += 1,
                 // In a file whose lines end in CR alone, TensorFlow takes all the rest for the comment.
-                b'#' => self.at += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len()),
+                b'#' => {
+                    self.at +=
+                        memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len())
+                }
                 0x80.. if self.skip_wide_space() => {}
                 byte => return Some(byte),
             }
