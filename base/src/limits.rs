@@ -30,6 +30,9 @@ pub const EXTERNAL_FILES: usize = 30_000;
 /// Outputs that a node may declare through a count attribute such as `num_split`.
 pub const NODE_OUTPUTS: usize = 1 << 20;
 
+/// Outputs that all the nodes of a graph may declare, beyond one for each byte of its file.
+pub const DECLARED_OUTPUTS: u64 = 1 << 21;
+
 /// Functions calling one another, from the graph down.
 pub const CALL_DEPTH: usize = 1_000;
 

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use graphfrost_base::{Error, HashMap, Result, count, did_you_mean, err, listing, quoted};
 use graphfrost_ir::signature::{self, Ranges};
-use graphfrost_ir::{Function, Name, NodeId, Port, Table, ValueId, key, names, op};
+use graphfrost_ir::{Function, Id, Name, NodeId, Port, Table, ValueId, key, names, op};
 use graphfrost_proto::tf::OpDef;
 use smallvec::{SmallVec, smallvec};
 
 use super::Importer;
+
+const RECENT_NODES: usize = 8;
 
 /// A graph or function whose nodes are being read.
 pub(super) struct Body {
@@ -60,6 +62,8 @@ pub(super) struct Wiring<'a> {
     open: Table<NodeId, bool>,
     nodes: HashMap<Name, NodeId>,
     params: HashMap<Name, NodeId>,
+    /// The ids of the few nodes before the one being wired.
+    recent: Range<usize>,
     /// Where the output arguments lie, for the nodes whose op has a list among them.
     ranges: HashMap<NodeId, Ranges>,
 }
@@ -77,10 +81,19 @@ impl Importer {
         let Body { func, inputs, open } = body;
         let nodes = by_name(&func, inputs.nodes.iter().map(|&(node, _)| node), "nodes")?;
         let params = by_name(&func, func.params().iter().copied(), "arguments")?;
-        let mut wiring =
-            Wiring { importer: self, func, open, nodes, params, ranges: HashMap::default() };
+        let mut wiring = Wiring {
+            importer: self,
+            func,
+            open,
+            nodes,
+            params,
+            recent: 0..0,
+            ranges: HashMap::default(),
+        };
         let (mut first, mut start) = (0, 0);
-        for &(node, last) in &inputs.nodes {
+        for (position, &(node, last)) in inputs.nodes.iter().enumerate() {
+            // Nodes were added one after another, so their ids run on.
+            wiring.recent = node.index() - position.min(RECENT_NODES)..node.index();
             for &end in &inputs.ends[first..last] {
                 let input = &inputs.text[start..end];
                 wiring.connect(node, input, &resolve).map_err(|error| {
@@ -165,7 +178,11 @@ impl Wiring<'_> {
     }
 
     pub fn node(&self, name: &str) -> Result<NodeId> {
-        self.nodes.get(name).copied().ok_or_else(|| {
+        // Most inputs were made just before their user. In a large graph those nodes are in the
+        // cache, and the table is not.
+        let mut recent = self.recent.clone().rev().map(NodeId::from_index);
+        let found = recent.find(|&node| self.func[node].name == name);
+        found.or_else(|| self.nodes.get(name).copied()).ok_or_else(|| {
             let error = err!(Invalid, "there is no node named {}", quoted(name));
             let known = self.nodes.keys().chain(self.params.keys()).map(Name::as_str);
             error.help(did_you_mean(name, known).unwrap_or_else(|| {

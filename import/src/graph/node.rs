@@ -56,7 +56,7 @@ struct Parts {
 
 impl Nodes {
     pub fn new(file_len: u64) -> Self {
-        let results_left = file_len + 2 * limits::NODE_OUTPUTS as u64;
+        let results_left = file_len + limits::DECLARED_OUTPUTS;
         Self { templates: HashMap::default(), parts: Parts::default(), results_left }
     }
 }
