@@ -4,6 +4,7 @@
 
 mod assets;
 mod home;
+mod labels;
 mod locations;
 mod objects;
 mod restore;
@@ -174,9 +175,5 @@ fn keys(
         err!(Invalid, "the saver's restore op {} is not in the graph", quoted(name))
             .help("save the model again, without removing the saver's nodes")
     })?;
-    let own = Restores::by_saver(module, graph, restore_op)?;
-    let restore_ops = func.nodes().filter(|&node| restore::is_restore(func.op(node))).count();
-    let has_others = !meta.has_object_graph() && restore_ops > own.ops;
-    let others = if has_others { Restores::by_any_op(module, graph)? } else { Restores::default() };
-    Ok(Keys::Saver { own, others })
+    Restores::by_saver(module, graph, restore_op).map(Keys::Saver)
 }

@@ -38,8 +38,6 @@ pub struct Restores {
     pub variables: HashMap<VariableId, Vec<Restored<Read>>>,
     /// Keys and values, by the name of the graph's node that gives the handle.
     pub resources: HashMap<Name, Vec<Restored<[Read; 2]>>>,
-    /// How many restore ops were passed.
-    pub ops: usize,
 }
 
 impl Restores {
@@ -151,7 +149,6 @@ impl<'m> Walk<'m> {
 
     fn visit(&mut self, run: Run, node: NodeId) -> Result<()> {
         let func = self.tracer.func(run);
-        self.found.ops += usize::from(is_restore(func.op(node)));
         for (index, operand) in resource_operands(self.tracer.module, func, node) {
             let (home, handle) = self.tracer.origin(run, operand)?;
             let (owner, op) = (self.tracer.func(home), func.op(node));

@@ -3,22 +3,23 @@
 //!
 //! 1. the restore op that its `SaverDef` names;
 //! 2. its object graph, which only TensorFlow 2 writes;
-//! 3. any other restore op in the graph;
+//! 3. any restore op in the graph;
 //! 4. its name, which is a guess, and never made for TensorFlow 2.
 
 use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use graphfrost_base::{Error, HashMap, IndexMap, InputFile, Result, err, listing, quoted};
+use graphfrost_base::{Error, IndexMap, InputFile, Result, err, listing, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{Module, Name, Tensor, Type};
+use graphfrost_ir::{Module, Tensor, Type};
 use graphfrost_proto::tf;
 
 use super::Home;
 use super::assets::Assets;
+use super::labels::{Labels, is_object_key};
 use super::objects::{self, Objects};
 use super::restore::{Read, Restored, Restores};
 use super::variables::{Collected, Declaration, declared_variables};
@@ -27,9 +28,18 @@ const OTHER_MODEL: &str = "the checkpoint is not this model's: use the one that 
 
 /// The evidence that a model gives of where its values are.
 pub enum Keys {
-    Saver { own: Restores, others: Restores },
+    Saver(Restores),
     Objects(Objects),
     Loose { restores: Restores, collected: Collected },
+}
+
+impl Keys {
+    fn restores(&self) -> Option<&Restores> {
+        match self {
+            Self::Saver(restores) | Self::Loose { restores, .. } => Some(restores),
+            Self::Objects(_) => None,
+        }
+    }
 }
 
 pub struct Saved {
@@ -42,15 +52,13 @@ pub struct Saved {
     assets_read: RefCell<Vec<Arc<InputFile>>>,
     checkpoint: OnceCell<Result<Checkpoint>>,
     objects: OnceCell<Result<tf::TrackableObjectGraph>>,
-    layer_names: OnceCell<Result<IndexMap<String, String>>>,
-    /// How many variables each key is restored to.
-    readers: OnceCell<HashMap<Name, usize>>,
+    labels: OnceCell<Result<Labels>>,
 }
 
 impl Saved {
     pub fn new(home: Home, chosen: Option<PathBuf>, keys: Result<Keys>, module: &Module) -> Self {
         let declared = declared_variables(module);
-        let (assets_read, checkpoint, objects, layer_names, readers) = Default::default();
+        let (assets_read, checkpoint, objects, labels) = Default::default();
         Self {
             home,
             chosen,
@@ -59,8 +67,7 @@ impl Saved {
             assets_read,
             checkpoint,
             objects,
-            layer_names,
-            readers,
+            labels,
         }
     }
 
@@ -112,10 +119,10 @@ impl Saved {
                 .help("save the model again with this variable in its checkpoint")
         };
         match self.keys()? {
-            Keys::Saver { own, others } => match own.variables.get(variable) {
-                Some(ways) => Ok((self.only(ways, what)?.clone(), false)),
-                None => Ok((self.among(others, variable, name)?.ok_or_else(unsaved)?.0, true)),
-            },
+            Keys::Saver(restores) => {
+                let ways = restores.variables.get(variable).ok_or_else(unsaved)?;
+                Ok((self.only(ways, what)?.clone(), false))
+            }
             Keys::Objects(bound) => {
                 let &number = bound.variables.get(variable).ok_or_else(unsaved)?;
                 let read = objects::variable_in(self.saved_objects()?, number);
@@ -215,25 +222,16 @@ impl Saved {
         Ok(value)
     }
 
-    /// TensorFlow 2 numbers its nodes anew at each save, so there the checkpoint's name is better.
     fn label(&self, read: &Read, name: &str) -> Result<String> {
-        if !read.key.contains("/.ATTRIBUTES/") || self.is_shared(&read.key) {
+        if !is_object_key(&read.key) {
             return Ok(name.to_owned());
         }
-        let names = cached(&self.layer_names, || self.checkpoint()?.layer_names())?;
-        Ok(names.get(read.key.as_str()).map_or(name, String::as_str).to_owned())
-    }
-
-    fn is_shared(&self, key: &Name) -> bool {
-        let Ok(Keys::Saver { own, .. }) = &self.keys else { return false };
-        let readers = self.readers.get_or_init(|| {
-            let mut readers = HashMap::default();
-            for read in own.variables.values().flatten().flatten() {
-                *readers.entry(read.key.clone()).or_default() += 1;
-            }
-            readers
-        });
-        readers.get(key).is_some_and(|&count| count > 1)
+        let labels = cached(&self.labels, || {
+            let ways =
+                self.keys()?.restores().into_iter().flat_map(|found| found.variables.values());
+            Labels::new(self.checkpoint()?, ways.flatten().flatten().map(|read| &read.key))
+        })?;
+        Ok(labels.of(&read.key, name).to_owned())
     }
 }
 
@@ -250,10 +248,7 @@ impl SavedState for Saved {
     fn restores(&self, variable: &VariableId) -> bool {
         match &self.keys {
             Err(_) => true,
-            Ok(Keys::Saver { own, others }) => {
-                own.variables.contains_key(variable)
-                    || !matches!(self.among(others, variable, &variable.name), Ok(None))
-            }
+            Ok(Keys::Saver(restores)) => restores.variables.contains_key(variable),
             Ok(Keys::Objects(bound)) => bound.variables.contains_key(variable),
             Ok(Keys::Loose { restores, collected }) => {
                 let node = self.declared.get(variable).map_or(&variable.name, |found| &found.node);
@@ -264,7 +259,7 @@ impl SavedState for Saved {
 
     fn table(&self, node: &str) -> Result<Option<(Tensor, Tensor)>> {
         let ways = match self.keys()? {
-            Keys::Saver { own: restores, .. } | Keys::Loose { restores, .. } => {
+            Keys::Saver(restores) | Keys::Loose { restores, .. } => {
                 restores.resources.get(node).cloned()
             }
             Keys::Objects(bound) => match bound.resources.get(node) {
