@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
 pub use graphfrost_base::ErrorKind;
 
 /// The result of anything that graphfrost does.
@@ -34,6 +36,17 @@ impl From<graphfrost_base::Error> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// As `{"kind": "NotFound", "file": ..., "message": ...}`, where the message is all that displays.
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Error", 3)?;
+        fields.serialize_field("kind", &format_args!("{:?}", self.kind()))?;
+        fields.serialize_field("file", &self.file().map(Path::to_string_lossy))?;
+        fields.serialize_field("message", &format_args!("{self}"))?;
+        fields.end()
     }
 }
 

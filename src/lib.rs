@@ -6,6 +6,10 @@ mod convert;
 mod error;
 mod files;
 mod freeze;
+mod inspect;
+mod opt;
+mod text;
+mod verify;
 
 pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};
@@ -20,3 +24,11 @@ pub use opt::{OptOptions, OptReport, opt};
 
 #[doc(hidden)]
 pub use freeze::Script;
+pub use freeze::{DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, freeze};
+pub use inspect::{
+    AssetSummary, CheckpointSummary, ExternalEffect, ExternalOp, FileKind, FunctionSummary,
+    GraphSummary, InspectOptions, Inspection, Obstacle, SavedTensorSummary, SignatureSummary,
+    TensorSummary, TensorType, TensorValues, VariableSummary, inspect, inspect_tensor,
+};
+pub use opt::{OptOptions, OptReport, opt};
+pub use verify::{Verification, verify};

@@ -2,5 +2,9 @@
 
 mod completions;
 mod files;
+mod inspect;
+mod load;
 mod roundtrip;
+mod scratch;
 mod support;
+mod verify;

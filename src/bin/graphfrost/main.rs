@@ -4,11 +4,13 @@
 mod convert;
 mod freeze;
 mod freeze_graph;
+mod inspect;
 mod opt;
 mod progress;
 #[cfg(unix)]
 mod signals;
 mod terminal;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,8 @@ enum Command {
     Opt(opt::Args),
     #[command(name = "freeze_graph")]
     FreezeGraph(Box<freeze_graph::Args>),
+    Inspect(inspect::Args),
+    Verify(verify::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -50,6 +54,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Convert(args) => convert::run(args),
         Command::Opt(args) => opt::run(args),
         Command::FreezeGraph(args) => freeze_graph::run(*args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

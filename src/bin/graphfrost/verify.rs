@@ -1,0 +1,86 @@
+//! `graphfrost verify`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use graphfrost::{Result, Verification};
+use graphfrost_base::{count, escaped};
+
+use crate::terminal::{self, GREEN, RED, YELLOW};
+
+const EXAMPLES: &str = "\
+Examples:
+  graphfrost verify model/
+  graphfrost verify model.ckpt frozen.pb
+  graphfrost verify /srv/models --json
+
+Exit status: 0 if all is sound, 1 for a fault, 2 if a path does not exist.";
+
+/// One cause can make a fault of every variable.
+const SHOWN: usize = 10;
+
+/// Check that models and checkpoints are whole
+///
+/// Checks each graph's structure, every checksum, that the variables fit the checkpoint, the assets
+/// and fingerprint.pb. A folder is searched for models, and a bad one does not stop the rest.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Models, checkpoints, or folders to search for both
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print everything as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Report {
+    sound: bool,
+    models: Vec<Verification>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    // A mistyped path stops the run before any long reading.
+    let pending = args.paths.iter().map(graphfrost::verify).collect::<Result<Vec<_>>>()?;
+    let mut models = Vec::new();
+    for model in pending.into_iter().flatten() {
+        if !args.json {
+            terminal::print(render(&model))?;
+        }
+        models.push(model);
+    }
+    let faulty = models.iter().filter(|model| !model.faults.is_empty()).count();
+    if args.json {
+        terminal::print_json(&Report { sound: faulty == 0, models })?;
+    } else if models.len() > 1 {
+        terminal::print(format_args!("{} sound, {faulty} with faults\n", models.len() - faulty))?;
+    }
+    Ok(ExitCode::from(u8::from(faulty > 0)))
+}
+
+fn render(model: &Verification) -> String {
+    let (style, verdict) = if model.faults.is_empty() { (GREEN, "ok  ") } else { (RED, "FAIL") };
+    let amount = |n, noun| (n > 0).then(|| count(n, noun));
+    let facts = [
+        model.kind.map(|kind| kind.to_string()),
+        amount(model.nodes, "node"),
+        amount(model.tensors, "tensor"),
+    ];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let colon = if facts.is_empty() { "" } else { ": " };
+    let mut text = format!("{style}{verdict}{style:#} {}{colon}{facts}\n", escaped(&model.path));
+    list(&mut text, &format!("{RED}fault:{RED:#}"), &model.faults);
+    list(&mut text, &format!("{YELLOW}warning:{YELLOW:#}"), &model.warnings);
+    text
+}
+
+fn list(text: &mut String, label: &str, items: &[impl ToString]) {
+    for item in items.iter().take(SHOWN) {
+        let _ = writeln!(text, "  {label} {}", item.to_string().replace('\n', "\n  "));
+    }
+    if items.len() > SHOWN {
+        let _ = writeln!(text, "  ... and {} more (--json shows them)", items.len() - SHOWN);
+    }
+}
