@@ -1,6 +1,7 @@
 //! `inspect`: what a model or a checkpoint holds.
 
 mod likely;
+mod obstacles;
 mod ops;
 mod report;
 mod summary;
@@ -100,7 +101,8 @@ fn describe_model(
     let (request, metas) = (options.request(), file.meta_graphs());
     let chosen = options.tags.as_deref().map(|tags| tagged(file, Some(tags)));
     for index in chosen.transpose()?.map_or(0..metas.len(), |index| index..index + 1) {
-        let mut graph = summary::graph(load_graph(file, index, &request)?, &mut report.warnings);
+        let mut graph =
+            summary::graph(load_graph(file, index, &request)?, file.path(), &mut report.warnings);
         graph.tags = metas[index].tags().to_vec();
         let version = metas[index].tensorflow_version();
         graph.tensorflow_version = (!version.is_empty()).then(|| version.to_owned());

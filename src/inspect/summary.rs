@@ -1,5 +1,7 @@
 //! Sums up one loaded graph, or one checkpoint.
 
+use std::path::Path;
+
 use graphfrost_base::{HashSet, IndexSet, count};
 use graphfrost_checkpoint::{Checkpoint, Format};
 use graphfrost_import::declared_variables;
@@ -7,9 +9,9 @@ use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::{Function, Type, ValueId, names, op, signature};
 
 use super::report::*;
-use super::{likely, ops};
+use super::{likely, obstacles, ops};
 
-pub fn graph(mut model: Loaded, warnings: &mut Vec<String>) -> GraphSummary {
+pub fn graph(mut model: Loaded, file: &Path, warnings: &mut Vec<String>) -> GraphSummary {
     warnings.append(&mut model.warnings);
     let mut summary = GraphSummary {
         producer: model.module.producer(),
@@ -35,6 +37,7 @@ pub fn graph(mut model: Loaded, warnings: &mut Vec<String>) -> GraphSummary {
     let roots: HashSet<_> = outputs.chain(model.init_ops.iter().map(String::as_str)).collect();
     let roots = graph.nodes().filter(|&node| roots.contains(graph[node].name.as_str())).collect();
     ops::count(&model.module, id, roots, &mut summary);
+    summary.obstacles = obstacles::find(&model, &summary.likely_outputs, file);
     summary
 }
 

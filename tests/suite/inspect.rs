@@ -136,3 +136,14 @@ fn a_large_constant_is_cut_short_unless_all_is_asked_for() {
     let whole = run(&[&"inspect", &path, &"--tensor", &"c", &"--all"]).exits(0).stdout;
     assert_eq!(whole.matches('7').count(), 1198);
 }
+
+#[test]
+fn what_would_stop_a_freeze_is_the_error_that_freeze_gives() {
+    assert_eq!(report(&fixture("dense/model"))["graphs"][0]["obstacles"], json!([]));
+    let obstacles = report(&fixture("counter/model"))["graphs"][0]["obstacles"].take();
+    assert_eq!(column(&obstacles, "signature"), json!(["serving_default"]));
+    assert_eq!(obstacles[0]["error"]["kind"], "WrittenVariable");
+    let scratch = Scratch::empty();
+    let freeze = run(&[&"freeze", &fixture("counter/model"), &"-o", &scratch.path("out.pb")]);
+    freeze.exits(2).says(obstacles[0]["error"]["message"].as_str().unwrap());
+}

@@ -61,7 +61,8 @@ impl<'a> Assets<'a> {
     }
 
     /// Feeds for the files that tables read by a constant path that was never declared an asset.
-    /// That path is the training machine's, so the longest tail of it that is here stands in.
+    /// That path is the training machine's, so the longest tail of it that is here stands in,
+    /// unless it would do so for two paths.
     pub fn undeclared(
         &self,
         graph: &Function,
@@ -70,32 +71,32 @@ impl<'a> Assets<'a> {
     ) -> Vec<AssetFeed> {
         let mut fed: HashSet<_> =
             declared.iter().map(|feed| names::split_tensor(&feed.tensor).0).collect();
-        let (mut feeds, mut taken) = (Vec::new(), HashMap::default());
-        for reader in graph.nodes_where(|op| op.starts_with("InitializeTableFromTextFile")) {
-            let Some(&operand) = graph.operands(reader).get(1) else { continue };
+        let readers = graph.nodes_where(|op| op.starts_with("InitializeTableFromTextFile"));
+        let found = readers.into_iter().filter_map(|reader| {
+            let &operand = graph.operands(reader).get(1)?;
             let node = &graph[graph.producer(operand)].name;
-            let Some(path) = constant_path(graph, operand).filter(|_| fed.insert(node)) else {
-                continue;
-            };
-            let mut file = self.tail_here(&path);
-            if *taken.entry(file.clone()).or_insert_with(|| path.clone()) != path {
-                file.clone_from(&path);
-            } else if file != path && self.existing(&file).is_some() {
-                let (file, path) = (quoted(&file), quoted(&path));
-                warnings.push(format!("the graph names the file {path}: taking its own {file}"));
-            }
-            feeds.push(AssetFeed { tensor: format!("{node}:0"), file });
+            let path = constant_path(graph, operand).filter(|_| fed.insert(node))?;
+            Some((AssetFeed { tensor: format!("{node}:0"), file: self.tail_here(&path)? }, path))
+        });
+        let mut found: Vec<_> = found.collect();
+        let mut paths = HashMap::<_, HashSet<_>>::default();
+        for (feed, path) in &found {
+            paths.entry(feed.file.clone()).or_default().insert(path.clone());
         }
-        feeds
+        found.retain(|(feed, _)| paths[&feed.file].len() == 1);
+        for (feed, path) in found.iter().filter(|(feed, path)| feed.file != *path) {
+            let (file, path) = (quoted(&feed.file), quoted(path));
+            warnings.push(format!("taking {file}, which lies with the graph, for the file {path}"));
+        }
+        found.into_iter().map(|(feed, _)| feed).collect()
     }
 
-    fn tail_here(&self, path: &str) -> String {
+    fn tail_here(&self, path: &str) -> Option<String> {
         const DEEPEST: usize = 16;
         let parts: Vec<_> = path.split(['/', '\\']).collect();
-        let tails =
+        let mut tails =
             (parts.len().saturating_sub(DEEPEST)..parts.len()).map(|at| parts[at..].join("/"));
-        let mut here = tails.filter(|tail| stays_inside(tail) && self.existing(tail).is_some());
-        here.next().unwrap_or_else(|| parts[parts.len() - 1].to_owned())
+        tails.find(|tail| stays_inside(tail) && self.existing(tail).is_some())
     }
 }
 

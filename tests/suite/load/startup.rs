@@ -149,14 +149,13 @@ fn a_loose_graph_finds_its_vocabularies_beside_it_but_never_one_for_two() {
     };
     let scratch = Scratch::empty();
     scratch.write("words.txt", "salt");
-    let text = node("t", "HashTableV2", &[], &[])
-        + &reader("en", "/train/en/words.txt")
-        + &reader("de", "/train/de/words.txt");
-    let model = loaded(&scratch.write("g.pbtxt", text));
+    let text = node("t", "HashTableV2", &[], &[]) + &reader("en", "/train/en/words.txt");
+    let model = loaded(&scratch.write("g.pbtxt", &text));
     assert_eq!(model.assets[0].tensor, "en:0");
     assert_eq!(model.saved.asset(&model.assets[0].file).unwrap(), b"salt");
     assert!(model.warnings[0].contains("/train/en/words.txt"));
-    refused(model.saved.asset(&model.assets[1].file), "outside the model");
+    let text = text + &reader("de", "/train/de/words.txt");
+    assert!(loaded(&scratch.write("g.pbtxt", text)).assets.is_empty());
 }
 
 /// The stack of the first node of an op, as `function` names.
