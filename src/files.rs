@@ -6,10 +6,11 @@ use std::path::Path;
 
 use graphfrost_base::{InputFile, Result};
 use graphfrost_export::{self as export, Outputs, Progress};
-use graphfrost_import::{self as import, ModelFile};
+use graphfrost_import::{self as import, Home, Kind, MetaGraph, ModelFile};
 use graphfrost_ir::container::Container;
+use graphfrost_ir::loaded::Loaded;
 
-use crate::text;
+use crate::{FileKind, text};
 
 /// A model's file, of whichever format its content is in.
 pub enum Model {
@@ -37,9 +38,49 @@ pub fn open(path: &Path) -> Result<Opened> {
     Ok(Opened { model, input, notes: located.notes })
 }
 
+impl Model {
+    pub fn kind(&self) -> FileKind {
+        match self {
+            Self::Protobuf(file) => match file.kind() {
+                Kind::SavedModel => FileKind::SavedModel,
+                Kind::MetaGraph => FileKind::MetaGraph,
+                Kind::GraphDef => FileKind::GraphDef,
+            },
+            Self::Mlir(_) => FileKind::Mlir,
+        }
+    }
+}
+
 impl Opened {
+    pub fn home(&self) -> Home {
+        match &self.model {
+            Model::Protobuf(file) => Home::of(file),
+            Model::Mlir(_) => Home::loose(self.input.path()),
+        }
+    }
+
+    /// Loads the graph that has the request's tags or, if it has none, each graph in turn.
+    pub fn for_each_graph(
+        &self,
+        request: &import::Request,
+        mut visit: impl FnMut(Loaded, Option<&MetaGraph>),
+    ) -> Result<()> {
+        let file = match &self.model {
+            Model::Protobuf(file) => file,
+            Model::Mlir(source) => return source.load(request).map(|loaded| visit(loaded, None)),
+        };
+        let chosen =
+            request.tags.as_deref().map(|tags| import::tagged(file, Some(tags))).transpose()?;
+        for (index, meta) in file.meta_graphs().iter().enumerate() {
+            if chosen.is_none_or(|chosen| chosen == index) {
+                visit(import::load_graph(file, index, request)?, Some(meta));
+            }
+        }
+        Ok(())
+    }
+
     /// The graph with what a loader would give it. The notes become its first warnings.
-    pub fn load(self, request: &import::Request) -> Result<graphfrost_ir::loaded::Loaded> {
+    pub fn load(self, request: &import::Request) -> Result<Loaded> {
         let mut loaded = match &self.model {
             Model::Protobuf(file) => import::load_file(file, request)?,
             Model::Mlir(source) => source.load(request)?,

@@ -13,18 +13,10 @@ mod verify;
 
 pub use convert::{ConvertOptions, Converted, convert};
 pub use error::{Error, ErrorKind, Result};
-mod opt;
-mod text;
-
 pub use freeze::{
     DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, StateTensors,
     Target, freeze,
 };
-pub use opt::{OptOptions, OptReport, opt};
-
-#[doc(hidden)]
-pub use freeze::Script;
-pub use freeze::{DroppedWrite, FreezeOptions, FreezeReport, Mutable, StateTensors, freeze};
 pub use inspect::{
     AssetSummary, CheckpointSummary, ExternalEffect, ExternalOp, FileKind, FunctionSummary,
     GraphSummary, InspectOptions, Inspection, Obstacle, SavedTensorSummary, SignatureSummary,
@@ -32,3 +24,6 @@ pub use inspect::{
 };
 pub use opt::{OptOptions, OptReport, opt};
 pub use verify::{Verification, verify};
+
+#[doc(hidden)]
+pub use freeze::Script;

@@ -6,7 +6,7 @@ use graphfrost_base::{InputFile, Result};
 use graphfrost_proto::tf;
 
 use crate::variable::VariableId;
-use crate::{Module, Tensor, Type};
+use crate::{Module, Node, Tensor, Type};
 
 /// A model, ready to be frozen or compared.
 pub struct Loaded {
@@ -63,9 +63,10 @@ pub trait SavedState {
     /// Whether the model means a variable to be restored, even if that would fail.
     fn restores(&self, variable: &VariableId) -> bool;
 
-    /// The keys and values that a loader restores to the table made by this node of the graph.
+    /// The keys and values that a loader restores to the table that this node opens. It may be in
+    /// a function, or have been inlined from one.
     /// `None` if it restores nothing there; an error if it does so in a way that is not understood.
-    fn table(&self, node: &str) -> Result<Option<(Tensor, Tensor)>>;
+    fn table(&self, node: &Node) -> Result<Option<(Tensor, Tensor)>>;
 
     /// The contents of an [`AssetFeed::file`], which must lie within the model.
     fn asset(&self, file: &str) -> Result<Vec<u8>>;

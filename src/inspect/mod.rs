@@ -11,12 +11,11 @@ use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Error, ErrorKind, Result, did_you_mean, err, quoted};
 use graphfrost_checkpoint::Checkpoint;
-use graphfrost_import::{Home, ModelFile, Request, Signatures, declared_variables};
-use graphfrost_import::{load_file, load_graph, locate, tagged};
+use graphfrost_import::{Home, MetaGraph, Request, Signatures, declared_variables, locate};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Tensor, names};
 
-use crate::files::{self, Model, Opened};
+use crate::files::{self, Opened};
 
 pub use report::*;
 pub use tensor::TensorValues;
@@ -73,53 +72,48 @@ impl InspectOptions {
 /// # Ok::<(), graphfrost::Error>(())
 /// ```
 pub fn inspect(path: impl AsRef<Path>, options: &InspectOptions) -> crate::Result<Inspection> {
-    let (subject, warnings) = Subject::at(path.as_ref())?;
     let mut report = Inspection {
         path: String::new(),
         kind: FileKind::Checkpoint,
         graphs: Vec::new(),
         checkpoint: None,
-        warnings,
+        warnings: Vec::new(),
     };
-    match subject {
+    match Subject::at(path.as_ref())? {
         Subject::Checkpoint(checkpoint) => {
             report.path = checkpoint.prefix().to_string_lossy().into_owned();
             report.checkpoint = Some(summary::checkpoint(&checkpoint, &mut report.warnings));
         }
-        Subject::Model(file) => describe_model(&file, options, &mut report)?,
+        Subject::Model(model) => describe_model(&model, options, &mut report)?,
     }
     Ok(report)
 }
 
-fn describe_model(
-    file: &ModelFile,
-    options: &InspectOptions,
-    report: &mut Inspection,
-) -> Result<()> {
-    report.path = file.path().to_string_lossy().into_owned();
-    report.kind = FileKind::of(file.kind());
-    let (request, metas) = (options.request(), file.meta_graphs());
-    let chosen = options.tags.as_deref().map(|tags| tagged(file, Some(tags)));
-    for index in chosen.transpose()?.map_or(0..metas.len(), |index| index..index + 1) {
-        let mut graph =
-            summary::graph(load_graph(file, index, &request)?, file.path(), &mut report.warnings);
-        graph.tags = metas[index].tags().to_vec();
-        let version = metas[index].tensorflow_version();
-        graph.tensorflow_version = (!version.is_empty()).then(|| version.to_owned());
-        report.graphs.push(graph);
-    }
+fn describe_model(model: &Opened, options: &InspectOptions, report: &mut Inspection) -> Result<()> {
+    let path = model.input.path();
+    report.path = path.to_string_lossy().into_owned();
+    report.kind = model.model.kind();
+    report.warnings.clone_from(&model.notes);
+    model.for_each_graph(&options.request(), |loaded, meta| {
+        let version = meta.map(MetaGraph::tensorflow_version).filter(|version| !version.is_empty());
+        report.graphs.push(GraphSummary {
+            tags: meta.map(|meta| meta.tags().to_vec()).unwrap_or_default(),
+            tensorflow_version: version.map(str::to_owned),
+            ..summary::graph(loaded, path, &mut report.warnings)
+        });
+    })?;
     // A checkpoint that cannot be opened has been reported for the variables that need it.
     if report.graphs.iter().any(|graph| !graph.variables.is_empty())
-        && let Ok(checkpoint) = open_checkpoint(file, options)
+        && let Ok(checkpoint) = open_checkpoint(&model.home(), options)
     {
         report.checkpoint = Some(summary::checkpoint(&checkpoint, &mut report.warnings));
     }
     Ok(())
 }
 
-fn open_checkpoint(file: &ModelFile, options: &InspectOptions) -> Result<Checkpoint> {
+fn open_checkpoint(home: &Home, options: &InspectOptions) -> Result<Checkpoint> {
     let chosen = options.checkpoint.as_deref().map(Checkpoint::locate).transpose()?;
-    Home::of(file).open_checkpoint(chosen.as_deref())
+    home.open_checkpoint(chosen.as_deref())
 }
 
 /// Reads one tensor, by any name that [`inspect`] shows for it: a variable's, a checkpoint's key,
@@ -138,42 +132,36 @@ pub fn inspect_tensor(
     options: &InspectOptions,
 ) -> crate::Result<TensorValues> {
     let mut search = Search { name, passed: Vec::new(), failure: None };
-    let found = match Subject::at(path.as_ref())?.0 {
+    let found = match Subject::at(path.as_ref())? {
         Subject::Checkpoint(checkpoint) => search.in_checkpoint(&checkpoint)?,
-        Subject::Model(file) => match search.in_graph(&load_file(&file, &options.request())?)? {
-            Some(found) => Some(found),
-            None => match open_checkpoint(&file, options) {
-                Ok(checkpoint) => search.in_checkpoint(&checkpoint)?,
-                Err(_) => None,
-            },
-        },
+        Subject::Model(model) => {
+            let checkpoint = open_checkpoint(&model.home(), options);
+            match (search.in_graph(&model.load(&options.request())?)?, checkpoint) {
+                (None, Ok(checkpoint)) => search.in_checkpoint(&checkpoint)?,
+                (found, _) => found,
+            }
+        }
     };
     let tensor = found.ok_or_else(|| search.into_error().in_file(path))?;
     Ok(TensorValues::read(name, tensor)?)
 }
 
 enum Subject {
-    Model(ModelFile),
+    Model(Opened),
     Checkpoint(Checkpoint),
 }
 
 impl Subject {
-    /// What `path` names, and notes on how that was chosen.
-    fn at(path: &Path) -> Result<(Self, Vec<String>)> {
-        let checkpoint = || Checkpoint::open(&Checkpoint::locate(path)?);
+    fn at(path: &Path) -> Result<Self> {
+        let checkpoint = || Checkpoint::open(&Checkpoint::locate(path)?).map(Self::Checkpoint);
         if Checkpoint::is_named_by(path) {
-            return Ok((Self::Checkpoint(checkpoint()?), Vec::new()));
+            return checkpoint();
         }
-        match files::open(path) {
-            Ok(Opened { model: Model::Protobuf(file), notes, .. }) => {
-                Ok((Self::Model(file), notes))
-            }
-            Err(error) if !path.is_dir() || locate(path).is_ok() => Err(error),
-            Err(no_model) => match checkpoint() {
-                Ok(checkpoint) => Ok((Self::Checkpoint(checkpoint), Vec::new())),
-                Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-                Err(_) => Err(no_model),
-            },
+        match locate(path) {
+            Err(no_model) if path.is_dir() => checkpoint().map_err(|error| {
+                if error.kind() == ErrorKind::NotFound { no_model } else { error }
+            }),
+            _ => files::open(path).map(Self::Model),
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use graphfrost_import::Kind;
 use graphfrost_ir::{Shape, Type};
 use serde::Serialize;
 
@@ -236,16 +235,6 @@ impl fmt::Display for TensorType {
         let shape = self.shape.clone().map(|dims| Shape::of(dims).to_string());
         let dtype = self.dtype.as_deref().unwrap_or("unknown");
         f.pad(&format!("{dtype}{}", shape.unwrap_or_default()))
-    }
-}
-
-impl FileKind {
-    pub(crate) fn of(kind: Kind) -> Self {
-        match kind {
-            Kind::SavedModel => Self::SavedModel,
-            Kind::MetaGraph => Self::MetaGraph,
-            Kind::GraphDef => Self::GraphDef,
-        }
     }
 }
 

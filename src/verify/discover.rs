@@ -99,7 +99,7 @@ fn is_graph(file: &Path) -> bool {
         return false;
     }
     match file.extension().and_then(|ending| ending.to_str()) {
-        Some("pb" | "meta") => true,
+        Some("pb" | "meta" | "mlir") => true,
         Some("pbtxt") => !is_other_text(file),
         _ => false,
     }

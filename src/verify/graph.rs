@@ -10,7 +10,12 @@ use graphfrost_ir::{Function, Module, NodeId, Port, calls, names, verify};
 use super::Verification;
 
 pub fn check(model: &Loaded, file: &Path, report: &mut Verification) {
-    let module = &model.module;
+    check_module(&model.module, file, report);
+    let missing = model.module.graph.map(|graph| missing_names(model, &model.module[graph]));
+    report.add_faults(missing.into_iter().flatten().map(|fault| fault.in_file(file)));
+}
+
+pub fn check_module(module: &Module, file: &Path, report: &mut Verification) {
     let mut faults: Vec<_> = verify::faults(module).collect();
     faults.extend(calls::callees_first(module, module.function_ids()).err());
     let mut unknown = BTreeSet::new();
@@ -24,8 +29,6 @@ pub fn check(model: &Loaded, file: &Path, report: &mut Verification) {
             }
         }
     }
-    faults
-        .extend(module.graph.map(|graph| missing_names(model, &module[graph])).unwrap_or_default());
     report.add_faults(faults.into_iter().map(|fault| fault.in_file(file)));
     if !unknown.is_empty() {
         report

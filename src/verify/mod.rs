@@ -10,14 +10,12 @@ use std::path::{Path, PathBuf};
 
 use graphfrost_base::{self as base, ErrorKind, HashMap, InputFile, err, foreign, quoted};
 use graphfrost_checkpoint::Checkpoint;
-use graphfrost_import::{
-    Home, Kind, ModelFile, Request, Signatures, declared_variables, load_graph,
-};
+use graphfrost_import::{Request, Signatures, declared_variables};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_proto::{Message, tf};
 use serde::Serialize;
 
-use crate::files::{self, Model};
+use crate::files::{self, Model, Opened};
 use crate::{Error, FileKind};
 use discover::Target;
 
@@ -73,9 +71,7 @@ impl Checked {
                 self.checksums(&checkpoint, &mut report);
             }),
             Target::Model { file, .. } => {
-                files::open(&file).and_then(|opened| match opened.model {
-                    Model::Protobuf(file) => self.model(&file, &mut report),
-                })
+                files::open(&file).and_then(|file| self.model(&file, &mut report))
             }
             Target::Unreadable(_, error) => Err(error),
         };
@@ -83,24 +79,30 @@ impl Checked {
         Some(report)
     }
 
-    fn model(&mut self, file: &ModelFile, report: &mut Verification) -> base::Result<()> {
-        report.kind = Some(FileKind::of(file.kind()));
+    fn model(&mut self, file: &Opened, report: &mut Verification) -> base::Result<()> {
+        report.kind = Some(file.model.kind());
+        // A sound module need not be one that a GraphDef could hold.
+        if let Model::Mlir(source) = &file.model {
+            for module in source.modules()? {
+                graph::check_module(&module, file.input.path(), report);
+            }
+            return Ok(());
+        }
         let request =
             Request { signatures: Signatures::All, every_function: true, ..Request::default() };
         let mut models = Vec::new();
-        for index in 0..file.meta_graphs().len() {
-            let mut model = load_graph(file, index, &request)?;
+        file.for_each_graph(&request, |mut model, _| {
             report.warnings.append(&mut model.warnings);
-            graph::check(&model, file.path(), report);
-            check_assets(&model, file.kind() == Kind::SavedModel, report);
+            graph::check(&model, file.input.path(), report);
+            check_assets(&model, file.model.kind() == FileKind::SavedModel, report);
             models.push(model);
-        }
+        })?;
         self.weights(file, &models, report);
         Ok(())
     }
 
-    fn weights(&mut self, file: &ModelFile, models: &[Loaded], report: &mut Verification) {
-        let (home, is_saved_model) = (Home::of(file), file.kind() == Kind::SavedModel);
+    fn weights(&mut self, file: &Opened, models: &[Loaded], report: &mut Verification) {
+        let (home, is_saved_model) = (file.home(), file.model.kind() == FileKind::SavedModel);
         let restored = |model: &Loaded| {
             let variables = declared_variables(&model.module).into_keys();
             variables.filter(|variable| model.saved.restores(variable)).collect::<Vec<_>>()
@@ -126,7 +128,7 @@ impl Checked {
             check_fingerprint(&home.folder().join("fingerprint.pb"), &checkpoint, report);
         }
         // A checkpoint that merely lies beside a graph may be meant for another.
-        let is_own = is_saved_model || file.path().with_extension("") == checkpoint.prefix();
+        let is_own = is_saved_model || file.input.path().with_extension("") == checkpoint.prefix();
         for (model, variables) in models.iter().zip(variables) {
             for error in
                 variables.iter().filter_map(|variable| model.saved.variable(variable).err())

@@ -147,3 +147,14 @@ fn what_would_stop_a_freeze_is_the_error_that_freeze_gives() {
     let freeze = run(&[&"freeze", &fixture("counter/model"), &"-o", &scratch.path("out.pb")]);
     freeze.exits(2).says(obstacles[0]["error"]["message"].as_str().unwrap());
 }
+
+#[test]
+fn mlir_text_is_described_and_verified_like_its_graph() {
+    let scratch = Scratch::empty();
+    let path = scratch.path("frozen.mlir");
+    run(&[&"freeze", &fixture("dense/model"), &"-o", &path]).exits(0);
+    let report = report(&path);
+    assert_eq!(report["kind"], "mlir");
+    assert_eq!(column(&report["graphs"][0]["likely_outputs"], "key"), json!(["logits"]));
+    assert!(run(&[&"verify", &path]).exits(0).stdout.contains("MLIR text"));
+}

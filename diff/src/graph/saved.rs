@@ -28,9 +28,8 @@ pub fn attach_saved(graph: &mut Graph, program: &Program) -> Result<()> {
         } else if is_top && let Some(feed) = assets.get(name.as_str()) {
             let contents = Tensor::string(saved.asset(&feed.file)?);
             attach("asset", format!("assets/{}", feed.file), contents);
-        } else if is_top
-            && op.contains("Table")
-            && let Some((keys, values)) = saved.table(name)?
+        } else if op.contains("Table")
+            && let Some((keys, values)) = saved.table(&func[node])?
         {
             attach("saved keys", format!("{name}/keys"), keys);
             attach("saved values", format!("{name}/values"), values);

@@ -7,6 +7,7 @@ mod home;
 mod labels;
 mod locations;
 mod objects;
+mod resource;
 mod restore;
 mod saved;
 mod select;
@@ -164,7 +165,7 @@ fn keys(
     let func = &module[graph];
     let Some(name) = restore_op else {
         return Ok(match meta.object_graph()? {
-            Some(objects) => Keys::Objects(Objects::bound_in(func, &objects)),
+            Some(objects) => Keys::Objects(Objects::bound_in(module, graph, &objects)?),
             None => Keys::Loose {
                 restores: Restores::by_any_op(module, graph)?,
                 collected: Collected::of(meta)?,

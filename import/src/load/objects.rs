@@ -3,44 +3,55 @@
 //! A traced function lists the objects that are its last arguments, and the checkpoint numbers its
 //! objects as the model does.
 
-use graphfrost_base::HashMap;
+use graphfrost_base::{HashMap, Result};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Function, Name, key};
+use graphfrost_ir::{FuncId, Module, key};
 use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 
+use super::resource::ResourceId;
 use super::restore::{Read, Restored};
+use super::trace::{Run, Tracer};
 
 /// The number of the object behind each handle that the graph passes to a function.
 #[derive(Default)]
 pub struct Objects {
     pub variables: HashMap<VariableId, usize>,
-    pub resources: HashMap<Name, usize>,
+    pub resources: HashMap<ResourceId, usize>,
 }
 
 impl Objects {
-    pub fn bound_in(graph: &Function, objects: &tf::SavedObjectGraph) -> Self {
-        let mut found = Self::default();
+    pub fn bound_in(
+        module: &Module,
+        graph: FuncId,
+        objects: &tf::SavedObjectGraph,
+    ) -> Result<Self> {
+        let (mut found, mut tracer) = (Self::default(), Tracer::new(module, graph));
+        let graph = &module[graph];
         for call in graph.nodes() {
             let attrs = &graph[call].attrs;
             let callee = attrs.func("f").or(attrs.func(key::CALLEE)).unwrap_or(graph.op(call));
             let Some(traced) = objects.concrete_functions.get(callee) else { continue };
             let captures = graph.operands(call).iter().rev().zip(traced.bound_inputs.iter().rev());
             for (&operand, &number) in captures {
-                let (node, number) = (graph.producer(operand), number as usize);
+                let (run, handle) = tracer.origin(Run::GRAPH, operand)?;
+                let owner = tracer.func(run);
+                let (node, number) = (owner.producer(handle), number as usize);
                 match objects.nodes.get(number).and_then(|object| object.kind.as_ref()) {
-                    Some(Kind::Variable(_)) if variable::is_variable_op(graph.op(node)) => {
-                        found.variables.insert(VariableId::opened_by(graph, node), number);
+                    Some(Kind::Variable(_)) if variable::is_variable_op(owner.op(node)) => {
+                        found.variables.insert(VariableId::opened_by(owner, node), number);
                     }
                     Some(Kind::Resource(_)) => {
-                        found.resources.insert(graph[node].name.clone(), number);
+                        found
+                            .resources
+                            .insert(ResourceId::opened_by(&owner[node], run == Run::GRAPH), number);
                     }
                     _ => {}
                 }
             }
         }
-        found
+        Ok(found)
     }
 }
 

@@ -10,6 +10,7 @@ use graphfrost_ir::calls::Call;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Tensor, ValueId, op, order};
 
+use super::resource::ResourceId;
 use super::trace::{Run, Tracer, is_plain_call};
 
 /// A tensor that a restore op reads.
@@ -36,8 +37,8 @@ pub type Restored<T> = Result<T, String>;
 #[derive(Default)]
 pub struct Restores {
     pub variables: HashMap<VariableId, Vec<Restored<Read>>>,
-    /// Keys and values, by the name of the graph's node that gives the handle.
-    pub resources: HashMap<Name, Vec<Restored<[Read; 2]>>>,
+    /// The keys and the values of tables.
+    pub resources: HashMap<ResourceId, Vec<Restored<[Read; 2]>>>,
 }
 
 impl Restores {
@@ -95,22 +96,9 @@ fn resource_operands(
     })
 }
 
-/// The container and name under which several nodes can open one table.
-fn shared_name(func: &Function, node: NodeId) -> Option<VariableId> {
-    let attrs = &func[node].attrs;
-    let name = match attrs.str("shared_name").unwrap_or_default() {
-        "" if attrs.flag("use_node_name_sharing") => &func[node].name,
-        "" => return None,
-        name => name,
-    };
-    Some(VariableId::new(attrs.str("container").unwrap_or_default(), name))
-        .filter(|id| !id.is_anonymous())
-}
-
 struct Walk<'m> {
     tracer: Tracer<'m>,
     found: Restores,
-    shared: HashMap<VariableId, Vec<Restored<[Read; 2]>>>,
     /// One list of keys serves every variable, so it is decoded once.
     strings: HashMap<(Run, ValueId), Option<Rc<[Name]>>>,
 }
@@ -120,7 +108,6 @@ impl<'m> Walk<'m> {
         Self {
             tracer: Tracer::new(module, graph),
             found: Restores::default(),
-            shared: HashMap::default(),
             strings: HashMap::default(),
         }
     }
@@ -135,7 +122,6 @@ impl<'m> Walk<'m> {
                 }
             }
         }
-        self.share_tables();
         Ok(self.found)
     }
 
@@ -168,26 +154,10 @@ impl<'m> Walk<'m> {
             } else {
                 Err(func.describe(node))
             };
-            if let Some(name) = shared_name(owner, opener) {
-                add(self.shared.entry(name).or_default(), restored.clone());
-            }
-            let name = &self.tracer.func(Run::GRAPH)[self.tracer.outermost(home, opener)].name;
-            add(self.found.resources.entry(name.clone()).or_default(), restored);
+            let id = ResourceId::opened_by(&owner[opener], home == Run::GRAPH);
+            add(self.found.resources.entry(id).or_default(), restored);
         }
         Ok(())
-    }
-
-    /// Gives each node of the graph what was restored through another that opens the same table.
-    fn share_tables(&mut self) {
-        let graph = self.tracer.func(Run::GRAPH);
-        if self.shared.is_empty() {
-            return;
-        }
-        for node in graph.nodes().filter(|&node| !variable::is_variable_op(graph.op(node))) {
-            if let Some(ways) = shared_name(graph, node).and_then(|name| self.shared.get(&name)) {
-                self.found.resources.insert(graph[node].name.clone(), ways.clone());
-            }
-        }
     }
 
     /// The checkpoint entry that an operand of `user` is.

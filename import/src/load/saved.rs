@@ -14,13 +14,14 @@ use graphfrost_base::{Error, IndexMap, InputFile, Result, err, listing, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{Module, Tensor, Type};
+use graphfrost_ir::{Module, Node, Tensor, Type};
 use graphfrost_proto::tf;
 
 use super::Home;
 use super::assets::Assets;
 use super::labels::{Labels, is_object_key};
 use super::objects::{self, Objects};
+use super::resource::ResourceId;
 use super::restore::{Read, Restored, Restores};
 use super::variables::{Collected, Declaration, declared_variables};
 
@@ -59,16 +60,7 @@ impl Saved {
     pub fn new(home: Home, chosen: Option<PathBuf>, keys: Result<Keys>, module: &Module) -> Self {
         let declared = declared_variables(module);
         let (assets_read, checkpoint, objects, labels) = Default::default();
-        Self {
-            home,
-            chosen,
-            keys,
-            declared,
-            assets_read,
-            checkpoint,
-            objects,
-            labels,
-        }
+        Self { home, chosen, keys, declared, assets_read, checkpoint, objects, labels }
     }
 
     /// With no saver, gives each variable the key that is its node's name, if there is one.
@@ -188,6 +180,26 @@ impl Saved {
         held.ok_or_else(|| self.absent(&format!("variable {}", quoted(name))))
     }
 
+    /// Each way in which the resource that `node` opens is restored.
+    fn ways_into(&self, node: &Node) -> Result<Option<Vec<Restored<[Read; 2]>>>> {
+        let id = ResourceId::opened_by(node, true);
+        let (ways, is_doubtful) = match self.keys()? {
+            Keys::Saver(restores) | Keys::Loose { restores, .. } => (
+                restores.resources.get(&id).cloned(),
+                ResourceId::may_be_unnamed(&restores.resources, node),
+            ),
+            Keys::Objects(bound) => match bound.resources.get(&id) {
+                Some(&number) => {
+                    let way = objects::table_in(self.checkpoint()?, self.saved_objects()?, number);
+                    return Ok(way.map(|way| vec![way]));
+                }
+                None => (None, ResourceId::may_be_unnamed(&bound.resources, node)),
+            },
+        };
+        let doubt = || vec![Err("a resource that a function makes without a name".to_owned())];
+        Ok(ways.or_else(|| is_doubtful.then(doubt)))
+    }
+
     fn absent(&self, what: &str) -> Error {
         self.misfit(err!(Invalid, "the checkpoint has no value for {what}"))
     }
@@ -257,21 +269,9 @@ impl SavedState for Saved {
         }
     }
 
-    fn table(&self, node: &str) -> Result<Option<(Tensor, Tensor)>> {
-        let ways = match self.keys()? {
-            Keys::Saver(restores) | Keys::Loose { restores, .. } => {
-                restores.resources.get(node).cloned()
-            }
-            Keys::Objects(bound) => match bound.resources.get(node) {
-                Some(&number) => {
-                    objects::table_in(self.checkpoint()?, self.saved_objects()?, number)
-                        .map(|way| vec![way])
-                }
-                None => None,
-            },
-        };
-        let Some(ways) = ways else { return Ok(None) };
-        let what = || format!("resource {}", quoted(node));
+    fn table(&self, node: &Node) -> Result<Option<(Tensor, Tensor)>> {
+        let Some(ways) = self.ways_into(node)? else { return Ok(None) };
+        let what = || format!("resource {}", quoted(&node.name));
         let fetch = |read: &Read| {
             self.fetch(read, &read.dtype.map(Type::unranked).unwrap_or_default(), what)
         };

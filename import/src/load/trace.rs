@@ -15,8 +15,6 @@ impl Run {
 struct RunData {
     func: FuncId,
     caller: Option<(Run, NodeId)>,
-    /// The node of the graph under which it all happens.
-    outermost: Option<NodeId>,
     depth: usize,
 }
 
@@ -32,7 +30,7 @@ impl<'m> Tracer<'m> {
     pub fn new(module: &'m Module, graph: FuncId) -> Self {
         Self {
             module,
-            runs: vec![RunData { func: graph, caller: None, outermost: None, depth: 0 }],
+            runs: vec![RunData { func: graph, caller: None, depth: 0 }],
             entered: HashMap::default(),
             origins: HashMap::default(),
             nodes_entered: 0,
@@ -41,11 +39,6 @@ impl<'m> Tracer<'m> {
 
     pub fn func(&self, run: Run) -> &'m Function {
         &self.module[self.data(run).func]
-    }
-
-    /// The node of the graph that is, or whose call leads to, `node`.
-    pub fn outermost(&self, run: Run, node: NodeId) -> NodeId {
-        self.data(run).outermost.unwrap_or(node)
     }
 
     /// The run that `node` starts, if it is a plain call that fits its function.
@@ -72,8 +65,7 @@ impl<'m> Tracer<'m> {
         if depth > limits::CALL_DEPTH || self.nodes_entered > limits::INLINED_NODES {
             return Err(err!(Limit, "the restore op's calls are recursive or nested too deeply"));
         }
-        let outermost = Some(self.outermost(run, call));
-        self.runs.push(RunData { func, caller: Some((run, call)), outermost, depth });
+        self.runs.push(RunData { func, caller: Some((run, call)), depth });
         Ok(Run(self.runs.len() as u32 - 1))
     }
 

@@ -93,7 +93,7 @@ impl Init {
             .filter(|(_, (func, _))| *func == graph_of(serving))
             .map(|(opened, (_, node))| (opened, *node))
         {
-            if let Some((keys, values)) = loaded.saved.table(&graph[node].name)? {
+            if let Some((keys, values)) = loaded.saved.table(&graph[node])? {
                 self.restore_table(graph, node, opened, [keys, values])?;
             }
         }

@@ -52,6 +52,11 @@ fn floats(tensor: &Tensor) -> Vec<f32> {
     tensor.values().unwrap()
 }
 
+fn table_of(model: &Loaded, name: &str) -> Result<Option<(Tensor, Tensor)>> {
+    let mut nodes = model.module.functions().flat_map(|(_, f)| f.nodes().map(move |node| &f[node]));
+    model.saved.table(nodes.find(|node| node.name == name).unwrap())
+}
+
 fn all_values(model: &Loaded) -> Vec<(String, Vec<f32>, bool)> {
     let variables = declared_variables(&model.module).into_keys();
     let saved = variables.map(|variable| model.saved.variable(&variable).unwrap());
@@ -189,7 +194,7 @@ fn the_object_graph_agrees_with_the_restore_function() {
 fn a_mutable_table_gets_its_contents_either_way() {
     let copy = edited("mutable-table", |meta| meta.saver_def = None);
     for path in [fixture("mutable-table/model"), copy.path("model")] {
-        let (keys, values) = loaded(&path).saved.table("MutableHashTable").unwrap().unwrap();
+        let (keys, values) = table_of(&loaded(&path), "MutableHashTable").unwrap().unwrap();
         assert_eq!([keys.to_string(), values.to_string()], ["int64[3]", "float32[3]"]);
     }
 }
@@ -207,10 +212,34 @@ fn a_table_is_shared_by_name_and_another_kind_of_restoring_is_refused() {
         node("all", "NoOp", &["^import", "^insert"], &[]),
     ];
     let copy = Scratch::of("v1-ref");
-    let saved = loaded(&copy.write("g.pbtxt", with_saver(&nodes, "all"))).saved;
-    assert_eq!(floats(&saved.table("alias").unwrap().unwrap().1), stored("hidden/bias"));
-    assert!(saved.table("empty").unwrap().is_none());
-    refused(saved.table("odd"), "LookupTableInsert \"insert\"");
+    let model = loaded(&copy.write("g.pbtxt", with_saver(&nodes, "all")));
+    assert_eq!(floats(&table_of(&model, "alias").unwrap().unwrap().1), stored("hidden/bias"));
+    assert!(table_of(&model, "empty").unwrap().is_none());
+    refused(table_of(&model, "odd"), "LookupTableInsert \"insert\"");
+}
+
+/// A model that was loaded and saved again makes its tables in functions.
+#[test]
+fn a_table_that_a_function_makes_is_found_by_its_shared_name_or_refused() {
+    let copy = Scratch::of("v1-ref");
+    let made_as = |shared: &str| {
+        let table =
+            node("t", "MutableHashTableV2", &[], &[("shared_name", &format!("s: {shared:?}"))]);
+        let library = format!(
+            r#"library {{ function {{
+                signature {{ name: "make" output_arg {{ name: "r" type: DT_RESOURCE }} }}
+                {} ret {{ key: "r" value: "t:table_handle:0" }} }} }}"#,
+            table.replacen("node", "node_def", 1)
+        );
+        let nodes = [
+            library + &node("handle", "make", &[], &[]),
+            restore("r", "RestoreV2", "hidden/bias", ""),
+            node("import", "LookupTableImportV2", &["handle", "r", "r"], &[]),
+        ];
+        table_of(&loaded(&copy.write("g.pbtxt", with_saver(&nodes, "import"))), "t")
+    };
+    assert_eq!(floats(&made_as("table_1").unwrap().unwrap().1), stored("hidden/bias"));
+    refused(made_as(""), "without a name");
 }
 
 #[test]
