@@ -2,6 +2,7 @@
 
 mod completions;
 mod files;
+mod freeze;
 mod inspect;
 mod load;
 mod roundtrip;

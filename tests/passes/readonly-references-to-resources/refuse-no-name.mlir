@@ -1,0 +1,8 @@
+// FAIL: opt % --pipeline readonly-references-to-resources
+//
+// A handle needs a name, and nothing gives one.
+func.func @main() -> tensor<f32> {
+  %w = "tf.VariableV2"() {container = "", shape = #tf_type.shape<>, shared_name = ""} : () -> tensor<!tf_type.f32ref>
+  %r = "tf.Identity"(%w) : (tensor<!tf_type.f32ref>) -> tensor<f32>
+  func.return %r : tensor<f32>
+}
