@@ -7,8 +7,8 @@ use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted}
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, ValueId, key, order,
-    verify,
+    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, Shape, ValueId, key,
+    order, verify,
 };
 
 use super::settle::{self, Settler};
@@ -98,6 +98,10 @@ impl Init {
             }
         }
         self.check_self_contained(starts)?;
+        let graph = self.graph_mut();
+        for import in graph.nodes_where(|op| op.starts_with("LookupTableImport")) {
+            hide_bucket_shape(graph, import);
+        }
         embedded.extend(assets::embed(&mut self.module, loaded, context)?);
 
         let filled: HashSet<_> = openers(&self.module).into_keys().collect();
@@ -370,6 +374,17 @@ fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
         _ => None,
     });
     Ok(filled.filter(|opened| is_static(&opened.op)).collect())
+}
+
+/// A dense table is restored from its buckets, a matrix. The kernel needs that, but the op's shape
+/// function allows only a vector of keys, so the graph loads only if their shape is unknown.
+fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
+    if graph.constant(graph.operand(import, 1)).is_some_and(|keys| keys.dims().len() != 1) {
+        let keys = graph.operand(import, 1);
+        let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
+        let hidden = Builder::before(graph, import).op("PlaceholderWithDefault", &[keys], &unknown);
+        graph.set_operand(import, 1, hidden);
+    }
 }
 
 /// Each resource that a module opens, with the first node that does.
