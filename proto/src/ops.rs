@@ -5,6 +5,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use graphfrost_base::HashMap;
 use prost::Message;
 
 use crate::tf::OpDef;
@@ -20,6 +21,10 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     let entries = Reader::new(TABLE).map(|op| Entry::new(op.ok()?.bytes()));
     entries.collect::<Option<_>>().expect("the op table is sound")
 });
+
+/// Passes look an op up for nearly every node, which a search by name would make their largest cost.
+static BY_NAME: LazyLock<HashMap<&str, &Entry>> =
+    LazyLock::new(|| ENTRIES.iter().map(|entry| (entry.name, entry)).collect());
 
 struct Entry {
     name: &'static str,
@@ -37,7 +42,7 @@ impl Entry {
 
 /// The signature of the op called `name`, if TensorFlow has one.
 pub fn builtin(name: &str) -> Option<&'static OpDef> {
-    let entry = &ENTRIES[ENTRIES.binary_search_by_key(&name, |entry| entry.name).ok()?];
+    let entry = *BY_NAME.get(name)?;
     let decode = || Box::new(OpDef::decode(entry.encoded).expect("the op table is sound"));
     Some(entry.decoded.get_or_init(decode))
 }

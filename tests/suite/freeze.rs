@@ -60,7 +60,7 @@ fn product(variable: &str, read: &str) -> Graph {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("graph.pbtxt");
     let text = format!(
-        "node {{ name: 'a' op: 'Const' DTYPE attr {{ key: 'value' value {{ tensor {{ dtype: DT_INT32 int_val: 3 }} }} }} }}
+        "node {{ name: 'a' op: 'Const' DTYPE attr {{ key: 'value' value {{ tensor {{ dtype: DT_INT32 int_val: 5 }} }} }} }}
          {variable}
          node {{ name: 'c' op: 'Mul' input: ['a', '{read}'] attr {{ key: 'T' value {{ type: DT_INT32 }} }} }}"
     );
@@ -77,7 +77,7 @@ const HANDLE: &str = "node { name: 'steps' op: 'VarHandleOp' DTYPE SHAPE attr { 
 fn a_ref_variable_wired_straight_to_its_user_gives_three_nodes() {
     let graph = product("node { name: 'steps' op: 'VariableV2' DTYPE SHAPE }", "steps");
     assert_eq!((graph.0.node.len(), &graph.node("c").input[1][..]), (3, "steps"));
-    assert_eq!(graph.constant("steps").integers().unwrap(), [2]);
+    assert_eq!(graph.constant("steps").integers().unwrap(), [3]);
 }
 
 #[test]
