@@ -66,6 +66,8 @@ pub mod key {
     pub const RESOURCE_NAME: &str = "resource_name";
     /// On a parameter: the index of the output that is its new value.
     pub const ALIASING_OUTPUT: &str = "aliasing_output";
+    /// On an output: true if it is fetched with nothing fed, and so waits for no effect.
+    pub const STANDS_ALONE: &str = "graphfrost.stands_alone";
     /// Beside [`RESOURCE_NAME`]: the variable's container, unless it is the default one.
     pub const CONTAINER: &str = "graphfrost.container";
     /// Beside [`RESOURCE_NAME`]: the variable's device, if it has one.

@@ -117,7 +117,7 @@ impl Subject<'_> {
                 &value,
                 &ty,
             );
-            graph.push_output(initial, value);
+            graph.push_output(initial, value).attrs.set(key::STANDS_ALONE, Attr::bool(true));
             state.push(State {
                 variable: label,
                 param: promoted.param,

@@ -188,6 +188,8 @@ fn name_outputs(graph: &mut Function) -> Vec<(NodeId, usize)> {
     }
     let mut fetches = vec![(graph.ret(), 0); graph.outputs().len()];
     for ((name, _), ports) in by_name {
+        let stands_alone = graph.outputs()[ports[0].0].attrs.flag(key::STANDS_ALONE);
+        let must_run = if stands_alone { &[] } else { must_run.as_slice() };
         let existing = must_run.is_empty().then(|| claim(graph, &name, &ports)).flatten();
         let (node, by_port) =
             existing.map_or_else(|| collect(graph, &name, &ports), |node| (node, true));
