@@ -1,7 +1,7 @@
 //! Putting each TensorFlow 1 loop of a graph into a function of its own, so that the rest of the
 //! graph can be put in sequence. Inlining brings the loop back.
 
-use graphfrost_base::{IndexMap, IndexSet, Result, err, quoted};
+use graphfrost_base::{IndexMap, IndexSet, Result, err, listing, quoted};
 use graphfrost_ir::{
     Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Node, NodeId, Place, Table, Type,
     ValueId, op, order, signature,
@@ -28,6 +28,11 @@ pub(super) fn enclose(module: &mut Module, id: FuncId) -> Result<bool> {
         let callee = module.add_function(callee);
         let name = module[callee].name().clone();
         replace_by_call(&mut module[id], members, &name, &read);
+    }
+    if !loops.is_empty() && order::topological(&module[id]).is_err() {
+        let frames = listing(loops.keys());
+        return Err(err!(Refused, "a TensorFlow 1 loop needs one of its own results to start")
+            .note(format!("it is among {frames}")));
     }
     Ok(!loops.is_empty())
 }

@@ -1,6 +1,6 @@
 //! The step behind `freeze --mutable promote`: the state passes in order, from graphs to graphs.
 
-use graphfrost_base::{Error, HashMap, HashSet, IndexSet, Result, err};
+use graphfrost_base::{Error, ErrorKind, HashMap, HashSet, IndexSet, Result, err};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, NodeId, Type, calls, key};
 
@@ -25,6 +25,10 @@ pub struct Promoted {
 /// parameter and an output for each variable whose starting value matters; the caller must have
 /// that value. A refusal leaves the module half edited.
 pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Result<Vec<Promoted>> {
+    run_passes(module, entry, context).map_err(suggest_keep)
+}
+
+fn run_passes(module: &mut Module, entry: FuncId, context: &mut Context) -> Result<Vec<Promoted>> {
     let mut promoted = Vec::new();
     context.run(convert_refs::PASS.name, module, |module, _| convert_refs::run(module))?;
     context.run(promote_var_handles::PASS.name, module, |module, _| {
@@ -47,9 +51,9 @@ pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Res
         Ok(decompose::decompose(module).changed.into())
     })?;
     context.run(promote_resources::PASS.name, module, |module, _| {
-        lifting::remove_temporaries(module).map_err(suggest_keep)?;
-        let states = promote_resources::promote(module, entry, Initialized::Vouched);
-        promoted = carry(module, entry, states.map_err(suggest_keep)?);
+        lifting::remove_temporaries(module)?;
+        let states = promote_resources::promote(module, entry, Initialized::Vouched)?;
+        promoted = carry(module, entry, states);
         Ok(Changed::Yes)
     })?;
     context.run(unsequence::PASS.name, module, |module, _| unsequence::run(module))?;
@@ -61,9 +65,16 @@ pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Res
     Ok(promoted)
 }
 
-/// The passes' own advice is for those who run them one by one.
 fn suggest_keep(error: Error) -> Error {
-    error.help("pass --mutable keep, which leaves the variable in the graph")
+    match (error.kind(), error.advice()) {
+        (ErrorKind::Refused, None) => {
+            error.help("pass --mutable keep, which leaves variables as they are")
+        }
+        (ErrorKind::Refused, Some(advice)) if !advice.contains("--mutable") => {
+            error.note("--mutable keep would leave the variables as they are")
+        }
+        _ => error,
+    }
 }
 
 /// The named variables that functions other than `entry` open.
@@ -143,7 +154,7 @@ fn check_no_variables(module: &Module, entry: FuncId) -> Result<()> {
             let variable = VariableId::opened_by(func, node);
             let error = err!(Refused, "cannot promote variable {variable}")
                 .note(format!("{} opens it where no value can be passed in", func.describe(node)));
-            return Err(suggest_keep(func.blame(node, error)));
+            return Err(func.blame(node, error));
         }
     }
     Ok(())

@@ -24,6 +24,9 @@ pub const PASS: Pass = Pass {
     run: |module, options, _| super::atomically(module, |module| run(module, options)),
 };
 
+const PREPARATION: &str = "decompose-resource-ops removes compound updates, and \
+    promote-var-handles-to-args the handles of callees; no other user can be promoted";
+
 fn run(module: &mut Module, options: &Options) -> Result<Changed> {
     let find = |name: &str| {
         module.find(name).ok_or_else(|| {
@@ -37,7 +40,7 @@ fn run(module: &mut Module, options: &Options) -> Result<Changed> {
         None => super::main_function(module).into_iter().collect(),
     };
     for &id in &ids {
-        promote(module, id, Initialized::Unknown)?;
+        promote(module, id, Initialized::Unknown).map_err(|error| error.help(PREPARATION))?;
     }
     Ok((!ids.is_empty()).into())
 }
@@ -99,11 +102,15 @@ pub(super) fn promote(module: &mut Module, id: FuncId, known: Initialized) -> Re
     Lifter::new(module, &atlas).lift(module, id, &scope, &mut variables)?;
 
     let (func, mut states) = (&mut module[id], Vec::new());
+    // One variable's last value may be another's first, so all are returned before any use counts.
+    let mut outputs = Vec::new();
+    for ((candidate, variable), &param) in candidates.iter().zip(&variables).zip(&params) {
+        let last = variable.value.filter(|_| candidate.usage.written);
+        outputs.push(param.zip(last).map(|(param, value)| give_value(func, param, value)));
+    }
     let mut spare = NodeSet::default();
     for (index, candidate) in candidates.iter().enumerate() {
-        let Some(param) = params[index] else { continue };
-        let last = variables[index].value.filter(|_| candidate.usage.written);
-        let output = last.map(|value| give_value(func, param, value));
+        let (Some(param), output) = (params[index], outputs[index]) else { continue };
         let is_needed = !func.is_unused(param) || asks_early[index];
         let variable = match &candidate.resources[0] {
             Resource::Variable(variable) => Some(VariableId::clone(variable)),
@@ -167,7 +174,7 @@ fn check(
         let error = refuse("the function returns its handle").help("return its value instead");
         Err(func.blame(func.ret(), error))
     } else if resources.iter().filter(|it| matches!(it, Resource::Param(_))).count() > 1 {
-        Err(func.blame(source, refuse("several arguments have its resource_name")))
+        Err(func.blame(source, refuse("several arguments have its resource_name").help("keep one")))
     } else {
         Ok(())
     }

@@ -74,7 +74,7 @@ pub(super) fn decompose(module: &mut Module) -> Outcome {
     outcome
 }
 
-pub(super) fn is_compound(op: &str) -> bool {
+fn is_compound(op: &str) -> bool {
     const PREFIXES: [&str; 9] = [
         "ResourceApply",
         "ResourceSparseApply",

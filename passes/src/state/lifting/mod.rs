@@ -9,7 +9,6 @@ mod survey;
 mod walk;
 
 use graphfrost_base::{Error, HashSet, IndexMap, Result, err, quoted};
-use graphfrost_ir::calls::structure;
 use graphfrost_ir::{
     BodyKind, Builder, FuncId, Function, Module, NodeId, Place, Table, Type, ValueId, key, variable,
 };
@@ -104,12 +103,14 @@ fn hoist(
 
     let func = &mut module[id];
     let mut builder = Builder::new(func, Place::After(node), func[node].clone());
-    for ((variable, read), &(handle, _)) in variables.iter().zip(reads).zip(hoisted.values()) {
+    for ((variable, &read), &(handle, _)) in variables.iter().zip(&reads).zip(hoisted.values()) {
         if let Some(value) = variable.value.filter(|&value| value != read) {
             builder.node("AssignVariableOp", &[handle, value], &[]);
         }
-        if builder.func.uses(read).is_empty() {
-            builder.func.remove_node(builder.func.producer(read));
+    }
+    for read in reads {
+        if func.uses(read).is_empty() {
+            func.remove_node(func.producer(read));
         }
     }
     Ok(Changed::Yes)
@@ -189,15 +190,9 @@ pub(super) fn is_initialized(
 /// The error for a variable that must be lifted, but has a user in the way.
 pub(super) fn refuse_user(module: &Module, variable: &str, Site { func, node }: Site) -> Error {
     let func = &module[func];
-    let help = match func.op(node) {
-        "VarIsInitializedOp" => "mark the handle with _is_initialized, if the answer is known",
-        op if super::decompose::is_compound(op) => "run decompose-resource-ops first",
-        op if structure(op).is_some() => "run sequence and promote-var-handles-to-args first",
-        _ => "pass the op the variable's value instead of its handle",
-    };
     let error = err!(Refused, "cannot promote {variable}: {} uses it", func.describe(node))
         .note("promotion expects users to be 'tf.ReadVariableOp' or 'tf.AssignVariableOp'");
-    func.blame(node, error).help(help)
+    func.blame(node, error)
 }
 
 /// Replaces by plain values the anonymous variables that functions make for their own use.

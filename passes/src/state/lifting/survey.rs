@@ -1,7 +1,7 @@
 //! What some nodes do with each resource, and what stands in the way of lifting it.
 
 use graphfrost_base::{Error, HashMap, HashSet, IndexMap, Result, err};
-use graphfrost_ir::calls::{Call, CallKind};
+use graphfrost_ir::calls::{Call, CallKind, Callee};
 use graphfrost_ir::{
     BlockId, BodyKind, FuncId, Function, Module, NodeId, Table, ValueId, variable,
 };
@@ -111,9 +111,13 @@ impl Atlas {
     /// The anonymous variables that a function opens and at once assigns, with their openers.
     pub fn temporaries(&self, func: &Function, id: FuncId) -> IndexMap<&Resource, NodeId> {
         let (mut openers, assigned) = (self.openers(func, id), self.assigned_first(func, id));
+        let clusters = func.nodes().filter(|&it| regions::kind(func, it) == Some(Regions::Once));
+        let results = clusters.flat_map(|cluster| func.results(cluster));
+        let yielded: HashSet<_> = results.flat_map(|&it| self.resources[id].targets(it)).collect();
         openers.retain(|resource, &mut node| {
             matches!(resource, Resource::Variable(variable) if variable.is_anonymous())
                 && assigned.get(resource) == Some(&func.block_of(node))
+                && !yielded.contains(resource)
         });
         openers
     }
@@ -148,9 +152,15 @@ struct Surveyor<'a> {
 impl Surveyor<'_> {
     fn visit(&mut self, node: NodeId) {
         let (func, facts) = (&self.module[self.id], &self.atlas.resources[self.id]);
+        let fits = |callee: &Callee| {
+            let target = &self.module[callee.func];
+            target.kind == BodyKind::Sequence
+                && target.params().len() == callee.operands.len()
+                && (!callee.returns || target.returned().len() == func.results(node).len())
+        };
         let is_liftable = |call: &&Call| {
             matches!(call.kind, CallKind::Plain | CallKind::Branch | CallKind::Loop)
-                && call.callees.iter().all(|it| self.module[it.func].kind == BodyKind::Sequence)
+                && call.callees.iter().all(fits)
         };
         let call = facts.calls.get(&node);
         for (index, &operand) in func.operands(node).iter().enumerate() {
@@ -169,7 +179,7 @@ impl Surveyor<'_> {
             let fault = (facts.targets(result).len() > 1).then(|| untied(func, node));
             self.record(node, result, &Usage { fault, ..Usage::default() });
         }
-        // The terminators of other regions pass their handles on.
+        // Nothing is known of when, or how often, the regions of another kind of op run.
         if regions::kind(func, node).is_none() && !func.regions(node).is_empty() {
             let user = Usage { other_user: Some(Site { func: self.id, node }), ..Usage::default() };
             for inner in regions::contents(func, node) {

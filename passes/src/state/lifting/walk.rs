@@ -141,9 +141,11 @@ impl<'a, 'm> Walk<'a, 'm> {
     }
 
     fn visit_regions(&mut self, node: NodeId, kind: Regions) -> Result<()> {
-        let mut written = self.written_within(node);
-        // What has no value yet is local to a region, and only one that runs once can give it out.
-        written.retain(|&it| kind == Regions::Once || self.variables[it].value.is_some());
+        // What has no value yet is local to a region.
+        let (written, local): (Vec<_>, Vec<_>) = self
+            .written_within(node)
+            .into_iter()
+            .partition(|&it| self.variables[it].value.is_some());
         let before: Vec<_> = written.iter().map(|&it| self.variables[it].value).collect();
         let results = self.func().results(node).to_vec();
         let kept: Vec<_> = results.iter().map(|&it| self.variable_of(it).is_none()).collect();
@@ -179,6 +181,7 @@ impl<'a, 'm> Walk<'a, 'm> {
         }
         let func = &mut self.module[self.id];
         func.retain_results(node, is_kept);
+        local.into_iter().for_each(|variable| self.variables[variable].value = None);
         for variable in written {
             let variable = &mut self.variables[variable];
             variable.value = Some(func.push_result(node, variable.ty.clone()));
