@@ -153,7 +153,8 @@ impl<'a> Tensors<'a> {
         let mut initial =
             tf::SignatureDef { method_name: DEFAULT_METHOD.into(), ..Default::default() };
         for state in &mut report.state {
-            let mut key = state.variable.clone();
+            // Python takes a signature's inputs as keyword arguments.
+            let mut key = state.variable.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             while def.inputs.contains_key(&key) || def.outputs.contains_key(&format!("{key}/next"))
             {
                 key.push('_');
