@@ -148,7 +148,9 @@ def check_v1_model(tool: Tool, mode: str) -> None:
             y = tf.identity(v1.assign_add(total, tf.reduce_sum(found)))
             session.run(total.initializer)
             info = v1.saved_model.build_tensor_info
-            signature = v1.saved_model.build_signature_def({"ids": info(ids)}, {"y": info(y)}, method)
+            signature = v1.saved_model.build_signature_def(
+                {"ids": info(ids)}, {"y": info(y)}, method
+            )
             builder = v1.saved_model.Builder(str(model))
             builder.add_meta_graph_and_variables(
                 session, tags, {"sum": signature}, main_op=v1.tables_initializer()

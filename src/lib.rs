@@ -1,4 +1,54 @@
 //! Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
+//!
+//! Each subcommand of `graphfrost` is a function here, which takes paths and an options builder
+//! and returns a report. Nothing in a model is ever run, and an output appears whole or not at all.
+//!
+//! # Freezing a model
+//!
+//! The examples run from the root of the repository, whose `fixtures` folder has small models.
+//!
+//! ```
+//! use graphfrost::{FreezeOptions, freeze};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let options = FreezeOptions::new().input_shape("x", [1, -1]).optimize(true);
+//! let report = freeze("fixtures/dense/model", folder.path().join("frozen.pb"), &options)?;
+//!
+//! // The report says which tensors to feed and to fetch.
+//! assert_eq!(report.inputs["x"], "x:0");
+//! assert_eq!(report.outputs["logits"], "logits:0");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Handling a refusal
+//!
+//! A model that cannot be frozen correctly is an [`Error`], whose text says what to try. Programs
+//! match on its [`ErrorKind`].
+//!
+//! ```
+//! use graphfrost::{ErrorKind, Format, FreezeOptions, Mutable, freeze};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let (model, out) = ("fixtures/counter/model", folder.path().join("frozen"));
+//! let options = FreezeOptions::new().format(Format::SavedModel);
+//! let error = freeze(model, &out, &options).unwrap_err();
+//! assert_eq!(error.kind(), ErrorKind::WrittenVariable);
+//!
+//! let report = freeze(model, &out, &options.mutable(Mutable::Keep))?;
+//! assert_eq!(report.kept_variables, ["count"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Looking at a model
+//!
+//! ```
+//! use graphfrost::{InspectOptions, inspect, verify};
+//!
+//! let model = inspect("fixtures/vocabulary/model", &InspectOptions::new())?;
+//! assert_eq!(model.graphs[0].signatures[0].key, "serving_default");
+//! assert!(verify("fixtures/vocabulary/model")?.all(|checked| checked.faults.is_empty()));
+//! # Ok::<(), graphfrost::Error>(())
+//! ```
 
 #![warn(missing_docs)]
 

@@ -5,6 +5,7 @@ mod files;
 mod freeze;
 mod inspect;
 mod load;
+mod outputs;
 mod roundtrip;
 mod scratch;
 mod support;
