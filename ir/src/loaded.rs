@@ -55,7 +55,7 @@ pub struct AssetFeed {
 
 /// The checkpoint and the assets. Nothing is an error until it is asked for, since most models
 /// hold much that a signature never needs.
-pub trait SavedState {
+pub trait SavedState: Send {
     /// The value that a loader restores to a variable, checked against its dtype and shape.
     /// The error, if it restores none or the checkpoint does not fit, says why and what to try.
     fn variable(&self, variable: &VariableId) -> Result<SavedVariable>;

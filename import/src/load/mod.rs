@@ -80,6 +80,12 @@ pub fn tagged(file: &ModelFile, tags: Option<&[String]>) -> Result<usize> {
     select::meta_graph(file.meta_graphs(), tags).map_err(|error| error.in_file(file.path()))
 }
 
+/// The keys that [`Signatures::Named`] may name, sorted.
+pub fn signature_keys(meta: &MetaGraph) -> Result<Vec<String>> {
+    let all = select::signatures(meta.signatures()?, &Signatures::All)?;
+    Ok(all.into_iter().map(|signature| signature.key).collect())
+}
+
 /// Loads one of a file's MetaGraphs, whatever tags the request has.
 pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<Loaded> {
     let (meta, home) = (&file.meta_graphs()[index], Home::of(file));
