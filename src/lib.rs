@@ -53,6 +53,7 @@
 #![warn(missing_docs)]
 
 mod convert;
+mod diff;
 mod error;
 mod files;
 mod freeze;
@@ -62,6 +63,7 @@ mod text;
 mod verify;
 
 pub use convert::{ConvertOptions, Converted, convert};
+pub use diff::{Diff, DiffOptions, Difference, diff};
 pub use error::{Error, ErrorKind, Result};
 pub use freeze::{
     DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, StateTensors,

@@ -7,7 +7,7 @@ use graphfrost_ir::Tensor;
 
 use crate::changes::{Change, Matched, WeightPair, name_of, op_of, same_type};
 use crate::origin::Origin;
-use crate::report::{Detail, Entry, Kind, Report};
+use crate::report::{Detail, Entry, Kind, Report, Verdict};
 use crate::weights::{self, Elements};
 use crate::{Interface, Options, Program, graph, matching, on_both, picture};
 
@@ -48,6 +48,11 @@ impl Comparison {
 
     pub fn finish(self) -> Report {
         self.report
+    }
+
+    /// The verdict so far.
+    pub fn verdict(&self) -> Verdict {
+        self.report.verdict()
     }
 
     pub fn warn(&mut self, warning: String) {

@@ -59,7 +59,7 @@ impl<'a> Program<'a> {
 }
 
 /// Works on both sides at once.
-fn on_both<T: Sync, R: Send>(sides: [T; 2], work: impl Fn(&T) -> R + Sync) -> [R; 2] {
+pub fn on_both<T: Sync, R: Send>(sides: [T; 2], work: impl Fn(&T) -> R + Sync) -> [R; 2] {
     std::thread::scope(|scope| {
         let second = scope.spawn(|| work(&sides[1]));
         [work(&sides[0]), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]

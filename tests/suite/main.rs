@@ -1,6 +1,7 @@
 //! The end-to-end tests, in one binary because linking is slow.
 
 mod completions;
+mod diff;
 mod files;
 mod freeze;
 mod inspect;

@@ -4,10 +4,10 @@ use graphfrost_base::{HashMap, IndexMap, Result, err, quoted};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, FuncId, Function, Initial, Module, Name, Node, NodeId, Port,
-    Table, key, literal, loaded, names, op, order,
+    Table, Type, key, literal, loaded, names, op, order,
 };
 
-use super::label::{DEVICE, Description, Labeller};
+use super::label::{self, DEVICE, Description, Labeller};
 use super::{
     Edge, Endpoint, EndpointKind, Graph, ROOT, Role, Slot, Value, Vertex, VertexId, Weight,
 };
@@ -144,7 +144,7 @@ impl<'m> Builder<'m> {
         let mut extra = Vec::new();
         for (index, output) in func.outputs().iter().enumerate() {
             let key = |part: &str| Name::from(format!("$result {index} {part}"));
-            extra.push((key("type"), Value::Type(output.ty.clone())));
+            extra.extend(label::typed(&format!("result {index} "), &output.ty, func.public));
             extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), Value::of(attr))));
             extra.extend(self.strict.then(|| (key("name"), Value::text(&output.name))));
         }
@@ -245,8 +245,12 @@ impl<'m> Builder<'m> {
         // The types of any other node follow from its attributes.
         if func.is_param(node) || func.kind == BodyKind::Sequence {
             for (index, &result) in func.results(node).iter().enumerate() {
-                let key = if index == 0 { "$type".into() } else { format!("$type {index}").into() };
-                extra.push((key, Value::Type(func.ty(result).clone())));
+                let whose = if index == 0 { String::new() } else { format!("result {index} ") };
+                extra.extend(label::typed(
+                    &whose,
+                    func.ty(result),
+                    func.public && func.is_param(node),
+                ));
             }
         }
         extra
@@ -347,13 +351,7 @@ impl<'m> Builder<'m> {
         self.graph.edges.push(Edge { to, slot, from, port });
     }
 
-    fn expose(
-        &mut self,
-        vertex: VertexId,
-        kind: EndpointKind,
-        key: Name,
-        ty: Option<&graphfrost_ir::Type>,
-    ) {
+    fn expose(&mut self, vertex: VertexId, kind: EndpointKind, key: Name, ty: Option<&Type>) {
         self.graph.endpoints.push(Endpoint { vertex, kind, key, ty: ty.cloned() });
     }
 

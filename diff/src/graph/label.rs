@@ -66,6 +66,20 @@ fn meaning(op: &str, key: &str) -> Meaning {
 /// Stands for a node's device among its attributes.
 pub const DEVICE: &str = "$device";
 
+/// Ends the key of a shape that was inferred, which a file may or may not record.
+const INFERRED: &str = "inferred type";
+
+/// What is compared of a value's type. Only in an interface is its shape more than an annotation.
+pub fn typed(whose: &str, ty: &Type, is_interface: bool) -> impl Iterator<Item = (Name, Value)> {
+    let bare = match ty.dtype {
+        Some(dtype) if !is_interface => Type::unranked(dtype).with_ref(ty.is_ref),
+        _ => ty.clone(),
+    };
+    let inferred = (bare != *ty).then(|| (INFERRED, ty.clone()));
+    let parts = [("type", bare)].into_iter().chain(inferred);
+    parts.map(move |(key, ty)| (format!("${whose}{key}").into(), Value::Type(ty)))
+}
+
 /// Makes labels, each only once.
 pub struct Labeller<'m> {
     /// The module, and the one that it is compared with, which may declare ops that it does not.
@@ -115,7 +129,9 @@ impl<'m> Labeller<'m> {
         let mut all: Vec<_> = attrs.as_slice().iter().chain(missing).collect();
         all.sort_by_key(|(key, _)| key);
 
-        let (mut description, mut annotations) = (Description::default(), Vec::new());
+        let mut description = Description::default();
+        let mut annotations: Vec<_> =
+            kept.extract_if(.., |(key, _)| key.ends_with(INFERRED)).collect();
         for (key, attr) in all {
             match meaning(op, key) {
                 Meaning::Plain => {}
@@ -146,7 +162,9 @@ impl<'m> Labeller<'m> {
             };
             kept.push((key.clone(), value));
         }
-        kept.sort_by(|(a, _), (b, _)| a.cmp(b));
+        for list in [&mut kept, &mut annotations] {
+            list.sort_by(|(a, _), (b, _)| a.cmp(b));
+        }
         let plain = kept.iter().filter(|(key, _)| matches!(meaning(op, key), Meaning::Plain));
         let hash = plain.fold(hash_of(op), |hash, attr| hash_of((hash, attr)));
         let label = Label { op: op.clone(), attrs: kept, annotations, hash };

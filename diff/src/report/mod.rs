@@ -175,7 +175,7 @@ impl Kind {
     const ALL: [Self; 5] =
         [Self::Added, Self::Removed, Self::Changed, Self::Rewired, Self::Renamed];
 
-    fn word(self) -> &'static str {
+    pub fn word(self) -> &'static str {
         match self {
             Self::Added => "added",
             Self::Removed => "removed",

@@ -2,6 +2,7 @@
 //! and shows the result.
 
 mod convert;
+mod diff;
 mod freeze;
 mod freeze_graph;
 mod inspect;
@@ -42,6 +43,7 @@ enum Command {
     FreezeGraph(Box<freeze_graph::Args>),
     Inspect(inspect::Args),
     Verify(verify::Args),
+    Diff(diff::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -56,6 +58,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::FreezeGraph(args) => freeze_graph::run(*args),
         Command::Inspect(args) => inspect::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -1,0 +1,101 @@
+//! The public face of a comparison's report.
+
+use std::fmt;
+use std::path::Path;
+
+use graphfrost_base::Error;
+use graphfrost_diff::{Entry, Report, Verdict};
+use graphfrost_export::Outputs;
+use serde::{Serialize, Serializer};
+
+use crate::Result;
+
+/// What [`diff`](crate::diff()) found. It serialises as the command's JSON report.
+///
+/// It displays as a summary for people, or with `{:#}` as a list of every entry.
+#[derive(Clone, Debug)]
+pub struct Diff {
+    pub(super) report: Report,
+    pub(super) notes: Vec<String>,
+}
+
+/// One entry of a [`Diff`].
+#[derive(Clone, Copy, Debug)]
+pub struct Difference<'a>(&'a Entry);
+
+impl Diff {
+    /// Whether all that was compared has a partner, and equals it.
+    pub fn is_same(&self) -> bool {
+        self.report.verdict() == Verdict::Same
+    }
+
+    /// What differs in the signatures, inputs and outputs.
+    pub fn interface(&self) -> impl Iterator<Item = Difference<'_>> {
+        self.report.interface.iter().map(Difference)
+    }
+
+    /// The nodes and functions that differ.
+    pub fn structure(&self) -> impl Iterator<Item = Difference<'_>> {
+        self.report.structure.iter().map(Difference)
+    }
+
+    /// The variables, constants, tables and assets whose contents differ.
+    pub fn weights(&self) -> impl Iterator<Item = Difference<'_>> {
+        self.report.weights.iter().map(Difference)
+    }
+
+    /// What was chosen on the caller's behalf, such as a version under a Serving base path.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// What could not be compared, or not in the usual way.
+    pub fn warnings(&self) -> &[String] {
+        &self.report.warnings
+    }
+
+    /// The text that it displays as, with ANSI colours.
+    #[doc(hidden)]
+    pub fn styled(&self, all: bool) -> String {
+        self.report.text(all)
+    }
+
+    /// Writes the report as one self-contained page. If this fails, an existing file stays as it was.
+    pub fn write_html(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, mut outputs) = (path.as_ref(), Outputs::new());
+        outputs.stream(path, |out| {
+            let page = self.report.html();
+            out.write_all(page.as_bytes()).map_err(|cause| Error::io("write", path, &cause))
+        })?;
+        Ok(outputs.commit()?)
+    }
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        anstream::adapter::strip_str(&self.styled(f.alternate())).fmt(f)
+    }
+}
+
+impl Serialize for Diff {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.report.serialize(serializer)
+    }
+}
+
+impl<'a> Difference<'a> {
+    /// `added`, `removed`, `changed`, `rewired` or `renamed`, as in the JSON report.
+    pub fn kind(self) -> &'static str {
+        self.0.kind.word()
+    }
+
+    /// Its name in the first model, if it is there.
+    pub fn a(self) -> Option<&'a str> {
+        self.0.a.as_deref()
+    }
+
+    /// Its name in the second model, if it is there.
+    pub fn b(self) -> Option<&'a str> {
+        self.0.b.as_deref()
+    }
+}

@@ -1,0 +1,208 @@
+//! `diff`, on every kind of input. Its matching is tested in its own crate.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use crate::support::{Outcome, fixture, run};
+
+fn model(name: &str) -> PathBuf {
+    fixture(name).join("model")
+}
+
+fn diff(a: &Path, b: &Path, flags: &[&str]) -> Outcome {
+    let mut args: Vec<&dyn AsRef<OsStr>> = vec![&"diff", &a, &b];
+    args.extend(flags.iter().map(|flag| flag as &dyn AsRef<OsStr>));
+    run(&args)
+}
+
+/// The `[kind, a, b]` of each entry of each section, of two inputs that must differ.
+fn entries(a: &Path, b: &Path) -> Value {
+    let report = diff(a, b, &["--json"]).exits(1).json();
+    let section = |name: &str| -> Value {
+        let entries = report[name].as_array().unwrap().iter();
+        entries.map(|entry| json!([entry["kind"], entry["a"], entry["b"]])).collect()
+    };
+    json!([section("interface"), section("structure"), section("weights")])
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    for entry in walkdir::WalkDir::new(from) {
+        let path = entry.unwrap().into_path();
+        let target = to.join(path.strip_prefix(from).unwrap());
+        if path.is_dir() {
+            fs::create_dir_all(target).unwrap();
+        } else {
+            fs::write(target, fs::read(path).unwrap()).unwrap();
+        }
+    }
+}
+
+fn copy_of(name: &str) -> TempDir {
+    let folder = tempdir().unwrap();
+    copy_folder(&model(name), folder.path());
+    folder
+}
+
+/// A copy of a SavedModel, with its graph as text and edited.
+fn edited(name: &str, edit: impl FnOnce(String) -> String) -> TempDir {
+    let folder = copy_of(name);
+    let text = folder.path().join("saved_model.pbtxt");
+    run(&[&"convert", &folder.path(), &"-o", &text]).exits(0);
+    fs::remove_file(folder.path().join("saved_model.pb")).unwrap();
+    fs::write(&text, edit(fs::read_to_string(&text).unwrap())).unwrap();
+    folder
+}
+
+fn frozen(name: &str, flags: &[&str], folder: &TempDir) -> PathBuf {
+    let (model, out) = (model(name), folder.path().join(format!("{name}.pb")));
+    let mut args: Vec<&dyn AsRef<OsStr>> = vec![&"freeze", &model, &"-o", &out];
+    args.extend(flags.iter().map(|flag| flag as &dyn AsRef<OsStr>));
+    run(&args).exits(0);
+    out
+}
+
+#[test]
+fn how_a_checkpoint_is_laid_out_does_not_count() {
+    let outcome = diff(&model("dense"), &model("sharded"), &[]).exits(0);
+    assert!(outcome.stdout.starts_with("Same: ") && outcome.stderr.is_empty(), "{outcome:?}");
+}
+
+#[test]
+fn another_activation_is_one_entry() {
+    let expected = json!([[], [["changed", "hidden/Relu", "hidden/Tanh"]], []]);
+    assert_eq!(entries(&model("dense"), &model("dense-tanh")), expected);
+}
+
+#[test]
+fn retrained_weights_go_by_their_layer_names_in_models_and_checkpoints() {
+    let changed = |name| json!(["changed", name, name]);
+    for part in ["", "variables", "variables/variables", "variables/variables.index"] {
+        let found = entries(&model("dense").join(part), &model("dense-retrained").join(part));
+        let mut weights = found[2].as_array().unwrap().clone();
+        weights.sort_by_key(Value::to_string);
+        assert_eq!(weights, [changed("head/bias"), changed("head/kernel")], "{part}");
+        assert_eq!((&found[0], &found[1]), (&json!([]), &json!([])));
+    }
+}
+
+#[test]
+fn a_tolerance_forgives_small_differences() {
+    let (a, b) = (model("dense"), model("dense-retrained"));
+    let report = diff(&a, &b, &["--json", "--atol", "0.1"]).exits(1).json();
+    assert_eq!(report["verdict"], "retrained");
+    assert_eq!(report["weights"].as_array().unwrap().len(), 1);
+    assert_eq!(report["weights"][0]["elements"]["differing"], 1);
+    diff(&a, &b, &["--atol", "0.3"]).exits(0);
+    diff(&a, &b, &["--rtol", "-1"]).exits(2).says("tolerance");
+}
+
+#[test]
+fn a_saved_model_is_the_same_as_its_frozen_graph() {
+    let folder = tempdir().unwrap();
+    for name in ["dense", "keras-conv", "control-flow", "dtypes", "vocabulary", "mutable-table"] {
+        let graph = frozen(name, &[], &folder);
+        diff(&model(name), &graph, &[]).exits(0);
+        diff(&graph, &model(name), &["--strict"]).exits(0);
+    }
+    diff(&model("counter"), &frozen("counter", &["--mutable", "keep"], &folder), &[]).exits(0);
+    let found = entries(&model("dense"), &frozen("dense-tanh", &[], &folder));
+    assert_eq!(found, json!([[], [["changed", "hidden/Relu", "hidden/Tanh"]], []]));
+}
+
+#[test]
+fn a_change_that_two_signatures_reach_is_one_entry() {
+    let other = edited("keras-conv", |text| text.replace("op: \"Relu\"", "op: \"Selu\""));
+    assert_eq!(entries(&model("keras-conv"), other.path())[1].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn signatures_and_their_keys_are_the_interface() {
+    let renamed = edited("dense", |text| text.replace("key: \"logits\"", "key: \"scores\""));
+    let found = entries(&model("dense"), renamed.path());
+    assert_eq!(found, json!([[["renamed", "logits", "scores"]], [], []]));
+
+    let fewer = edited("keras-conv", |text| text.replace("key: \"serve\"", "key: \"other\""));
+    let found = entries(&model("keras-conv"), fewer.path());
+    assert_eq!(found[0], json!([["removed", "serve", null], ["added", null, "other"]]));
+    diff(&model("keras-conv"), fewer.path(), &["--signature", "serving_default"]).exits(0);
+    diff(&model("dense"), &model("dense"), &["--signature", "serving"])
+        .exits(2)
+        .says("no signature");
+}
+
+#[test]
+fn another_word_in_an_asset_counts() {
+    let other = copy_of("vocabulary");
+    let words = other.path().join("assets/words.txt");
+    fs::write(&words, format!("X{}", &fs::read_to_string(&words).unwrap()[1..])).unwrap();
+    let report = diff(&model("vocabulary"), other.path(), &["--json"]).exits(1).json();
+    assert_eq!(report["verdict"], "retrained");
+}
+
+#[test]
+fn a_meta_graph_is_compared_with_its_checkpoint_or_else_says_so() {
+    let (meta, folder) = (fixture("v1-loop/model.ckpt.meta"), tempdir().unwrap());
+    assert_eq!(diff(&meta, &meta, &["--json"]).exits(0).json()["compared"]["variables"], true);
+    let graph = folder.path().join("graph.pbtxt");
+    run(&[&"convert", &meta, &"--to", &"graphdef", &"-o", &graph]).exits(0);
+    let outcome = diff(&meta, &graph, &[]).exits(0).says("only the structure is compared");
+    assert!(outcome.stdout.starts_with("Same structure"), "{}", outcome.stdout);
+}
+
+#[test]
+fn damaged_or_missing_weights_are_an_error_and_no_difference() {
+    let other = copy_of("dense");
+    let data = other.path().join("variables/variables.data-00000-of-00001");
+    let mut bytes = fs::read(&data).unwrap();
+    bytes[0] ^= 1;
+    fs::write(&data, bytes).unwrap();
+    diff(&model("dense"), other.path(), &[]).exits(2).says("checksum");
+    fs::remove_dir_all(other.path().join("variables")).unwrap();
+    diff(&model("dense"), other.path(), &[]).exits(2).says("missing");
+    diff(&model("dense"), &model("dense").join("variables"), &[]).exits(2).says("is a checkpoint");
+}
+
+#[test]
+fn the_page_is_written_beside_the_summary() {
+    let folder = tempdir().unwrap();
+    let page = folder.path().join("report.html");
+    let outcome = diff(&model("dense"), &model("dense-tanh"), &["--html", page.to_str().unwrap()]);
+    assert!(outcome.exits(1).stdout.starts_with("Changed: "));
+    assert!(fs::read_to_string(page).unwrap().contains("hidden/Tanh"));
+}
+
+/// Runs the manual's own lines, in a repository whose model goes from `dense` to `dense-tanh`.
+#[cfg(unix)]
+#[test]
+fn the_git_set_up_of_the_manual_works() {
+    let manual = include_str!("../../docs/diff.md").split("\n## Git\n").nth(1).unwrap();
+    let blocks: Vec<_> = manual.split("```").filter_map(|text| text.strip_prefix("sh\n")).collect();
+    let repository = tempdir().unwrap();
+    let shell = |script: &str| {
+        let tools = Path::new(env!("CARGO_BIN_EXE_graphfrost")).parent().unwrap().display();
+        let output = Command::new("sh")
+            .args(["-c", script])
+            .current_dir(&repository)
+            .env_clear()
+            .env("PATH", format!("{tools}:{}", std::env::var("PATH").unwrap()))
+            .output()
+            .unwrap();
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    };
+    let commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm model";
+    copy_folder(&model("dense"), &repository.path().join("model"));
+    shell(&format!("git init -q\n{}\n{commit}", blocks[0]));
+    assert!(shell("git show --ext-diff").contains("model/saved_model.pb\nAdded\n"));
+
+    copy_folder(&model("dense-tanh"), &repository.path().join("model"));
+    let shown = shell("git diff && echo finished");
+    assert!(shown.contains("op Relu -> Tanh") && shown.ends_with("finished\n"), "{shown}");
+
+    copy_folder(&model("dense-retrained"), &repository.path().join("model"));
+    assert!(shell(blocks[1]).starts_with("Retrained: 2 of 4 weights"));
+}
