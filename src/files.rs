@@ -80,12 +80,12 @@ impl Opened {
     }
 
     /// The graph with what a loader would give it. The notes become its first warnings.
-    pub fn load(self, request: &import::Request) -> Result<Loaded> {
+    pub fn load(&self, request: &import::Request) -> Result<Loaded> {
         let mut loaded = match &self.model {
             Model::Protobuf(file) => import::load_file(file, request)?,
             Model::Mlir(source) => source.load(request)?,
         };
-        loaded.warnings.splice(..0, self.notes);
+        loaded.warnings.splice(..0, self.notes.clone());
         Ok(loaded)
     }
 }

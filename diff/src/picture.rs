@@ -89,31 +89,21 @@ impl Overlay<'_> {
         })
     }
 
-    fn neighbours(&self, spot: Spot, inward: bool) -> IndexSet<Spot> {
-        // Enough to find the changed ones, and bounded for a node that the whole graph uses.
-        const MOST_EDGES: usize = 256;
-        self.edges(spot, inward).take(MOST_EDGES).map(|(.., far)| far).collect()
-    }
-
-    /// The changes that touch `seed` or share a neighbour with it, and so on, with their neighbours.
+    /// The changes that at most two unchanged nodes part from `seed` or from one another, with
+    /// their neighbours.
     fn gather(&self, seed: Spot, seeds: &IndexSet<Spot>, taken: &mut HashSet<Spot>) -> Vec<Spot> {
         let (mut changed, mut shown) = (vec![seed], IndexSet::from_iter([seed]));
         let mut next = 0;
         while let Some(&spot) = changed.get(next) {
             next += 1;
-            let mut near = Vec::new();
-            for inward in [true, false] {
-                let (seeded, plain): (Vec<_>, Vec<_>) =
-                    self.neighbours(spot, inward).into_iter().partition(|far| seeds.contains(far));
-                near.extend(seeded);
-                for &far in plain.iter().take(MOST_NEIGHBOURS) {
-                    shown.insert(far);
-                    near.extend(
-                        [true, false].into_iter().flat_map(|way| self.neighbours(far, way)),
-                    );
-                }
+            let (mut near, beside) = self.surroundings(spot, seeds);
+            for &neighbour in &beside {
+                let (changes, further) = self.surroundings(neighbour, seeds);
+                near.extend(changes);
+                near.extend(further.into_iter().flat_map(|far| self.surroundings(far, seeds).0));
             }
-            for far in near.into_iter().filter(|far| seeds.contains(far)) {
+            shown.extend(beside);
+            for far in near {
                 if changed.len() < MOST_CHANGES_PER_REGION && taken.insert(far) {
                     changed.push(far);
                     shown.insert(far);
@@ -121,6 +111,20 @@ impl Overlay<'_> {
             }
         }
         shown.into_iter().collect()
+    }
+
+    /// A spot's changed neighbours, and the first few of the others.
+    fn surroundings(&self, spot: Spot, seeds: &IndexSet<Spot>) -> (Vec<Spot>, Vec<Spot>) {
+        // Bounds the work at a node that the whole graph uses.
+        const MOST_EDGES: usize = 64;
+        let (mut changed, mut plain) = (Vec::new(), Vec::new());
+        for inward in [true, false] {
+            let ends = self.edges(spot, inward).take(MOST_EDGES).map(|(.., far)| far);
+            let ends: IndexSet<_> = ends.collect();
+            changed.extend(ends.iter().filter(|far| seeds.contains(*far)));
+            plain.extend(ends.iter().filter(|far| !seeds.contains(*far)).take(MOST_NEIGHBOURS));
+        }
+        (changed, plain)
     }
 
     fn region(&self, spots: &[Spot]) -> Region {

@@ -9,7 +9,9 @@ use std::path::Path;
 
 use graphfrost_base::{Result, err, listing, quoted};
 use graphfrost_diff::{Comparison, Interface, Options, Program, Tolerance, Verdict, on_both};
-use graphfrost_import::Signatures;
+use graphfrost_import::{Signatures, declared_variables};
+use graphfrost_passes::Context;
+use graphfrost_passes::freeze::saved_model_view;
 
 pub use report::{Diff, Difference};
 
@@ -98,17 +100,17 @@ pub fn diff(
     }
     let models = sides.iter().filter_map(Side::model);
     models.clone().try_for_each(|model| model.opened.input.check_unchanged())?;
-    let notes = models.flat_map(|model| model.opened.notes.clone()).collect();
+    let notes = models.flat_map(|model| model.notes.clone()).collect();
     Ok(Diff { report: comparison.finish(), notes })
 }
 
 fn compare_models(models: [&Model; 2], options: &DiffOptions, out: &mut Comparison) -> Result<()> {
-    let chosen = options.signature.clone().map(Signatures::Named);
     match models.map(|model| !model.signatures.is_empty()) {
         [true, true] => compare_signatures(models, options, out),
-        [false, false] if chosen.is_some() => {
+        [false, false] if options.signature.is_some() => {
             Err(err!(Usage, "neither model has signatures").help("leave out --signature"))
         }
+        [false, false] if models.iter().all(|model| model.is_text()) => compare_texts(models, out),
         [false, false] => compare_whole(models, out),
         [_, second] => compare_with_graph(models, usize::from(second), options, out),
     }
@@ -122,6 +124,17 @@ fn compare_whole(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
     out.programs(loaded.each_ref().map(|loaded| side::program(loaded, whole, with_values)))
 }
 
+/// Compares two modules of MLIR text as they are written, with what no GraphDef could hold.
+fn compare_texts(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
+    let modules = both(on_both(models, |model| Ok(model.text()?.unwrap_or_default())))?;
+    for (model, module) in models.into_iter().zip(&modules) {
+        if !declared_variables(module).is_empty() {
+            model.skip_values(side::NO_CHECKPOINT, out);
+        }
+    }
+    out.programs(modules.each_ref().map(Program::whole))
+}
+
 /// Compares a signature of `models[served]`, as `freeze` would write it, with a bare graph.
 fn compare_with_graph(
     models: [&Model; 2],
@@ -130,6 +143,13 @@ fn compare_with_graph(
     out: &mut Comparison,
 ) -> Result<()> {
     let (model, bare) = (models[served], models[1 - served]);
+    if let Some(text) = bare.text()?.filter(|module| module.is_saved_model) {
+        let wanted = options.signature.clone().map_or(Signatures::All, Signatures::Named);
+        let view = saved_model_view(&model.load(wanted)?, &mut Context::default())?;
+        let mut programs = [Program::whole(&text); 2];
+        programs[served] = Program::whole(&view);
+        return out.programs(programs);
+    }
     let graph = bare.load(Signatures::None)?;
     let wanted = options.signature.clone().map_or(Signatures::Default, Signatures::Named);
     let frozen = match Frozen::like(&graph.module, model, wanted, options.comparing.strict)? {

@@ -6,10 +6,13 @@ use graphfrost_base::{ErrorKind, Result, escaped};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
 use graphfrost_diff::{Comparison, Interface, NamedTensor, Program};
 use graphfrost_import::{self as import, Kind, Request, Signatures};
+use graphfrost_ir::Module;
 use graphfrost_ir::loaded::Loaded;
 
 use super::DiffOptions;
 use crate::files::{self, Opened};
+
+pub const NO_CHECKPOINT: &str = "has variables, but no checkpoint";
 
 pub enum Side {
     Model(Box<Model>),
@@ -18,6 +21,7 @@ pub enum Side {
 
 pub struct Model {
     pub opened: Opened,
+    pub notes: Vec<String>,
     /// The keys of its signatures, sorted.
     pub signatures: Vec<String>,
     tags: Option<Vec<String>>,
@@ -32,7 +36,8 @@ impl Side {
             let checkpoint = Checkpoint::open(&Checkpoint::locate(path)?)?;
             return tensors(&checkpoint, options.comparing.strict).map(Self::Checkpoint);
         }
-        let opened = files::open(path)?;
+        let mut opened = files::open(path)?;
+        let notes = std::mem::take(&mut opened.notes);
         let (signatures, tags) = match &opened.model {
             files::Model::Protobuf(file) => {
                 // The tags are meant for the other side, if this one has none to choose by.
@@ -40,9 +45,10 @@ impl Side {
                 let graph = &file.meta_graphs()[import::tagged(file, tags.as_deref())?];
                 (import::signature_keys(graph)?, tags)
             }
+            files::Model::Mlir(_) => Default::default(),
         };
         let was_given_as_file = !path.is_dir();
-        Ok(Self::Model(Box::new(Model { opened, signatures, tags, was_given_as_file })))
+        Ok(Self::Model(Box::new(Model { opened, notes, signatures, tags, was_given_as_file })))
     }
 
     pub fn model(&self) -> Option<&Model> {
@@ -63,10 +69,19 @@ fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>> {
 
 impl Model {
     pub fn load(&self, signatures: Signatures) -> Result<Loaded> {
-        let request = Request { tags: self.tags.clone(), signatures, ..Request::default() };
+        self.opened.load(&Request { tags: self.tags.clone(), signatures, ..Request::default() })
+    }
+
+    /// Its module as it is written, if it is MLIR text.
+    pub fn text(&self) -> Result<Option<Module>> {
         match &self.opened.model {
-            files::Model::Protobuf(file) => import::load_file(file, &request),
+            files::Model::Protobuf(_) => Ok(None),
+            files::Model::Mlir(source) => source.module().map(Some),
         }
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.opened.model, files::Model::Mlir(_))
     }
 
     pub fn name(&self) -> String {
@@ -77,9 +92,15 @@ impl Model {
         warnings.iter().for_each(|warning| out.warn(format!("{}: {warning}", self.name())));
     }
 
+    pub fn skip_values(&self, lack: &str, out: &mut Comparison) {
+        out.warn(format!("{} {lack}: only the structure is compared", self.name()));
+        out.skip_variables();
+    }
+
     fn kind(&self) -> Kind {
         match &self.opened.model {
             files::Model::Protobuf(file) => file.kind(),
+            files::Model::Mlir(_) => Kind::GraphDef,
         }
     }
 
@@ -109,7 +130,7 @@ impl Model {
         };
         if self.is_lone_file() {
             return Ok(match first {
-                Some(_) => Some("has variables, but no checkpoint"),
+                Some(_) => Some(NO_CHECKPOINT),
                 None if lacks_table() => Some("has saved tables, but no checkpoint"),
                 None => lacks_asset().then_some("has assets, which are not beside it"),
             });
@@ -130,8 +151,7 @@ pub fn have_values(sides: &[(&Model, &Loaded)], out: &mut Comparison) -> Result<
     for (model, loaded) in sides {
         model.pass_on(&loaded.warnings, out);
         if let Some(lack) = model.missing_values(loaded)? {
-            out.warn(format!("{} {lack}: only the structure is compared", model.name()));
-            out.skip_variables();
+            model.skip_values(lack, out);
             have_all = false;
         }
     }

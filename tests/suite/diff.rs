@@ -115,6 +115,46 @@ fn a_saved_model_is_the_same_as_its_frozen_graph() {
 }
 
 #[test]
+fn mlir_text_is_compared_with_itself_with_graphs_and_with_saved_models() {
+    let folder = tempdir().unwrap();
+    let graph = frozen("control-flow", &[], &folder);
+    let text = graph.with_extension("mlir");
+    run(&[&"convert", &graph, &"-o", &text]).exits(0);
+    diff(&graph, &text, &[]).exits(0);
+    diff(&text, &model("control-flow"), &[]).exits(0);
+
+    let [dense, retrained] = ["dense", "dense-retrained"].map(|name| {
+        let view = folder.path().join(name).with_extension("mlir");
+        run(&[&"opt", &model(name), &"--pipeline", &"", &"-o", &view]).exits(0);
+        view
+    });
+    diff(&model("dense"), &dense, &[]).exits(0);
+    assert!(diff(&dense, &retrained, &[]).exits(1).stdout.starts_with("Retrained: 2 of 4"));
+}
+
+#[test]
+fn in_mlir_text_the_order_of_effects_counts_and_no_other() {
+    let folder = tempdir().unwrap();
+    let handle = "tensor<!tf_type.resource<tensor<f32>>>";
+    let lines = [
+        format!(r#"%r = "tf.ReadVariableOp"(%v) : ({handle}) -> tensor<f32>"#),
+        format!(r#""tf.AssignVariableOp"(%v, %x) : ({handle}, tensor<f32>) -> ()"#),
+        r#"%n = "tf.Neg"(%x) : (tensor<f32>) -> tensor<f32>"#.to_owned(),
+    ];
+    let [first, moved, swapped] = [[0, 1, 2], [2, 0, 1], [1, 0, 2]].map(|order| {
+        let (path, body) = (
+            folder.path().join(format!("{}.mlir", order[0])),
+            order.map(|at| &*lines[at]).join("\n"),
+        );
+        let head = format!("func.func @main(%v: {handle}, %x: tensor<f32>) -> tensor<f32>");
+        fs::write(&path, format!("{head} {{\n{body}\nreturn %r : tensor<f32>\n}}")).unwrap();
+        path
+    });
+    diff(&first, &moved, &[]).exits(0);
+    diff(&first, &swapped, &[]).exits(1);
+}
+
+#[test]
 fn a_change_that_two_signatures_reach_is_one_entry() {
     let other = edited("keras-conv", |text| text.replace("op: \"Relu\"", "op: \"Selu\""));
     assert_eq!(entries(&model("keras-conv"), other.path())[1].as_array().unwrap().len(), 1);

@@ -67,7 +67,8 @@ impl<'m> Builder<'m> {
     fn add_whole(&mut self, fetched: &[String]) {
         let module = self.module;
         for (id, func) in module.functions() {
-            if module.graph == Some(id) && func.params().is_empty() && func.outputs().is_empty() {
+            let has_ends = !func.params().is_empty() || func.predecessors(func.ret()).len() > 0;
+            if module.graph == Some(id) && func.kind == BodyKind::Graph && !has_ends {
                 self.add_top_graph(id, fetched);
                 continue;
             }
@@ -81,11 +82,11 @@ impl<'m> Builder<'m> {
         for name in module.globals.keys().chain(module.assets.keys()) {
             self.symbol(name);
         }
-        self.refer(ROOT, &module.initializers);
-        if module.graph.is_none() {
-            let described = self.labeller.take_apart(&literal!("graph"), &module.attrs, Vec::new());
-            self.graph.vertices[ROOT as usize].label = described.label;
+        for (index, name) in (0..).zip(&module.initializers) {
+            let initializer = self.symbol(name);
+            self.connect(initializer, 0, ROOT, Slot::Operand(index));
         }
+        self.relabel(ROOT, literal!("graph"), &module.attrs, Vec::new());
     }
 
     fn add_top_graph(&mut self, id: FuncId, fetched: &[String]) {
@@ -148,9 +149,7 @@ impl<'m> Builder<'m> {
             extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), Value::of(attr))));
             extra.extend(self.strict.then(|| (key("name"), Value::text(&output.name))));
         }
-        let description = self.labeller.take_apart(&literal!("function"), &func.attrs, extra);
-        self.graph.vertices[vertex as usize].label = description.label;
-        self.adopt(vertex, &description, &func.attrs, None);
+        self.relabel(vertex, literal!("function"), &func.attrs, extra);
 
         let mut vertices = Vertices::default();
         let mut blocks = vec![(func.body(), vertex)];
@@ -254,6 +253,12 @@ impl<'m> Builder<'m> {
             }
         }
         extra
+    }
+
+    fn relabel(&mut self, vertex: VertexId, op: Name, attrs: &Attrs, extra: Vec<(Name, Value)>) {
+        let description = self.labeller.take_apart(&op, attrs, extra);
+        self.graph.vertices[vertex as usize].label = description.label;
+        self.adopt(vertex, &description, attrs, None);
     }
 
     /// Gives a vertex the weights, symbols and shared names of its attributes.
