@@ -190,8 +190,12 @@ impl Comparison {
         Ok(found)
     }
 
-    /// The changes that neither another call site nor an earlier signature has given.
+    /// The changes that neither another call site nor an earlier signature has given, in order.
     fn news(&mut self, matched: &Matched, mut changes: Vec<Change>) -> Vec<Change> {
+        changes.sort_by_cached_key(|change| {
+            let side = usize::from(change.vertices[0].is_none());
+            (side, change.vertices[side].map(|id| matched.graphs[side].position(id)))
+        });
         let mut inlined = HashSet::default();
         let mut counts = HashMap::<Identity, usize>::default();
         changes.retain(|change| {

@@ -119,10 +119,18 @@ impl Overlay<'_> {
         const MOST_EDGES: usize = 64;
         let (mut changed, mut plain) = (Vec::new(), Vec::new());
         for inward in [true, false] {
-            let ends = self.edges(spot, inward).take(MOST_EDGES).map(|(.., far)| far);
-            let ends: IndexSet<_> = ends.collect();
-            changed.extend(ends.iter().filter(|far| seeds.contains(*far)));
-            plain.extend(ends.iter().filter(|far| !seeds.contains(*far)).take(MOST_NEIGHBOURS));
+            let mut ends = IndexMap::<Spot, [bool; 2]>::default();
+            for (side, _, far) in self.edges(spot, inward).take(MOST_EDGES) {
+                ends.entry(far).or_default()[side] = true;
+            }
+            changed.extend(ends.keys().filter(|far| seeds.contains(*far)));
+            // The weights that a node has kept would crowd out the path that runs through it.
+            ends.retain(|far, sides| {
+                let is_kept_weight =
+                    *sides == [true; 2] && self.matched.graphs[far.0].is_parameter(far.1);
+                !is_kept_weight && !seeds.contains(far)
+            });
+            plain.extend(ends.into_keys().take(MOST_NEIGHBOURS));
         }
         (changed, plain)
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::{TempDir, tempdir};
 
+use crate::scratch::Scratch;
 use crate::support::{Outcome, fixture, run};
 
 fn model(name: &str) -> PathBuf {
@@ -30,36 +30,18 @@ fn entries(a: &Path, b: &Path) -> Value {
     json!([section("interface"), section("structure"), section("weights")])
 }
 
-fn copy_folder(from: &Path, to: &Path) {
-    for entry in walkdir::WalkDir::new(from) {
-        let path = entry.unwrap().into_path();
-        let target = to.join(path.strip_prefix(from).unwrap());
-        if path.is_dir() {
-            fs::create_dir_all(target).unwrap();
-        } else {
-            fs::write(target, fs::read(path).unwrap()).unwrap();
-        }
-    }
+/// A copy of a fixture, with its SavedModel's graph as text and edited.
+fn edited(name: &str, from: &str, to: &str) -> Scratch {
+    let copy = Scratch::of(name);
+    let text = copy.path("model/saved_model.pbtxt");
+    run(&[&"convert", &model(name), &"-o", &text]).exits(0);
+    fs::remove_file(copy.path("model/saved_model.pb")).unwrap();
+    fs::write(&text, fs::read_to_string(&text).unwrap().replace(from, to)).unwrap();
+    copy
 }
 
-fn copy_of(name: &str) -> TempDir {
-    let folder = tempdir().unwrap();
-    copy_folder(&model(name), folder.path());
-    folder
-}
-
-/// A copy of a SavedModel, with its graph as text and edited.
-fn edited(name: &str, edit: impl FnOnce(String) -> String) -> TempDir {
-    let folder = copy_of(name);
-    let text = folder.path().join("saved_model.pbtxt");
-    run(&[&"convert", &folder.path(), &"-o", &text]).exits(0);
-    fs::remove_file(folder.path().join("saved_model.pb")).unwrap();
-    fs::write(&text, edit(fs::read_to_string(&text).unwrap())).unwrap();
-    folder
-}
-
-fn frozen(name: &str, flags: &[&str], folder: &TempDir) -> PathBuf {
-    let (model, out) = (model(name), folder.path().join(format!("{name}.pb")));
+fn frozen(name: &str, flags: &[&str], folder: &Scratch) -> PathBuf {
+    let (model, out) = (model(name), folder.path(&format!("{name}.pb")));
     let mut args: Vec<&dyn AsRef<OsStr>> = vec![&"freeze", &model, &"-o", &out];
     args.extend(flags.iter().map(|flag| flag as &dyn AsRef<OsStr>));
     run(&args).exits(0);
@@ -103,7 +85,7 @@ fn a_tolerance_forgives_small_differences() {
 
 #[test]
 fn a_saved_model_is_the_same_as_its_frozen_graph() {
-    let folder = tempdir().unwrap();
+    let folder = Scratch::empty();
     for name in ["dense", "keras-conv", "control-flow", "dtypes", "vocabulary", "mutable-table"] {
         let graph = frozen(name, &[], &folder);
         diff(&model(name), &graph, &[]).exits(0);
@@ -116,7 +98,7 @@ fn a_saved_model_is_the_same_as_its_frozen_graph() {
 
 #[test]
 fn mlir_text_is_compared_with_itself_with_graphs_and_with_saved_models() {
-    let folder = tempdir().unwrap();
+    let folder = Scratch::empty();
     let graph = frozen("control-flow", &[], &folder);
     let text = graph.with_extension("mlir");
     run(&[&"convert", &graph, &"-o", &text]).exits(0);
@@ -124,7 +106,7 @@ fn mlir_text_is_compared_with_itself_with_graphs_and_with_saved_models() {
     diff(&text, &model("control-flow"), &[]).exits(0);
 
     let [dense, retrained] = ["dense", "dense-retrained"].map(|name| {
-        let view = folder.path().join(name).with_extension("mlir");
+        let view = folder.path(name).with_extension("mlir");
         run(&[&"opt", &model(name), &"--pipeline", &"", &"-o", &view]).exits(0);
         view
     });
@@ -134,7 +116,7 @@ fn mlir_text_is_compared_with_itself_with_graphs_and_with_saved_models() {
 
 #[test]
 fn in_mlir_text_the_order_of_effects_counts_and_no_other() {
-    let folder = tempdir().unwrap();
+    let folder = Scratch::empty();
     let handle = "tensor<!tf_type.resource<tensor<f32>>>";
     let lines = [
         format!(r#"%r = "tf.ReadVariableOp"(%v) : ({handle}) -> tensor<f32>"#),
@@ -142,10 +124,8 @@ fn in_mlir_text_the_order_of_effects_counts_and_no_other() {
         r#"%n = "tf.Neg"(%x) : (tensor<f32>) -> tensor<f32>"#.to_owned(),
     ];
     let [first, moved, swapped] = [[0, 1, 2], [2, 0, 1], [1, 0, 2]].map(|order| {
-        let (path, body) = (
-            folder.path().join(format!("{}.mlir", order[0])),
-            order.map(|at| &*lines[at]).join("\n"),
-        );
+        let (path, body) =
+            (folder.path(&format!("{}.mlir", order[0])), order.map(|at| &*lines[at]).join("\n"));
         let head = format!("func.func @main(%v: {handle}, %x: tensor<f32>) -> tensor<f32>");
         fs::write(&path, format!("{head} {{\n{body}\nreturn %r : tensor<f32>\n}}")).unwrap();
         path
@@ -156,20 +136,20 @@ fn in_mlir_text_the_order_of_effects_counts_and_no_other() {
 
 #[test]
 fn a_change_that_two_signatures_reach_is_one_entry() {
-    let other = edited("keras-conv", |text| text.replace("op: \"Relu\"", "op: \"Selu\""));
-    assert_eq!(entries(&model("keras-conv"), other.path())[1].as_array().unwrap().len(), 1);
+    let other = edited("keras-conv", "op: \"Relu\"", "op: \"Selu\"");
+    assert_eq!(entries(&model("keras-conv"), &other.path("model"))[1].as_array().unwrap().len(), 1);
 }
 
 #[test]
 fn signatures_and_their_keys_are_the_interface() {
-    let renamed = edited("dense", |text| text.replace("key: \"logits\"", "key: \"scores\""));
-    let found = entries(&model("dense"), renamed.path());
+    let renamed = edited("dense", "key: \"logits\"", "key: \"scores\"");
+    let found = entries(&model("dense"), &renamed.path("model"));
     assert_eq!(found, json!([[["renamed", "logits", "scores"]], [], []]));
 
-    let fewer = edited("keras-conv", |text| text.replace("key: \"serve\"", "key: \"other\""));
-    let found = entries(&model("keras-conv"), fewer.path());
+    let fewer = edited("keras-conv", "key: \"serve\"", "key: \"other\"");
+    let found = entries(&model("keras-conv"), &fewer.path("model"));
     assert_eq!(found[0], json!([["removed", "serve", null], ["added", null, "other"]]));
-    diff(&model("keras-conv"), fewer.path(), &["--signature", "serving_default"]).exits(0);
+    diff(&model("keras-conv"), &fewer.path("model"), &["--signature", "serving_default"]).exits(0);
     diff(&model("dense"), &model("dense"), &["--signature", "serving"])
         .exits(2)
         .says("no signature");
@@ -177,18 +157,17 @@ fn signatures_and_their_keys_are_the_interface() {
 
 #[test]
 fn another_word_in_an_asset_counts() {
-    let other = copy_of("vocabulary");
-    let words = other.path().join("assets/words.txt");
-    fs::write(&words, format!("X{}", &fs::read_to_string(&words).unwrap()[1..])).unwrap();
-    let report = diff(&model("vocabulary"), other.path(), &["--json"]).exits(1).json();
+    let other = Scratch::of("vocabulary");
+    other.edit("model/assets/words.txt", |words| words[0] = b'X');
+    let report = diff(&model("vocabulary"), &other.path("model"), &["--json"]).exits(1).json();
     assert_eq!(report["verdict"], "retrained");
 }
 
 #[test]
 fn a_meta_graph_is_compared_with_its_checkpoint_or_else_says_so() {
-    let (meta, folder) = (fixture("v1-loop/model.ckpt.meta"), tempdir().unwrap());
+    let (meta, folder) = (fixture("v1-loop/model.ckpt.meta"), Scratch::empty());
     assert_eq!(diff(&meta, &meta, &["--json"]).exits(0).json()["compared"]["variables"], true);
-    let graph = folder.path().join("graph.pbtxt");
+    let graph = folder.path("graph.pbtxt");
     run(&[&"convert", &meta, &"--to", &"graphdef", &"-o", &graph]).exits(0);
     let outcome = diff(&meta, &graph, &[]).exits(0).says("only the structure is compared");
     assert!(outcome.stdout.starts_with("Same structure"), "{}", outcome.stdout);
@@ -196,21 +175,18 @@ fn a_meta_graph_is_compared_with_its_checkpoint_or_else_says_so() {
 
 #[test]
 fn damaged_or_missing_weights_are_an_error_and_no_difference() {
-    let other = copy_of("dense");
-    let data = other.path().join("variables/variables.data-00000-of-00001");
-    let mut bytes = fs::read(&data).unwrap();
-    bytes[0] ^= 1;
-    fs::write(&data, bytes).unwrap();
-    diff(&model("dense"), other.path(), &[]).exits(2).says("checksum");
-    fs::remove_dir_all(other.path().join("variables")).unwrap();
-    diff(&model("dense"), other.path(), &[]).exits(2).says("missing");
+    let other = Scratch::of("dense");
+    other.edit("model/variables/variables.data-00000-of-00001", |bytes| bytes[0] ^= 1);
+    diff(&model("dense"), &other.path("model"), &[]).exits(2).says("checksum");
+    fs::remove_dir_all(other.path("model/variables")).unwrap();
+    diff(&model("dense"), &other.path("model"), &[]).exits(2).says("missing");
     diff(&model("dense"), &model("dense").join("variables"), &[]).exits(2).says("is a checkpoint");
 }
 
 #[test]
 fn the_page_is_written_beside_the_summary() {
-    let folder = tempdir().unwrap();
-    let page = folder.path().join("report.html");
+    let folder = Scratch::empty();
+    let page = folder.path("report.html");
     let outcome = diff(&model("dense"), &model("dense-tanh"), &["--html", page.to_str().unwrap()]);
     assert!(outcome.exits(1).stdout.starts_with("Changed: "));
     assert!(fs::read_to_string(page).unwrap().contains("hidden/Tanh"));
@@ -222,27 +198,28 @@ fn the_page_is_written_beside_the_summary() {
 fn the_git_set_up_of_the_manual_works() {
     let manual = include_str!("../../docs/diff.md").split("\n## Git\n").nth(1).unwrap();
     let blocks: Vec<_> = manual.split("```").filter_map(|text| text.strip_prefix("sh\n")).collect();
-    let repository = tempdir().unwrap();
+    let repository = Scratch::empty();
     let shell = |script: &str| {
         let tools = Path::new(env!("CARGO_BIN_EXE_graphfrost")).parent().unwrap().display();
         let output = Command::new("sh")
             .args(["-c", script])
-            .current_dir(&repository)
+            .current_dir(repository.path(""))
             .env_clear()
             .env("PATH", format!("{tools}:{}", std::env::var("PATH").unwrap()))
             .output()
             .unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
     };
+    let put = |name| shell(&format!("cp -R '{}' .", model(name).display()));
     let commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -qm model";
-    copy_folder(&model("dense"), &repository.path().join("model"));
+    put("dense");
     shell(&format!("git init -q\n{}\n{commit}", blocks[0]));
     assert!(shell("git show --ext-diff").contains("model/saved_model.pb\nAdded\n"));
 
-    copy_folder(&model("dense-tanh"), &repository.path().join("model"));
+    put("dense-tanh");
     let shown = shell("git diff && echo finished");
     assert!(shown.contains("op Relu -> Tanh") && shown.ends_with("finished\n"), "{shown}");
 
-    copy_folder(&model("dense-retrained"), &repository.path().join("model"));
+    put("dense-retrained");
     assert!(shell(blocks[1]).starts_with("Retrained: 2 of 4 weights"));
 }

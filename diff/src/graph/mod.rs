@@ -10,7 +10,7 @@ mod saved;
 mod value;
 
 use graphfrost_base::HashMap;
-use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type};
+use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type, variable};
 
 pub use build::build;
 pub use label::Label;
@@ -23,6 +23,9 @@ pub type VertexId = u32;
 
 /// The vertex that stands for the module, and is the scope of its top graph.
 pub const ROOT: VertexId = 0;
+
+/// Freezing and inlining leave a few reads of a weight in a row. A bound keeps the cost linear.
+const MOST_READS: usize = 4;
 
 pub struct Graph<'m> {
     pub vertices: Vec<Vertex<'m>>,
@@ -144,6 +147,28 @@ impl<'m> Graph<'m> {
 
     pub fn weights(&self, id: VertexId) -> &[Weight] {
         self.weights.get(&id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a vertex is a constant or a variable, or only passes one on.
+    pub fn is_parameter(&self, mut id: VertexId) -> bool {
+        for _ in 0..MOST_READS {
+            match (self.label(id).op.as_str(), self.inputs(id)) {
+                ("Identity" | "ReadVariableOp", [source, ..]) => id = source.from,
+                (op, _) => return op == "Const" || variable::is_variable_op(op),
+            }
+        }
+        false
+    }
+
+    /// Where a vertex comes in a report: a parameter goes with its first user, wherever the file has it.
+    pub fn position(&self, mut id: VertexId) -> VertexId {
+        for _ in 0..MOST_READS {
+            match self.outputs(id) {
+                [first, ..] if self.is_parameter(id) => id = first.to,
+                _ => break,
+            }
+        }
+        id
     }
 
     pub fn origin(&self, id: VertexId) -> Origin {
