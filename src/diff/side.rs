@@ -126,7 +126,7 @@ impl Model {
                 return false;
             };
             let mut tables = graph.nodes().filter(|&node| graph.op(node).contains("Table"));
-            tables.any(|node| loaded.saved.table(&graph[node].name).is_err())
+            tables.any(|node| loaded.saved.table(&graph[node]).is_err())
         };
         if self.is_lone_file() {
             return Ok(match first {
