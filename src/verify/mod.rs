@@ -5,19 +5,20 @@
 
 mod discover;
 mod graph;
+mod weights;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use graphfrost_base::{self as base, ErrorKind, HashMap, InputFile, err, foreign, quoted};
+use graphfrost_base::{self as base, ErrorKind};
 use graphfrost_checkpoint::Checkpoint;
-use graphfrost_import::{Request, Signatures, declared_variables};
+use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_proto::{Message, tf};
 use serde::Serialize;
 
-use crate::files::{self, Model, Opened};
+use crate::files::{self, Model};
 use crate::{Error, FileKind};
 use discover::Target;
+use weights::Checkpoints;
 
 /// The verdict on one model or checkpoint.
 #[derive(Clone, Debug, Serialize)]
@@ -52,105 +53,50 @@ pub struct Verification {
 pub fn verify<P: AsRef<Path>>(
     path: P,
 ) -> crate::Result<impl Iterator<Item = Verification> + use<P>> {
-    let mut checked = Checked::default();
+    let mut checkpoints = Checkpoints::default();
     let targets = discover::targets(path.as_ref())?.into_iter();
-    Ok(targets.filter_map(move |target| checked.verify(target)))
+    Ok(targets.filter_map(move |target| check(target, &mut checkpoints)))
 }
 
-/// The damage of each checkpoint that has been read, since several graphs may share one.
-#[derive(Default)]
-struct Checked(HashMap<PathBuf, Vec<base::Error>>);
+fn check(target: Target, checkpoints: &mut Checkpoints) -> Option<Verification> {
+    let mut report = Verification::of(target.path());
+    let outcome = match target {
+        Target::Checkpoint(prefix) if checkpoints.has_checked(&prefix) => return None,
+        Target::Checkpoint(prefix) => Checkpoint::open(&prefix).map(|checkpoint| {
+            report.kind = Some(FileKind::Checkpoint);
+            checkpoints.check_sums(&checkpoint, &mut report);
+        }),
+        Target::Model { file, .. } => check_model(&file, checkpoints, &mut report),
+        Target::Unreadable(_, error) => Err(error),
+    };
+    report.add_faults(outcome.err());
+    Some(report)
+}
 
-impl Checked {
-    fn verify(&mut self, target: Target) -> Option<Verification> {
-        let mut report = Verification::of(target.path());
-        let outcome = match target {
-            Target::Checkpoint(prefix) if self.0.contains_key(&prefix) => return None,
-            Target::Checkpoint(prefix) => Checkpoint::open(&prefix).map(|checkpoint| {
-                report.kind = Some(FileKind::Checkpoint);
-                self.checksums(&checkpoint, &mut report);
-            }),
-            Target::Model { file, .. } => {
-                files::open(&file).and_then(|file| self.model(&file, &mut report))
-            }
-            Target::Unreadable(_, error) => Err(error),
-        };
-        report.add_faults(outcome.err());
-        Some(report)
+fn check_model(
+    path: &Path,
+    checkpoints: &mut Checkpoints,
+    report: &mut Verification,
+) -> base::Result<()> {
+    let file = files::open(path)?;
+    report.kind = Some(file.model.kind());
+    // A sound module need not be one that a GraphDef could hold.
+    if let Model::Mlir(source) = &file.model {
+        source.modules()?.iter().for_each(|module| graph::check_module(module, path, report));
+        return Ok(());
     }
-
-    fn model(&mut self, file: &Opened, report: &mut Verification) -> base::Result<()> {
-        report.kind = Some(file.model.kind());
-        // A sound module need not be one that a GraphDef could hold.
-        if let Model::Mlir(source) = &file.model {
-            for module in source.modules()? {
-                graph::check_module(&module, file.input.path(), report);
-            }
-            return Ok(());
-        }
-        let request =
-            Request { signatures: Signatures::All, every_function: true, ..Request::default() };
-        let mut models = Vec::new();
-        file.for_each_graph(&request, |mut model, _| {
-            report.warnings.append(&mut model.warnings);
-            graph::check(&model, file.input.path(), report);
-            check_assets(&model, file.model.kind() == FileKind::SavedModel, report);
-            models.push(model);
-        })?;
-        self.weights(file, &models, report);
-        Ok(())
-    }
-
-    fn weights(&mut self, file: &Opened, models: &[Loaded], report: &mut Verification) {
-        let (home, is_saved_model) = (file.home(), file.model.kind() == FileKind::SavedModel);
-        let restored = |model: &Loaded| {
-            let variables = declared_variables(&model.module).into_keys();
-            variables.filter(|variable| model.saved.restores(variable)).collect::<Vec<_>>()
-        };
-        let variables: Vec<_> = models.iter().map(restored).collect();
-        let is_needed = variables.iter().any(|of_one| !of_one.is_empty());
-        let has_files = || {
-            home.folder().join("variables").read_dir().is_ok_and(|mut files| files.next().is_some())
-        };
-        if !(is_needed || is_saved_model && has_files()) {
-            return;
-        }
-        let checkpoint = match home.open_checkpoint(None) {
-            Ok(checkpoint) => checkpoint,
-            Err(error) if error.kind() == ErrorKind::NotFound && !is_needed => return,
-            Err(error) => {
-                let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Usage);
-                return report.add(error, is_saved_model || !is_absent);
-            }
-        };
-        self.checksums(&checkpoint, report);
-        if is_saved_model {
-            check_fingerprint(&home.folder().join("fingerprint.pb"), &checkpoint, report);
-        }
-        // A checkpoint that merely lies beside a graph may be meant for another.
-        let is_own = is_saved_model || file.input.path().with_extension("") == checkpoint.prefix();
-        for (model, variables) in models.iter().zip(variables) {
-            for error in
-                variables.iter().filter_map(|variable| model.saved.variable(variable).err())
-            {
-                match error.kind() {
-                    ErrorKind::Invalid => report.add(error, is_own),
-                    ErrorKind::Unsupported | ErrorKind::Refused | ErrorKind::Limit => {
-                        report.add(error, false)
-                    }
-                    // The checksums have shown it.
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    fn checksums(&mut self, checkpoint: &Checkpoint, report: &mut Verification) {
-        let damage =
-            self.0.entry(checkpoint.prefix().to_owned()).or_insert_with(|| checkpoint.verify());
-        report.tensors = checkpoint.keys().len();
-        report.add_faults(damage.iter().cloned());
-    }
+    let request =
+        Request { signatures: Signatures::All, every_function: true, ..Request::default() };
+    let mut values = Vec::new();
+    file.for_each_graph(&request, |mut model, meta| {
+        report.warnings.append(&mut model.warnings);
+        report.add_faults(meta.and_then(|meta| meta.object_graph().err()));
+        graph::check(&model, path, report);
+        check_assets(&model, file.model.kind() == FileKind::SavedModel, report);
+        values.extend(weights::restored_values(&model));
+    })?;
+    checkpoints.check_with(&file, values, report);
+    Ok(())
 }
 
 /// Only a SavedModel is meant to carry its assets with it.
@@ -159,33 +105,6 @@ fn check_assets(model: &Loaded, is_saved_model: bool, report: &mut Verification)
     for error in files.into_iter().filter_map(|file| model.saved.asset(file).err()) {
         let is_fault = is_saved_model || error.kind() != ErrorKind::NotFound;
         report.add(error, is_fault);
-    }
-}
-
-fn check_fingerprint(path: &Path, checkpoint: &Checkpoint, report: &mut Verification) {
-    let compare = || {
-        let file = InputFile::open(path)?;
-        foreign::check_not_pointer(&file)?;
-        let expected = tf::FingerprintDef::decode(&file.read_all()?[..]).map_err(|_| {
-            err!(Damaged, "the file is truncated or damaged")
-                .in_file(path)
-                .help("copy or download it again")
-        })?;
-        match (expected.checkpoint_hash, checkpoint.index_fingerprint()?) {
-            (0, _) | (_, None) => Ok(false),
-            (expected, Some(found)) if expected == found => Ok(true),
-            _ => Err(err!(Invalid, "this checkpoint is from another run than the graph")
-                .in_file(checkpoint.files().swap_remove(0))
-                .note(format!("{} records a different one", quoted(&path.to_string_lossy())))
-                .help("restore the original variables; if they were replaced on purpose, delete fingerprint.pb")),
-        }
-    };
-    match path.is_file().then(compare) {
-        Some(Ok(false)) => {
-            report.warnings.push("fingerprint.pb says nothing of the checkpoint".into())
-        }
-        Some(Err(error)) => report.add(error, true),
-        Some(Ok(true)) | None => {}
     }
 }
 

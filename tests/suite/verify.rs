@@ -70,6 +70,15 @@ fn another_models_checkpoint_is_a_fault_without_a_fingerprint() {
 }
 
 #[test]
+fn a_table_that_the_checkpoint_lacks_is_a_fault() {
+    let copy = Scratch::of("mutable-table");
+    for file in [INDEX, DATA] {
+        fs::copy(fixture("dense").join(file), copy.path(file)).unwrap();
+    }
+    assert!(faults_of(&copy, "model").contains("no value for resource \"MutableHashTable\""));
+}
+
+#[test]
 fn a_missing_asset_or_variables_folder_is_a_fault() {
     let copy = Scratch::of("vocabulary");
     fs::remove_file(copy.path("model/assets/words.txt")).unwrap();

@@ -1,0 +1,111 @@
+//! Checks a checkpoint: its checksums, that it fits its graphs, and its fingerprint.
+
+use std::path::{Path, PathBuf};
+
+use graphfrost_base::{Error, ErrorKind, HashMap, InputFile, Result, err, foreign, quoted};
+use graphfrost_checkpoint::Checkpoint;
+use graphfrost_import::declared_variables;
+use graphfrost_ir::loaded::Loaded;
+use graphfrost_proto::{Message, tf};
+
+use super::Verification;
+use crate::FileKind;
+use crate::files::Opened;
+
+/// The damage of each checkpoint that has been read, since several graphs may share one.
+#[derive(Default)]
+pub struct Checkpoints(HashMap<PathBuf, Vec<Error>>);
+
+impl Checkpoints {
+    pub fn has_checked(&self, prefix: &Path) -> bool {
+        self.0.contains_key(prefix)
+    }
+
+    /// Returns whether every checksum holds.
+    pub fn check_sums(&mut self, checkpoint: &Checkpoint, report: &mut Verification) -> bool {
+        let damage =
+            self.0.entry(checkpoint.prefix().to_owned()).or_insert_with(|| checkpoint.verify());
+        report.tensors = checkpoint.keys().len();
+        report.add_faults(damage.iter().cloned());
+        damage.is_empty()
+    }
+
+    /// Checks the checkpoint of `file`, whose graphs have restored `values`.
+    pub fn check_with(
+        &mut self,
+        file: &Opened,
+        values: Vec<Result<()>>,
+        report: &mut Verification,
+    ) {
+        let (home, is_saved_model) = (file.home(), file.model.kind() == FileKind::SavedModel);
+        if values.is_empty() && !is_saved_model {
+            return;
+        }
+        let checkpoint = match home.open_checkpoint(None) {
+            Ok(checkpoint) => checkpoint,
+            Err(error) if error.kind() == ErrorKind::NotFound && values.is_empty() => return,
+            Err(error) => {
+                let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Usage);
+                return report.add(error, is_saved_model || !is_absent);
+            }
+        };
+        let mut has_shown_damage = !self.check_sums(&checkpoint, report);
+        if is_saved_model {
+            check_fingerprint(&home.folder().join("fingerprint.pb"), &checkpoint, report);
+        }
+        // A checkpoint that merely lies beside a graph may be meant for another.
+        let is_own = is_saved_model || file.input.path().with_extension("") == checkpoint.prefix();
+        for error in values.into_iter().filter_map(Result::err) {
+            match error.kind() {
+                ErrorKind::Invalid => report.add(error, is_own),
+                ErrorKind::Unsupported | ErrorKind::Refused | ErrorKind::Limit => {
+                    report.add(error, false)
+                }
+                _ if std::mem::replace(&mut has_shown_damage, true) => {}
+                _ => report.add(error, true),
+            }
+        }
+    }
+}
+
+/// What comes of asking for each variable and table that the model restores.
+pub fn restored_values(model: &Loaded) -> impl Iterator<Item = Result<()>> {
+    let variables = declared_variables(&model.module).into_keys();
+    let variables = variables.filter(|variable| model.saved.restores(variable));
+    let nodes =
+        model.module.functions().flat_map(|(_, func)| func.nodes().map(move |id| &func[id]));
+    let tables = nodes.filter(|node| node.op.contains("HashTable"));
+    let tables = tables.filter_map(|node| model.saved.table(node).transpose());
+    variables
+        .map(|variable| model.saved.variable(&variable).map(drop))
+        .chain(tables.map(|table| table.map(drop)))
+}
+
+fn check_fingerprint(path: &Path, checkpoint: &Checkpoint, report: &mut Verification) {
+    const ADVICE: &str =
+        "restore the original variables, or delete fingerprint.pb if this is meant";
+    let compare = || {
+        let file = InputFile::open(path)?;
+        foreign::check_not_pointer(&file)?;
+        let expected = tf::FingerprintDef::decode(&file.read_all()?[..]).map_err(|_| {
+            err!(Damaged, "the file is truncated or damaged")
+                .in_file(path)
+                .help("copy or download it again")
+        })?;
+        match (expected.checkpoint_hash, checkpoint.index_fingerprint()?) {
+            (0, _) | (_, None) => Ok(false),
+            (expected, Some(found)) if expected == found => Ok(true),
+            _ => Err(err!(Invalid, "this checkpoint is from another run than the graph")
+                .in_file(checkpoint.files().swap_remove(0))
+                .note(format!("{} records a different one", quoted(&path.to_string_lossy())))
+                .help(ADVICE)),
+        }
+    };
+    match path.is_file().then(compare) {
+        Some(Ok(false)) => {
+            report.warnings.push("fingerprint.pb says nothing of the checkpoint".into())
+        }
+        Some(Err(error)) => report.add(error, true),
+        Some(Ok(true)) | None => {}
+    }
+}
