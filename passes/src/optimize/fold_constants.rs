@@ -2,11 +2,11 @@
 //! for a shape that is static.
 //!
 //! Takes either kind of body. A constant waits for whatever tied the op to an effect, a branch or
-//! a loop frame. The op that computes an output of the model's graph stays, and so does one whose
-//! result would add a large tensor to the model.
+//! a loop frame. An op stays if its result would add a large tensor to the model, or is an output of
+//! the model's graph.
 
 use graphfrost_base::Result;
-use graphfrost_ir::{Builder, Module, NodeId, Tensor, op};
+use graphfrost_ir::{BodyKind, Builder, Module, NodeId, Tensor, op};
 
 use super::body::{Body, Source, remove_unused, rewrite_nodes};
 use crate::registry::Pass;
@@ -31,11 +31,10 @@ pub fn run(module: &mut Module, evaluate: eval::Evaluator) -> Result<Changed> {
 
 fn fold(body: &mut Body, node: NodeId, evaluate: eval::Evaluator) -> Option<()> {
     let func = &*body.func;
-    let is_output = || body.is_graph && func.successors(node).any(|user| user == func.ret());
     // Folding an identity would copy its constant.
     if matches!(func.op(node), "Const" | "Identity")
         || func.operands(node).is_empty()
-        || is_output()
+        || computes_output(body, node)
     {
         return None;
     }
@@ -58,6 +57,16 @@ fn fold(body: &mut Body, node: NodeId, evaluate: eval::Evaluator) -> Option<()> 
     }
     remove_unused(body.func, values[..1].to_vec());
     Some(())
+}
+
+/// Whether the node makes an output of the model from constants. It stays, and so do they, so that
+/// a model without inputs still shows its weights.
+fn computes_output(body: &Body, node: NodeId) -> bool {
+    let func = &*body.func;
+    body.is_graph
+        && func.kind == BodyKind::Graph
+        && func.successors(node).any(|user| user == func.ret())
+        && func.operands(node).iter().all(|&operand| Source::of(func, operand).is_some())
 }
 
 /// The results that shape inference found, if any of them is used.

@@ -28,6 +28,8 @@ impl Fact {
     pub const UNKNOWN: Self = Self { shape: Shape::UNKNOWN, contents: Contents::Unknown };
 
     pub(super) fn shaped(shape: Shape) -> Self {
+        // Ranks could otherwise double at each of a chain of gathers.
+        let shape = if shape.rank() > Some(limits::RANK) { Shape::UNKNOWN } else { shape };
         Self { shape, contents: Contents::Unknown }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A size of -1 is unknown. `None` means that TensorFlow would reject the operands.
 
+use graphfrost_base::limits;
 use graphfrost_ir::{Attrs, Shape};
 
 pub type Dims = Vec<i64>;
@@ -117,7 +118,8 @@ pub fn slice(dims: &[i64], begin: &[i64], sizes: &[i64]) -> Option<Dims> {
 
 /// The sizes of `count` equal parts.
 pub fn split_evenly(whole: i64, count: usize) -> Option<Dims> {
-    let parts = i64::try_from(count).ok().filter(|&parts| parts > 0)?;
+    let parts =
+        i64::try_from(count).ok().filter(|_| (1..=limits::NODE_OUTPUTS).contains(&count))?;
     (whole < 0 || whole % parts == 0).then(|| vec![whole.div_euclid(parts); count])
 }
 

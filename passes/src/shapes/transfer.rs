@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use graphfrost_base::limits;
 use graphfrost_ir::{DType, Shape, Tensor, op};
 
 use super::fact::{Contents, Fact, GAP};
@@ -32,7 +33,7 @@ pub fn results(site: &Site) -> Inferred<Vec<Fact>> {
 fn constant(site: &Site) -> Option<Fact> {
     let value = site.attrs().get("value")?;
     let shape = value.tensor_shape()?;
-    let is_small = shape.element_count()? <= graphfrost_base::limits::RANK as u64;
+    let is_small = shape.element_count()? <= limits::RANK as u64;
     Some(if is_small { Fact::of(value.to_tensor().ok()?) } else { Fact::shaped(shape) })
 }
 

@@ -4,6 +4,7 @@
 //!
 //! Takes either kind of body, and `float32` tensors whose channels come last.
 
+use graphfrost_base::limits;
 use graphfrost_ir::{Function, NodeId, Tensor, ValueId};
 
 use crate::optimize::affine::{Channels, Constants};
@@ -44,7 +45,7 @@ fn normalize(body: &mut Body, node: NodeId, input: usize) -> Option<()> {
     let dims = body.dims(x).filter(|_| Source::of(body.func, x).is_none())?;
     // A scalar constant needs no known number of channels.
     let count = usize::try_from(*dims.last()?).unwrap_or(1);
-    (1..=graphfrost_base::limits::FOLDED_ELEMENTS).contains(&(count as u64)).then_some(())?;
+    (1..=limits::FOLDED_ELEMENTS).contains(&(count as u64)).then_some(())?;
     let channels = Channels { rank: dims.len(), axis: dims.len() - 1, count };
     let [scale, shift] = Constants::default().affine(body, node, input, channels)?.narrowed()?;
     let is_uniform = |values: &[f32]| values.iter().all(|&value| value == values[0]);

@@ -5,7 +5,7 @@
 //! not known.
 
 use graphfrost_base::{Result, err, quoted};
-use graphfrost_ir::{DType, Module, NodeId, Tensor, ValueId};
+use graphfrost_ir::{Attr, Builder, DType, Module, NodeId, Tensor, ValueId};
 
 use crate::Changed;
 use crate::optimize::body::{Body, is_expressible, rewrite_nodes};
@@ -60,6 +60,7 @@ const EXPANSIONS: &[(&str, Expansion)] = &[
     }),
     ("Squeeze", reshape),
     ("StridedSlice", slice),
+    ("Tile", upsample),
 ];
 
 pub fn run(module: &mut Module, ops: &[&str]) -> Result<Changed> {
@@ -152,6 +153,26 @@ fn slice(body: &mut Body, node: NodeId, x: ValueId) -> Option<()> {
     }
     let sliced = body.op(node, "Slice", &operands);
     reshape(body, node, sliced)
+}
+
+/// Keras 3 upsamples an image by tiling a new axis after its height, and one after its width.
+fn upsample(body: &mut Body, node: NodeId, x: ValueId) -> Option<()> {
+    let multiples = body.integers(body.func.operand(node, 1))?;
+    let (image, [down, across]) = match (body.dims(x)?, &multiples[..]) {
+        (&[n, h @ (1..), 1, w @ (1..), c], &[1, 1, times, 1, 1]) => ([n, h, w, c], [times, 1]),
+        (&[n, h @ (1..), w @ (1..), 1, c], &[1, 1, 1, times, 1]) => ([n, h, w, c], [1, times]),
+        _ => return None,
+    };
+    // The resize finds each source pixel in float32.
+    let size = [image[1].checked_mul(down)?, image[2].checked_mul(across)?];
+    let is_exact = size.iter().all(|size| (1..1 << 16).contains(size));
+    (is_exact && is_expressible(&image) && float_type(body, node)? == DType::FLOAT).then_some(())?;
+    let (shape, size) = (body.sizes(node, &image), body.sizes(node, &size));
+    let image = body.op(node, "Reshape", &[x, shape]);
+    let centred = [("half_pixel_centers", Attr::bool(true))];
+    let resized =
+        Builder::before(body.func, node).op("ResizeNearestNeighbor", &[image, size], &centred);
+    reshape(body, node, resized)
 }
 
 fn split(body: &mut Body, node: NodeId, x: ValueId) -> Option<()> {

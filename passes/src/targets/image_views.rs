@@ -8,6 +8,7 @@ use graphfrost_ir::{Attr, NodeId, Place, Tensor, ValueId};
 
 use crate::optimize::body::{Body, Source, is_expressible, rewrite_nodes};
 use crate::registry::Pass;
+use crate::shapes;
 use crate::shapes::geometry::{self, product};
 
 pub const PASS: Pass = Pass {
@@ -28,17 +29,20 @@ fn view(body: &mut Body, node: NodeId) -> Option<()> {
                 is_constant
                     && body.dims(value).is_some_and(|dims| dims == &result[2..] && dims != [1])
             };
-            let is_nhwc = crate::shapes::channel_axis(&body.func[node].attrs, 3) == Some(2);
+            let is_nhwc = shapes::channel_axis(&body.func[node].attrs, 3) == Some(2);
             as_matrix(
                 body,
                 node,
                 1 - body.func.operands(node).iter().position(is_vector).filter(|_| is_nhwc)?,
             )
         }
-        "AvgPool" | "Conv2D" | "DepthwiseConv2dNative" | "MaxPool" => stand_up(body, node),
+        "AvgPool" | "BiasAdd" | "Conv2D" | "DepthwiseConv2dNative" | "MaxPool" => {
+            stand_up(body, node)
+        }
         "Max" | "Mean" | "Sum" => reduce(body, node),
         "ConcatV2" => concat(body, node),
         "Split" => respell_axis(body, node, 0),
+        op if shapes::is_unary(op) => stand_up(body, node),
         _ => None,
     }
 }
@@ -76,16 +80,16 @@ fn as_matrix(body: &mut Body, node: NodeId, input: usize) -> Option<()> {
     between_reshapes(body, node, &[(input, vec![-1, *dims.last()?])])
 }
 
-/// Turns a window that slides along an image one pixel high to slide down one that is one wide.
+/// Moves an op from an image one pixel high, which a `Reshape` made, to one that is one pixel wide.
 fn stand_up(body: &mut Body, node: NodeId) -> Option<()> {
     let (func, attrs) = (&*body.func, &body.func[node].attrs);
     let &[batch, 1, width @ (2..), channels] = body.dims(func.operand(node, 0))? else {
         return None;
     };
-    let is_plain = crate::shapes::channel_axis(attrs, 4) == Some(3)
-        && attrs.str("padding") != Some("EXPLICIT");
+    let is_plain =
+        shapes::channel_axis(attrs, 4) == Some(3) && attrs.str("padding") != Some("EXPLICIT");
     (is_plain && func.op(func.producer(func.operand(node, 0))) == "Reshape").then_some(())?;
-    let weights = match func.operands(node).get(1) {
+    let weights = match func.operands(node).get(1).filter(|_| func.op(node) != "BiasAdd") {
         Some(&weights) => {
             let weights = Source::of(func, weights)?.tensor(func)?;
             let &[1, len, inputs, outputs] = weights.dims() else { return None };

@@ -15,6 +15,7 @@ pub mod unpin_calls;
 use graphfrost_base::Result;
 use graphfrost_ir::Module;
 
+use crate::graph::prune;
 use crate::optimize::{self, fold_constants, remove_identities, simplify};
 use crate::registry::Pass;
 use crate::{Context, eval};
@@ -62,14 +63,17 @@ const OPENCV: Profile = Profile {
         "SquaredDifference",
         "Squeeze",
         "StridedSlice",
+        "Tile",
     ],
     passes: &[
         image_views::PASS,
+        // Once to merge the reshapes between two views, and once to remove those that cancel.
         simplify::PASS,
         simplify::PASS,
         remove_identities::PASS,
         channel_ops::PASS,
         pin_layouts::PASS,
+        spell_out::CONSTANTS,
     ],
     judge: opencv::judge,
 };
@@ -117,7 +121,7 @@ pub fn prepare(module: &mut Module, target: Target, context: &mut Context) -> Re
     })?;
     context.run(expand::PASS.name, module, |module, _| expand::run(module, profile.expanded))?;
     context.run_all(profile.passes, module)?;
-    context.run_all(&[crate::graph::prune::PASS, spell_out::PASS], module)?;
+    context.run_all(&[prune::PASS, spell_out::DEFAULTS], module)?;
     gaps::report(module, profile, context)?;
     optimize::name_outputs(module);
     Ok(())

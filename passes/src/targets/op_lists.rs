@@ -1,4 +1,4 @@
-//! The readers that are judged by op alone. `oracle/recipes.py` holds the lists to the runtimes.
+//! The readers that are judged by op alone.
 
 use graphfrost_ir::{Function, NodeId, op};
 

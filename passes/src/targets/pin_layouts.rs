@@ -101,17 +101,21 @@ pub(super) fn is_absorbed(func: &Function, node: NodeId) -> bool {
 }
 
 /// A `Reshape` undoes the channels-first layout of whatever it takes for an image, and gives that
-/// layout to its result only if it does so, or if the result is a single pixel.
+/// layout to its result only if it does so, or if the shape is `[-1, 1, 1, channels]`.
 fn prepare_reshape(body: &mut Body, node: NodeId) -> Option<()> {
     let input = body.func.operand(node, 0);
     let (rank, result) = (body.dims(input)?.len(), body.dims(body.func.result(node, 0))?);
-    (rank != 4).then_some(())?;
+    (rank != 4 && (result.len() != 4 || geometry::product(&result[1..]) > 0)).then_some(())?;
     let order = body.sizes(node, &Vec::from_iter(0..rank as i64));
     let mut input = body.op(node, "Transpose", &[input, order]);
-    if result.len() == 4 && result[1..3] != [1, 1] {
-        let shape = body.sizes(node, &[result[0], 1, 1, geometry::product(&result[1..])]);
-        let pixel = body.op(node, "Reshape", &[input, shape]);
-        input = mark_as_image(&mut Builder::before(body.func, node), pixel);
+    if result.len() == 4 {
+        let shape = body.sizes(node, &[-1, 1, 1, geometry::product(&result[1..])]);
+        if result[1..3] == [1, 1] {
+            body.set_operand(node, 1, shape);
+        } else {
+            let pixel = body.op(node, "Reshape", &[input, shape]);
+            input = mark_as_image(&mut Builder::before(body.func, node), pixel);
+        }
     }
     body.func.set_operand(node, 0, input);
     Some(())

@@ -10,24 +10,28 @@ use graphfrost_proto::ops;
 use crate::Changed;
 use crate::registry::Pass;
 
-pub const PASS: Pass = Pass {
-    name: "spell-out",
+pub const DEFAULTS: Pass = Pass {
+    name: "spell-out-defaults",
     tensorflow_name: None,
-    summary: "Write out default attributes and every element of each constant",
+    summary: "Write out the attributes that were left at their defaults",
     options: &[],
-    run: |module, _, _| Ok(run(module)),
+    run: |module, _, _| Ok(edit_nodes(module, add_defaults)),
 };
 
-fn run(module: &mut Module) -> Changed {
+pub const CONSTANTS: Pass = Pass {
+    name: "spell-out-constants",
+    tensorflow_name: None,
+    summary: "Write out every element of each constant",
+    options: &[],
+    run: |module, _, _| Ok(edit_nodes(module, |node| add_repeats(node).is_some())),
+};
+
+fn edit_nodes(module: &mut Module, edit: fn(&mut Node) -> bool) -> Changed {
     let mut changed = false;
     for id in module.function_ids() {
         let func = &mut module[id];
         for node in func.nodes().collect::<Vec<_>>() {
-            changed |= add_defaults(&mut func[node]);
-            if let Some(tensor) = expanded(&func[node]) {
-                func[node].attrs.set("value", Attr::Tensor(tensor));
-                changed = true;
-            }
+            changed |= edit(&mut func[node]);
         }
     }
     changed.into()
@@ -45,9 +49,12 @@ fn add_defaults(node: &mut Node) -> bool {
     node.attrs.as_slice().len() > before
 }
 
-fn expanded(node: &Node) -> Option<Tensor> {
+fn add_repeats(node: &mut Node) -> Option<()> {
     let tensor = node.attrs.get("value").filter(|_| node.op == "Const")?.to_tensor().ok()?;
     // What comes from a file is written in full already.
     (tensor.files().is_empty() && tensor.len() <= limits::FOLDED_ELEMENTS).then_some(())?;
-    Tensor::from_bytes(tensor.dtype(), tensor.dims(), tensor.bytes().ok()?.into_owned()).ok()
+    let whole =
+        Tensor::from_bytes(tensor.dtype(), tensor.dims(), tensor.bytes().ok()?.into_owned());
+    node.attrs.set("value", Attr::Tensor(whole.ok()?));
+    Some(())
 }
