@@ -23,6 +23,12 @@ impl<'f> Builder<'f> {
         Self::new(func, Place::Before(node), model)
     }
 
+    /// Builds just after `node`, with it as the model.
+    pub fn after(func: &'f mut Function, node: NodeId) -> Self {
+        let model = func[node].clone();
+        Self::new(func, Place::After(node), model)
+    }
+
     /// Adds a node as given. Type attributes that the operands do not settle must be on it.
     pub fn add(&mut self, mut node: Node, operands: &[ValueId]) -> NodeId {
         let def = ops::builtin(&node.op).expect("passes add built-in ops only");

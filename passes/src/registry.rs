@@ -40,6 +40,7 @@ impl Options {
 /// Each pass describes itself in a `PASS` constant in its own file.
 pub const PASSES: &[Pass] = &[
     crate::variables::readonly_references::PASS,
+    crate::variables::unstack_handles::PASS,
     crate::variables::promote_var_handles::PASS,
     crate::variables::optimize_globals::PASS,
     crate::variables::freeze_globals::PASS,

@@ -80,7 +80,15 @@ pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared>
     })?;
     let signature =
         if is_implicit { signature_with(&loaded, outputs) } else { loaded.signatures.first() };
-    Prepared::new(&loaded, signature, &input, options)
+    let prepared = Prepared::new(&loaded, signature, &input, options);
+    drop_aside(loaded.module);
+    prepared
+}
+
+/// Freeing a large graph node by node takes a tenth as long as freezing it, so another thread does.
+fn drop_aside(graph: impl Send + 'static) {
+    // If there is no thread to be had, the closure is dropped here, and the graph with it.
+    let _ = std::thread::Builder::new().spawn(move || drop(graph));
 }
 
 /// With `--outputs` and no `--signature`, a signature counts only if the outputs are keys of it.

@@ -52,6 +52,7 @@ pub fn save(graph: Standalone, out: &Path, options: &FreezeOptions) -> Result<Fr
     }
     report.warnings.extend(files::save(&mut outputs, &graph_file, &container, &progress)?);
     outputs.commit()?;
+    super::drop_aside(container);
     report.output_bytes = graph_file.metadata().map_or(0, |written| written.len());
     Ok(report)
 }

@@ -136,27 +136,29 @@ pub enum Impact {
     Writes,
 }
 
-/// The impact of every function of a module.
+/// The impact of every function that is called.
 #[derive(Debug, Default)]
 pub struct Impacts(Table<FuncId, Impact>);
 
 impl Impacts {
     /// Fails on recursion.
     pub fn of(module: &Module) -> Result<Self> {
+        let calls = module.functions().flat_map(|(_, func)| calls::calls_in(module, func));
+        let called = calls.flat_map(|(_, call)| call.callees).map(|callee| callee.func);
         let mut impacts = Self::default();
-        for id in calls::callees_first(module, module.function_ids())? {
-            let func = &module[id];
-            impacts.0[id] = func
-                .block_nodes(func.body())
-                .map(|node| impacts.node(module, func, node))
-                .max()
-                .unwrap_or_default();
+        for id in calls::callees_first(module, called)? {
+            impacts.0[id] = impacts.function(module, id);
         }
         Ok(impacts)
     }
 
-    pub fn function(&self, id: FuncId) -> Impact {
-        self.0[id]
+    /// Looks at each of the function's nodes.
+    pub fn function(&self, module: &Module, id: FuncId) -> Impact {
+        let func = &module[id];
+        func.block_nodes(func.body())
+            .map(|node| self.node(module, func, node))
+            .max()
+            .unwrap_or_default()
     }
 
     /// The impact of a node, with its regions and the functions that it calls.

@@ -7,14 +7,14 @@ use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted}
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, Shape, ValueId, key,
-    order, verify,
+    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, ValueId, key, order,
+    verify,
 };
 
 use super::settle::{self, Settler};
 use super::starts::{StartValue, Starts};
-use super::{assets, graph_of, select};
-use crate::analysis::effects::{self, Impact, Impacts};
+use super::{assets, graph_of, select, tables};
+use crate::analysis::effects::{Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::graph::prune;
 use crate::state::{self, Promoted};
@@ -78,44 +78,12 @@ impl Init {
         embedded: &mut IndexSet<String>,
         context: &mut Context,
     ) -> Result<Vec<Name>> {
-        let self_filled =
-            if self.is_an_output { self_filled_tables(serving)? } else { HashSet::default() };
-        let tables: Vec<_> = openers(serving)
-            .into_iter()
-            .filter(|(opened, _)| {
-                !variable::is_variable_op(&opened.op) && !self_filled.contains(opened)
-            })
-            .collect();
-        self.trim_to(tables.iter().map(|(opened, _)| opened.id.clone()).collect())?;
-        let graph = &serving[graph_of(serving)];
-        for (opened, node) in tables
-            .iter()
-            .filter(|(_, (func, _))| *func == graph_of(serving))
-            .map(|(opened, (_, node))| (opened, *node))
-        {
-            if let Some((keys, values)) = loaded.saved.table(&graph[node])? {
-                self.restore_table(graph, node, opened, [keys, values])?;
-            }
-        }
+        let needed = tables::needed_by(serving, self.is_an_output)?;
+        self.trim_to(needed.keys().map(|opened| opened.id.clone()).collect())?;
+        tables::restore(&mut self.module, serving, &needed, loaded)?;
         self.check_self_contained(starts)?;
-        let graph = self.graph_mut();
-        for import in graph.nodes_where(|op| op.starts_with("LookupTableImport")) {
-            hide_bucket_shape(graph, import);
-        }
         embedded.extend(assets::embed(&mut self.module, loaded, context)?);
-
-        let filled: HashSet<_> = openers(&self.module).into_keys().collect();
-        let mut names = Vec::new();
-        for (opened, (func, node)) in
-            tables.into_iter().filter(|(opened, _)| effects::is_table_op(&opened.op))
-        {
-            let name = serving[func][node].name.clone();
-            if filled.contains(&opened) {
-                names.push(name);
-            } else if opened.op.starts_with("HashTable") {
-                context.warn(format!("no init op of the model fills the table {}", quoted(&name)));
-            }
-        }
+        let names = tables::filled(&self.module, serving, &needed, context);
         if self.graph().nodes().next().is_some() {
             let id = edit::adopt(serving, &self.module, self.graph().clone())?;
             make_initializer(serving, id);
@@ -127,7 +95,7 @@ impl Init {
         if self.graph().nodes().next().is_none() {
             return Ok(());
         }
-        self.trim_to(openers(serving).into_keys().map(|opened| opened.id).collect())
+        self.trim_to(tables::openers(serving).into_keys().map(|opened| opened.id).collect())
     }
 
     /// Keeps only the writes to `needed` resources, and to those that such writes read.
@@ -287,49 +255,6 @@ impl Init {
         Ok(StartValue::Computed(Rc::new(select::module_around(func, &self.module)?)))
     }
 
-    /// Fills a table as the checkpoint's restore would, before the init op touches it.
-    fn restore_table(
-        &mut self,
-        serving: &Function,
-        table: NodeId,
-        opened: &Opened,
-        contents: [graphfrost_ir::Tensor; 2],
-    ) -> Result<()> {
-        let resources = Resources::of(&self.module)?;
-        let is_table = |resource: &Resource| matches!(resource, Resource::Other(site) if Opened::by(&self.module[site.func], site.node).as_ref() == Some(opened));
-        let later: Vec<_> = resources[graph_of(&self.module)]
-            .accesses
-            .iter()
-            .filter(|access| is_table(&access.resource))
-            .map(|access| access.node)
-            .collect();
-
-        let (graph, mut mapping) = (self.graph_mut(), Mapping::default());
-        let needed = order::reach([table], |node| {
-            serving.operands(node).iter().map(|&operand| serving.producer(operand))
-        });
-        if serving.params().iter().any(|&param| needed[param]) {
-            return Err(serving.blame(
-                table,
-                err!(
-                    Refused,
-                    "{} depends on an input, so no init op can fill it",
-                    serving.describe(table)
-                ),
-            ));
-        }
-        edit::copy_subgraph(graph, serving, &needed, &mut mapping);
-        let handle = mapping.values[&serving.result(table, 0)];
-        let op = if graph.ty(handle).is_ref { "LookupTableImport" } else { "LookupTableImportV2" };
-        let mut builder = Builder::new(graph, graph.end(), serving[table].clone());
-        let [keys, values] = contents.map(|tensor| builder.constant(tensor));
-        let import = builder.node(op, &[handle, keys, values], &[]);
-        for node in later.into_iter().chain([graph.ret()]) {
-            graph.add_control(node, import);
-        }
-        Ok(())
-    }
-
     /// Fails if what is left to run needs a variable or a feed.
     fn check_self_contained(&mut self, starts: &Starts) -> Result<()> {
         if let Some(variable) =
@@ -355,48 +280,6 @@ impl Init {
         graph.retain_params(|_| false);
         Ok(())
     }
-}
-
-/// The static tables that a graph fills itself, as when an init op is among its outputs.
-fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
-    let is_static = |op: &str| matches!(op, "HashTable" | "HashTableV2");
-    let graph = &module[graph_of(module)];
-    if !graph.nodes().any(|node| is_static(graph.op(node))) {
-        return Ok(HashSet::default());
-    }
-    let resources = Resources::of(module)?;
-    let writes = resources[graph_of(module)].accesses.iter().filter(|access| {
-        let op = module[access.origin.func].op(access.origin.node);
-        op.starts_with("InitializeTable") || op.starts_with("LookupTableImport")
-    });
-    let filled = writes.filter_map(|access| match &access.resource {
-        Resource::Other(site) => Opened::by(&module[site.func], site.node),
-        _ => None,
-    });
-    Ok(filled.filter(|opened| is_static(&opened.op)).collect())
-}
-
-/// A dense table is restored from its buckets, a matrix. The kernel needs that, but the op's shape
-/// function allows only a vector of keys, so the graph loads only if their shape is unknown.
-fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
-    if graph.constant(graph.operand(import, 1)).is_some_and(|keys| keys.dims().len() != 1) {
-        let keys = graph.operand(import, 1);
-        let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
-        let hidden = Builder::before(graph, import).op("PlaceholderWithDefault", &[keys], &unknown);
-        graph.set_operand(import, 1, hidden);
-    }
-}
-
-/// Each resource that a module opens, with the first node that does.
-fn openers(module: &Module) -> IndexMap<Opened, (FuncId, NodeId)> {
-    let mut openers = IndexMap::default();
-    for (id, func) in module.functions() {
-        for (opened, node) in func.nodes().filter_map(|node| Some((Opened::by(func, node)?, node)))
-        {
-            openers.entry(opened).or_insert((id, node));
-        }
-    }
-    openers
 }
 
 pub fn make_initializer(module: &mut Module, id: FuncId) {

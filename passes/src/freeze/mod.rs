@@ -11,6 +11,7 @@ mod init;
 mod select;
 mod settle;
 mod starts;
+mod tables;
 mod text_table;
 mod view;
 mod written;

@@ -390,8 +390,30 @@ impl<'a> Cut<'a> {
     }
 
     fn into_module(self) -> Result<Module> {
-        module_around(self.func, &self.source.loaded.module)
+        let source = &self.source.loaded.module;
+        let module = module_around(self.func, source)?;
+        if !source.stored.gradients.is_empty() {
+            check_takes_no_gradient(&module)?;
+        }
+        Ok(module)
     }
+}
+
+/// A library's custom gradients go by the names and signatures of functions, which passes change.
+fn check_takes_no_gradient(module: &Module) -> Result<()> {
+    for (_, func) in module.functions() {
+        if let Some(&node) = func.nodes_where(|op| op == "SymbolicGradient").first() {
+            let error = err!(
+                Refused,
+                "{} may rely on a custom gradient, which freezing cannot keep",
+                func.describe(node)
+            );
+            return Err(func
+                .blame(node, error)
+                .help("choose outputs that take no gradient, or build them with tf.function"));
+        }
+    }
+    Ok(())
 }
 
 /// A SavedModel module whose graph is `func`, with the functions of `source` that it calls.

@@ -12,6 +12,7 @@ use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
 use crate::variables::drop_unseen_writes::{self, DroppedWrite};
 use crate::variables::{
     bind_globals, freeze_globals, optimize_globals, promote_var_handles, readonly_references,
+    unstack_handles,
 };
 use crate::{Changed, Context};
 
@@ -35,7 +36,10 @@ impl<'a> Settler<'a> {
             if !has_variables(module) {
                 return Ok(());
             }
-            let mut changed = self.freeze_read_only(module, context)?;
+            let mut changed = context.run(unstack_handles::PASS.name, module, |module, _| {
+                unstack_handles::run(module)
+            })?;
+            changed |= self.freeze_read_only(module, context)?;
             if changed == Changed::No && self.drops_unseen_writes {
                 changed = context.run(drop_unseen_writes::PASS.name, module, |module, _| {
                     drop_unseen_writes::run(module, &mut self.dropped_writes)

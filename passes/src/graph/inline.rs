@@ -145,7 +145,7 @@ impl Inliner {
     fn flatten(&mut self, module: &mut Module, id: FuncId) -> Vec<FuncId> {
         let mut caller = Caller {
             has_v1_control_flow: edit::has_v1_control_flow(&module[id]),
-            writes: self.impacts.function(id) == Impact::Writes,
+            writes: self.impacts.function(module, id) == Impact::Writes,
         };
         let mut pending = calls::calls_in(module, &module[id]);
         pending.reverse();

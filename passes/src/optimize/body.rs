@@ -17,7 +17,7 @@ pub fn anchors(module: &Module) -> Result<Table<FuncId, NodeSet>> {
     let (impacts, mut anchors) = (Impacts::of(module)?, Table::default());
     for (id, func) in module.functions().filter(|(_, func)| func.kind == BodyKind::Graph) {
         // When a read happens matters only beside a write.
-        let writes = impacts.function(id) == Impact::Writes;
+        let writes = impacts.function(module, id) == Impact::Writes;
         let least = if writes { Impact::Observes } else { Impact::Signals };
         let roots = func.nodes().filter(|&node| {
             op::is_v1_control_flow(func.op(node)) || impacts.node(module, func, node) >= least

@@ -6,6 +6,7 @@ pub mod freeze_globals;
 pub mod optimize_globals;
 pub mod promote_var_handles;
 pub mod readonly_references;
+pub mod unstack_handles;
 
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Function, Name, key};

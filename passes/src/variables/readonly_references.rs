@@ -7,7 +7,7 @@
 use graphfrost_base::{Error, HashSet, Result, err, quoted};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, Builder, FuncId, Function, Module, NodeId, Place, Type, ValueId, op, signature,
+    Attr, Builder, FuncId, Function, Module, NodeId, Type, ValueId, op, signature,
 };
 
 use super::Filter;
@@ -188,8 +188,7 @@ fn convert(func: &mut Function, plan: Plan) {
                 "IsVariableInitialized" => func.make_op(site.node, "VarIsInitializedOp", &[handle]),
                 _ => {
                     let value = *scaffold.get_or_insert_with(|| {
-                        let model = func[producer].clone();
-                        let mut builder = Builder::new(func, Place::After(producer), model);
+                        let mut builder = Builder::after(func, producer);
                         let value = builder.read(handle, None);
                         builder.scaffold(value)
                     });

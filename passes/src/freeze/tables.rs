@@ -1,0 +1,152 @@
+//! Lookup tables, and other resources that are not variables: which the graph needs filled, and
+//! what the checkpoint puts in them.
+
+use graphfrost_base::{HashSet, IndexMap, Result, err, quoted};
+use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::{
+    Attr, Builder, Function, Mapping, Module, Name, NodeId, Shape, Tensor, order, variable,
+};
+
+use super::graph_of;
+use crate::analysis::effects;
+use crate::analysis::resources::{Opened, Resource, Resources, Site};
+use crate::{Context, edit};
+
+pub type Openers = IndexMap<Opened, Site>;
+
+/// The resources of `serving` that an initializer has to set up.
+pub fn needed_by(serving: &Module, may_run_init_op: bool) -> Result<Openers> {
+    let self_filled =
+        if may_run_init_op { self_filled_tables(serving)? } else { HashSet::default() };
+    let mut needed = openers(serving);
+    needed
+        .retain(|opened, _| !variable::is_variable_op(&opened.op) && !self_filled.contains(opened));
+    Ok(needed)
+}
+
+/// Makes `init` fill each table that it or `serving` needs as a restore would, before all else.
+pub fn restore(
+    init: &mut Module,
+    serving: &Module,
+    needed: &Openers,
+    loaded: &Loaded,
+) -> Result<()> {
+    let (before, id) = (init.clone(), graph_of(init));
+    let resources = Resources::of(&before)?;
+    let mut users = IndexMap::<Opened, Vec<NodeId>>::default();
+    for access in &resources[id].accesses {
+        if let Resource::Other(site) = access.resource
+            && let Some(opened) = Opened::by(&before[site.func], site.node)
+        {
+            users.entry(opened).or_default().push(access.node);
+        }
+    }
+    let own = needed_by(&before, false)?;
+    let own = own
+        .iter()
+        .filter(|(opened, _)| !needed.contains_key(*opened))
+        .map(|table| (&before, table));
+    let graph = &mut init[id];
+    for (module, (opened, site)) in needed.iter().map(|table| (serving, table)).chain(own) {
+        if let Some((keys, values)) = loaded.saved.table(&module[site.func][site.node])? {
+            let import = add_import(graph, &module[site.func], site.node, [keys, values])?;
+            for &node in users.get(opened).into_iter().flatten().chain([&graph.ret()]) {
+                graph.add_control(node, import);
+            }
+        }
+    }
+    for import in graph.nodes_where(|op| op.starts_with("LookupTableImport")) {
+        hide_bucket_shape(graph, import);
+    }
+    Ok(())
+}
+
+/// The names of the `needed` tables that `init` fills. Any other static table gets a warning.
+pub fn filled(
+    init: &Module,
+    serving: &Module,
+    needed: &Openers,
+    context: &mut Context,
+) -> Vec<Name> {
+    let (filled, mut names) = (openers(init), Vec::new());
+    for (opened, site) in needed.iter().filter(|(opened, _)| effects::is_table_op(&opened.op)) {
+        let name = &serving[site.func][site.node].name;
+        if filled.contains_key(opened) {
+            names.push(name.clone());
+        } else if opened.op.starts_with("HashTable") {
+            context.warn(format!("no init op of the model fills the table {}", quoted(name)));
+        }
+    }
+    names
+}
+
+/// Adds to `graph` a copy of `source`'s node `table`, and an op that fills it.
+fn add_import(
+    graph: &mut Function,
+    source: &Function,
+    table: NodeId,
+    contents: [Tensor; 2],
+) -> Result<NodeId> {
+    let needed = order::reach([table], |node| {
+        source.operands(node).iter().map(|&operand| source.producer(operand))
+    });
+    if source.params().iter().any(|&param| needed[param]) {
+        let error = err!(
+            Refused,
+            "{} depends on an input, so no init op can fill it",
+            source.describe(table)
+        );
+        return Err(source
+            .blame(table, error)
+            .help("create the table outside the function that uses it"));
+    }
+    let mut mapping = Mapping::default();
+    edit::copy_subgraph(graph, source, &needed, &mut mapping);
+    let handle = mapping.values[&source.result(table, 0)];
+    let op = if graph.ty(handle).is_ref { "LookupTableImport" } else { "LookupTableImportV2" };
+    let mut builder = Builder::new(graph, graph.end(), source[table].clone());
+    let [keys, values] = contents.map(|tensor| builder.constant(tensor));
+    Ok(builder.node(op, &[handle, keys, values], &[]))
+}
+
+/// The static tables that a graph fills itself, as when an init op is among its outputs.
+fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
+    let is_static = |op: &str| matches!(op, "HashTable" | "HashTableV2");
+    let graph = &module[graph_of(module)];
+    if !graph.nodes().any(|node| is_static(graph.op(node))) {
+        return Ok(HashSet::default());
+    }
+    let resources = Resources::of(module)?;
+    let writes = resources[graph_of(module)].accesses.iter().filter(|access| {
+        let op = module[access.origin.func].op(access.origin.node);
+        op.starts_with("InitializeTable") || op.starts_with("LookupTableImport")
+    });
+    let filled = writes.filter_map(|access| match &access.resource {
+        Resource::Other(site) => Opened::by(&module[site.func], site.node),
+        _ => None,
+    });
+    Ok(filled.filter(|opened| is_static(&opened.op)).collect())
+}
+
+/// A dense table is restored from its buckets, a matrix. The kernel needs that, but the op's shape
+/// function allows only a vector of keys, so the graph loads only if their shape is unknown.
+fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
+    if graph.constant(graph.operand(import, 1)).is_some_and(|keys| keys.dims().len() != 1) {
+        let keys = graph.operand(import, 1);
+        let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
+        let hidden = Builder::before(graph, import).op("PlaceholderWithDefault", &[keys], &unknown);
+        graph.set_operand(import, 1, hidden);
+    }
+}
+
+/// Each resource that a module opens, with the first node that does.
+pub fn openers(module: &Module) -> Openers {
+    let mut openers = IndexMap::default();
+    for (id, func) in module.functions() {
+        for (opened, node) in func.nodes().filter_map(|node| Some((Opened::by(func, node)?, node)))
+        {
+            openers.entry(opened).or_insert(Site { func: id, node });
+        }
+    }
+    openers
+}
