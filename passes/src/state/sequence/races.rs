@@ -82,20 +82,37 @@ fn find_conflicts<'a>(
     guards: &Guards,
     conflicts: &mut Vec<Conflict<'a>>,
 ) {
-    let (mut writes, mut reads) = (Vec::<Touch>::new(), Vec::<Touch>::new());
-    for &second in touches {
-        let guard = guards.of_node(second.node);
-        let earlier = writes.iter().chain(if second.writes { reads.as_slice() } else { &[] });
-        let together = earlier.filter(|first| !guards.excludes(guards.of_node(first.node), guard));
-        conflicts.extend(together.map(|&first| Conflict { resource, first, second }));
-        if second.writes {
-            let may_be_latest = |first: &Touch| !guards.covers(guard, guards.of_node(first.node));
-            reads.retain(may_be_latest);
-            writes.retain(may_be_latest);
-            writes.push(second);
-        } else {
-            reads.push(second);
+    let guard = |index: usize| guards.of_node(touches[index].node);
+    // What each write came after. That still counts for an access on the write's opposite side.
+    let mut hidden = vec![Vec::new(); touches.len()];
+    let (mut writes, mut reads) = (Vec::new(), Vec::new());
+    for (index, &second) in touches.iter().enumerate() {
+        let is_opposite = |other: usize| guards.excludes(guard(other), guard(index));
+        let mut earlier = [&writes[..], if second.writes { &reads } else { &[] }].concat();
+        while let Some(other) = earlier.pop() {
+            let first = touches[other];
+            if is_opposite(other) {
+                earlier.extend(&hidden[other]);
+            } else if first.writes || second.writes {
+                conflicts.push(Conflict { resource, first, second });
+            }
         }
+        if !second.writes {
+            reads.push(index);
+            continue;
+        }
+        for latest in [&mut writes, &mut reads] {
+            for other in latest.extract_if(.., |&mut other| !is_opposite(other)) {
+                if guards.covers(guard(index), guard(other)) {
+                    let mut inherited = std::mem::take(&mut hidden[other]);
+                    inherited.append(&mut hidden[index]);
+                    hidden[index] = inherited;
+                } else {
+                    hidden[index].push(other);
+                }
+            }
+        }
+        writes.push(index);
     }
 }
 

@@ -12,7 +12,7 @@ use graphfrost_ir::{BodyKind, FuncId, Module, NodeId, Table};
 use super::aliases::{Aliases, Outside};
 use crate::Changed;
 use crate::analysis::effects::{Effect, Impact, Impacts};
-use crate::analysis::resources::{Resource, Resources};
+use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::registry::Pass;
 
 pub const PASS: Pass = Pass {
@@ -74,26 +74,33 @@ fn control_edges(
         accesses[access.node].push(access);
     }
     let (mut edges, mut barrier) = (Vec::new(), None);
-    let mut tails = IndexMap::<&Resource, Tail>::default();
+    let mut tails = IndexMap::<Option<&Resource>, Tail>::default();
     for node in func.nodes() {
         let impact = impacts.node(module, func, node);
         let is_understood = accesses[node].iter().all(|access| {
             access.effect != Effect::Unknown && !matches!(access.resource, Resource::Other(_))
         });
-        // A call that writes may do anything else as well.
-        let may_signal = accesses[node].is_empty() || resources[id].calls.contains_key(&node);
+        // A call may do anything else besides its accesses.
+        let is_more_than_accesses =
+            accesses[node].is_empty() || resources[id].calls.contains_key(&node);
+        let opens = || Opened::by(func, node).is_some();
         let mut before = Vec::new();
-        if !is_understood || impact >= Impact::Signals && may_signal {
+        if !is_understood || impact >= Impact::Signals && is_more_than_accesses {
             for (_, tail) in tails.drain(..) {
                 before.extend(tail.write.into_iter().chain(tail.reads));
             }
             let previous = barrier.replace(node);
             before.extend(previous.filter(|_| before.is_empty()));
         } else {
-            for access in &accesses[node] {
-                let tail = tails.entry(aliases.class(id, &access.resource)).or_default();
+            // Random streams, the clock and files count as one more resource, with no name.
+            let observes = impact == Impact::Observes && is_more_than_accesses && !opens()
+                || matches!(func.op(node), "ReadFile" | "MatchingFiles");
+            let named = (accesses[node].iter())
+                .map(|it| (Some(aliases.class(id, &it.resource)), it.effect.may_write()));
+            for (resource, writes) in named.chain(observes.then_some((None, true))) {
+                let tail = tails.entry(resource).or_default();
                 before.extend(tail.write.or(barrier));
-                if access.effect.may_write() {
+                if writes {
                     before.append(&mut tail.reads);
                     tail.write = Some(node);
                 } else {
@@ -103,6 +110,7 @@ fn control_edges(
         }
         edges.extend(before.into_iter().filter(|&it| it != node).map(|before| (before, node)));
     }
+    tails.swap_remove(&None);
     let last = barrier.into_iter().chain(tails.values().filter_map(|tail| tail.write));
     edges.extend(last.map(|node| (node, func.ret())));
     edges
