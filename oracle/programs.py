@@ -1,0 +1,245 @@
+"""Seeded random programs that read and write variables, for `differential.py`.
+
+A program is a tree of steps, drawn in full before anything is traced. Each step takes the variables
+in scope and a vector, and gives the next vector. No program has a race.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+from support import tf
+
+SIZE = 3
+DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Scope:
+    state: Sequence[Any]
+    """Vectors that steps read and write. Two of them may be one variable."""
+    weights: Sequence[Any]
+    """Vectors that nothing writes."""
+    log: Any
+    """A vector that nothing reads."""
+    count: Any
+    """An integer that steps increase."""
+    flag: Any
+    """A boolean that nothing writes."""
+
+
+Step = Callable[[Scope, tf.Tensor], tf.Tensor]
+
+
+def vector(random: Random) -> list[float]:
+    return [random.uniform(-1, 1) for _ in range(SIZE)]
+
+
+def make_scope(random: Random, variable: Callable[..., Any]) -> Scope:
+    return Scope(
+        state=[variable(vector(random), name=f"state_{index}") for index in range(3)],
+        weights=[variable(vector(random), name=f"weight_{index}") for index in range(2)],
+        log=variable(vector(random), name="log"),
+        count=variable(random.randrange(5), name="count"),
+        flag=variable(random.random() < 0.5, name="flag"),
+    )
+
+
+def mix(x: tf.Tensor, value: Any) -> tf.Tensor:
+    return tf.sin(x + value)
+
+
+def read_handle(handle: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32), [SIZE])
+
+
+def add_then_read(written: tf.Tensor, read: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """The two handles may lead to one variable, which tracing cannot know."""
+    with tf.control_dependencies([tf.raw_ops.AssignAddVariableOp(resource=written, value=x)]):
+        return mix(x, read_handle(read))
+
+
+class Author:
+    """Draws the steps of a `tf.function`, whose tracing keeps their effects in order."""
+
+    def __init__(self, random: Random) -> None:
+        self.random = random
+        self.functions: list[Callable[..., tf.Tensor]] = []
+
+    def block(self, depth: int = DEPTH) -> Step:
+        steps = [self.step(depth) for _ in range(self.random.randint(1, 2) + (depth == DEPTH) * 2)]
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            for step in steps:
+                x = step(scope, x)
+            return x
+
+        return run
+
+    def step(self, depth: int) -> Step:
+        if depth and self.random.random() < 0.12 * depth + 0.1:
+            return self.random.choice([self.cond, self.loop, self.switch, self.call])(depth - 1)
+        kinds = [self.read, self.write, self.through_handles]
+        return self.random.choices(kinds, weights=[4, 6, 1])[0]()
+
+    def which(self) -> int:
+        return self.random.randrange(3)
+
+    def rows(self) -> list[int]:
+        return [self.random.randrange(SIZE) for _ in range(SIZE)]
+
+    def read(self) -> Step:
+        i, rows = self.which(), self.rows()
+        reads: list[Callable[[Scope], Any]] = [
+            lambda s: s.state[i],
+            lambda s: s.state[i],
+            lambda s: tf.gather(s.state[i], rows),
+            lambda s: s.weights[i % 2],
+            lambda s: tf.cast(s.count, tf.float32),
+        ]
+        read = self.random.choice(reads)
+        return lambda scope, x: mix(x, read(scope))
+
+    def write(self) -> Step:
+        i, j, rows, v1 = self.which(), self.which(), self.rows(), tf.compat.v1
+        writes: list[Callable[[Scope, tf.Tensor], Any]] = [
+            lambda s, x: s.state[i].assign(x),
+            lambda s, x: s.state[i].assign(s.state[j] * x),
+            lambda s, x: s.state[i].assign_add(x),
+            lambda s, x: s.state[i].assign_sub(x),
+            lambda s, x: v1.scatter_add(s.state[i], rows, x),
+            lambda s, x: v1.scatter_mul(s.state[i], rows, x),
+            lambda s, x: v1.scatter_update(s.state[i], rows[:1], x[:1]),
+            lambda s, x: v1.scatter_nd_sub(s.state[i], [[row] for row in rows], x),
+            lambda s, x: s.state[i][1:].assign(x[:-1]),
+        ]
+        quiet: list[Callable[[Scope, tf.Tensor], Any]] = [
+            lambda s, x: s.log.assign_add(x),
+            lambda s, x: s.count.assign_add(1),
+            lambda s, x: tf.Assert(tf.reduce_max(x) < 2, [x]),
+        ]
+        write = self.random.choice(writes + quiet)
+        is_used = write in writes and self.random.random() < 0.3
+        return lambda scope, x: (
+            mix(x, write(scope, x)) if is_used else self.after(write(scope, x), x)
+        )
+
+    def after(self, effect: Any, x: tf.Tensor) -> tf.Tensor:
+        return x
+
+    def through_handles(self) -> Step:
+        i, j = self.which(), self.which()
+
+        def aliased(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            return traced(add_then_read)(scope.state[i].handle, scope.state[j].handle, x)
+
+        def returned(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            def update(given: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+                handle = traced(lambda handle: handle)(given)
+                return add_then_read(handle, tf.identity(handle), x)
+
+            return traced(update)(scope.state[i].handle, x)
+
+        def chosen(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            first, second = (weight.handle for weight in scope.weights)
+            return mix(x, read_handle(tf.cond(x[0] > 0, lambda: first, lambda: second)))
+
+        return self.random.choice([aliased, aliased, returned, chosen])
+
+    def cond(self, depth: int) -> Step:
+        i, truth = self.which(), self.random.random() < 0.5
+        tests: list[Step] = [
+            lambda s, x: x[i] > 0,
+            lambda s, x: tf.reduce_sum(s.state[i]) > 0,
+            lambda s, x: tf.equal(s.count % 2, 0),
+            lambda s, x: tf.convert_to_tensor(s.flag),
+            lambda s, x: tf.constant(truth),
+        ]
+        test, yes, no = self.random.choice(tests), self.block(depth), self.block(depth)
+        return lambda s, x: tf.cond(test(s, x), lambda: yes(s, x), lambda: no(s, x))
+
+    def loop(self, depth: int) -> Step:
+        i, rounds, body = self.which(), self.random.randrange(4), self.block(depth)
+        is_watched = self.random.random() < 0.3
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            def goes_on(done: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+                more = done < rounds
+                return more & (tf.reduce_sum(scope.state[i]) < 1) if is_watched else more
+
+            return tf.while_loop(goes_on, lambda done, x: (done + 1, body(scope, x)), [0, x])[1]
+
+        return run
+
+    def switch(self, depth: int) -> Step:
+        fixed, branches = self.which(), [self.block(depth) for _ in range(3)]
+        pickers: list[Step] = [
+            lambda s, x: tf.argmax(x, output_type=tf.int32),
+            lambda s, x: s.count % 4,
+            lambda s, x: tf.constant(fixed),
+        ]
+        pick = self.random.choice(pickers)
+        return lambda s, x: tf.switch_case(pick(s, x), [lambda b=b: b(s, x) for b in branches])
+
+    def call(self, depth: int) -> Step:
+        """Calls a new function or an earlier one, on any of the variables in any order."""
+        if self.functions and self.random.random() < 0.4:
+            function = self.random.choice(self.functions)
+        else:
+            body, stays = self.block(depth), self.random.random() < 0.25
+
+            def run(state: Sequence[Any], rest: Sequence[Any], x: tf.Tensor) -> tf.Tensor:
+                return body(Scope(state, *rest), x)
+
+            function = traced(run, experimental_attributes={"_noinline": True} if stays else None)
+            self.functions.append(function)
+        picks = [self.which() for _ in range(3)]
+        return lambda s, x: function(
+            [s.state[pick] for pick in picks], [s.weights, s.log, s.count, s.flag], x
+        )
+
+
+class GraphAuthor(Author):
+    """Draws the steps of a TensorFlow 1 graph, in which each waits for the vector before it."""
+
+    def step(self, depth: int) -> Step:
+        step = super().step(depth)
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            with tf.control_dependencies([x]):
+                return step(scope, x)
+
+        return run
+
+    def after(self, effect: Any, x: tf.Tensor) -> tf.Tensor:
+        with tf.control_dependencies([effect]):
+            return tf.cos(x)
+
+    def through_handles(self) -> Step:
+        return self.read()
+
+    def loop(self, depth: int) -> Step:
+        """A loop of this kind may only read."""
+        rounds, body = self.random.randrange(4), self.read()
+        return lambda s, x: tf.while_loop(
+            lambda done, x: done < rounds, lambda done, x: (done + 1, body(s, x)), [0, x]
+        )[1]
+
+    def switch(self, depth: int) -> Step:
+        """A gradient, whose conds use values from inside those of the forward pass."""
+        i = self.which()
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            y = tf.cond(x[i] > 0, lambda: tf.exp(x * scope.state[i]), lambda: tf.tanh(x))
+            return mix(y, tf.gradients(y * y, x)[0])
+
+        return run
+
+    def call(self, depth: int) -> Step:
+        body, picks = self.block(depth), [self.which() for _ in range(3)]
+        return lambda s, x: body(replace(s, state=[s.state[pick] for pick in picks]), x)
+
+
+def traced(function: Callable[..., Any], **options: Any) -> Any:
+    return tf.function(function, autograph=False, **options)

@@ -1,0 +1,21 @@
+// FAIL: opt % --pipeline resource-op-lifting
+//
+// A condition can return nothing but its verdict.
+!val = tensor<f32>
+!var = tensor<!tf_type.resource<tensor<f32>>>
+func.func @main(%v: !var, %w: !var) -> !val {
+  %out = "tf_device.cluster"() ({
+    %r:2 = "tf.While"(%v, %w) {body = @body, cond = @cond, is_stateless = false} : (!var, !var) -> (!var, !var)
+    %y = "tf.ReadVariableOp"(%v) : (!var) -> !val
+    tf_device.return %y : !val
+  }) : () -> !val
+  func.return %out : !val
+}
+func.func private @cond(%v: !var, %w: !var) -> !val {
+  %y = "tf.ReadVariableOp"(%v) : (!var) -> !val
+  "tf.AssignVariableOp"(%w, %y) : (!var, !val) -> ()
+  func.return %y : !val
+}
+func.func private @body(%v: !var, %w: !var) -> (!var, !var) {
+  func.return %v, %w : !var, !var
+}
