@@ -79,7 +79,11 @@ pub fn convert(
         Model::Protobuf(file) => read(&file, options, to_mlir)?,
         Model::Mlir(source) => {
             let mut module = source.module()?;
-            let lowered = if to_mlir { Ok(Vec::new()) } else { text::lower(&mut module) };
+            let lowered = if to_mlir {
+                Ok(Vec::new())
+            } else {
+                text::lower(&mut module).map(|(_, warnings)| warnings)
+            };
             (module.into(), lowered.map_err(|error| error.in_file(opened.input.path()))?)
         }
     };

@@ -52,6 +52,7 @@
 
 #![warn(missing_docs)]
 
+mod callback;
 mod convert;
 mod diff;
 mod error;

@@ -1,6 +1,5 @@
 //! Running passes by name, and showing the result as MLIR text.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,18 +12,20 @@ use graphfrost_passes::Context;
 use graphfrost_passes::freeze::saved_model_view;
 use graphfrost_passes::pipeline::Pipeline;
 
+use crate::callback::Callback;
 use crate::files::{self, Model};
 use crate::{Result, text};
 
 /// How to run [`opt`]. By default the result is returned as MLIR text.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct OptOptions {
     output: Option<PathBuf>,
     tags: Option<Vec<String>>,
     signature: Option<String>,
     checkpoint: Option<PathBuf>,
     print: PrintOptions,
-    after_each_pass: Option<Arc<dyn Fn(&str) + Send + Sync>>,
+    after_each_pass: Option<Callback<text::ShowText>>,
 }
 
 impl OptOptions {
@@ -34,53 +35,40 @@ impl OptOptions {
     }
 
     /// Writes the result to a file: MLIR text if the name ends in `.mlir`, and otherwise a GraphDef.
-    #[must_use]
     pub fn output(self, path: impl Into<PathBuf>) -> Self {
         Self { output: Some(path.into()), ..self }
     }
 
     /// The tags of the MetaGraph to take: by default the only one, or else `serve`.
-    #[must_use]
     pub fn tags(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { tags: Some(tags.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// The one signature to take. By default each becomes an exported function.
-    #[must_use]
     pub fn signature(self, key: impl Into<String>) -> Self {
         Self { signature: Some(key.into()), ..self }
     }
 
     /// The checkpoint that gives global tensors their values: by default the one beside the graph.
-    #[must_use]
     pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
         Self { checkpoint: Some(path.into()), ..self }
     }
 
     /// Whether the text has locations, which hold the nodes' names and Python stacks. It has by default.
-    #[must_use]
     pub fn locations(mut self, locations: bool) -> Self {
         self.print.locations = locations;
         self
     }
 
     /// Whether the text leaves out large tensors, which makes it fit for reading only.
-    #[must_use]
     pub fn elide_tensors(mut self, elide: bool) -> Self {
         self.print.elide_tensors = elide;
         self
     }
 
     /// Is given the module as text after each pass, without its large tensors.
-    #[must_use]
     pub fn after_each_pass(self, show: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { after_each_pass: Some(Arc::new(show)), ..self }
-    }
-}
-
-impl fmt::Debug for OptOptions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OptOptions").field("output", &self.output).finish_non_exhaustive()
+        Self { after_each_pass: Some(Callback(Arc::new(show))), ..self }
     }
 }
 
@@ -116,16 +104,14 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
     let mut report = OptReport { text: String::new(), notes: opened.notes, warnings: Vec::new() };
     let mut outputs = Outputs::new();
     outputs.made_from(&opened.input);
+    let show =
+        |pass: &str, module: &Module| text::show_pass(&options.after_each_pass, pass, module);
+    let mut context = Context { observer: Some(&show), ..Context::default() };
     let run = || {
-        let mut context = Context::default();
         let mut modules = match opened.model {
             Model::Protobuf(file) => vec![load(&file, options, &mut context)?],
             Model::Mlir(source) => source.modules()?,
         };
-        let show = |pass: &str, module: &Module| {
-            options.after_each_pass.iter().for_each(|show| show(&text::snapshot(pass, module)));
-        };
-        let mut context = Context { observer: Some(&show), warnings: context.warnings };
         modules.iter_mut().try_for_each(|module| pipeline.run(module, &mut context))?;
         report.warnings.extend(context.warnings);
         deliver(modules, options, &mut outputs, &mut report)
@@ -175,7 +161,7 @@ fn deliver(
                 err!(Usage, "a GraphDef cannot hold the file's {} modules", modules.len())
                     .help("write to a name that ends in .mlir")
             })?;
-            report.warnings.extend(text::lower(&mut module)?);
+            report.warnings.extend(text::lower(&mut module)?.1);
             report.warnings.extend(files::save(outputs, path, &module.into(), &|_, _| {})?);
         }
     }

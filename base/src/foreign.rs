@@ -24,6 +24,7 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (b"\x28\xb5\x2f\xfd", "a Zstandard archive", UNPACK),
     (b"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", UNPACK),
     (b"Rar!\x1a\x07", "a RAR archive", UNPACK),
+    (b"ML\xefR", "MLIR bytecode", "write it as text, with tf-opt or mlir-opt, and give that"),
     (b"GGUF", "a GGUF model", TENSORFLOW_ONLY),
     (b"\x93NUMPY", "a NumPy array", TENSORFLOW_ONLY),
     (b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "a PyTorch model", TENSORFLOW_ONLY),

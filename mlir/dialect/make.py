@@ -16,11 +16,12 @@ HEADERS = Path(tf.sysconfig.get_include(), "tensorflow/compiler/mlir/tensorflow/
 OP_CLASS = re.compile(
     r'^class \w+ : public ::mlir::Op<([^\n]*)\{.*?StringLiteral\("([\w.]+)"\)', re.M | re.S
 )
+COMPLAINT = re.compile(r"requires attribute '(\w+)'|attribute '(\w+)' failed to satisfy(.*)")
 SAMPLES = {
     "bool": "false",
-    "float": "0.0 : f32",
+    "float": "1.0 : f32",
     "func": "@f",
-    "int": "1",
+    "int": "2",
     "shape": "#tf_type.shape<>",
     "string": '""',
     "tensor": "dense<0> : tensor<i32>",
@@ -28,8 +29,8 @@ SAMPLES = {
 }
 
 
-def next_demand(op: OpDef, attrs: dict[str, str]) -> str | None:
-    """The first attribute that the verifier misses on `op` with `attrs`."""
+def complaint(op: OpDef, attrs: dict[str, str]) -> re.Match[str] | None:
+    """What the verifier says of the first attribute that it misses or dislikes."""
     operands = ", ".join("%x" for _ in op.input_arg)
     inputs, outputs = (", ".join("!t" for _ in args) for args in (op.input_arg, op.output_arg))
     entries = ", ".join(f"{key} = {value}" for key, value in attrs.items())
@@ -39,9 +40,18 @@ def next_demand(op: OpDef, attrs: dict[str, str]) -> str | None:
     try:
         tf.mlir.experimental.run_pass_pipeline(text, "")
     except tf.errors.OpError as error:
-        if found := re.search(r"requires attribute '(\w+)'", error.message):
-            return found[1]
+        return COMPLAINT.search(error.message)
     return None
+
+
+def sample(op: OpDef, key: str) -> str:
+    """A value that the attribute `key` may have."""
+    attr = next((attr for attr in op.attr if attr.name == key), OpDef.AttrDef(type="bool"))
+    if attr.allowed_values.list.s:
+        value = f'"{attr.allowed_values.list.s[0].decode()}"'
+    else:
+        value = SAMPLES[attr.type.removeprefix("list(").removesuffix(")")]
+    return f"[{', '.join([value] * 5)}]" if attr.type.startswith("list") else value
 
 
 def demands(op: OpDef, traits: str) -> list[str]:
@@ -49,9 +59,11 @@ def demands(op: OpDef, traits: str) -> list[str]:
     for side, args in (("Operand", op.input_arg), ("Result", op.output_arg)):
         if f"AttrSized{side}Segments" in traits:
             attrs[f"{side.lower()}SegmentSizes"] = f"array<i32: {', '.join('1' for _ in args)}>"
-    kinds = {attr.name: attr.type for attr in op.attr}
-    while (key := next_demand(op, attrs)) and key not in attrs:
-        attrs[key] = SAMPLES.get(kinds.get(key, "bool"), "[]")
+    while found := complaint(op, attrs):
+        if not found[1]:
+            print(f"{op.name} may demand more: {found[0]}")
+            break
+        attrs[found[1]] = sample(op, found[1])
     return sorted(attrs)
 
 

@@ -7,6 +7,8 @@ use std::str::SplitAsciiWhitespace;
 use std::sync::LazyLock;
 
 use graphfrost_base::HashMap;
+use graphfrost_ir::{Attr, Type};
+use graphfrost_proto::tf::OpDef;
 
 /// Ops with a `Stateless` twin, which the dialect tells apart by an attribute.
 pub const FUNCTIONAL_OPS: [&str; 3] = ["If", "Case", "While"];
@@ -22,4 +24,19 @@ static OPS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 /// The attributes that `op` must have, if the dialect defines it.
 pub fn required_attrs(op: &str) -> Option<SplitAsciiWhitespace<'static>> {
     OPS.get(op).map(|keys| keys.split_ascii_whitespace())
+}
+
+/// The attributes without a default that only repeat the results' shapes, or the dtype of a list's
+/// elements. The op's definition does not say so, but the dialect knows.
+pub fn told_by_results<'d>(def: &'d OpDef, results: &[&Type]) -> Vec<(&'d str, Attr)> {
+    let value = |key| match (key, results) {
+        ("output_shapes" | "shapes", [_, ..]) => {
+            Some(Attr::shapes(results.iter().map(|ty| &ty.shape)))
+        }
+        ("shape", [only]) if !only.is_handle() => Some(Attr::shape(&only.shape)),
+        ("element_dtype", [only]) => only.subtype()?.dtype.map(Attr::dtype),
+        _ => None,
+    };
+    let keys = def.attr.iter().filter(|attr| attr.default_value.is_none());
+    keys.filter_map(|attr| Some((attr.name.as_str(), value(attr.name.as_str())?))).collect()
 }

@@ -66,7 +66,13 @@ fn split_ends(source: &[u8]) -> impl Iterator<Item = usize> {
 /// Whether the UTF-8 text that starts with `head` is MLIR, and not protobuf's text format.
 pub fn looks_like_mlir(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
-    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let mut text = text.trim_start_matches('\u{feff}').trim_start();
+    while text.starts_with("//") {
+        match text.split_once('\n').map_or("", |(_, rest)| rest.trim_start()) {
+            "" => return true,
+            rest => text = rest,
+        }
+    }
     let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.');
     // To protobuf, `#` starts a comment. Here it starts an alias, which a definition follows.
     if let Some(alias) = text.strip_prefix(['#', '!']) {
@@ -74,6 +80,5 @@ pub fn looks_like_mlir(head: &[u8]) -> bool {
             && alias.trim_start_matches(is_name).trim_start().starts_with('=');
     }
     let word = text.trim_start_matches('"').split(|c| !is_name(c)).next().unwrap_or_default();
-    text.starts_with("//")
-        || matches!(word, "module" | "builtin.module" | "func" | "func.func" | "builtin.func")
+    matches!(word, "module" | "builtin.module" | "func" | "func.func" | "builtin.func")
 }

@@ -18,7 +18,7 @@ use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
 use graphfrost_passes::graph::lower_entry;
 
-use crate::files;
+use crate::{files, text};
 
 pub use options::{Format, FreezeOptions, Mutable, Target};
 pub use report::{DroppedWrite, ExternalWeights, FreezeReport, StateTensors};
@@ -110,7 +110,9 @@ impl Prepared {
         input: &Arc<InputFile>,
         options: &FreezeOptions,
     ) -> Result<Self> {
-        let mut context = Context::default();
+        let show =
+            |pass: &str, module: &Module| text::show_pass(&options.after_each_pass, pass, module);
+        let mut context = Context { observer: Some(&show), ..Context::default() };
         let frozen = pipeline::run(loaded, signature, &options.settings, &mut context)
             .map_err(|error| error.in_file(input.path()))?;
         Ok(Self {

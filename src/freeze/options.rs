@@ -1,6 +1,5 @@
 //! What a caller may choose about freezing.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +7,9 @@ use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::Shape;
 use graphfrost_passes::freeze::{self, Settings};
 use graphfrost_passes::targets;
+
+use crate::callback::Callback;
+use crate::text::ShowText;
 
 /// What to do with a variable that the outputs depend on and that the graph writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,22 +62,8 @@ pub struct FreezeOptions {
     pub(crate) settings: Settings,
     pub(crate) format: Format,
     pub(crate) external_weights: Option<PathBuf>,
+    pub(crate) after_each_pass: Option<Callback<ShowText>>,
     pub(crate) progress: Option<Callback<dyn Fn(u64, u64) + Send + Sync>>,
-}
-
-/// A caller's function, in a struct that derives `Clone` and `Debug`.
-pub(crate) struct Callback<F: ?Sized>(pub Arc<F>);
-
-impl<F: ?Sized> Clone for Callback<F> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<F: ?Sized> fmt::Debug for Callback<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Callback")
-    }
 }
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -188,6 +176,12 @@ impl FreezeOptions {
     /// Calls `report`, from any thread, with the bytes written so far and in all.
     pub fn on_progress(mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         self.progress = Some(Callback(Arc::new(report)));
+        self
+    }
+
+    /// Is given the module as MLIR text after each pass, without its large tensors.
+    pub fn after_each_pass(mut self, show: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.after_each_pass = Some(Callback(Arc::new(show)));
         self
     }
 }

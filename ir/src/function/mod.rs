@@ -146,6 +146,11 @@ impl Function {
             .is_some_and(|names| !names.s.is_empty())
     }
 
+    /// Whether it was parsed from MLIR text, or copied from a function that was.
+    pub fn is_from_text(&self) -> bool {
+        self[self.ret()].location.as_ref().is_some_and(|location| location.text.is_some())
+    }
+
     pub fn body(&self) -> BlockId {
         BlockId::from_index(0)
     }

@@ -9,7 +9,8 @@ use super::scope::Bound;
 use crate::syntax::Op;
 
 impl<'s> Body<'_, '_, 's> {
-    pub(super) fn graph(&mut self, graph: &mut Op<'s>) -> Result<()> {
+    /// Returns the nodes whose control tokens are fetched.
+    pub(super) fn graph(&mut self, graph: &mut Op<'s>) -> Result<Vec<NodeId>> {
         self.func.kind = BodyKind::Graph;
         let (ops, fetch) = contents(graph, "tf_executor.fetch");
         let mark = self.scope.open();
@@ -19,9 +20,9 @@ impl<'s> Body<'_, '_, 's> {
             self.scope.define_results(&op, &results)?;
         }
         let (values, controls) = self.scope.inputs(&self.func, &fetch.operands)?;
-        self.func.set_controls(self.func.ret(), &controls);
         self.scope.close(mark);
-        self.scope.define_results(graph, &Vec::from_iter(values.into_iter().map(Bound::Value)))
+        self.scope.define_results(graph, &Vec::from_iter(values.into_iter().map(Bound::Value)))?;
+        Ok(controls)
     }
 
     fn executor_op(&mut self, op: &mut Op<'s>) -> Result<Vec<Bound>> {
@@ -30,7 +31,9 @@ impl<'s> Body<'_, '_, 's> {
             Some("NextIteration.Source") => self.source(op),
             Some("NextIteration.Sink") => self.sink(op).map(|()| Vec::new()),
             Some("SwitchN") => self.control_flow(op, "_SwitchN"),
-            Some(kind) if op::is_v1_control_flow(kind) => self.control_flow(op, &kind.to_owned()),
+            Some(kind) if op::is_v1_control_flow(kind) => {
+                self.control_flow(op, &String::from(kind))
+            }
             _ => Err(err!(Invalid, "{} cannot stand directly in a graph", escaped(&op.name))
                 .help("put it in a tf_executor.island")),
         }

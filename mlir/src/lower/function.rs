@@ -130,10 +130,13 @@ impl<'s> Body<'_, '_, 's> {
         let end = block.ops.pop_if(is_return);
         let end = end.ok_or_else(|| err!(Invalid, "a function must end with func.return"))?;
         self.params(&block, self.func.body())?;
-        match &mut block.ops[..] {
+        let controls = match &mut block.ops[..] {
             [graph] if graph.name == "tf_executor.graph" => self.graph(graph)?,
-            ops => ops.iter_mut().try_for_each(|op| self.op(op, self.func.body()).map(drop))?,
-        }
+            ops => {
+                ops.iter_mut().try_for_each(|op| self.op(op, self.func.body()).map(drop))?;
+                Vec::new()
+            }
+        };
         let returned = self.scope.values(&self.func, &end.operands)?;
         if !returned.iter().map(|&value| self.func.ty(value)).eq(results) {
             let (found, stated) = (count(returned.len(), "value"), count(results.len(), "result"));
@@ -145,6 +148,7 @@ impl<'s> Body<'_, '_, 's> {
             self.func.push_output("", value);
         }
         let ret = self.func.ret();
+        self.func.set_controls(ret, &controls);
         self.func[ret].location = self.lowering.located(&end.position, &end.loc)?.location;
         Ok(())
     }

@@ -13,7 +13,7 @@ use graphfrost_proto::tf::op_def::ArgDef;
 use graphfrost_proto::tf::{AttrValue, OpDef};
 
 use super::Lowering;
-use crate::dialect::{FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
+use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
 use crate::spelling::{self, OPERAND_SEGMENTS, PORTS, PROPERTIES, RESULT_SEGMENTS};
 use crate::syntax::{Attribute, Dict, Loc, Op, Value};
 
@@ -218,20 +218,13 @@ fn size_lists(args: &[ArgDef], sizes: &[i64], mut types: &[&Type], attrs: &mut A
     }
 }
 
-/// Sets the missing attributes that tell the results' shapes, or the dtype of a list's elements.
 fn describe_results(def: &OpDef, results: &[&Type], attrs: &mut Attrs) {
-    let shapes = || Attr::shapes(results.iter().map(|ty| &ty.shape));
     if attrs.remove(SHAPE_INVARIANT).is_some() {
-        attrs.set("output_shapes", shapes());
+        attrs.set("output_shapes", Attr::shapes(results.iter().map(|ty| &ty.shape)));
     }
-    for attr in def.attr.iter().filter(|attr| attr.default_value.is_none()) {
-        let derived = match (attr.name.as_str(), results) {
-            (key, _) if attrs.contains(key) => None,
-            ("output_shapes" | "shapes", [_, ..]) => Some(shapes()),
-            ("shape", [only]) if !only.is_handle() => Some(Attr::shape(&only.shape)),
-            ("element_dtype", [only]) => only.subtype().and_then(|ty| ty.dtype).map(Attr::dtype),
-            _ => None,
-        };
-        derived.into_iter().for_each(|derived| attrs.set(&attr.name, derived));
+    for (key, value) in dialect::told_by_results(def, results) {
+        if !attrs.contains(key) {
+            attrs.set(key, value);
+        }
     }
 }

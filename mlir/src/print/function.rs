@@ -54,6 +54,7 @@ impl Printer<'_> {
     }
 
     fn params(&mut self, func: &Function, block: BlockId) -> Result<()> {
+        let is_named_elsewhere = has_entry_function(func);
         self.text.push('(');
         self.separated(func.block_params(block), |printer, &param| {
             let (value, name) = (func.result(param, 0), format!("%arg{}", printer.counts.0));
@@ -64,7 +65,7 @@ impl Printer<'_> {
             if block == func.body() {
                 printer.dict(" ", signature_entries(&func[param].attrs))?;
             }
-            if !has_entry_function(func) {
+            if !is_named_elsewhere {
                 printer.location(&func[param]);
             }
             Ok(())
@@ -249,9 +250,8 @@ fn signature_entries(attrs: &Attrs) -> Entries {
 
 /// A function that came from text has one if it had one there, whatever names passes have added.
 fn has_entry_function(func: &Function) -> bool {
-    let ret = &func[func.ret()];
-    if ret.location.as_ref().is_some_and(|location| location.text.is_some()) {
-        return !ret.attrs.is_empty();
+    if func.is_from_text() {
+        return !func[func.ret()].attrs.is_empty();
     }
     let mut names = func.params().iter().map(|&param| &func[param].name);
     func.public

@@ -197,11 +197,15 @@ fn fit_definition(func: &mut Function, node: NodeId, def: &OpDef, required: &[&s
     func[node].attrs.retain(|key| !signature::is_derived(def, key));
     signature::derive_attrs(func, node);
     let derived = &func[node].attrs;
+    let results = Vec::from_iter(func.results(node).iter().map(|&value| func.ty(value)));
+    let told = dialect::told_by_results(def, &results);
     let is_implied = |key: &str, attr: &Attr| {
-        signature::is_derived(def, key)
-            && derived.contains(key)
-            && attr.as_placeholder().is_none()
-            && !required.contains(&key)
+        let comes_back = if signature::is_derived(def, key) {
+            derived.contains(key) && attr.as_placeholder().is_none()
+        } else {
+            told.iter().any(|(found, value)| *found == key && value == attr)
+        };
+        comes_back && !required.contains(&key)
     };
     let kept = attrs.iter().filter(|(key, attr)| !is_implied(key, attr));
     func[node].attrs = kept.map(|(key, attr)| (key.clone(), attr.clone())).collect();

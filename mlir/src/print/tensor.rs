@@ -34,6 +34,9 @@ impl Printer<'_> {
         match (tensor.splat_element(), dtype.width()) {
             _ if tensor.is_empty() => Ok(()),
             (Some(element), _) => self.rows(dtype, &[], &mut [element].into_iter()),
+            (_, Some(_)) if tensor.len() == 1 => {
+                self.rows(dtype, &[], &mut [&*tensor.bytes()?].into_iter())
+            }
             (_, None) => self.rows(dtype, dims, &mut tensor.strings()?.iter().map(Vec::as_slice)),
             // Releases of MLIR differ on how a bool is stored.
             (_, Some(width)) if !is_large || dtype == DType::BOOL => {

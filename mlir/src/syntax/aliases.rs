@@ -31,7 +31,7 @@ impl<'s> Parser<'s> {
         if sigil == b'!' {
             self.eat_word("type");
         }
-        let (start, allowance) = (self.at, self.allowance);
+        let (start, allowance) = (self.at, self.allowance.get());
         self.deepest = 0;
         let meaning = match sigil {
             b'!' => Meaning::Type(self.ty()?),
@@ -39,7 +39,7 @@ impl<'s> Parser<'s> {
             _ => Meaning::Attribute(self.attribute()?.value),
         };
         let span = start..self.last_end;
-        let len = span.len() + (allowance - self.allowance);
+        let len = span.len() + (allowance - self.allowance.get());
         match self.aliases.insert(name, Alias { meaning, span, depth: self.deepest, len }) {
             Some(_) => Err(self.blame(at, err!(Damaged, "the alias {name} is defined twice"))),
             None => Ok(()),
@@ -64,22 +64,20 @@ impl<'s> Parser<'s> {
     }
 
     /// Accounts for `bytes` that a few characters stand for.
-    pub(super) fn charge(&mut self, bytes: usize) -> Result<()> {
-        self.allowance = self.allowance.checked_sub(bytes).ok_or_else(|| {
+    pub(super) fn charge(&self, bytes: usize) -> Result<()> {
+        let left = self.allowance.get().checked_sub(bytes).ok_or_else(|| {
             let times = limits::ALIAS_GROWTH;
             let error =
                 err!(Limit, "the text is too large: it stands for over {times} times its size");
             self.blame(self.last_end, error)
         })?;
+        self.allowance.set(left);
         Ok(())
     }
 
     /// The text of `span` on one line, with its aliases written out and nothing but ASCII in it.
     pub fn spelling(&self, span: Range<usize>) -> Result<String> {
-        let (mut spelled, mut pending) = (String::new(), vec![span.clone()]);
-        // Aliases inside text that was only skipped have not been checked or charged.
-        let most = span.len().max(1 << 10).saturating_mul(limits::ALIAS_GROWTH);
-        let mut skipped = 0;
+        let (mut spelled, mut pending) = (String::new(), vec![span]);
         while let Some(Range { start, end }) = pending.pop() {
             let rest = &self.source[start..end];
             let run = |skip, test: fn(u8) -> bool| {
@@ -96,14 +94,10 @@ impl<'s> Parser<'s> {
             let token = &rest[..len];
             match str::from_utf8(token).ok().and_then(|name| self.aliases.get(name)) {
                 Some(alias) if alias.span.end <= start => {
-                    skipped += alias.span.len().min(most / 2);
+                    self.charge(alias.span.len())?;
                     pending.push(alias.span.clone());
                 }
                 _ => push_token(token, &mut spelled),
-            }
-            if skipped > most {
-                let error = err!(Limit, "the text is too large with its aliases written out");
-                return Err(self.blame(span.start, error));
             }
         }
         Ok(spelled)

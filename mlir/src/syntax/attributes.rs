@@ -134,7 +134,13 @@ impl Parser<'_> {
         self.expect("<")?;
         let is_integer = matches!(self.word("a type")?, "i8" | "i16" | "i32" | "i64");
         self.eat(":");
-        let items = self.list(">", |parser| parser.word("").or_else(|_| parser.number()))?;
+        let items = self.list(">", |parser| {
+            if parser.peek().is_ascii_alphabetic() {
+                parser.word("a value")
+            } else {
+                parser.number()
+            }
+        })?;
         let integers = items.into_iter().map(|item| integer(item)?.try_into().ok());
         Ok(integers
             .collect::<Option<_>>()

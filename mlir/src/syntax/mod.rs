@@ -13,6 +13,7 @@ mod ops;
 mod scanner;
 mod types;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::path::Path;
 
@@ -35,7 +36,7 @@ pub struct Parser<'s> {
     /// The greatest depth since the start of the alias that is being defined.
     deepest: usize,
     /// The bytes that aliases and counts may still stand for.
-    allowance: usize,
+    allowance: Cell<usize>,
     /// By name, with its `#` or `!`.
     aliases: HashMap<&'s str, Alias>,
     /// An offset, and its line and column. It only moves forward.
@@ -57,7 +58,7 @@ impl<'s> Parser<'s> {
             last_end: 0,
             depth: 0,
             deepest: 0,
-            allowance: whole.len().max(1 << 20).saturating_mul(limits::ALIAS_GROWTH),
+            allowance: whole.len().max(1 << 20).saturating_mul(limits::ALIAS_GROWTH).into(),
             aliases: HashMap::default(),
             mark: (0, start),
         }

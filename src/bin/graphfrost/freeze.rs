@@ -61,6 +61,9 @@ pub struct Args {
     /// Print a report in JSON, in place of the summary
     #[arg(long)]
     json: bool,
+    /// Show the module as MLIR text after each pass, on standard error
+    #[arg(long)]
+    print_after_all: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -149,6 +152,9 @@ impl Args {
             .optimize(self.optimize)
             .target(target)
             .keep_devices(self.keep_devices);
+        if self.print_after_all {
+            options = options.after_each_pass(|text| terminal::message(text));
+        }
         options = self.tags.iter().fold(options, |options, tags| options.tags(named(tags)));
         options = options.format(match self.to {
             FormatArg::Graphdef => Format::GraphDef,

@@ -1,0 +1,136 @@
+//! MLIR text as a model's format: reading it, writing it, and turning it into a GraphDef.
+
+mod load;
+
+use std::path::Path;
+
+use graphfrost_base::{InputFile, Result, err, foreign};
+use graphfrost_export::Outputs;
+use graphfrost_import::Request;
+use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::{Attr, FuncId, Function, Initial, Module, Tensor, verify};
+use graphfrost_mlir::{self as mlir, PrintOptions, SPLIT_MARKER};
+use graphfrost_passes::Context;
+use graphfrost_passes::graph::lower_entry::{self, Lowered};
+use graphfrost_passes::state::unsequence;
+use graphfrost_proto::text::{decode_source, guess_root, looks_like_text};
+
+use crate::callback::Callback;
+
+pub type ShowText = dyn Fn(&str) + Send + Sync;
+
+/// The contents of a file of MLIR text, as UTF-8.
+pub struct Source {
+    text: Vec<u8>,
+    path: Box<Path>,
+}
+
+impl Source {
+    /// `None` if the file holds something else.
+    pub fn read(input: &InputFile) -> Result<Option<Self>> {
+        const HEAD_BYTES: u64 = 4096;
+        let head = input.read_range(0, input.len().min(HEAD_BYTES))?;
+        // A name counts only where the content tells nothing, so that a typo gets an MLIR error.
+        let is_named = is_asked_for(input.path()) && foreign::identify(&head).is_none();
+        let is_mlir =
+            |head: Vec<u8>| mlir::looks_like_mlir(&head) || is_named && guess_root(&head).is_none();
+        if !looks_like_text(&head) || !decode_source(head).is_ok_and(is_mlir) {
+            return Ok(None);
+        }
+        let text = decode_source(input.read_all()?).map_err(|error| error.in_file(input.path()))?;
+        Ok(Some(Self { text, path: input.path().into() }))
+    }
+
+    /// The file's one module, verified.
+    pub fn module(&self) -> Result<Module> {
+        let module = mlir::parse(&self.text, &self.path)?;
+        verify::check(&module).map_err(|error| error.in_file(&self.path))?;
+        Ok(module)
+    }
+
+    pub fn load(&self, request: &Request) -> Result<Loaded> {
+        load::load(self.module()?, &self.path, request).map_err(|error| error.in_file(&self.path))
+    }
+
+    /// The module of each `// -----` part, not verified.
+    pub fn modules(&self) -> Result<Vec<Module>> {
+        mlir::parse_splits(&self.text, &self.path)
+    }
+}
+
+pub fn is_asked_for(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("mlir"))
+}
+
+pub fn write(
+    modules: &[Module],
+    options: &PrintOptions,
+    out: &mut dyn std::io::Write,
+) -> Result<()> {
+    for (index, module) in modules.iter().enumerate() {
+        if index > 0 {
+            write!(out, "\n{SPLIT_MARKER}\n\n")
+                .map_err(|cause| err!(Io, "cannot write it: {cause}"))?;
+        }
+        mlir::write(module, options, out)?;
+    }
+    Ok(())
+}
+
+pub fn save(
+    outputs: &mut Outputs,
+    path: &Path,
+    modules: &[Module],
+    options: &PrintOptions,
+) -> Result<()> {
+    for tensor in modules.iter().flat_map(tensors) {
+        tensor.files().iter().for_each(|file| outputs.made_from(file));
+    }
+    outputs.stream(path, |out| write(modules, options, out))
+}
+
+/// The tensors that may have stayed on disk.
+fn tensors(module: &Module) -> impl Iterator<Item = &Tensor> {
+    let values = module.globals.values().filter_map(|global| match global.value.as_ref()? {
+        Initial::Tensor(tensor) => Some(tensor),
+        Initial::Computed(_) => None,
+    });
+    let nodes = module.functions().flat_map(|(_, func)| func.nodes().map(move |node| &func[node]));
+    values.chain(nodes.flat_map(|node| node.attrs.iter()).filter_map(|(_, attr)| match attr {
+        Attr::Tensor(tensor) => Some(tensor),
+        _ => None,
+    }))
+}
+
+/// Gives `show` the module as it is after `pass`, for `--print-after-all`.
+pub fn show_pass(show: &Option<Callback<ShowText>>, pass: &str, module: &Module) {
+    let Some(show) = show else { return };
+    let options = PrintOptions { elide_tensors: true, ..PrintOptions::default() };
+    let text =
+        mlir::print(module, &options).unwrap_or_else(|error| format!("// {}\n", error.message()));
+    show.0(&format!("// -----// IR Dump After {pass} //----- //\n{text}"));
+}
+
+/// Makes every body a graph, and the arguments and results of `main` nodes. Returns warnings too.
+pub fn lower(module: &mut Module) -> Result<(Lowered, Vec<String>)> {
+    module.graph = main_function(module);
+    let is_text = module.functions().any(|(_, func)| func.is_from_text());
+    let mut context = Context::default();
+    (unsequence::PASS.run)(module, &Default::default(), &mut context)?;
+    let lowered = lower_entry::run(module)?;
+    verify::check(module)?;
+    let dropped = if is_text { mlir::make_exportable(module) } else { Vec::new() };
+    Ok((lowered, context.warnings.into_iter().chain(dropped).collect()))
+}
+
+/// The functions that a caller may run.
+fn entries(module: &Module) -> impl Iterator<Item = FuncId> {
+    let is_entry = |func: &Function| func.public && !module.initializers.contains(func.name());
+    module.functions().filter(move |(_, func)| is_entry(func)).map(|(id, _)| id)
+}
+
+/// `main`, or else the only function that a caller may run.
+fn main_function(module: &Module) -> Option<FuncId> {
+    let mut entries = entries(module);
+    module.graph.or_else(|| entries.next().filter(|_| entries.next().is_none()))
+}
