@@ -7,6 +7,7 @@ mod freeze;
 mod inspect;
 mod load;
 mod outputs;
+mod mlir;
 mod roundtrip;
 mod scratch;
 mod support;

@@ -1,0 +1,7 @@
+// FAIL: opt %
+//
+// Only its dialect knows where an op in custom syntax ends.
+func.func @main(%x: tensor<f32>) {
+  %y = tfl.add %x, %x : tensor<f32>
+  func.return
+}
