@@ -6,6 +6,7 @@ use graphfrost_proto::ops;
 
 /// TensorFlow's exporter works this out again, as ours does.
 const STATEFUL: &str = "tf.signature.is_stateful";
+const OUTPUT_SHAPES: &str = "_output_shapes";
 
 /// Gives each node its default attributes and `_output_shapes`, as TensorFlow's exporter does, and
 /// drops the attributes that only MLIR can hold and no op needs. Returns warnings of those.
@@ -53,7 +54,11 @@ fn complete(func: &mut Function, node: NodeId) {
         attrs.set("shape", Attr::shape(shape));
     }
     if shapes.iter().any(|shape| shape.rank().is_some()) {
-        attrs.set("_output_shapes", Attr::shapes(&shapes));
+        let stated = attrs.get(OUTPUT_SHAPES).and_then(Attr::as_shapes).unwrap_or_default();
+        let refined = shapes.iter().enumerate().map(|(index, shape)| {
+            stated.get(index).and_then(|stated| stated.refine(shape)).unwrap_or(shape.clone())
+        });
+        attrs.set(OUTPUT_SHAPES, Attr::shapes(&Vec::from_iter(refined)));
     }
     for attr in &def.attr {
         if let Some(default) = attr.default_value.as_ref().filter(|_| !attrs.contains(&attr.name)) {

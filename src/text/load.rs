@@ -1,7 +1,7 @@
 //! A module from MLIR text as a loaded model, ready to be frozen or compared.
 //!
 //! The chosen function is the graph, and its arguments and results are a signature. A global
-//! tensor becomes a variable with a saved value, and an asset lies in `assets/` beside the file.
+//! tensor becomes a variable with a saved value, and an asset lies beside the file.
 
 use std::path::Path;
 

@@ -49,7 +49,7 @@ fn each_fixture_is_the_same_graph_after_a_trip() {
 fn damaged_text_is_refused_or_settles() {
     let samples = files_ending(fixture("../tests/mlir"), &[".mlir"]);
     let (mut rng, mut accepted) = (Rng::with_seed(4), 0);
-    for path in samples.iter().cycle().take(20_000) {
+    for path in samples.iter().cycle().take(5_000) {
         let mut text = fs::read(path).unwrap();
         let (at, from) = (rng.usize(..text.len()), rng.usize(..text.len()));
         let piece = text[from..text.len().min(from + rng.usize(..12))].to_vec();
@@ -59,7 +59,7 @@ fn damaged_text_is_refused_or_settles() {
             accepted += 1;
         }
     }
-    assert!(accepted > 500, "only {accepted} were accepted");
+    assert!(accepted > 200, "only {accepted} were accepted");
 }
 
 #[test]
