@@ -1,5 +1,5 @@
-"""Gives the same flags to `graphfrost freeze_graph` and to TensorFlow's script, for each input form,
-and requires the same node names, ops and numbers."""
+"""Gives the same flags to `graphfrost freeze_graph` and to TensorFlow's script, for each input
+form, and requires the same node names, ops and numbers."""
 
 import contextlib
 import io
@@ -119,7 +119,7 @@ def run_script(flags: list[str]) -> None:
         script.run_main()
 
 
-def results(graph: v1.GraphDef, outputs: list[str]) -> dict[str, np.ndarray]:
+def results(graph: tf.compat.v1.GraphDef, outputs: list[str]) -> dict[str, np.ndarray]:
     session = open_session(graph)
     nodes = [session.graph.get_operation_by_name(name) for name in outputs]
     with session.graph.as_default():

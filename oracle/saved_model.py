@@ -159,9 +159,9 @@ def check_v1_model(tool: Tool, mode: str) -> None:
         report = tool.freeze(model, out, "--to", "saved-model", "--mutable", mode)
 
         parts = {"indices": np.array([[0], [1]]), "values": np.array([2, 1]), "dense_shape": [2]}
-        feeds = {
+        feeds: dict[str, Feeds] = {
             "session": {"ids": v1.SparseTensorValue(**parts)},
-            "function": {f"ids_{part}": np.int64(value) for part, value in parts.items()},
+            "function": {f"ids_{part}": np.array(value) for part, value in parts.items()},
         }
         for loader in LOADERS:
             call = served(loader, out, tags, report)
