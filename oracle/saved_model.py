@@ -136,7 +136,7 @@ def check_composites(tool: Tool) -> None:
 
 
 def check_v1_model(tool: Tool, mode: str) -> None:
-    """Other tags, a sparse input, and both a table and a written ref variable to initialise."""
+    """Other tags, a sparse input, a ref output, and both a table and a variable to initialise."""
     tags, method = ["gpu", "serve"], "tensorflow/serving/regress"
     with tempfile.TemporaryDirectory() as scratch:
         model, out = Path(scratch, "model"), Path(scratch, "frozen")
@@ -145,7 +145,7 @@ def check_v1_model(tool: Tool, mode: str) -> None:
             entries = tf.lookup.KeyValueTensorInitializer([1, 2], [0.5, 8.0], tf.int64, tf.float32)
             found = v1.lookup.StaticHashTable(entries, -1.0).lookup(ids.values)
             total = v1.Variable(2.0, name="sums/total", use_resource=False)
-            y = tf.identity(v1.assign_add(total, tf.reduce_sum(found)))
+            y = v1.assign_add(total, tf.reduce_sum(found))
             session.run(total.initializer)
             info = v1.saved_model.build_tensor_info
             signature = v1.saved_model.build_signature_def(

@@ -6,7 +6,9 @@ use graphfrost_base::HashMap;
 use graphfrost_export::Serving;
 use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::names::{self, Namer};
-use graphfrost_ir::{DType, Function, Module, Naming, Node, NodeId, Port, Shape, Type};
+use graphfrost_ir::{
+    Builder, DType, Function, Module, Naming, Node, NodeId, Port, Shape, Type, ValueId,
+};
 use graphfrost_proto::tf::tensor_info::Encoding;
 use graphfrost_proto::{Message, tf};
 
@@ -28,6 +30,8 @@ pub fn describe(
 ) -> Serving {
     let id = module.graph.expect("a frozen module has a graph");
     let init_op = join_init_ops(&mut module[id], report);
+    read_refs(&mut module[id], report);
+    report.nodes = module[id].nodes().count();
     let (tensors, none) = (Tensors::of(&module[id]), tf::SignatureDef::default());
     let old = original.map_or(&none, |signature| &signature.def);
     let mut def = tf::SignatureDef {
@@ -55,14 +59,37 @@ fn join_init_ops(graph: &mut Function, report: &mut FreezeReport) -> Option<Stri
     if report.init_ops.len() > 1 {
         let is_init = |&node: &NodeId| report.init_ops.iter().any(|name| graph[node].name == *name);
         let parts: Vec<_> = graph.nodes().filter(is_init).collect();
-        let mut namer = Namer::default();
-        graph.nodes().for_each(|node| _ = namer.claim(&graph[node].name));
-        let group = Node::new("NoOp").named(namer.fresh("init".into()), Naming::Interface);
+        let group = Node::new("NoOp").named(namer(graph).fresh("init".into()), Naming::Interface);
         let group = graph.add_node(graph.end(), group, &[], []);
         graph.set_controls(group, &parts);
-        (report.init_ops, report.nodes) = (vec![graph[group].name.to_string()], report.nodes + 1);
+        report.init_ops = vec![graph[group].name.to_string()];
     }
     report.init_ops.first().cloned()
+}
+
+/// `tf.saved_model.load` makes a function of a signature, and no function may return a ref.
+fn read_refs(graph: &mut Function, report: &mut FreezeReport) {
+    let tensors = Tensors::of(graph);
+    let refs: Vec<_> = (report.outputs.values_mut())
+        .filter_map(|name| {
+            Some((tensors.find(name).filter(|&value| graph.ty(value).is_ref)?, name))
+        })
+        .collect();
+    let mut names = None;
+    for (value, tensor) in refs {
+        let model = graph[graph.producer(value)].clone();
+        let name = names.get_or_insert_with(|| namer(graph)).fresh(model.part("read").name);
+        let read = Builder::new(graph, graph.end(), model).identity(value);
+        let read = graph.producer(read);
+        *tensor = format!("{name}:0");
+        graph[read].name = name;
+    }
+}
+
+fn namer(graph: &Function) -> Namer {
+    let mut namer = Namer::default();
+    graph.nodes().for_each(|node| _ = namer.claim(&graph[node].name));
+    namer
 }
 
 /// The graph's tensors by name.
@@ -74,6 +101,11 @@ struct Tensors<'a> {
 impl<'a> Tensors<'a> {
     fn of(graph: &'a Function) -> Self {
         Self { graph, nodes: graph.nodes().map(|node| (graph[node].name.as_str(), node)).collect() }
+    }
+
+    fn find(&self, tensor: &str) -> Option<ValueId> {
+        let (node, port) = names::split_tensor(tensor);
+        self.graph.find_result(*self.nodes.get(node)?, &Port::Index(port))
     }
 
     /// An entry for each of the report's `tensors`: the old one if all its parts are there.
@@ -128,9 +160,7 @@ impl<'a> Tensors<'a> {
 
     /// What the graph knows of a tensor, with what `old` adds without contradicting it.
     fn info(&self, tensor: &str, old: Option<&tf::TensorInfo>) -> tf::TensorInfo {
-        let (node, port) = names::split_tensor(tensor);
-        let value = self.graph.find_result(self.nodes[node], &Port::Index(port));
-        let ty = value.map_or(Type::UNKNOWN, |value| self.graph.ty(value).clone());
+        let ty = self.find(tensor).map_or(Type::UNKNOWN, |value| self.graph.ty(value).clone());
         let claimed = old.and_then(|old| old.tensor_shape.as_ref());
         let claimed = claimed.and_then(|shape| Shape::decode(&shape.encode_to_vec()).ok());
         let shape = claimed.and_then(|claimed| claimed.refine(&ty.shape)).unwrap_or(ty.shape);

@@ -111,7 +111,11 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     }
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
     assets.extend(Assets::of(&home).undeclared(&module[graph], &assets, &mut warnings));
-    let keys = keys(meta, restore_op.as_deref(), &module, graph).map_err(in_file);
+    let mut keys = keys(meta, restore_op.as_deref(), &module, graph).map_err(in_file);
+    if let (Ok(Keys::Loose { collected, .. }), Kind::SavedModel) = (&mut keys, file.kind()) {
+        // This is how a frozen SavedModel holds the variables that it keeps.
+        collected.locals.extend(startup::set_to_constants(&module[graph], &init_ops));
+    }
     let mut saved =
         Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, &module);
     if request.prefers_names {

@@ -2,7 +2,7 @@
 
 use graphfrost_base::{Result, err};
 use graphfrost_ir::loaded::AssetFeed;
-use graphfrost_ir::{Function, names, order};
+use graphfrost_ir::{Function, Name, names, order, variable};
 use graphfrost_proto::tf::collection_def::Kind;
 use graphfrost_proto::{Message, tf};
 
@@ -47,6 +47,22 @@ pub fn table_initializers(graph: &Function) -> Vec<String> {
         nodes.retain(|&node| fills(graph.op(node)) || !is_fed[node]);
     }
     nodes.into_iter().map(|node| graph[node].name.to_string()).collect()
+}
+
+/// The variable nodes to which the init ops assign a value that owes nothing to any variable.
+pub fn set_to_constants(graph: &Function, init_ops: &[String]) -> Vec<Name> {
+    if init_ops.is_empty() {
+        return Vec::new();
+    }
+    let roots = graph.nodes().filter(|&node| init_ops.iter().any(|name| graph[node].name == *name));
+    let run = order::ancestors(graph, roots);
+    let varies = order::descendants(graph, graph.nodes_where(variable::is_variable_op));
+    let assignments = graph.nodes_where(|op| matches!(op, "Assign" | "AssignVariableOp"));
+    let assigned = assignments.into_iter().filter(|&node| run[node]).filter_map(|node| {
+        let &[variable, value] = graph.operands(node) else { return None };
+        (!varies[graph.producer(value)]).then(|| graph[graph.producer(variable)].name.clone())
+    });
+    assigned.collect()
 }
 
 pub fn asset_feeds(graph: &MetaGraph) -> Result<Vec<AssetFeed>> {

@@ -34,6 +34,7 @@ fn it_keeps_the_signature_and_the_init_op_and_we_read_it_back() {
     assert_eq!(report["init_ops"], serde_json::json!(init.value));
 
     run_in(&scratch, "verify out").exits(0);
+    run_in(&scratch, "diff model out").exits(0);
     assert!(run_in(&scratch, "inspect out").exits(0).stdout.contains("serving_default"));
     let again = run_in(&scratch, "freeze out -o again.pb --json").exits(0).json();
     assert_eq!((&again["outputs"], &again["tables"]), (&report["outputs"], &report["tables"]));
@@ -66,8 +67,22 @@ fn promoted_state_joins_the_signature_and_has_one_for_its_first_value() {
 fn a_kept_variable_survives_being_frozen_again() {
     let scratch = Scratch::of("counter");
     run_in(&scratch, "freeze model --mutable keep --to saved-model -o out").exits(0);
+    run_in(&scratch, "verify out").exits(0);
+    run_in(&scratch, "diff model out").exits(0);
     let again = run_in(&scratch, "freeze out --mutable keep -o again.pb --json").exits(0).json();
     assert_eq!(again["kept_variables"], serde_json::json!(["count"]));
+}
+
+#[test]
+fn an_output_is_never_a_ref() {
+    let scratch = Scratch::of("v1-ref");
+    let words = "freeze model.ckpt.meta --outputs steps/Assign --mutable keep --to saved-model";
+    let report = run_in(&scratch, &format!("{words} -o out --json")).exits(0).json();
+    assert_eq!(report["outputs"]["steps/Assign"], "steps/Assign/read:0");
+    assert_eq!(
+        ops(&meta_graph(&scratch, "out").graph_def.unwrap())["steps/Assign/read"],
+        "Identity"
+    );
 }
 
 #[test]
