@@ -5,6 +5,7 @@ mod diff;
 mod files;
 mod freeze;
 mod inspect;
+mod limits;
 mod load;
 mod mlir;
 mod outputs;

@@ -1,0 +1,93 @@
+//! Past a limit the refusal is quick, and the manual lists every limit.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use graphfrost::{ErrorKind, FreezeOptions, freeze};
+use graphfrost_base::limits;
+
+const X: &str =
+    "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }";
+
+fn outcome(graph: &str) -> Result<usize, ErrorKind> {
+    let folder = tempfile::tempdir().unwrap();
+    let (model, out) = (folder.path().join("graph.pbtxt"), folder.path().join("frozen.pb"));
+    fs::write(&model, format!("{X} {graph}")).unwrap();
+    let report = freeze(model, &out, &FreezeOptions::new().outputs(["y"]));
+    assert_eq!(report.is_ok(), out.exists());
+    report.map(|report| report.nodes).map_err(|error| error.kind())
+}
+
+/// A graph that calls `f0`, where each of `depth` functions calls the next `width` times in a row.
+fn calls(depth: usize, width: usize) -> String {
+    let mut text = "node { name: 'y' op: 'f0' input: 'x' } library {".to_owned();
+    for level in 0..depth {
+        let ends = "input_arg { name: 'a' type: DT_FLOAT } output_arg { name: 'y' type: DT_FLOAT }";
+        write!(text, "function {{ signature {{ name: 'f{level}' {ends} }}").unwrap();
+        let op = if level + 1 < depth {
+            format!("'f{}'", level + 1)
+        } else {
+            "'Neg' attr { key: 'T' value { type: DT_FLOAT } }".to_owned()
+        };
+        let mut last = "a".to_owned();
+        for index in 0..width {
+            write!(text, "node_def {{ name: 'n{index}' input: '{last}' op: {op} }}").unwrap();
+            last = format!("n{index}:y:0");
+        }
+        write!(text, "ret {{ key: 'y' value: '{last}' }} }}").unwrap();
+    }
+    text + "}"
+}
+
+#[test]
+fn calls_that_double_at_each_level_are_refused_before_any_is_inlined() {
+    assert_eq!(outcome(&calls(3, 2)), Ok(10));
+    assert_eq!(outcome(&calls(80, 2)), Err(ErrorKind::Limit));
+}
+
+#[test]
+fn calls_may_nest_up_to_the_limit() {
+    assert_eq!(outcome(&calls(limits::CALL_DEPTH - 1, 1)), Ok(3));
+    assert_eq!(outcome(&calls(limits::CALL_DEPTH + 1, 1)), Err(ErrorKind::Limit));
+}
+
+fn ones(dims: &[u64]) -> String {
+    let shape: String = dims.iter().map(|size| format!("dim {{ size: {size} }}")).collect();
+    let value = format!("tensor {{ dtype: DT_FLOAT tensor_shape {{ {shape} }} float_val: 1 }}");
+    format!(
+        "node {{ name: 'y' op: 'Const' attr {{ key: 'dtype' value {{ type: DT_FLOAT }} }} attr {{ key: 'value' value {{ {value} }} }} }}"
+    )
+}
+
+#[test]
+fn a_repeated_value_is_never_expanded() {
+    assert_eq!(outcome(&ones(&[limits::TENSOR_ELEMENTS])), Ok(1));
+    assert_eq!(outcome(&ones(&[limits::TENSOR_ELEMENTS, 2])), Err(ErrorKind::Limit));
+}
+
+#[test]
+fn a_tensor_may_not_have_too_many_dimensions() {
+    assert_eq!(outcome(&ones(&[1; limits::RANK])), Ok(1));
+    assert_eq!(outcome(&ones(&[1; limits::RANK + 1])), Err(ErrorKind::Limit));
+}
+
+#[test]
+fn messages_may_not_nest_too_deeply() {
+    let nested = "attr { key: 'f' value { func { ".repeat(limits::NESTING);
+    assert_eq!(outcome(&format!("node {{ name: 'y' op: 'NoOp' {nested}")), Err(ErrorKind::Limit));
+}
+
+#[test]
+fn the_manual_lists_every_limit() {
+    let read = |path| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+    let (source, manual) = (read("base/src/limits.rs"), read("docs/limits.md"));
+    let names: Vec<_> = source
+        .lines()
+        .filter_map(|line| line.strip_prefix("pub const ")?.split(':').next())
+        .collect();
+    assert_eq!(manual.lines().filter(|line| line.starts_with("| `")).count(), names.len());
+    for name in names {
+        assert!(manual.contains(&format!("| `{name}` |")), "{name} is not in docs/limits.md");
+    }
+}
