@@ -1,7 +1,7 @@
 //! Writes ops in terms of commoner ones.
 //!
 //! Takes either kind of body. `Erfc`, `Expm1` and `Log1p` keep their absolute accuracy but not their
-//! relative accuracy near zero. An op stays if its expansion needs a constant or a shape that is
+//! relative accuracy near zero. Only floats are sliced. An op stays if its expansion needs a constant or a shape that is
 //! not known.
 
 use graphfrost_base::{Result, err, quoted};
@@ -128,6 +128,7 @@ fn reshape(body: &mut Body, node: NodeId, x: ValueId) -> Option<()> {
 }
 
 fn slice(body: &mut Body, node: NodeId, x: ValueId) -> Option<()> {
+    float_type(body, node)?;
     let [begin, end, strides] =
         [1, 2, 3].map(|index| body.integers(body.func.operand(node, index)));
     let [begin, end] = [begin?, end?].map(|bounds| Vec::from_iter(bounds.into_iter().map(Some)));

@@ -2,7 +2,8 @@
 
 use graphfrost_base::{IndexMap, IndexSet, Result, err, escaped, listing};
 use graphfrost_ir::calls::{self, Call};
-use graphfrost_ir::{Function, Module, Name, NodeId, order};
+use graphfrost_ir::order::{self, NodeSet};
+use graphfrost_ir::{DType, Function, Module, Name, NodeId};
 
 use super::Profile;
 use crate::Context;
@@ -62,12 +63,7 @@ fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<
     let mut turns = 0..;
     while let Some(&id) = turns.next().and_then(|turn| reached.get_index(turn)) {
         let func = &module[id];
-        let is_stateful =
-            |&node: &NodeId| module.op_def(func.op(node)).is_none_or(|def| def.is_stateful);
-        let varies = order::descendants(
-            func,
-            func.nodes().filter(is_stateful).chain(func.params().iter().copied()),
-        );
+        let varies = varying(module, func);
         for node in func.nodes() {
             let is_folded = profile.folds_constants && !varies[node];
             match (profile.judge)(func, &facts[id], node).filter(|_| !is_folded) {
@@ -87,4 +83,14 @@ fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<
     // An op that is missing altogether is the likelier cause, and explains the others.
     found.sort_by_key(|&(_, gap), _| gap != Gap::Op);
     Ok(found)
+}
+
+/// The nodes that no reader can replace by constants.
+fn varying(module: &Module, func: &Function) -> NodeSet {
+    let is_root = |&node: &NodeId| {
+        let makes_list =
+            func.results(node).iter().any(|&value| func.ty(value).dtype == Some(DType::VARIANT));
+        makes_list || module.op_def(func.op(node)).is_none_or(|def| def.is_stateful)
+    };
+    order::descendants(func, func.nodes().filter(is_root).chain(func.params().iter().copied()))
 }
