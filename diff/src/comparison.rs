@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use graphfrost_base::{HashMap, HashSet, IndexMap, Result, quoted};
+use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, quoted};
 use graphfrost_ir::Tensor;
 
 use crate::changes::{Change, Matched, WeightPair, name_of, op_of, same_type};
@@ -14,6 +14,7 @@ use crate::{Interface, Options, Program, graph, matching, on_both, picture};
 pub struct Comparison {
     options: Options,
     report: Report,
+    warnings: IndexSet<String>,
     /// How often each change has been reported, with the functions left out of its origins:
     /// every signature has its own trace of a layer.
     reported: HashMap<Identity, usize>,
@@ -42,12 +43,12 @@ struct Identity {
 impl Comparison {
     /// `names` are what the report calls the two sides.
     pub fn new(names: [String; 2], options: Options) -> Self {
-        let (reported, compared) = Default::default();
-        Self { options, report: Report::new(names), reported, compared }
+        let (warnings, reported, compared) = Default::default();
+        Self { options, report: Report::new(names), warnings, reported, compared }
     }
 
     pub fn finish(self) -> Report {
-        self.report
+        Report { warnings: self.warnings.into_iter().collect(), ..self.report }
     }
 
     /// The verdict so far.
@@ -56,9 +57,7 @@ impl Comparison {
     }
 
     pub fn warn(&mut self, warning: String) {
-        if !self.report.warnings.contains(&warning) {
-            self.report.warnings.push(warning);
-        }
+        self.warnings.insert(warning);
     }
 
     /// Records that the verdict leaves out the values of variables.
@@ -76,12 +75,15 @@ impl Comparison {
         let strict = self.options.strict;
         let [ours, theirs] = programs.map(|program| (program.module, program.interface));
         let [a, b] =
-            on_both([(ours, theirs.0), (theirs, ours.0)], |&((module, interface), other)| {
+            on_both([(ours, theirs.0), (theirs, ours.0)], |((module, interface), other)| {
                 graph::build([module, other], interface, strict)
             });
         let mut graphs = [a?, b?];
         for (graph, program) in graphs.iter_mut().zip(&programs) {
-            graph::attach_saved(graph, program)?;
+            for untold in graph::attach_saved(graph, program)? {
+                self.warn(format!("{}, so it is not compared", untold.message()));
+                self.skip_variables();
+            }
         }
         let graphs = [&graphs[0], &graphs[1]];
         let matched = Matched { graphs, matching: matching::find(graphs, strict)?, strict };

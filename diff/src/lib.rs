@@ -21,6 +21,7 @@ use graphfrost_ir::Module;
 use graphfrost_ir::loaded::{AssetFeed, SavedState, Signature};
 
 pub use comparison::{Comparison, NamedTensor};
+pub use graph::may_open_resource;
 pub use report::{Detail, Entry, Kind, Report, Verdict};
 pub use weights::{Elements, Tolerance};
 
@@ -59,10 +60,10 @@ impl<'a> Program<'a> {
 }
 
 /// Works on both sides at once.
-pub fn on_both<T: Sync, R: Send>(sides: [T; 2], work: impl Fn(&T) -> R + Sync) -> [R; 2] {
+pub fn on_both<T: Send, R: Send>([first, second]: [T; 2], work: impl Fn(T) -> R + Sync) -> [R; 2] {
     std::thread::scope(|scope| {
-        let second = scope.spawn(|| work(&sides[1]));
-        [work(&sides[0]), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
+        let second = scope.spawn(|| work(second));
+        [work(first), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
     })
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use graphfrost_base::{ErrorKind, Result, escaped};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
-use graphfrost_diff::{Comparison, Interface, NamedTensor, Program};
+use graphfrost_diff::{Comparison, Interface, NamedTensor, Program, may_open_resource};
 use graphfrost_import::{self as import, Kind, Request, Signatures};
 use graphfrost_ir::Module;
 use graphfrost_ir::loaded::Loaded;
@@ -125,7 +125,7 @@ impl Model {
             let Some(graph) = loaded.module.graph.map(|id| &loaded.module[id]) else {
                 return false;
             };
-            let mut tables = graph.nodes().filter(|&node| graph.op(node).contains("Table"));
+            let mut tables = graph.nodes().filter(|&node| may_open_resource(graph, node));
             tables.any(|node| loaded.saved.table(&graph[node]).is_err())
         };
         if self.is_lone_file() {

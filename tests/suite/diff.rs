@@ -141,6 +141,32 @@ fn a_change_that_two_signatures_reach_is_one_entry() {
 }
 
 #[test]
+fn a_change_that_two_calls_reach_is_one_entry() {
+    let folder = Scratch::empty();
+    let float = "value { type: DT_FLOAT }";
+    let call = |name, input| format!(r#"node {{ name: "{name}" op: "f" input: "{input}" }}"#);
+    let [a, b] = ["Sin", "Cos"].map(|op| {
+        let text = format!(
+            r#"meta_graphs {{
+              graph_def {{
+                node {{ name: "x" op: "Placeholder" attr {{ key: "dtype" {float} }} }} {} {}
+                library {{ function {{
+                  signature {{ name: "f" input_arg {{ name: "p" type: DT_FLOAT }}
+                               output_arg {{ name: "r" type: DT_FLOAT }} }}
+                  node_def {{ name: "wave" op: "{op}" input: "p" attr {{ key: "T" {float} }} }}
+                  ret {{ key: "r" value: "wave:y:0" }} }} }} }}
+              signature_def {{ key: "main" value {{
+                inputs {{ key: "x" value {{ name: "x:0" }} }}
+                outputs {{ key: "y" value {{ name: "second:0" }} }} }} }} }}"#,
+            call("first", "x"),
+            call("second", "first"),
+        );
+        folder.write(&format!("{op}/saved_model.pbtxt"), text)
+    });
+    assert_eq!(entries(&a, &b), json!([[], [["changed", "first/wave", "first/wave"]], []]));
+}
+
+#[test]
 fn signatures_and_their_keys_are_the_interface() {
     let renamed = edited("dense", "key: \"logits\"", "key: \"scores\"");
     let found = entries(&model("dense"), &renamed.path("model"));

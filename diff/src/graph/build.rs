@@ -1,6 +1,6 @@
 //! Flattens what an interface reaches of a module into a [`Graph`].
 
-use graphfrost_base::{HashMap, IndexMap, Result, err, quoted};
+use graphfrost_base::{HashMap, HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, FuncId, Function, Initial, Module, Name, Node, NodeId, Port,
@@ -91,13 +91,14 @@ impl<'m> Builder<'m> {
 
     fn add_top_graph(&mut self, id: FuncId, fetched: &[String]) {
         let func = &self.module[id];
+        let fetched: HashSet<_> = fetched.iter().map(String::as_str).collect();
         let nodes: Vec<_> = func.nodes().collect();
         let vertices = self.add_nodes(id, &nodes, ROOT);
         for node in nodes {
             let name = &func[node].name;
             if op::is_placeholder(func.op(node)) {
                 self.expose(vertices[node], EndpointKind::Input, name.clone(), None);
-            } else if func.is_unused(node) || fetched.iter().any(|fetched| fetched == name) {
+            } else if func.is_unused(node) || fetched.contains(name.as_str()) {
                 self.expose(vertices[node], EndpointKind::Output, name.clone(), None);
             }
         }

@@ -14,7 +14,7 @@ use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type, variable};
 
 pub use build::build;
 pub use label::Label;
-pub use saved::attach_saved;
+pub use saved::{attach_saved, may_open_resource};
 pub use value::Value;
 
 use crate::origin::Origin;

@@ -9,8 +9,8 @@
 //! 4. Vertices pair that hold the same place, whatever their ops.
 //!
 //! An inner name only breaks ties, since inserting a layer renumbers those after it. But in a
-//! retrained model of repeated blocks, names are all there is. So where differences remain, a second
-//! matching starts from equal names, and the one that needs fewer changes wins.
+//! retrained model of repeated blocks, names are all there is. So unless step 1 has settled all, a
+//! second matching starts from equal names, and the one that needs fewer changes wins.
 
 mod grow;
 mod hash;
@@ -57,7 +57,7 @@ impl Matching {
 }
 
 pub fn find(graphs: [&Graph; 2], strict: bool) -> Result<Matching> {
-    let hashes = on_both(graphs, |graph| Hashes::of(graph));
+    let hashes = on_both(graphs, Hashes::of);
     let mut by_shape = Matcher::new(graphs, &hashes);
     by_shape.grow(&[Likeness::Cone]);
     let is_complete = by_shape.pairs.len() == graphs[0].ids().len().max(graphs[1].ids().len());
@@ -65,21 +65,20 @@ pub fn find(graphs: [&Graph; 2], strict: bool) -> Result<Matching> {
         return Ok(by_shape.matching);
     }
 
-    let [a, b] = on_both([0, 1], |&side| ValuedHashes::of(graphs[side], &hashes[side]));
+    let [a, b] = on_both([0, 1], |side| ValuedHashes::of(graphs[side], &hashes[side]));
     let valued = [a?, b?];
-    by_shape.finish(&valued);
-    let cost = by_shape.cost(Some(&valued), strict);
-    if cost.0 == 0 {
-        return Ok(by_shape.matching);
-    }
-    let mut by_name = Matcher::new(graphs, &hashes);
-    by_name.pair_unique(by_name.unmatched(), |side, id| {
-        let (graph, vertex) = (graphs[side], graphs[side].vertex(id));
-        hash_of((&vertex.name, &graph.label(id).op))
-    });
-    by_name.finish(&valued);
-    let best = if by_name.cost(Some(&valued), strict) <= cost { by_name } else { by_shape };
-    Ok(best.matching)
+    let by_name = Matcher::new(graphs, &hashes);
+    let [by_shape, by_name] =
+        on_both([(by_shape, false), (by_name, true)], |(mut matcher, trusts_names)| {
+            if trusts_names {
+                matcher.pair_unique(matcher.unmatched(), |side, id| {
+                    hash_of((&graphs[side].vertex(id).name, &graphs[side].label(id).op))
+                });
+            }
+            matcher.finish(&valued);
+            (matcher.cost(Some(&valued), strict), matcher.matching)
+        });
+    Ok(if by_name.0 <= by_shape.0 { by_name.1 } else { by_shape.1 })
 }
 
 struct Matcher<'a> {

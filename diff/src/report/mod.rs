@@ -28,7 +28,7 @@ pub struct Report {
 pub(crate) struct Compared {
     pub nodes: usize,
     pub weights: usize,
-    /// False if a checkpoint was missing.
+    /// False if a checkpoint was missing, or held something in a way that is not understood.
     pub variables: bool,
 }
 
@@ -133,7 +133,7 @@ impl Report {
             nans => reason += &format!("; {}", count(nans as usize, "new NaN")),
         }
         if !variables {
-            reason += "; the values of variables were not compared";
+            reason += "; not all saved values were compared";
         }
         (word, reason)
     }
