@@ -14,7 +14,9 @@ pub mod sequence;
 pub mod unsequence;
 
 use graphfrost_base::{Result, err, quoted};
-use graphfrost_ir::{BodyKind, FuncId, Function, Module, key};
+use graphfrost_ir::{
+    BodyKind, Builder, FuncId, Function, Module, Node, NodeId, Place, Type, ValueId, key,
+};
 
 pub use self::pipeline::{Promoted, promote};
 use crate::Changed;
@@ -53,4 +55,14 @@ fn describe(func: &Function, resource: &Resource) -> String {
         },
         Resource::Other(_) => "a variable of unknown origin".to_owned(),
     }
+}
+
+/// `value` as a `ty`, by way of an `Identity` just before `user` if its own type differs.
+fn conform(func: &mut Function, value: ValueId, ty: &Type, user: NodeId) -> ValueId {
+    if func.ty(value) == ty {
+        return value;
+    }
+    let mut builder = Builder::new(func, Place::Before(user), Node::default());
+    let copy = builder.typed("Identity", &[value], &[], ty.clone());
+    builder.scaffold(copy)
 }

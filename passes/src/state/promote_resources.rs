@@ -91,7 +91,11 @@ pub(super) fn promote(module: &mut Module, id: FuncId, known: Initialized) -> Re
                 &assigned,
             );
         let asked = candidate.usage.asked.filter(|_| !is_known);
-        check(module, id, &atlas, candidate, asked.filter(|_| known == Initialized::Unknown))?;
+        // Only lifting answers the question, and it leaves the function's own body alone.
+        let func = &module[id];
+        let is_own = |site: &Site| site.func == id && func.block_of(site.node) == func.body();
+        let unanswered = asked.or(candidate.usage.asked.filter(is_own));
+        check(module, id, &atlas, candidate, unanswered.filter(|_| known == Initialized::Unknown))?;
         asks_early.push(asked.is_some());
     }
 

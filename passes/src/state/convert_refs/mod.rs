@@ -55,6 +55,8 @@ struct Plan {
     variables: Vec<(NodeId, VariableId)>,
     /// The values that become handles, each with the type that its variable holds.
     handles: IndexMap<ValueId, Type>,
+    /// The refs that become plain tensors.
+    values: IndexSet<ValueId>,
     /// The ops that take a ref as such, each with its twin that takes a handle.
     twins: IndexMap<NodeId, String>,
     /// The operands of each consumer that are to be read.
@@ -83,7 +85,8 @@ impl Plan {
             }
         }
         let reshaped = sharing::reshaped(func, facts);
-        for &value in &facts.values {
+        plan.values = choices_only_read(module, func, facts);
+        for &value in facts.values.iter().filter(|&value| !plan.values.contains(value)) {
             let targets = facts.targets(value);
             let Some(ty) = targets.iter().find_map(|it| stored.get(it)) else { continue };
             if !targets.iter().all(|target| stored.contains_key(target)) {
@@ -112,11 +115,11 @@ impl Plan {
 
     fn classify(&mut self, module: &Module, func: &Function, site: Use) -> Result<()> {
         let (node, op) = (site.node, func.op(site.node));
-        let passes_on = effects::forwarded(func, site)
-            .is_some_and(|results| self.handles.contains_key(&func.result(node, results.start)));
+        let copy = effects::forwarded(func, site).map(|results| func.result(node, results.start));
         let is_fetch = node == func.ret() && func.public;
-        let is_value = !func.ty(func.operand(node, site.index())).is_ref;
-        if passes_on {
+        let is_value = !func.ty(func.operand(node, site.index())).is_ref
+            || copy.is_some_and(|copy| self.values.contains(&copy));
+        if copy.is_some_and(|copy| self.handles.contains_key(&copy)) {
             return Ok(());
         } else if op != "IsVariableInitialized"
             && (is_fetch || is_value || effects::effect(module, func, site) == Effect::Read)
@@ -142,6 +145,11 @@ impl Plan {
             func.set_type(value, Type::handle_to(stored.clone()));
             forwarders.insert(func.producer(value));
         }
+        for &value in &self.values {
+            func.set_type(value, func.ty(value).clone().with_ref(false));
+            let node = func.producer(value);
+            func[node].op = op::without_ref(func.op(node)).into();
+        }
         for (node, variable) in &self.variables {
             func[*node] = variable.opener(func[*node].recast(variable::HANDLE_OP));
         }
@@ -155,6 +163,34 @@ impl Plan {
         for (&node, twin) in &self.twins {
             make_twin(func, node, twin);
         }
+    }
+}
+
+/// The refs that a cond chooses among several variables, if nothing writes through any of them.
+/// Choosing between the values instead lets the variables be promoted.
+fn choices_only_read(module: &Module, func: &Function, facts: &Facts) -> IndexSet<ValueId> {
+    let is_variable = |target: &Resource| matches!(target, Resource::Variable(_));
+    let is_choice = |value: &ValueId| {
+        let targets = facts.targets(*value);
+        func.ty(*value).is_ref && targets.len() > 1 && targets.iter().all(is_variable)
+    };
+    let choices: IndexSet<_> = facts.values.iter().copied().filter(is_choice).collect();
+    let only_reads = |&site: &Use| match effects::passes_on(func, site) {
+        Some(results) => {
+            matches!(op::without_ref(func.op(site.node)), "Merge" | "Switch" | "Identity")
+                && choices.contains(&func.result(site.node, results.start))
+        }
+        None => {
+            func.op(site.node) != "IsVariableInitialized"
+                && effects::effect(module, func, site) == Effect::Read
+        }
+    };
+    let is_from_cond = |&value: &ValueId| func.regions(func.producer(value)).is_empty();
+    let mut uses = choices.iter().flat_map(|&value| func.uses(value));
+    if choices.iter().all(is_from_cond) && uses.all(only_reads) {
+        choices
+    } else {
+        IndexSet::default()
     }
 }
 

@@ -7,9 +7,10 @@ use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{Attr, Attrs, FuncId, Function, Module, NodeId, Table, Type, ValueId};
 
 use super::survey::{Atlas, Usage};
-use super::walk::{Variable, Walk, conform};
+use super::walk::{Variable, Walk};
 use crate::analysis::resources::Resource;
 use crate::edit;
+use crate::state::conform;
 
 /// How one call changes. Calls with equal plans share their new callees.
 #[derive(PartialEq, Eq, Hash)]

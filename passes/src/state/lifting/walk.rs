@@ -5,12 +5,12 @@
 
 use graphfrost_base::{HashMap, IndexSet, Result};
 use graphfrost_ir::{
-    Builder, FuncId, Function, Module, Node, NodeId, Place, Tensor, Type, ValueId, signature,
-    variable,
+    FuncId, Function, Module, Node, NodeId, Tensor, Type, Use, ValueId, op, signature, variable,
 };
 
 use super::calls::Lifter;
 use crate::analysis::resources::{Facts, Resource};
+use crate::state::conform;
 use crate::state::regions::{self, Regions};
 
 /// A variable to lift.
@@ -124,9 +124,15 @@ impl<'a, 'm> Walk<'a, 'm> {
                 variable.value = Some(func.operand(node, 1));
                 func.remove_node(node);
             }
-            ("ReadVariableOp", Some(value)) => {
-                let ty = func.ty(func.result(node, 0)).clone();
-                let value = conform(func, value, &ty, node);
+            ("ReadVariableOp", Some(mut value)) => {
+                let result = func.result(node, 0);
+                // TensorFlow's ops take any compatible type, but MLIR's own do not.
+                let is_exact = |&Use { node, .. }: &Use| {
+                    func.op(node) == op::FUNC_CALL || node == func.terminator(func.block_of(node))
+                };
+                if func.uses(result).iter().any(is_exact) || func.ty(value).dtype.is_none() {
+                    value = conform(func, value, &func.ty(result).clone(), node);
+                }
                 func.replace_node_keeping_order(node, &[value]);
             }
             ("VarIsInitializedOp", _) => func.make_constant(node, Tensor::scalar(true)),
@@ -205,14 +211,4 @@ impl<'a, 'm> Walk<'a, 'm> {
         }
         used.into_iter().filter(|variable| written.contains(variable)).collect()
     }
-}
-
-/// `value` as a `ty`, by way of an `Identity` just before `user` if its own type differs.
-pub fn conform(func: &mut Function, value: ValueId, ty: &Type, user: NodeId) -> ValueId {
-    if func.ty(value) == ty {
-        return value;
-    }
-    let mut builder = Builder::new(func, Place::Before(user), Node::default());
-    let copy = builder.typed("Identity", &[value], &[], ty.clone());
-    builder.scaffold(copy)
 }

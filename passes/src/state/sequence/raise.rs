@@ -2,12 +2,13 @@
 
 use graphfrost_base::{HashMap, Result, err};
 use graphfrost_ir::{
-    Attr, BlockId, BodyKind, Builder, DType, Function, Node, NodeId, Place, Tensor, Type, ValueId,
-    op, variable,
+    Attr, BlockId, BodyKind, Builder, DType, Function, Node, NodeId, Place, Shape, Tensor, Type,
+    ValueId, op, variable,
 };
 
 use super::guards::Guards;
 use super::schedule::{Step, schedule};
+use crate::state::conform;
 
 pub(super) fn run(func: &mut Function, order: Vec<NodeId>, guards: &Guards) -> Result<()> {
     let mut joins = Vec::new();
@@ -54,6 +55,8 @@ fn add_if(func: &mut Function, block: BlockId, predicate: ValueId) -> NodeId {
     let model = func[func.producer(predicate)].part("If").recast("IfRegion");
     let node = model.with_attr("is_stateless", Attr::bool(false));
     let choice = func.add_node(Place::End(block), node, &[predicate], []);
+    let scalar = conform(func, predicate, &Type::new(DType::BOOL, Shape::scalar()), choice);
+    func.set_operand(choice, 0, scalar);
     for _ in 0..2 {
         let region = func.push_region(choice);
         let terminator = func.terminator(region);
