@@ -54,10 +54,16 @@ def read_handle(handle: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32), [SIZE])
 
 
-def add_then_read(written: tf.Tensor, read: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
-    """The two handles may lead to one variable, which tracing cannot know."""
-    with tf.control_dependencies([tf.raw_ops.AssignAddVariableOp(resource=written, value=x)]):
-        return mix(x, read_handle(read))
+def update_both(first: tf.Tensor, second: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """The two handles may lead to one variable, which tracing cannot know.
+
+    Both are written: a call that gets one handle to read and to write is ordered as a mere reader.
+    """
+    added = tf.raw_ops.AssignAddVariableOp(resource=first, value=x)
+    with tf.control_dependencies([added]):
+        taken = tf.raw_ops.AssignSubVariableOp(resource=second, value=x * x)
+    with tf.control_dependencies([taken]):
+        return mix(x, read_handle(first) * read_handle(second))
 
 
 class Author:
@@ -132,12 +138,12 @@ class Author:
         i, j = self.which(), self.which()
 
         def aliased(scope: Scope, x: tf.Tensor) -> tf.Tensor:
-            return traced(add_then_read)(scope.state[i].handle, scope.state[j].handle, x)
+            return traced(update_both)(scope.state[i].handle, scope.state[j].handle, x)
 
         def returned(scope: Scope, x: tf.Tensor) -> tf.Tensor:
             def update(given: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
                 handle = traced(lambda handle: handle)(given)
-                return add_then_read(handle, tf.identity(handle), x)
+                return update_both(handle, tf.identity(handle), x)
 
             return traced(update)(scope.state[i].handle, x)
 
