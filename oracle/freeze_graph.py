@@ -71,7 +71,7 @@ def build_graph() -> list[Any]:
     c = v1.Variable([0.5, 0.25], name="c", use_resource=True)
     gain = v1.placeholder_with_default(1.0, [], name="gain")
     y = tf.identity((x * a + b) * gain, name="y")
-    tf.multiply(y, c, name="scaled")
+    tf.multiply(y * c, tf.gather(c, [1, 0]), name="scaled")
     tf.math.top_k(y, 2, name="top")
     tf.identity(v1.while_loop(lambda z: z[0] < 9, lambda z: z + a, [x]), name="looped")
 

@@ -1,7 +1,7 @@
 //! What TensorFlow's `freeze_graph.py` does, by way of our pipeline.
 //!
 //! Unlike `freeze`, it names nodes and not tensors, keeps every node's name, leaves each
-//! `PlaceholderWithDefault` feedable, and embeds no asset of a TensorFlow 1 model.
+//! `PlaceholderWithDefault` feedable, and lets the outputs go on reading their assets.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use graphfrost_base::{ErrorKind, HashMap, HashSet, InputFile, Result, err, listi
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Function, Module, Naming, Node, NodeId, Tensor, Type, names};
+use graphfrost_ir::{Function, Module, Name, Naming, Node, NodeId, Tensor, Type, names, order};
 use graphfrost_passes::freeze::Settings;
 use graphfrost_proto::text::{self, Root};
 use graphfrost_proto::{Message, tf};
@@ -61,11 +61,11 @@ impl Script {
         if let Some(nodes) = self.initializers() {
             loaded.init_ops = nodes.iter().map(|name| names::split_tensor(name).0.into()).collect();
         }
-        if !std::mem::take(&mut loaded.has_object_graph) {
-            loaded.assets.clear();
-        }
         let spared = self.spared(&mut loaded);
         let outputs = output_tensors(&mut loaded.module, &self.output_node_names);
+        if !std::mem::take(&mut loaded.has_object_graph) {
+            leave_asset_paths(&mut loaded, &outputs);
+        }
         let settings = Settings {
             has_node_outputs: outputs.iter().any(|output| output.ends_with(ANCHOR)),
             keeps_defaults: true,
@@ -187,7 +187,17 @@ fn output_tensors(module: &mut Module, wanted: &[String]) -> Vec<String> {
     tensors
 }
 
-fn nodes_by_name(graph: &Function) -> HashMap<graphfrost_ir::Name, NodeId> {
+/// Callers may feed the paths that the outputs read. Any other asset serves only an init op that
+/// we add, and is embedded.
+fn leave_asset_paths(loaded: &mut Loaded, outputs: &[String]) {
+    let Some(id) = loaded.module.graph.filter(|_| !loaded.assets.is_empty()) else { return };
+    let (graph, nodes) = (&loaded.module[id], nodes_by_name(&loaded.module[id]));
+    let find = |tensor: &String| nodes.get(names::split_tensor(tensor).0).copied();
+    let needed = order::ancestors(graph, outputs.iter().filter_map(find));
+    loaded.assets.retain(|asset| find(&asset.tensor).is_none_or(|node| !needed[node]));
+}
+
+fn nodes_by_name(graph: &Function) -> HashMap<Name, NodeId> {
     graph.nodes().map(|node| (graph[node].name.clone(), node)).collect()
 }
 

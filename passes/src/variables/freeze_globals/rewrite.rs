@@ -193,7 +193,10 @@ fn rewrite_reader(func: &mut Function, node: NodeId, is_framed: bool) {
         "ResourceGather" => {
             let batch_dims = attrs.int("batch_dims").unwrap_or(0);
             let axis = Builder::before(func, node).constant(Tensor::scalar(batch_dims as i32));
-            hold(func, func.producer(axis));
+            let constant = func.producer(axis);
+            // As TensorFlow's freezer names it.
+            func[constant].name = func[node].part("axis").name;
+            hold(func, constant);
             func.make_op(node, "GatherV2", &[operands[0], operands[1], axis]);
             func[node].attrs.set("batch_dims", Attr::int(batch_dims));
         }
