@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from saved_model import make_feeds
 from support import (
     FIXTURES,
     FrozenGraph,
@@ -36,13 +36,6 @@ def freeze_flags(folder: Path, case: dict[str, Any]) -> list[str]:
     return flags
 
 
-def feed(spec: dict[str, Any], random: np.random.Generator) -> Any:
-    if "value" in spec:
-        return spec["value"]
-    values = random.uniform(spec["low"], spec["high"], spec["shape"])
-    return np.asarray(values > 0.5 if spec["dtype"] == "bool" else values, spec["dtype"])
-
-
 def reprint(path: Path) -> str:
     """TensorFlow's own printing of a file that it has verified, with locations."""
     return str(tf.mlir.experimental.run_pass_pipeline(path.read_text(), "", True))
@@ -59,12 +52,11 @@ def check(tool: Tool, folder: Path) -> None:
         report = tool.freeze(folder / case["model"], frozen, *freeze_flags(folder, case))
         tool.run("convert", frozen, "-o", ours)
         theirs.write_text(reprint(ours))
+        inputs = {key: feed for key, feed in make_feeds(case).items() if key in report["inputs"]}
         for text in (ours, theirs):
             tool.run("convert", text, "-o", text.with_suffix(".pb"))
             before, after = (FrozenGraph(p, report) for p in (frozen, text.with_suffix(".pb")))
-            random = np.random.default_rng(0)
             for _ in range(CALLS):
-                inputs = {key: feed(case["feeds"][key], random) for key in report["inputs"]}
                 require_same_outputs(before(inputs), after(inputs))
 
 

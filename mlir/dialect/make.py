@@ -1,8 +1,8 @@
 """Writes `ops.txt` beside this script: what TensorFlow's MLIR dialect demands of each of its ops.
 
 A line holds an op that the dialect defines, and then the attributes without which its verifier
-refuses that op. The names come from the headers in TensorFlow's wheel; the demands are found by
-asking the verifier.
+refuses that op. `=` at the end says that its operands and results must have one type. The names
+come from the headers in TensorFlow's wheel; the demands are found by asking the verifier.
 """
 
 import re
@@ -17,6 +17,7 @@ OP_CLASS = re.compile(
     r'^class \w+ : public ::mlir::Op<([^\n]*)\{.*?StringLiteral\("([\w.]+)"\)', re.M | re.S
 )
 COMPLAINT = re.compile(r"requires attribute '(\w+)'|attribute '(\w+)' failed to satisfy(.*)")
+ONE_TYPE = ("InferTypeOpInterface", "SameOperandsAndResultTypeResolveRef")
 SAMPLES = {
     "bool": "false",
     "float": "1.0 : f32",
@@ -72,7 +73,8 @@ def main() -> None:
     for header in HEADERS.rglob("*.h.inc"):
         for traits, name in OP_CLASS.findall(header.read_text()):
             if name.startswith("tf.") and (op := op_def_registry.get(name.removeprefix("tf."))):
-                lines.add(" ".join([op.name, *demands(op, traits)]))
+                mark = ["="] if all(trait in traits for trait in ONE_TYPE) else []
+                lines.add(" ".join([op.name, *demands(op, traits), *mark]))
     Path(__file__).with_name("ops.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
 
 

@@ -23,7 +23,12 @@ static OPS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 
 /// The attributes that `op` must have, if the dialect defines it.
 pub fn required_attrs(op: &str) -> Option<SplitAsciiWhitespace<'static>> {
-    OPS.get(op).map(|keys| keys.split_ascii_whitespace())
+    OPS.get(op).map(|keys| keys.trim_end_matches('=').split_ascii_whitespace())
+}
+
+/// Whether `op` must give the very type that it takes, and so cannot take a ref.
+pub fn refuses_refs(op: &str) -> bool {
+    OPS.get(op).is_some_and(|keys| keys.ends_with('='))
 }
 
 /// The attributes without a default that only repeat the results' shapes, or the dtype of a list's

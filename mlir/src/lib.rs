@@ -56,10 +56,11 @@ pub fn parse_splits(source: &[u8], file: &Path) -> Result<Vec<Module>> {
 
 fn split_ends(source: &[u8]) -> impl Iterator<Item = usize> {
     let mut end = 0;
-    let markers = source.split_inclusive(|&byte| byte == b'\n').filter_map(move |line| {
-        end += line.len();
-        (line.trim_ascii() == SPLIT_MARKER.as_bytes()).then_some(end)
-    });
+    let markers =
+        source.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter_map(move |line| {
+            end += line.len();
+            (line.trim_ascii() == SPLIT_MARKER.as_bytes()).then_some(end)
+        });
     markers.chain([source.len()])
 }
 
@@ -68,7 +69,7 @@ pub fn looks_like_mlir(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
     let mut text = text.trim_start_matches('\u{feff}').trim_start();
     while text.starts_with("//") {
-        match text.split_once('\n').map_or("", |(_, rest)| rest.trim_start()) {
+        match text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest.trim_start()) {
             "" => return true,
             rest => text = rest,
         }

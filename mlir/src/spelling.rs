@@ -17,6 +17,8 @@ pub const VERSIONS: &str = "tf.versions";
 pub const GRADIENT: &str = "tf.gradient";
 /// Marks the function that is the graph, unless that is `main`.
 pub const GRAPH: &str = "graphfrost.graph";
+/// Marks an `Identity` that is only in the text, before an op that cannot take a ref there.
+pub const IMPLICIT_READ: &str = "graphfrost.implicit_read";
 /// On a global tensor without a value: the function that computes it.
 pub const COMPUTED_BY: &str = "graphfrost.computed_by";
 /// On an op whose signature is unknown: each result's `argument:index`.

@@ -100,6 +100,14 @@ fn nesting_and_growth_are_limited() {
 }
 
 #[test]
+fn any_line_ending_closes_a_comment() {
+    let text = "// a\nfunc.func @f() { // b\nreturn\n}";
+    for ending in ["\r\n", "\r"] {
+        assert_eq!(reprinted(text.replace('\n', ending)).unwrap(), reprinted(text).unwrap());
+    }
+}
+
+#[test]
 fn mlir_is_told_from_the_text_format() {
     for mlir in
         ["module {", "\u{feff}// a\r\nfunc @f", "#loc1 = loc(", "!t = f32", "\"builtin.module\"()"]

@@ -7,7 +7,7 @@ use graphfrost_ir::{
 
 use super::scope::{Bound, Scope};
 use super::{Lowering, take_string};
-use crate::spelling::{ENTRY_FUNCTION, EXTERNAL};
+use crate::spelling::{ENTRY_FUNCTION, EXTERNAL, IMPLICIT_READ};
 use crate::syntax::{Attribute, Block, Dict, Op, Value};
 
 /// A function that is being filled.
@@ -30,6 +30,7 @@ impl<'s> Lowering<'_, 's> {
             None => body.declaration(inputs, results),
         }
         let mut func = body.func;
+        remove_implicit_reads(&mut func);
         func.public =
             take_string(&mut op.attrs, "sym_visibility").is_none_or(|word| word == "public");
         for (param, dict) in
@@ -54,6 +55,18 @@ impl<'s> Lowering<'_, 's> {
             _ if key.contains('.') => (key, false),
             _ => (format!("${key}"), false),
         })
+    }
+}
+
+fn remove_implicit_reads(func: &mut Function) {
+    for node in func.nodes_where(|op| op == "Identity") {
+        if let (&[value], [_]) = (func.operands(node), func.results(node))
+            && func[node].attrs.contains(IMPLICIT_READ)
+            && func.ty(value).is_ref
+            && func.predecessors(node).len() + func.control_users(node).len() == 1
+        {
+            func.replace_node_keeping_order(node, &[value]);
+        }
     }
 }
 

@@ -111,7 +111,10 @@ impl Printer<'_> {
             .chain(list.func.into_iter().map(Value::Func));
         self.text.push('[');
         self.separated(items, |printer, item| match item {
-            Value::I(value) => Ok(put!(printer.text, "{value}")),
+            Value::I(value) => {
+                put!(printer.text, "{value}");
+                Ok(())
+            }
             item => printer.attr(&Attr::from_proto(item)),
         })?;
         self.text.push(']');

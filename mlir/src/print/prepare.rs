@@ -4,15 +4,15 @@
 use graphfrost_base::{Result, err, limits};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{
-    Attr, Attrs, DType, Function, Module, NodeId, Port, Shape, Type, ValueId, key, names, op,
-    signature,
+    Attr, Attrs, DType, Function, Module, Node, NodeId, Place, Port, Shape, Type, ValueId, key,
+    names, op, signature,
 };
 use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::tf::attr_value::Value;
 
 use super::attrs::unit;
 use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
-use crate::spelling::{self, OPERAND_SEGMENTS, PORTS, RESULT_SEGMENTS};
+use crate::spelling::{self, IMPLICIT_READ, OPERAND_SEGMENTS, PORTS, RESULT_SEGMENTS};
 
 pub fn prepared(module: &Module, original: &Function) -> Result<Function> {
     let mut func = original.clone();
@@ -38,6 +38,7 @@ pub fn prepared(module: &Module, original: &Function) -> Result<Function> {
         }
     }
     for node in nodes {
+        read_refs(&mut func, node);
         enter_dialect(module, &mut func, node);
     }
     Ok(func)
@@ -119,6 +120,18 @@ fn refine_results(module: &Module, func: &mut Function, node: NodeId) {
         _ => return,
     };
     func.set_type(last, ty.with_shape(shape));
+}
+
+/// In a graph any op reads a ref that it is given. In the dialect some need that spelled out.
+fn read_refs(func: &mut Function, node: NodeId) {
+    for (index, value) in func.operands(node).to_vec().into_iter().enumerate() {
+        if func.ty(value).is_ref && dialect::refuses_refs(func.op(node)) {
+            let read = Node::new("Identity").with_attr(IMPLICIT_READ, unit());
+            let ty = func.ty(value).clone().with_ref(false);
+            let read = func.add_node(Place::Before(node), read, &[value], [ty]);
+            func.set_operand(node, index, func.result(read, 0));
+        }
+    }
 }
 
 fn enter_dialect(module: &Module, func: &mut Function, node: NodeId) {

@@ -54,11 +54,11 @@ impl Printer<'_> {
         }
     }
 
-    fn rows<'e>(
+    fn rows(
         &mut self,
         dtype: DType,
         dims: &[i64],
-        elements: &mut dyn Iterator<Item = &'e [u8]>,
+        elements: &mut dyn Iterator<Item = &[u8]>,
     ) -> Result<()> {
         let Some((&size, inner)) = dims.split_first() else {
             elements.next().into_iter().for_each(|raw| put_element(&mut self.text, dtype, raw));

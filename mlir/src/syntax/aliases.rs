@@ -86,7 +86,7 @@ impl<'s> Parser<'s> {
             let len = match rest {
                 [] => continue,
                 [b'"', ..] => string_len(rest).unwrap_or(rest.len()),
-                [b'/', b'/', ..] => run(2, |byte| byte != b'\n'),
+                [b'/', b'/', ..] => run(2, |byte| !matches!(byte, b'\n' | b'\r')),
                 [b'#' | b'!', ..] => run(1, continues_identifier),
                 _ => 1,
             };

@@ -58,7 +58,7 @@ impl<'s> Parser<'s> {
             last_end: 0,
             depth: 0,
             deepest: 0,
-            allowance: whole.len().max(1 << 20).saturating_mul(limits::ALIAS_GROWTH).into(),
+            allowance: whole.len().max(1 << 16).saturating_mul(limits::ALIAS_GROWTH).into(),
             aliases: HashMap::default(),
             mark: (0, start),
         }

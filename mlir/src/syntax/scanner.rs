@@ -37,7 +37,7 @@ impl<'s> Parser<'s> {
             if !self.rest().starts_with(b"//") {
                 return;
             }
-            self.at += self.span_of(0, |byte| byte != b'\n');
+            self.at += self.span_of(0, |byte| !matches!(byte, b'\n' | b'\r'));
         }
     }
 
