@@ -119,7 +119,8 @@ fn read_in_advance(func: &mut Function, handle: ValueId, stored: &Type) -> Resul
             match (func.op(site.node), effects::forwarded(func, site)) {
                 ("ReadVariableOp", _) => func.make_op(site.node, "Identity", &[value]),
                 ("Enter" | "Identity" | "Switch", Some(results)) => {
-                    for result in func.results(site.node)[results].to_vec() {
+                    for index in results {
+                        let result = func.result(site.node, index);
                         func.set_type(result, stored.clone());
                         pending.push(result);
                     }
