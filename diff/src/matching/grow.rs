@@ -35,10 +35,10 @@ impl Matcher<'_> {
 
     fn grow_from(&mut self, pair: Pair, by: Likeness, keyed: &mut Vec<(u64, u8, VertexId)>) {
         keyed.clear();
-        for side in 0..2 {
+        for (side, vertex) in pair.into_iter().enumerate() {
             let graph = self.graphs[side];
-            let below = if by == Likeness::Cone { &[] } else { graph.outputs(pair[side]) };
-            let above = graph.inputs(pair[side]).iter().map(|edge| (edge, edge.from, None));
+            let below = if by == Likeness::Cone { &[] } else { graph.outputs(vertex) };
+            let above = graph.inputs(vertex).iter().map(|edge| (edge, edge.from, None));
             for (edge, id, port) in above.chain(below.iter().map(|e| (e, e.to, Some(e.port)))) {
                 if self.is_free(side, id) && follows(edge, by) {
                     let likeness = match by {
