@@ -43,7 +43,7 @@ pub fn saved_model(module: Module, serving: Serving) -> Container {
 }
 
 fn fields<T>(message: &impl Message) -> Part<T> {
-    Part::Fields(message.encode_to_vec().into())
+    Part::Fields(message.encode_to_vec())
 }
 
 /// The definitions that came with the model, of the ops that it still uses.
