@@ -130,6 +130,15 @@ pub fn adopt(module: &mut Module, source: &Module, func: Function) -> Result<Fun
     Ok(add(module, func, None))
 }
 
+/// A SavedModel module whose graph is `func`, with the functions of `source` that it calls.
+pub fn module_around(func: Function, source: &Module) -> Result<Module> {
+    let mut module = Module::default();
+    (module.versions, module.declared_ops, module.is_saved_model) =
+        (source.versions.clone(), source.declared_ops.clone(), true);
+    module.graph = Some(adopt(&mut module, source, func)?);
+    Ok(module)
+}
+
 /// `func`, no longer callable from outside its module.
 pub fn private(mut func: Function) -> Function {
     func.public = false;

@@ -185,15 +185,7 @@ impl Impacts {
 /// The impact of a node that calls no function.
 pub fn own_impact(module: &Module, func: &Function, node: NodeId) -> Impact {
     let op = func.op(node);
-    if matches!(
-        op,
-        op::PARAM
-            | "IfRegion"
-            | "CaseRegion"
-            | "WhileRegion"
-            | "tf_device.cluster"
-            | "tf_device.launch"
-    ) {
+    if op == op::PARAM || has_known_regions(op) {
         return Impact::Pure;
     }
     let mut touched = None;
@@ -220,6 +212,14 @@ pub fn own_impact(module: &Module, func: &Function, node: NodeId) -> Impact {
         }
         _ => touched.unwrap_or_default().max(Impact::Signals),
     }
+}
+
+/// Whether the op's results are what its regions yield.
+pub fn has_known_regions(op: &str) -> bool {
+    matches!(
+        op,
+        "IfRegion" | "CaseRegion" | "WhileRegion" | "tf_device.cluster" | "tf_device.launch"
+    )
 }
 
 fn only_observes(op: &str) -> bool {

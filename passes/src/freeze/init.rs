@@ -13,7 +13,7 @@ use graphfrost_ir::{
 
 use super::settle::{self, Settler};
 use super::starts::{StartValue, Starts};
-use super::{assets, graph_of, select, tables};
+use super::{assets, graph_of, tables};
 use crate::analysis::effects::{Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::graph::prune;
@@ -252,7 +252,7 @@ impl Init {
             (Function::new("initial_value", BodyKind::Graph), Mapping::default());
         edit::copy_subgraph(&mut func, graph, &needed, &mut mapping);
         func.push_output("value", mapping.values[&value]);
-        Ok(StartValue::Computed(Rc::new(select::module_around(func, &self.module)?)))
+        Ok(StartValue::Computed(Rc::new(edit::module_around(func, &self.module)?)))
     }
 
     /// Fails if what is left to run needs a variable or a feed.

@@ -1,0 +1,218 @@
+//! Copies what some tensors need out of a model's graph, as a module of its own.
+
+use graphfrost_base::{IndexMap, Result, err, quoted};
+use graphfrost_ir::{
+    Attr, BodyKind, Function, Mapping, Module, Name, Naming, NodeId, Port, Shape, Tensor, Type,
+    ValueId, key, names, op, order, signature,
+};
+
+use super::{End, Outlet, Source};
+use crate::edit;
+use crate::freeze::{Input, assets};
+
+/// A function being copied out of the graph.
+pub(super) struct Cut<'a> {
+    source: &'a Source<'a>,
+    func: Function,
+    mapping: Mapping,
+    /// What stands in for each tensor at which the graph is cut.
+    fed: IndexMap<Outlet, ValueId>,
+}
+
+impl<'a> Cut<'a> {
+    pub fn new(source: &'a Source<'a>, exported_name: &str) -> Self {
+        let mut func = Function::new(&*names::legal(exported_name), BodyKind::Graph);
+        func.public = true;
+        func.attrs.set(key::EXPORTED_NAMES, Attr::strings([exported_name]));
+        Self { source, func, mapping: Mapping::default(), fed: IndexMap::default() }
+    }
+
+    /// Only a placeholder's shape is believed: signatures and `_output_shapes` can be wrong.
+    fn type_of(&self, End { outlet: (node, port), listed, .. }: &End) -> Type {
+        let graph = self.source.graph;
+        let dtype = graph
+            .find_result(*node, &Port::Index(*port))
+            .and_then(|value| graph.ty(value).dtype)
+            .or_else(|| listed.as_ref()?.dtype);
+        let declared = || {
+            signature::placeholder_shape(
+                graph.op(*node),
+                &graph[*node].attrs,
+                self.source.loaded.module.producer(),
+            )
+        };
+        let shape = if op::is_placeholder(graph.op(*node)) { declared() } else { Shape::UNKNOWN };
+        dtype.map_or(Type::UNKNOWN, Type::unranked).with_shape(shape)
+    }
+
+    pub fn is_fed(&self, outlet: Outlet) -> bool {
+        self.fed.contains_key(&outlet)
+    }
+
+    fn feed(&mut self, (node, port): Outlet, value: ValueId) {
+        let graph = self.source.graph;
+        self.fed.insert((node, port), value);
+        self.mapping
+            .values
+            .extend(graph.find_result(node, &Port::Index(port)).map(|old| (old, value)));
+        // As in TensorFlow, any other node still runs for those that wait for it.
+        if op::is_placeholder(graph.op(node)) {
+            self.mapping.nodes.insert(node, self.func.producer(value));
+        }
+    }
+
+    pub fn input(&mut self, end: &End, name: Name, is_declared: bool) -> Input {
+        if !self.fed.contains_key(&end.outlet) {
+            let (param, old) =
+                (self.func.push_param(name, self.type_of(end)), &self.source.graph[end.outlet.0]);
+            (self.func[param].device, self.func[param].location) =
+                (old.device.clone(), old.location.clone());
+            self.func[param].attrs.set(key::INDEX_PATH, Attr::strings([&end.key]));
+            self.feed(end.outlet, self.func.result(param, 0));
+        }
+        Input {
+            key: end.key.clone(),
+            param: self.func.producer(self.fed[&end.outlet]),
+            is_declared,
+        }
+    }
+
+    pub fn fix(&mut self, end: &End, text: &str) -> Result<()> {
+        let ty = self.type_of(end);
+        let dtype = ty
+            .dtype
+            .ok_or_else(|| err!(Usage, "the dtype of {} is not known", quoted(&end.key)))?;
+        self.constant(end.outlet, Tensor::parse(text, dtype, &ty.shape)?);
+        Ok(())
+    }
+
+    fn constant(&mut self, outlet: Outlet, tensor: Tensor) {
+        let mut model = self.source.graph[outlet.0].clone();
+        model.naming = if outlet.1 == 0 { model.naming } else { Naming::Suggested };
+        let node = self.func.add_node(self.func.end(), model, &[], [Type::UNKNOWN]);
+        self.func.make_constant(node, tensor);
+        self.feed(outlet, self.func.result(node, 0));
+    }
+
+    pub fn narrow(&mut self, outlet: Outlet, name: &str, shape: &Shape) -> Result<()> {
+        let input = self
+            .fed
+            .get(&outlet)
+            .copied()
+            .filter(|&value| self.func.is_param(self.func.producer(value)));
+        let input = input.ok_or_else(|| {
+            err!(Usage, "--input-shape names {}, which is not an input", quoted(name))
+                .help("list it in --inputs too")
+        })?;
+        let ty = self.func.ty(input).clone();
+        let narrowed = ty.shape.refine(shape).ok_or_else(|| {
+            err!(
+                Usage,
+                "the shape {shape} contradicts the model, where input {} is {}",
+                quoted(name),
+                ty.shape
+            )
+            .help("--input-shape can only fill in what the model leaves unknown")
+        })?;
+        self.func.set_type(input, ty.with_shape(narrowed));
+        Ok(())
+    }
+
+    /// Copies what the tensors and nodes need. Returns the other inputs that it came upon.
+    pub fn copy(
+        &mut self,
+        tensors: impl IntoIterator<Item = Outlet>,
+        nodes: &[NodeId],
+    ) -> Result<Vec<Input>> {
+        let graph = self.source.graph;
+        self.mark_assets();
+        let roots = tensors
+            .into_iter()
+            .filter(|outlet| !self.fed.contains_key(outlet))
+            .map(|(node, _)| node)
+            .chain(nodes.iter().copied());
+        let needed = order::reach(roots, |node| {
+            let operands = graph
+                .operands(node)
+                .iter()
+                .filter(|operand| !self.mapping.values.contains_key(operand));
+            operands
+                .map(|&operand| graph.producer(operand))
+                .chain(graph.controls(node))
+                .filter(|before| !self.mapping.nodes.contains_key(before))
+        });
+        let mut found = Vec::new();
+        let placeholders = graph.nodes_where(|op| matches!(op, "Placeholder" | "PlaceholderV2"));
+        for node in placeholders.into_iter().filter(|&node| needed[node]) {
+            let name = &graph[node].name;
+            let end = End { key: format!("{name}:0"), outlet: (node, 0), listed: None };
+            found.push(self.input(&end, name.clone(), false));
+        }
+        edit::copy_subgraph(&mut self.func, graph, &needed, &mut self.mapping);
+        Ok(found)
+    }
+
+    fn mark_assets(&mut self) {
+        let source = self.source;
+        for asset in &source.loaded.assets {
+            // An asset's node may be one that the exporter pruned.
+            if let Ok(outlet) = source.outlet(&asset.tensor, true)
+                && !self.is_fed(outlet)
+            {
+                self.constant(outlet, assets::marker(&asset.file));
+            }
+        }
+    }
+
+    pub fn take_defaults(&mut self) {
+        for node in self.func.nodes_where(|op| op == "PlaceholderWithDefault") {
+            let default = self.func.operands(node).to_vec();
+            self.func.make_op(node, "Identity", &default);
+        }
+    }
+
+    /// Returns a tensor that has been copied or fed.
+    pub fn output(&mut self, end: &End, name: Name) {
+        let (node, port) = end.outlet;
+        let value = match self.fed.get(&end.outlet) {
+            Some(&fed) => fed,
+            None => self.func.result_at(self.mapping.nodes[&node], Port::Index(port)),
+        };
+        let output = self.func.push_output(name, value);
+        output.ty.is_ref = false;
+        output.attrs.set(key::INDEX_PATH, Attr::strings([&end.key]));
+    }
+
+    /// Makes the function run nodes that have been copied.
+    pub fn run(&mut self, nodes: &[NodeId]) {
+        for &node in nodes.iter().filter_map(|node| self.mapping.nodes.get(node)) {
+            self.func.add_control(self.func.ret(), node);
+        }
+    }
+
+    pub fn into_module(self) -> Result<Module> {
+        let source = &self.source.loaded.module;
+        let module = edit::module_around(self.func, source)?;
+        if !source.stored.gradients.is_empty() {
+            check_takes_no_gradient(&module)?;
+        }
+        Ok(module)
+    }
+}
+
+/// A library's custom gradients go by the names and signatures of functions, which passes change.
+fn check_takes_no_gradient(module: &Module) -> Result<()> {
+    for (_, func) in module.functions() {
+        if let Some(&node) = func.nodes_where(|op| op == "SymbolicGradient").first() {
+            let error = err!(
+                Refused,
+                "{} may rely on a custom gradient, which freezing cannot keep",
+                func.describe(node)
+            );
+            return Err(func
+                .blame(node, error)
+                .help("choose outputs that take no gradient, or build them with tf.function"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Works out which tensors a signature and the user mean, and what they are to be called.
+
+mod cut;
+
+use graphfrost_base::{Error, HashMap, Result, count, did_you_mean, err, listing, quoted};
+use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
+use graphfrost_ir::names::{self, Namer};
+use graphfrost_ir::{Function, Module, Name, NodeId, Type, op};
+
+use super::{Input, Settings};
+use cut::Cut;
+
+pub struct Selection {
+    pub module: Module,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<String>,
+}
+
+/// A node and one of its ports.
+type Outlet = (NodeId, u32);
+
+/// An input or an output.
+struct End {
+    key: String,
+    outlet: Outlet,
+    /// What a signature says of it, if one lists it.
+    listed: Option<Type>,
+}
+
+/// A model's graph, with its nodes by name.
+pub struct Source<'a> {
+    loaded: &'a Loaded,
+    graph: &'a Function,
+    nodes: HashMap<&'a str, NodeId>,
+}
+
+impl<'a> Source<'a> {
+    pub fn of(loaded: &'a Loaded) -> Result<Self> {
+        let graph = &loaded.module
+            [loaded.module.graph.ok_or_else(|| err!(Invalid, "the model has no graph"))?];
+        let mut nodes = HashMap::default();
+        nodes.reserve(graph.nodes().count());
+        nodes.extend(graph.nodes().map(|node| (graph[node].name.as_str(), node)));
+        Ok(Self { loaded, graph, nodes })
+    }
+
+    /// A graph from the inputs to the outputs.
+    pub fn signature(
+        &self,
+        signature: Option<&Signature>,
+        settings: &Settings,
+    ) -> Result<Selection> {
+        let (listed_inputs, listed_outputs) =
+            signature.map_or((&[][..], &[][..]), |found| (&found.inputs, &found.outputs));
+        let outputs = self.outputs(listed_outputs, &settings.outputs)?;
+        let mut inputs = self.inputs(listed_inputs, &settings.inputs)?;
+
+        let mut cut = Cut::new(self, signature.map_or("main", |found| &found.key));
+        for (name, text) in &settings.constants {
+            let input = self.typed(name, listed_inputs)?;
+            cut.fix(&input, text)
+                .map_err(|error| error.note(format!("in --set {}", quoted(name))))?;
+        }
+        inputs.retain(|input| !cut.is_fed(input.outlet));
+        let mut names = self.names(&inputs, &outputs).into_iter();
+        let mut inputs: Vec<_> = inputs
+            .iter()
+            .zip(&mut names)
+            .map(|(input, name)| cut.input(input, name, true))
+            .collect();
+        inputs.extend(cut.copy(outputs.iter().map(|output| output.outlet), &[])?);
+        if !settings.keeps_defaults {
+            cut.take_defaults();
+        }
+        for (output, name) in outputs.iter().zip(names) {
+            cut.output(output, name);
+        }
+        for (name, shape) in &settings.input_shapes {
+            cut.narrow(self.typed(name, listed_inputs)?.outlet, name, shape)?;
+        }
+        Ok(Selection {
+            module: cut.into_module()?,
+            inputs,
+            outputs: outputs.into_iter().map(|output| output.key).collect(),
+        })
+    }
+
+    /// A graph that runs the model's init ops, if it has any. Its parameters are the placeholders
+    /// that those would need, which no loader feeds.
+    pub fn init_op(&self) -> Result<Module> {
+        let roots = self
+            .loaded
+            .init_ops
+            .iter()
+            .map(|name| Ok(self.outlet(name, false)?.0))
+            .collect::<Result<Vec<_>>>()?;
+        let mut cut = Cut::new(self, "init_all_tables");
+        cut.copy([], &roots)?;
+        cut.take_defaults();
+        cut.run(&roots);
+        cut.into_module()
+    }
+
+    fn inputs(&self, listed: &[Endpoint], typed: &[String]) -> Result<Vec<End>> {
+        let mut inputs =
+            listed.iter().map(|input| self.listed(input)).collect::<Result<Vec<_>>>()?;
+        for name in typed {
+            let input = self.typed(name, listed)?;
+            if !inputs.iter().any(|known| known.key == input.key) {
+                inputs.push(input);
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn outputs(&self, listed: &[Endpoint], typed: &[String]) -> Result<Vec<End>> {
+        if listed.is_empty() && typed.is_empty() {
+            let graph = self.graph;
+            let is_likely = |&node: &NodeId| {
+                graph.is_unused(node)
+                    && !graph.results(node).is_empty()
+                    && !graph.op(node).starts_with("Assign")
+            };
+            let likely = listing(graph.nodes().filter(is_likely).map(|node| &graph[node].name));
+            let error = err!(Usage, "the model has no signature that says what its outputs are")
+                .help("name them with --outputs");
+            return Err(if likely.is_empty() {
+                error
+            } else {
+                error.note(format!("nothing uses {likely}"))
+            });
+        }
+        if typed.is_empty() {
+            listed.iter().map(|output| self.listed(output)).collect()
+        } else {
+            typed.iter().map(|name| self.typed(name, listed)).collect()
+        }
+    }
+
+    fn listed(&self, endpoint: &Endpoint) -> Result<End> {
+        let outlet = self.outlet(&endpoint.tensor, true).map_err(|error| {
+            error.note(format!("the signature names it as {}", quoted(&endpoint.key)))
+        })?;
+        Ok(End { key: endpoint.key.clone(), outlet, listed: Some(endpoint.ty.clone()) })
+    }
+
+    /// A signature key, or else a tensor.
+    fn typed(&self, name: &str, listed: &[Endpoint]) -> Result<End> {
+        if let Some(endpoint) = listed.iter().find(|endpoint| endpoint.key == name) {
+            return self.listed(endpoint);
+        }
+        let with_keys = |error: Error| {
+            if listed.is_empty() {
+                error
+            } else {
+                error.note(format!(
+                    "the signature's keys are {}",
+                    listing(listed.iter().map(|end| &end.key))
+                ))
+            }
+        };
+        Ok(End {
+            key: name.to_owned(),
+            outlet: self.outlet(name, true).map_err(with_keys)?,
+            listed: None,
+        })
+    }
+
+    fn outlet(&self, tensor: &str, needs_port: bool) -> Result<Outlet> {
+        let (name, port) = names::split_tensor(tensor);
+        let Some(&node) = self.nodes.get(name) else {
+            let advice = did_you_mean(name, self.nodes.keys().copied())
+                .unwrap_or_else(|| "graphfrost inspect lists the likely inputs and outputs".into());
+            return Err(err!(Usage, "the graph has no node called {}", quoted(name)).help(advice));
+        };
+        let results = self.graph.results(node).len();
+        let is_known = self.graph.op(node) == op::CALL
+            || self.loaded.module.op_def(self.graph.op(node)).is_some();
+        if needs_port && is_known && port as usize >= results {
+            let error = err!(
+                Usage,
+                "there is no tensor {}: {} has {}",
+                quoted(tensor),
+                self.graph.describe(node),
+                count(results, "output")
+            );
+            return Err(error.help("name a tensor, as NODE or NODE:PORT with ports counted from 0"));
+        }
+        Ok((node, port))
+    }
+
+    /// The name for each input's node, and then for each output's tensor. In a TensorFlow 2 model
+    /// the graph's own names mean nothing to its user, so signature keys take their place.
+    fn names(&self, inputs: &[End], outputs: &[End]) -> Vec<Name> {
+        let ends = || inputs.iter().chain(outputs);
+        let by_key = |end: &End| self.loaded.has_object_graph && end.listed.is_some();
+        let mut namer = Namer::default();
+        let exact: Vec<_> = ends()
+            .map(|end| {
+                by_key(end)
+                    && names::legal(&end.key) == end.key
+                    && namer.claim(&end.key.as_str().into())
+            })
+            .collect();
+        let name =
+            |(index, end): (usize, &End)| match (&self.graph[end.outlet.0].name, end.outlet.1) {
+                _ if exact[index] => end.key.as_str().into(),
+                _ if by_key(end) => namer.fresh(names::legal(&end.key).into()),
+                (node, 0) => node.clone(),
+                (node, port) if index >= inputs.len() => format!("{node}:{port}").into(),
+                (node, port) => {
+                    let mut wanted = format!("{node}_{port}");
+                    while self.nodes.contains_key(wanted.as_str()) {
+                        wanted.push('_');
+                    }
+                    wanted.into()
+                }
+            };
+        ends().enumerate().map(name).collect()
+    }
+}
