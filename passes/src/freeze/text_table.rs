@@ -16,7 +16,7 @@ pub struct Layout {
     /// The key's, then the value's.
     fields: [(Source, DType); 2],
     delimiter: u8,
-    /// Added to line numbers.
+    /// Added to line numbers and, as TensorFlow's kernel does, to any int32 that is parsed.
     offset: i64,
     /// How many lines to take, if not all.
     lines: Option<usize>,
@@ -124,7 +124,8 @@ impl Layout {
         let number = str::from_utf8(text.trim_ascii()).unwrap_or_default();
         let bytes = match dtype {
             DType::STRING => Some(text.to_vec()),
-            DType::INT32 => number.parse::<i32>().ok().map(|value| value.to_le_bytes().into()),
+            DType::INT32 => (number.parse::<i32>().ok())
+                .map(|value| value.wrapping_add(self.offset as i32).to_le_bytes().into()),
             DType::INT64 => number.parse::<i64>().ok().map(|value| value.to_le_bytes().into()),
             DType::FLOAT => number.parse::<f32>().ok().map(|value| value.to_le_bytes().into()),
             DType::DOUBLE => number.parse::<f64>().ok().map(|value| value.to_le_bytes().into()),
@@ -173,6 +174,13 @@ mod tests {
             (keys.integers().unwrap(), values.values::<f32>().unwrap()),
             (vec![7, 8], vec![0.5, -2.0])
         );
+    }
+
+    #[test]
+    fn the_offset_shifts_an_int32_column_but_no_int64_one() {
+        let fields = [(Source::Column(0), DType::INT64), (Source::Column(1), DType::INT32)];
+        let [keys, values] = Layout { fields, offset: 10, ..VOCABULARY }.read(b"1\t2").unwrap();
+        assert_eq!([keys.integers().unwrap(), values.integers().unwrap()], [[1], [12]]);
     }
 
     #[test]
