@@ -157,7 +157,7 @@ impl Call {
 /// The nodes of `func` that name functions of the module.
 pub fn calls_in(module: &Module, func: &Function) -> Vec<(NodeId, Call)> {
     // Most large graphs have no library, and then need no look at each attribute.
-    if module.functions().nth(1).is_none() && module.graph.is_some() {
+    if module.function_count() == 1 && module.graph.is_some() {
         return Vec::new();
     }
     func.nodes().filter_map(|node| Some((node, Call::of(module, func, node)?))).collect()

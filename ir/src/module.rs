@@ -108,6 +108,10 @@ impl Module {
             .filter_map(|(index, func)| Some((FuncId::from_index(index), func.as_ref()?)))
     }
 
+    pub fn function_count(&self) -> usize {
+        self.by_name.len()
+    }
+
     /// The ids of [`Self::functions`], ready for editing.
     pub fn function_ids(&self) -> Vec<FuncId> {
         self.functions().map(|(id, _)| id).collect()

@@ -104,7 +104,7 @@ impl<'m> Tracer<'m> {
         Ok(match op::without_ref(func.op(node)) {
             "Identity" | "IdentityN" | "Snapshot" => pick(run, func.operands(node), port),
             op::PARAM => self.data(run).caller.and_then(|(outer, call)| {
-                pick(outer, self.func(outer).operands(call), param_index(func, node))
+                pick(outer, self.func(outer).operands(call), func.param_index(node))
             }),
             _ => (self.enter(run, node)?)
                 .and_then(|inner| pick(inner, self.func(inner).returned(), port)),
@@ -118,9 +118,4 @@ impl<'m> Tracer<'m> {
 
 pub fn is_plain_call(op: &str) -> bool {
     graphfrost_ir::calls::structure(op).is_some_and(|(kind, _)| kind == CallKind::Plain)
-}
-
-/// Parameters are only ever added at the end, so their ids ascend.
-fn param_index(func: &Function, param: NodeId) -> Option<usize> {
-    func.params().binary_search(&param).ok()
 }

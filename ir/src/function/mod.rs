@@ -165,6 +165,11 @@ impl Function {
         self.result(self.params()[index], 0)
     }
 
+    /// The position of a parameter. They are only ever added at the end, so their ids ascend.
+    pub fn param_index(&self, param: NodeId) -> Option<usize> {
+        self.params().binary_search(&param).ok()
+    }
+
     pub fn push_param(&mut self, name: impl Into<Name>, ty: Type) -> NodeId {
         let param = self.push_block_param(self.body(), ty);
         self[param].name = name.into();

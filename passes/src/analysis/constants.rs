@@ -106,11 +106,7 @@ impl<'m> Constants<'m> {
     /// All that is ever passed for a parameter, if that is known.
     fn arguments(&self, id: FuncId, param: NodeId) -> Option<Vec<Key>> {
         let module = self.module;
-        let index = module[id]
-            .params()
-            .iter()
-            .position(|&found| found == param)
-            .filter(|_| !module[id].public)?;
+        let index = module[id].param_index(param).filter(|_| !module[id].public)?;
         let argument = |caller: &CallSite| {
             let body = &module[caller.call.callees.last()?.func];
             let is_invariant = || {

@@ -175,7 +175,7 @@ impl Search<'_> {
 
     fn trace_param(&mut self, id: FuncId, param: NodeId) {
         let module = self.module;
-        let Some(index) = module[id].params().iter().position(|&found| found == param) else {
+        let Some(index) = module[id].param_index(param) else {
             return;
         };
         for caller in self.callers[id].clone() {

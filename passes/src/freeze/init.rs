@@ -210,8 +210,9 @@ impl Init {
         }
         self.graph_mut().retain_outputs(|index| index < written.len());
         settle::simplify(&mut self.module, context)?;
-        let values =
-            self.graph().returned().iter().map(|&value| self.start_value(value, &unset)).collect();
+        let impacts = Impacts::of(&self.module)?;
+        let finals = self.graph().returned().iter();
+        let values = finals.map(|&value| self.start_value(value, &impacts, &unset)).collect();
         self.graph_mut().retain_outputs(|_| false);
         Ok(values)
     }
@@ -219,6 +220,7 @@ impl Init {
     fn start_value(
         &self,
         value: ValueId,
+        impacts: &Impacts,
         unset: &HashMap<NodeId, graphfrost_base::Error>,
     ) -> Result<StartValue> {
         let graph = self.graph();
@@ -233,7 +235,6 @@ impl Init {
                 graph.operands(node).len()
             })
         });
-        let impacts = Impacts::of(&self.module)?;
         let varies = |&node: &NodeId| {
             needed[node]
                 && (graph.is_param(node) || impacts.node(&self.module, graph, node) != Impact::Pure)

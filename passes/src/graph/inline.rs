@@ -166,7 +166,9 @@ impl Inliner {
                     .filter_map(|copy| Some((copy, Call::of(module, func, copy)?))),
             );
         }
-        self.bodies.retain(|&(cached, _), _| cached != id);
+        for runs_uncovered in [false, true] {
+            self.bodies.remove(&(id, runs_uncovered));
+        }
         still_called
     }
 
