@@ -8,6 +8,7 @@ use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Name, Naming, NodeId};
 
 use crate::analysis::effects::{Impact, Impacts};
+use crate::analysis::frames::Frames;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::resources::{Resources, Site};
 use crate::registry::Pass;
@@ -51,14 +52,15 @@ pub fn run(module: &mut Module, dropped: &mut Vec<DroppedWrite>) -> Result<Chang
                 && impacts.node(module, func, node) >= Impact::Signals
         };
         let after_effects = order::descendants(func, func.nodes().filter(acts));
+        let frames = Frames::of(func)?;
         for write in writes {
-            drop_write(&mut module[id], write, &after_effects);
+            drop_write(&mut module[id], write, &after_effects, &frames);
         }
     }
     Ok((!unseen.is_empty()).into())
 }
 
-fn drop_write(func: &mut Function, write: NodeId, after_effects: &NodeSet) {
+fn drop_write(func: &mut Function, write: NodeId, after_effects: &NodeSet, frames: &Frames) {
     let operands = func.operands(write).to_vec();
     if func.results(write).first().is_some_and(|&result| func.ty(result).is_ref) {
         func.make_op(write, "RefIdentity", &operands[..1]);
@@ -67,9 +69,10 @@ fn drop_write(func: &mut Function, write: NodeId, after_effects: &NodeSet) {
         func.make_op(write, "NoOp", &[]);
         func[write].naming = Naming::Scaffold;
     }
-    // The handle holds the node in its frame and branch; the new value matters only for what it ran.
+    // The handle holds the node in its frame and branch, and the new value matters only for what it
+    // ran. In a loop, though, a handle outlives the last round, and only the value may not.
     for (index, operand) in operands.into_iter().enumerate() {
-        if index == 0 || after_effects[func.producer(operand)] {
+        if index == 0 || frames.is_in_loop(write) || after_effects[func.producer(operand)] {
             let anchor = edit::anchor(func, operand);
             func.add_control(write, anchor);
         }
