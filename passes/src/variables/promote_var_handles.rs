@@ -8,10 +8,13 @@
 use graphfrost_base::{HashMap, IndexMap, Result, err, quoted};
 use graphfrost_ir::calls::{self, Call, CallKind, Callee};
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Attr, FuncId, Function, Module, Node, NodeId, Table, Type, ValueId, key};
+use graphfrost_ir::{
+    Attr, Builder, FuncId, Function, Module, Naming, Node, NodeId, Table, Type, ValueId, key,
+};
 
 use super::Filter;
 use crate::analysis::callers::{CallSite, callers};
+use crate::analysis::frames::Frames;
 use crate::registry::Pass;
 use crate::{Changed, edit};
 
@@ -43,6 +46,7 @@ pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
 
     for &id in &order {
         let handles = take_arguments(&mut module[id], &plans[id], !callers[id].is_empty());
+        replace_handles(&mut module[id], &plans[id], &handles)?;
         for (node, call) in &plans[id].calls {
             pass_down(module, id, *node, call, &plans, &callers, &handles);
         }
@@ -163,11 +167,43 @@ fn take_arguments(
     for (variable, handle) in &plan.arguments {
         arguments.entry(variable.clone()).or_insert_with(|| push_argument(func, variable, handle));
     }
-    for (handle, variable) in &plan.handles {
-        // An argument has no inputs, so whatever the handle waited for, its users must wait for.
-        func.replace_node_keeping_order(*handle, &[arguments[variable]]);
-    }
     arguments
+}
+
+/// An argument has no inputs, so something else must wait for whatever a handle waited for.
+fn replace_handles(
+    func: &mut Function,
+    plan: &Plan,
+    arguments: &HashMap<VariableId, ValueId>,
+) -> Result<()> {
+    let waits = |func: &Function, handle: NodeId| func.controls(handle).len() > 0;
+    let is_framed = plan.handles.iter().any(|&(handle, _)| waits(func, handle))
+        && edit::has_v1_control_flow(func);
+    let frames = if is_framed { Frames::of(func)? } else { Frames::default() };
+    let loops: Vec<_> =
+        plan.handles.iter().map(|&(handle, _)| frames.entrances(func, handle)).collect();
+    for (&(handle, ref variable), entrances) in plan.handles.iter().zip(loops) {
+        if is_framed && waits(func, handle) {
+            stand_in(func, handle, arguments[variable], &entrances);
+        } else {
+            func.replace_node_keeping_order(handle, &[arguments[variable]]);
+        }
+    }
+    Ok(())
+}
+
+/// Makes a handle a copy of the argument that stays in the handle's branch and loops.
+fn stand_in(func: &mut Function, handle: NodeId, mut argument: ValueId, entrances: &[NodeId]) {
+    for &enter in entrances {
+        let mut attrs = vec![("is_constant", Attr::bool(true))];
+        for key in ["frame_name", "parallel_iterations"] {
+            attrs.extend(func[enter].attrs.get(key).map(|attr| (key, attr.clone())));
+        }
+        let ty = func.ty(argument).clone();
+        argument = Builder::before(func, handle).typed("Enter", &[argument], &attrs, ty);
+    }
+    func.make_op(handle, "Identity", &[argument]);
+    func[handle].naming = Naming::Scaffold;
 }
 
 fn pass_down(
