@@ -3,7 +3,7 @@
 use graphfrost_base::{IndexMap, Result, err, quoted};
 use graphfrost_ir::{
     Attr, BodyKind, Function, Mapping, Module, Name, Naming, NodeId, Port, Shape, Tensor, Type,
-    ValueId, key, names, op, order, signature,
+    ValueId, calls, key, names, op, order, signature,
 };
 
 use super::{End, Outlet, Source};
@@ -193,11 +193,29 @@ impl<'a> Cut<'a> {
     pub fn into_module(self) -> Result<Module> {
         let source = &self.source.loaded.module;
         let module = edit::module_around(self.func, source)?;
+        check_calls_resolve(&module)?;
         if !source.stored.gradients.is_empty() {
             check_takes_no_gradient(&module)?;
         }
         Ok(module)
     }
+}
+
+/// The verifier lets a file name functions that it lacks, but a frozen graph has to stand alone.
+fn check_calls_resolve(module: &Module) -> Result<()> {
+    for (_, func) in module.functions() {
+        for node in func.nodes_where(|op| calls::structure(op).is_some()) {
+            let mut named = func[node].attrs.iter().flat_map(|(_, attr)| attr.function_names());
+            if let Some(name) = named.find(|name| module.find(name).is_none()) {
+                let (caller, name) = (func.describe(node), quoted(&name));
+                let error = err!(Invalid, "{caller} calls {name}, which the graph's library lacks");
+                return Err(func
+                    .blame(node, error)
+                    .help("save the graph again, with its functions"));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A library's custom gradients go by the names and signatures of functions, which passes change.
