@@ -59,7 +59,8 @@ impl Restores {
             let call = is_plain_call(func.op(node)).then(|| Call::of(module, func, node)).flatten();
             call.is_some_and(|call| restoring.contains(&call.callees[0].func))
         };
-        let sources = func.nodes().filter(|&node| is_restore(func.op(node)) || calls_restore(node));
+        let reads_own = |node| is_restore(func.op(node)) && !is_warm_start(&func[node].name);
+        let sources = func.nodes().filter(|&node| reads_own(node) || calls_restore(node));
         let fed = order::reach(sources, |node| {
             let is_sink = resource_operands(module, func, node).next().is_some();
             let results = if is_sink { &[] } else { func.results(node) };
@@ -71,6 +72,11 @@ impl Restores {
 
 pub fn is_restore(op: &str) -> bool {
     matches!(op, "RestoreV2" | "RestoreSlice" | "Restore")
+}
+
+/// Whether `tf.train.init_from_checkpoint` made the restore op, which then has another model's keys.
+fn is_warm_start(node: &str) -> bool {
+    node.rsplit('/').next().is_some_and(|last| last.starts_with("checkpoint_initializer"))
 }
 
 pub fn is_table_import(op: &str) -> bool {

@@ -114,6 +114,17 @@ fn of_two_savers_the_models_own_counts() {
 }
 
 #[test]
+fn a_warm_start_says_nothing_of_the_models_own_checkpoint() {
+    let nodes = [
+        variable("hidden/bias", FLOAT, &[3]),
+        restore("checkpoint_initializer_1", "RestoreV2", "hidden/kernel", "4 3 0,1:-"),
+        assign("a", "hidden/bias", "checkpoint_initializer_1"),
+    ];
+    let found = saved(&nodes.concat(), "hidden/bias").unwrap();
+    assert_eq!(floats(&found.value), stored("hidden/bias"));
+}
+
+#[test]
 fn a_value_that_is_computed_on_the_way_is_refused() {
     let start =
         variable("hidden/bias", FLOAT, &[3]) + &restore("r", "RestoreV2", "hidden/bias", "");
