@@ -185,7 +185,7 @@ impl Saved {
         let id = ResourceId::opened_by(node, true);
         let (ways, is_doubtful) = match self.keys()? {
             Keys::Saver(restores) | Keys::Loose { restores, .. } => (
-                restores.resources.get(&id).cloned(),
+                restores.resources.get(&id).cloned().or_else(|| self.table_by_name(node)),
                 ResourceId::may_be_unnamed(&restores.resources, node),
             ),
             Keys::Objects(bound) => match bound.resources.get(&id) {
@@ -198,6 +198,19 @@ impl Saved {
         };
         let doubt = || vec![Err("a resource that a function makes without a name".to_owned())];
         Ok(ways.or_else(|| is_doubtful.then(doubt)))
+    }
+
+    /// With no saver, the keys that one would have given a mutable table, if the checkpoint has them.
+    fn table_by_name(&self, node: &Node) -> Option<Vec<Restored<[Read; 2]>>> {
+        if !node.op.starts_with("Mutable") || !matches!(self.keys, Ok(Keys::Loose { .. })) {
+            return None;
+        }
+        let checkpoint = self.checkpoint().ok()?;
+        let halves =
+            |name: &str| ["keys", "values"].map(|half| Read::whole(&format!("{name}-{half}")));
+        let candidates = [node.name.as_str(), node.name.rsplit('/').next()?].map(halves);
+        let held = candidates.into_iter().find(|[keys, _]| checkpoint.entry(&keys.key).is_some());
+        Some(vec![Ok(held?)])
     }
 
     fn absent(&self, what: &str) -> Error {

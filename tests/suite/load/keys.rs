@@ -211,6 +211,16 @@ fn a_mutable_table_gets_its_contents_either_way() {
 }
 
 #[test]
+fn with_no_saver_a_mutable_table_is_found_by_name() {
+    let copy = Scratch::of("mutable-table");
+    let table = |name| node(name, "MutableHashTableV2", &[], &[]);
+    let text = table("table/.ATTRIBUTES/table") + &table("other");
+    let model = loaded(&copy.write("model/variables/g.pbtxt", text));
+    assert_eq!(table_of(&model, "table/.ATTRIBUTES/table").unwrap().unwrap().0.len(), 3);
+    assert!(table_of(&model, "other").unwrap().is_none());
+}
+
+#[test]
 fn a_table_is_shared_by_name_and_another_kind_of_restoring_is_refused() {
     let table = |name, shared: &str| {
         node(name, "MutableHashTable", &[], &[("shared_name", &format!("s: {shared:?}"))])
