@@ -41,18 +41,25 @@ pub fn restore(
             users.entry(opened).or_default().push(access.node);
         }
     }
-    let own = needed_by(&before, false)?;
-    let own = own
-        .iter()
-        .filter(|(opened, _)| !needed.contains_key(*opened))
-        .map(|table| (&before, table));
     let graph = &mut init[id];
-    for (module, (opened, site)) in needed.iter().map(|table| (serving, table)).chain(own) {
-        if let Some((keys, values)) = loaded.saved.table(&module[site.func][site.node])? {
-            let import = add_import(graph, &module[site.func], site.node, [keys, values])?;
-            for &node in users.get(opened).into_iter().flatten().chain([&graph.ret()]) {
-                graph.add_control(node, import);
-            }
+    let mut fill = |opened: &Opened, graph: &mut Function, table: NodeId, contents| {
+        let import = add_import(graph, table, contents);
+        for node in users.swap_remove(opened).into_iter().flatten().chain([graph.ret()]) {
+            graph.add_control(node, import);
+        }
+    };
+    for (opened, &Site { func, node }) in needed {
+        if let Some(contents) = loaded.saved.table(&serving[func][node])? {
+            let table = copy_table(graph, &serving[func], node)?;
+            fill(opened, graph, table, contents);
+        }
+    }
+    let own = needed_by(&before, false)?;
+    for (opened, &Site { func, node }) in own.iter().filter(|(it, _)| !needed.contains_key(*it)) {
+        if let Some(contents) = loaded.saved.table(&before[func][node])? {
+            // Without a `shared_name`, a copy of the node would be another table.
+            let table = if func == id { node } else { copy_table(graph, &before[func], node)? };
+            fill(opened, graph, table, contents);
         }
     }
     for import in graph.nodes_where(|op| op.starts_with("LookupTableImport")) {
@@ -80,13 +87,8 @@ pub fn filled(
     names
 }
 
-/// Adds to `graph` a copy of `source`'s node `table`, and an op that fills it.
-fn add_import(
-    graph: &mut Function,
-    source: &Function,
-    table: NodeId,
-    contents: [Tensor; 2],
-) -> Result<NodeId> {
+/// Adds to `graph` a copy of `source`'s node `table`.
+fn copy_table(graph: &mut Function, source: &Function, table: NodeId) -> Result<NodeId> {
     let needed = order::reach([table], |node| {
         source.operands(node).iter().map(|&operand| source.producer(operand))
     });
@@ -102,11 +104,15 @@ fn add_import(
     }
     let mut mapping = Mapping::default();
     edit::copy_subgraph(graph, source, &needed, &mut mapping);
-    let handle = mapping.values[&source.result(table, 0)];
+    Ok(mapping.nodes[&table])
+}
+
+fn add_import(graph: &mut Function, table: NodeId, (keys, values): (Tensor, Tensor)) -> NodeId {
+    let (handle, model) = (graph.result(table, 0), graph[table].clone());
     let op = if graph.ty(handle).is_ref { "LookupTableImport" } else { "LookupTableImportV2" };
-    let mut builder = Builder::new(graph, graph.end(), source[table].clone());
-    let [keys, values] = contents.map(|tensor| builder.constant(tensor));
-    Ok(builder.node(op, &[handle, keys, values], &[]))
+    let mut builder = Builder::new(graph, graph.end(), model);
+    let [keys, values] = [keys, values].map(|tensor| builder.constant(tensor));
+    builder.node(op, &[handle, keys, values], &[])
 }
 
 /// The static tables that a graph fills itself, as when an init op is among its outputs.
