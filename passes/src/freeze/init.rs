@@ -13,7 +13,7 @@ use graphfrost_ir::{
 
 use super::settle::{self, Settler};
 use super::starts::{StartValue, Starts};
-use super::{assets, graph_of, tables};
+use super::{assets, graph_of, guards, tables};
 use crate::analysis::effects::{Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::graph::prune;
@@ -56,6 +56,7 @@ impl Init {
         if written.is_empty() {
             return Ok(());
         }
+        guards::order_after_writes(&mut self.module, starts)?;
         let before = self.module.clone();
         let values = self.final_values(&written, starts, context).unwrap_or_else(|error| {
             self.module = before;

@@ -7,6 +7,7 @@
 //! 5. [`assets`] and [`init`] put files and table contents into the graph.
 
 mod assets;
+mod guards;
 mod init;
 mod select;
 mod settle;
