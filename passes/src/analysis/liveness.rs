@@ -73,7 +73,7 @@ fn droppable_writes(module: &Module, resources: &Resources) -> IndexMap<Site, Ve
                     {
                         writes.entry(access.origin).or_default().push(VariableId::clone(&variable));
                     }
-                    _ => drop(kept.insert(access.origin)),
+                    _ => _ = kept.insert(access.origin),
                 }
             }
         }

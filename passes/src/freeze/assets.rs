@@ -3,14 +3,14 @@
 //! Where a loader would feed an asset's path, `select` puts a marker. It is a string like any other,
 //! so it passes through variables and calls to the op that opens the file.
 
-use graphfrost_base::{IndexSet, Result, err, quoted};
+use graphfrost_base::{Error, IndexSet, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::{Builder, DType, FuncId, Function, Module, NodeId, Tensor};
+use graphfrost_ir::{Builder, DType, FuncId, Function, Module, Node, NodeId, Tensor, ValueId};
 
 use super::text_table::Layout;
 use crate::analysis::constants::Constants;
 use crate::analysis::liveness::Liveness;
-use crate::analysis::resources::{Resource, Resources};
+use crate::analysis::resources::{Arguments, Resource, Resources, Site};
 use crate::graph::prune;
 use crate::{Changed, Context, edit};
 
@@ -85,32 +85,35 @@ fn plan(
             let embedding = if operand == 0 {
                 Embedding::File(Tensor::string(contents))
             } else {
-                let tables = resources[id]
-                    .targets(func.operand(node, 0))
-                    .iter()
-                    .flat_map(|target| arguments.resolve(module, id, target));
-                let table = tables
-                    .filter_map(|table| {
-                        if let Resource::Other(site) = table {
-                            Some(&module[site.func][site.node])
-                        } else {
-                            None
-                        }
-                    })
-                    .next();
+                let table = table_of(module, &resources, &arguments, Site { func: id, node });
                 let entries = Layout::of(module, &func[node], table)
                     .and_then(|layout| layout.read(&contents));
-                Embedding::Table(entries.map_err(|error| {
-                    error
-                        .in_file(format!("assets/{file}"))
-                        .note(format!("read by {}", func.describe(node)))
-                })?)
+                let reader = format!("read by {}", func.describe(node));
+                Embedding::Table(
+                    entries
+                        .map_err(|error| error.in_file(format!("assets/{file}")).note(reader))?,
+                )
             };
             files.insert(file);
             embeddings.push((id, node, embedding));
         }
     }
     Ok(embeddings)
+}
+
+/// The node that makes the table which an initializer fills.
+fn table_of<'m>(
+    module: &'m Module,
+    resources: &Resources,
+    arguments: &Arguments,
+    Site { func, node }: Site,
+) -> Option<&'m Node> {
+    let targets = resources[func].targets(module[func].operand(node, 0));
+    let mut tables = targets.iter().flat_map(|target| arguments.resolve(module, func, target));
+    tables.find_map(|table| match table {
+        Resource::Other(site) => Some(&module[site.func][site.node]),
+        _ => None,
+    })
 }
 
 fn apply(func: &mut Function, node: NodeId, embedding: Embedding) {
@@ -133,43 +136,40 @@ fn apply(func: &mut Function, node: NodeId, embedding: Embedding) {
             vec![func.producer(keys), func.producer(values)]
         }
     };
-    for (constant, anchor) in constants.into_iter().zip(anchor.into_iter().cycle()) {
-        func.add_control(constant, anchor);
+    if let Some(anchor) = anchor {
+        constants.into_iter().for_each(|constant| func.add_control(constant, anchor));
     }
 }
 
 /// A marker that still matters goes to an op that would look for the file.
 fn check_no_marker_matters(module: &Module) -> Result<()> {
-    let is_string = |func: &Function, node| {
-        func.op(node) == "Const" && func.ty(func.result(node, 0)).dtype == Some(DType::STRING)
-    };
-    let mut liveness = None;
+    let mut markers = Vec::new();
     for (id, func) in module.functions() {
-        for value in
-            func.nodes().filter(|&node| is_string(func, node)).map(|node| func.result(node, 0))
-        {
-            let Some(file) = func.constant(value).as_ref().and_then(marked_file) else { continue };
-            let liveness = match &liveness {
-                Some(liveness) => liveness,
-                None => liveness.insert(Liveness::of(module, &Resources::of(module)?)),
-            };
-            if liveness.matters(id, value) {
-                let mut user = func.uses(value)[0].node;
-                while let ("Identity", Some(next)) = (
-                    func.op(user),
-                    func.results(user).first().and_then(|&result| func.uses(result).first()),
-                ) {
-                    user = next.node;
-                }
-                let error = err!(
-                    Refused,
-                    "cannot embed the asset {}: its path goes to {}",
-                    quoted(&file),
-                    func.describe(user)
-                );
-                return Err(func.blame(user, error).help("only tf.io.read_file and tables made from text files can do without the file; or fix the path with --set"));
-            }
+        let constants = func.nodes_where(|op| op == "Const").into_iter();
+        let values = constants.map(|node| func.result(node, 0));
+        for value in values.filter(|&value| func.ty(value).dtype == Some(DType::STRING)) {
+            let file = func.constant(value).as_ref().and_then(marked_file);
+            markers.extend(file.map(|file| (id, value, file)));
         }
     }
-    Ok(())
+    if markers.is_empty() {
+        return Ok(());
+    }
+    let liveness = Liveness::of(module, &Resources::of(module)?);
+    match markers.into_iter().find(|&(id, value, _)| liveness.matters(id, value)) {
+        Some((id, path, file)) => Err(cannot_embed(&module[id], path, &file)),
+        None => Ok(()),
+    }
+}
+
+fn cannot_embed(func: &Function, path: ValueId, file: &str) -> Error {
+    let mut user = func.uses(path)[0].node;
+    while func.op(user) == "Identity"
+        && let Some(next) = func.uses(func.result(user, 0)).first()
+    {
+        user = next.node;
+    }
+    let (file, target) = (quoted(file), func.describe(user));
+    let error = err!(Refused, "cannot embed the asset {file}: its path goes to {target}");
+    func.blame(user, error).help("only tf.io.read_file and tables made from text files can do without the file; or fix the path with --set")
 }

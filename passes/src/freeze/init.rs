@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted};
+use graphfrost_base::{Error, HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
@@ -174,26 +174,7 @@ impl Init {
         starts: &Starts,
         context: &mut Context,
     ) -> Result<Vec<Result<StartValue>>> {
-        let graph = self.graph_mut();
-        let done =
-            edit::barrier(graph, graph.ret(), graph.controls(graph.ret()).collect::<Vec<_>>());
-        for (variable, opener) in written {
-            let opener = opener.ok_or_else(|| {
-                err!(Refused, "variable {variable} is opened only inside a function of the init op")
-            })?;
-            let (handle, model) = (graph.result(opener, 0), graph[opener].clone());
-            let mut builder = Builder::new(graph, graph.end(), model);
-            let value = if builder.func.ty(handle).is_ref {
-                builder.identity(handle)
-            } else {
-                builder.read(handle, None)
-            };
-            graph.add_control(graph.producer(value), done);
-            graph
-                .push_output("", value)
-                .attrs
-                .set(key::INDEX_PATH, Attr::strings([&variable.name]));
-        }
+        return_final_reads(self.graph_mut(), written)?;
         let mut unset = HashMap::default();
         for promoted in promote(&mut self.module, context)? {
             match starts.get(&promoted.variable) {
@@ -206,7 +187,7 @@ impl Init {
                         materialize(graph, graph.start(), &model, &value, &graph.ty(param).clone());
                     graph.replace_all_uses(param, saved);
                 }
-                Err(error) => drop(unset.insert(promoted.param, error)),
+                Err(error) => _ = unset.insert(promoted.param, error),
             }
         }
         self.graph_mut().retain_outputs(|index| index < written.len());
@@ -222,7 +203,7 @@ impl Init {
         &self,
         value: ValueId,
         impacts: &Impacts,
-        unset: &HashMap<NodeId, graphfrost_base::Error>,
+        unset: &HashMap<NodeId, Error>,
     ) -> Result<StartValue> {
         let graph = self.graph();
         if let Some(tensor) = graph.constant(value) {
@@ -230,11 +211,8 @@ impl Init {
         }
         let is_framed = edit::has_v1_control_flow(graph);
         let needed = order::reach([graph.producer(value)], |node| {
-            graph.predecessors(node).take(if is_framed {
-                usize::MAX
-            } else {
-                graph.operands(node).len()
-            })
+            let controls = graph.controls(node).filter(|_| is_framed);
+            graph.operands(node).iter().map(|&operand| graph.producer(operand)).chain(controls)
         });
         let varies = |&node: &NodeId| {
             needed[node]
@@ -282,6 +260,27 @@ impl Init {
         graph.retain_params(|_| false);
         Ok(())
     }
+}
+
+/// Makes `graph` return what each variable holds once all else has run.
+fn return_final_reads(
+    graph: &mut Function,
+    written: &IndexMap<VariableId, Option<NodeId>>,
+) -> Result<()> {
+    let effects: Vec<_> = graph.controls(graph.ret()).collect();
+    let done = edit::barrier(graph, graph.ret(), effects);
+    for (variable, opener) in written {
+        let opener = opener.ok_or_else(|| {
+            err!(Refused, "variable {variable} is opened only inside a function of the init op")
+        })?;
+        let (handle, model) = (graph.result(opener, 0), graph[opener].clone());
+        let is_ref = graph.ty(handle).is_ref;
+        let mut builder = Builder::new(graph, graph.end(), model);
+        let value = if is_ref { builder.identity(handle) } else { builder.read(handle, None) };
+        graph.add_control(graph.producer(value), done);
+        graph.push_output("", value).attrs.set(key::INDEX_PATH, Attr::strings([&variable.name]));
+    }
+    Ok(())
 }
 
 pub fn make_initializer(module: &mut Module, id: FuncId) {

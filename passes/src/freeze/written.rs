@@ -4,7 +4,8 @@ use graphfrost_base::{Error, IndexMap, Result, count, err, escaped, listing, quo
 use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, DType, Function, Module, Name, Naming, Node, Tensor, Type, key,
+    Attr, BodyKind, Builder, DType, Function, Initial, Module, Name, Naming, Node, Tensor, Type,
+    key,
 };
 
 use super::settle::{self, Settler};
@@ -12,7 +13,7 @@ use super::starts::Starts;
 use super::{Input, State, graph_of, init};
 use crate::Context;
 use crate::analysis::effects::Effect;
-use crate::analysis::resources::{Facts, Resource, Resources, Site};
+use crate::analysis::resources::{Access, Facts, Resource, Resources, Site};
 use crate::variables::freeze_globals::materialize;
 
 pub struct Subject<'a> {
@@ -64,27 +65,10 @@ impl Subject<'_> {
         let mut init = Function::new("init_variables", BodyKind::Graph);
         for (variable, site) in &remaining {
             let Ok(start) = self.starts.get(variable) else { continue };
-            let (opener, ty) = (
-                module[site.func][site.node].clone(),
-                module[site.func].ty(module[site.func].result(site.node, 0)).clone(),
-            );
-            let end = init.end();
-            let value = materialize(
-                &mut init,
-                end,
-                &opener.part("initial"),
-                &start.initial(module)?,
-                &ty.stored().unwrap_or_default(),
-            );
-            let (op, attrs) = if ty.is_ref {
-                ("Assign", vec![("validate_shape", Attr::bool(false))])
-            } else {
-                ("AssignVariableOp", Vec::new())
-            };
-            let handle = init.add_node(end, opener.clone(), &[], [ty]);
-            let handle = init.result(handle, 0);
-            let assign = Builder::new(&mut init, end, opener).node(op, &[handle, value], &attrs);
-            init.add_control(init.ret(), assign);
+            let func = &module[site.func];
+            let (opener, ty) =
+                (func[site.node].clone(), func.ty(func.result(site.node, 0)).clone());
+            add_assignment(&mut init, opener, ty, &start.initial(module)?);
         }
         if init.nodes().next().is_some() {
             let id = module.add_function(init);
@@ -166,9 +150,8 @@ impl Subject<'_> {
         variable: &VariableId,
         others: &[&VariableId],
     ) -> Error {
-        let is_write = |access: &&crate::analysis::resources::Access| {
-            access.effect.may_write() && access.resource == resource(variable)
-        };
+        let is_write =
+            |access: &&Access| access.effect.may_write() && access.resource == resource(variable);
         let access = facts.accesses.iter().find(is_write).expect("the variable has a writer");
         let name = if variable.is_anonymous() {
             "an anonymous variable".into()
@@ -208,26 +191,9 @@ impl Subject<'_> {
     fn flags_that_stop_writes(&self, module: &Module) -> Option<String> {
         const MOST_FLAGS: usize = 8;
         let graph = &module[graph_of(module)];
-        let values = |input: &Input| {
-            let Type { dtype, shape, .. } = graph.ty(graph.result(input.param, 0));
-            let texts = match dtype
-                .filter(|_| shape.rank().is_none() || shape.element_count() == Some(1))?
-            {
-                DType::BOOL => ["false", "true"],
-                DType::INT32 | DType::INT64 => ["0", "1"],
-                _ => return None,
-            };
-            texts
-                .into_iter()
-                .map(|text| Some((text, Tensor::parse(text, (*dtype)?, shape).ok()?)))
-                .collect::<Option<Vec<_>>>()
-        };
-        let flags: Vec<_> = self
-            .inputs
-            .iter()
-            .filter_map(|input| Some((input, values(input)?)))
-            .take(MOST_FLAGS)
-            .collect();
+        let choices = |input: &Input| flag_values(graph.ty(graph.result(input.param, 0)));
+        let flags = self.inputs.iter().filter_map(|input| Some((input, choices(input)?)));
+        let flags: Vec<_> = flags.take(MOST_FLAGS).collect();
         let alone = (0..2).flat_map(|choice| {
             flags.iter().map(move |(input, values)| vec![(*input, &values[choice])])
         });
@@ -239,13 +205,9 @@ impl Subject<'_> {
                 trial.iter().map(|&(input, (_, value))| (input, value)),
             )
         })?;
-        Some(
-            trial
-                .iter()
-                .map(|(input, (text, _))| format!("--set {}={text}", escaped(&input.key)))
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
+        let spelled =
+            trial.iter().map(|(input, (text, _))| format!("--set {}={text}", escaped(&input.key)));
+        Some(spelled.collect::<Vec<_>>().join(" "))
     }
 
     fn freezes_with<'t>(
@@ -262,6 +224,33 @@ impl Subject<'_> {
         }
         Settler::new(self.starts, true).settle(&mut module, &mut Context::default()).is_ok()
             && remaining(&module).is_empty()
+    }
+}
+
+/// Makes `init` open a variable, whose handle or ref has the type `ty`, and give it a value.
+fn add_assignment(init: &mut Function, opener: Node, ty: Type, value: &Initial) {
+    let (end, stored) = (init.end(), ty.stored().unwrap_or_default());
+    let value = materialize(init, end, &opener.part("initial"), value, &stored);
+    let (op, attrs) = if ty.is_ref {
+        ("Assign", vec![("validate_shape", Attr::bool(false))])
+    } else {
+        ("AssignVariableOp", Vec::new())
+    };
+    let handle = init.add_node(end, opener.clone(), &[], [ty]);
+    let handle = init.result(handle, 0);
+    let assign = Builder::new(init, end, opener).node(op, &[handle, value], &attrs);
+    init.add_control(init.ret(), assign);
+}
+
+/// Off and then on, as text and as a tensor, if an input of this type could be a flag.
+fn flag_values(ty: &Type) -> Option<[(&'static str, Tensor); 2]> {
+    let is_single = ty.shape.rank().is_none() || ty.shape.element_count() == Some(1);
+    let dtype = ty.dtype.filter(|_| is_single)?;
+    let value = |text| Some((text, Tensor::parse(text, dtype, &ty.shape).ok()?));
+    match dtype {
+        DType::BOOL => Some([value("false")?, value("true")?]),
+        DType::INT32 | DType::INT64 => Some([value("0")?, value("1")?]),
+        _ => None,
     }
 }
 

@@ -90,8 +90,8 @@ fn unstack(module: &mut Module, id: FuncId, stack: NodeId) {
         constants.push(func.producer(scalar));
         readers.into_iter().for_each(|site| func.set_operand(site.node, site.index(), handle));
     }
-    for (constant, anchor) in constants.into_iter().zip(anchor.into_iter().cycle()) {
-        func.add_control(constant, anchor);
+    if let Some(anchor) = anchor {
+        constants.into_iter().for_each(|constant| func.add_control(constant, anchor));
     }
 }
 
