@@ -165,10 +165,7 @@ impl<'a> Cut<'a> {
     }
 
     pub fn take_defaults(&mut self) {
-        for node in self.func.nodes_where(|op| op == "PlaceholderWithDefault") {
-            let default = self.func.operands(node).to_vec();
-            self.func.make_op(node, "Identity", &default);
-        }
+        take_defaults(&mut self.func);
     }
 
     /// Returns a tensor that has been copied or fed.
@@ -192,12 +189,30 @@ impl<'a> Cut<'a> {
 
     pub fn into_module(self) -> Result<Module> {
         let source = &self.source.loaded.module;
-        let module = edit::module_around(self.func, source)?;
+        let mut module = edit::module_around(self.func, source)?;
+        // Nothing can feed a node of a function.
+        for id in module.function_ids() {
+            if !module[id].public {
+                take_defaults(&mut module[id]);
+            }
+        }
         check_calls_resolve(&module)?;
         if !source.stored.gradients.is_empty() {
             check_takes_no_gradient(&module)?;
         }
         Ok(module)
+    }
+}
+
+fn take_defaults(func: &mut Function) {
+    for node in func.nodes_where(|op| op == "PlaceholderWithDefault") {
+        // A generic function's attributes could not be derived again.
+        let dtype = func[node].attrs.get("dtype").cloned();
+        let default = func.operands(node).to_vec();
+        func.make_op(node, "Identity", &default);
+        if let Some(dtype) = dtype {
+            func[node].attrs.set("T", dtype);
+        }
     }
 }
 
