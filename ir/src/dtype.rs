@@ -116,11 +116,6 @@ impl DType {
         }
     }
 
-    /// The inverse of `Display`: `float32`.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::find(|facts| facts.name == name)
-    }
-
     /// Bits that carry an element's value. None for strings, resources, variants and unknown types.
     pub fn bits(self) -> Option<u32> {
         self.facts().map(|facts| facts.bits).filter(|&bits| bits > 0)
@@ -160,11 +155,6 @@ impl DType {
 
     pub fn is_complex(self) -> bool {
         self.is(&[Class::Complex])
-    }
-
-    /// Every type with a width, except `bool`.
-    pub fn is_numeric(self) -> bool {
-        self.bits().is_some() && !self.is(&[Class::Bool])
     }
 
     fn is(self, classes: &[Class]) -> bool {
@@ -213,7 +203,6 @@ mod tests {
     fn names_lead_back_to_their_types() {
         for &dtype in DType::ALL {
             assert_eq!(DType::from_proto_name(&dtype.proto_name()), Some((dtype, false)));
-            assert_eq!(DType::from_name(&dtype.to_string()), Some(dtype));
         }
     }
 }

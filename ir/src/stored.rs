@@ -116,13 +116,6 @@ pub struct StoredGraph {
     pub unknown: Fields,
 }
 
-impl StoredGraph {
-    /// For a pass after which the graph's own `GraphDebugInfo` would mislead.
-    pub fn drop_debug_info(&mut self) {
-        self.debug_info = None;
-    }
-}
-
 /// A `GradientDef` or a `RegisteredGradient`.
 #[derive(Clone, Debug)]
 pub struct Gradient {
