@@ -12,6 +12,7 @@ use crate::{Result, text};
 
 /// How to [`convert`]. By default the message stays of its kind.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct ConvertOptions {
     graph_only: bool,
     tags: Option<Vec<String>>,
@@ -24,14 +25,12 @@ impl ConvertOptions {
     }
 
     /// Whether to write only the GraphDef of a MetaGraph or SavedModel.
-    #[must_use]
     pub fn graph_only(mut self, graph_only: bool) -> Self {
         self.graph_only = graph_only;
         self
     }
 
     /// The tags of the MetaGraph that [`Self::graph_only`] takes: by default the only one, or else `serve`.
-    #[must_use]
     pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.tags = Some(tags.into_iter().map(Into::into).collect());
         self
@@ -41,7 +40,7 @@ impl ConvertOptions {
 /// What [`convert`] has to say.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Converted {
+pub struct ConvertReport {
     /// What was chosen on the caller's behalf, such as a version under a Serving base path.
     pub notes: Vec<String>,
     /// What the output lacks that the input had.
@@ -68,7 +67,7 @@ pub fn convert(
     model: impl AsRef<Path>,
     out: impl AsRef<Path>,
     options: &ConvertOptions,
-) -> Result<Converted> {
+) -> Result<ConvertReport> {
     let to_mlir = text::is_asked_for(out.as_ref());
     if options.tags.is_some() && !options.graph_only && !to_mlir {
         let error = err!(Usage, "tags choose a graph, but the whole file is being converted");
@@ -92,7 +91,7 @@ pub fn convert(
     let saved = files::save(&mut outputs, out.as_ref(), &container, &|_, _| {});
     warnings.extend(saved.map_err(|error| error.in_file(opened.input.path()))?);
     outputs.commit()?;
-    Ok(Converted { notes: opened.notes, warnings })
+    Ok(ConvertReport { notes: opened.notes, warnings })
 }
 
 fn read(

@@ -1,7 +1,11 @@
 //! Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
 //!
-//! Each subcommand of `graphfrost` is a function here, which takes paths and an options builder
-//! and returns a report. Nothing in a model is ever run, and an output appears whole or not at all.
+//! The subcommands [`freeze()`], [`convert()`], [`opt()`], [`inspect()`], [`verify()`] and [`diff()`]
+//! are functions here, which take paths and any options, and return a report. Nothing in a model is
+//! ever run, and an output appears whole or not at all.
+//!
+//! What these pages show stays compatible from one release to the next, though reports may gain
+//! fields and enums variants. Items hidden from them serve the command, and may change.
 //!
 //! # Freezing a model
 //!
@@ -50,7 +54,7 @@
 //! # Ok::<(), graphfrost::Error>(())
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
 mod callback;
 mod convert;
@@ -63,7 +67,7 @@ mod opt;
 mod text;
 mod verify;
 
-pub use convert::{ConvertOptions, Converted, convert};
+pub use convert::{ConvertOptions, ConvertReport, convert};
 pub use diff::{Diff, DiffOptions, Difference, diff};
 pub use error::{Error, ErrorKind, Result};
 pub use freeze::{

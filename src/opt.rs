@@ -35,23 +35,27 @@ impl OptOptions {
     }
 
     /// Writes the result to a file: MLIR text if the name ends in `.mlir`, and otherwise a GraphDef.
-    pub fn output(self, path: impl Into<PathBuf>) -> Self {
-        Self { output: Some(path.into()), ..self }
+    pub fn output(mut self, path: impl Into<PathBuf>) -> Self {
+        self.output = Some(path.into());
+        self
     }
 
     /// The tags of the MetaGraph to take: by default the only one, or else `serve`.
-    pub fn tags(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { tags: Some(tags.into_iter().map(Into::into).collect()), ..self }
+    pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tags = Some(tags.into_iter().map(Into::into).collect());
+        self
     }
 
     /// The one signature to take. By default each becomes an exported function.
-    pub fn signature(self, key: impl Into<String>) -> Self {
-        Self { signature: Some(key.into()), ..self }
+    pub fn signature(mut self, key: impl Into<String>) -> Self {
+        self.signature = Some(key.into());
+        self
     }
 
     /// The checkpoint that gives global tensors their values: by default the one beside the graph.
-    pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
-        Self { checkpoint: Some(path.into()), ..self }
+    pub fn checkpoint(mut self, path: impl Into<PathBuf>) -> Self {
+        self.checkpoint = Some(path.into());
+        self
     }
 
     /// Whether the text has locations, which hold the nodes' names and Python stacks. It has by default.
@@ -67,8 +71,9 @@ impl OptOptions {
     }
 
     /// Is given the module as text after each pass, without its large tensors.
-    pub fn after_each_pass(self, show: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { after_each_pass: Some(Callback(Arc::new(show))), ..self }
+    pub fn after_each_pass(mut self, show: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.after_each_pass = Some(Callback(Arc::new(show)));
+        self
     }
 }
 

@@ -30,8 +30,6 @@ pub enum ErrorKind {
     Refused,
     /// The input or the result is past one of the stated limits.
     Limit,
-    /// The run was interrupted.
-    Interrupted,
 }
 
 /// A place in a file.

@@ -21,6 +21,7 @@ use unfrozen::Unfrozen;
 
 /// How to [`diff`]. By default floats must agree bit for bit, and inner names do not count.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct DiffOptions {
     tags: Option<Vec<String>>,
     signature: Option<String>,
@@ -34,28 +35,24 @@ impl DiffOptions {
     }
 
     /// The tags of the MetaGraph to take from a SavedModel: by default the only one, or else `serve`.
-    #[must_use]
     pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.tags = Some(tags.into_iter().map(Into::into).collect());
         self
     }
 
     /// The one signature to compare: by default all, or against a bare graph the default one.
-    #[must_use]
     pub fn signature(mut self, key: impl Into<String>) -> Self {
         self.signature = Some(key.into());
         self
     }
 
     /// Takes two floats of a weight for equal if `|a - b| <= absolute + relative * |a|`.
-    #[must_use]
     pub fn tolerance(mut self, absolute: f64, relative: f64) -> Self {
         self.comparing.tolerance = Tolerance { absolute, relative };
         self
     }
 
     /// Whether inner names and devices count.
-    #[must_use]
     pub fn strict(mut self, strict: bool) -> Self {
         self.comparing.strict = strict;
         self

@@ -22,6 +22,7 @@ pub use tensor::TensorValues;
 
 /// How to inspect a model.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct InspectOptions {
     tags: Option<Vec<String>>,
     checkpoint: Option<PathBuf>,
@@ -34,14 +35,12 @@ impl InspectOptions {
     }
 
     /// Describes only the graph that has exactly these tags.
-    #[must_use]
     pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.tags = Some(tags.into_iter().map(Into::into).collect());
         self
     }
 
     /// Takes the variables from this checkpoint: its prefix, any of its files, or its folder.
-    #[must_use]
     pub fn checkpoint(mut self, path: impl Into<PathBuf>) -> Self {
         self.checkpoint = Some(path.into());
         self
