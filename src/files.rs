@@ -3,8 +3,10 @@
 //! Every subcommand opens a MODEL and saves an OUT here, so each format is added in one place.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Result};
+use graphfrost_base::{ErrorKind, InputFile, Result};
+use graphfrost_checkpoint::Checkpoint;
 use graphfrost_export::{self as export, Outputs, Progress};
 use graphfrost_import::{self as import, Home, Kind, MetaGraph, ModelFile};
 use graphfrost_ir::container::Container;
@@ -22,7 +24,7 @@ pub enum Model {
 pub struct Opened {
     pub model: Model,
     /// Give this to [`Outputs::made_from`].
-    pub input: std::sync::Arc<InputFile>,
+    pub input: Arc<InputFile>,
     /// What was chosen on the user's behalf.
     pub notes: Vec<String>,
 }
@@ -36,6 +38,28 @@ pub fn open(path: &Path) -> Result<Opened> {
         None => Model::Protobuf(ModelFile::from_input(input.clone())?),
     };
     Ok(Opened { model, input, notes: located.notes })
+}
+
+/// What `inspect` and `diff` take.
+pub enum Subject {
+    Model(Opened),
+    Checkpoint(Checkpoint),
+}
+
+impl Subject {
+    /// A folder stands for its checkpoint only if it is no model.
+    pub fn open(path: &Path) -> Result<Self> {
+        let prefix = if Checkpoint::is_named_by(path) {
+            Checkpoint::locate(path)?
+        } else if let Some(Err(no_model)) = path.is_dir().then(|| import::locate(path)) {
+            Checkpoint::locate(path).map_err(|error| {
+                if error.kind() == ErrorKind::NotFound { no_model } else { error }
+            })?
+        } else {
+            return open(path).map(Self::Model);
+        };
+        Checkpoint::open(&prefix).map(Self::Checkpoint)
+    }
 }
 
 impl Model {

@@ -10,7 +10,7 @@ use graphfrost_ir::Module;
 use graphfrost_ir::loaded::Loaded;
 
 use super::DiffOptions;
-use crate::files::{self, Opened};
+use crate::files::{self, Opened, Subject};
 
 pub const NO_CHECKPOINT: &str = "has variables, but no checkpoint";
 
@@ -30,13 +30,12 @@ pub struct Model {
 
 impl Side {
     pub fn open(path: &Path, options: &DiffOptions) -> Result<Self> {
-        let is_folder_of_weights =
-            || path.is_dir() && import::locate(path).is_err() && Checkpoint::locate(path).is_ok();
-        if Checkpoint::is_named_by(path) || is_folder_of_weights() {
-            let checkpoint = Checkpoint::open(&Checkpoint::locate(path)?)?;
-            return tensors(&checkpoint, options.comparing.strict).map(Self::Checkpoint);
-        }
-        let mut opened = files::open(path)?;
+        let mut opened = match Subject::open(path)? {
+            Subject::Model(opened) => opened,
+            Subject::Checkpoint(checkpoint) => {
+                return tensors(&checkpoint, options.comparing.strict).map(Self::Checkpoint);
+            }
+        };
         let notes = std::mem::take(&mut opened.notes);
         let (signatures, tags) = match &opened.model {
             files::Model::Protobuf(file) => {

@@ -4,18 +4,18 @@ mod likely;
 mod obstacles;
 mod ops;
 mod report;
+mod search;
 mod summary;
 mod tensor;
 
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{Error, ErrorKind, Result, did_you_mean, err, quoted};
+use graphfrost_base::Result;
 use graphfrost_checkpoint::Checkpoint;
-use graphfrost_import::{Home, MetaGraph, Request, Signatures, declared_variables, locate};
-use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::{Tensor, names};
+use graphfrost_import::{Home, MetaGraph, Request, Signatures};
 
-use crate::files::{self, Opened};
+use crate::files::{Opened, Subject};
+use search::Search;
 
 pub use report::*;
 pub use tensor::TensorValues;
@@ -78,7 +78,7 @@ pub fn inspect(path: impl AsRef<Path>, options: &InspectOptions) -> crate::Resul
         checkpoint: None,
         warnings: Vec::new(),
     };
-    match Subject::at(path.as_ref())? {
+    match Subject::open(path.as_ref())? {
         Subject::Checkpoint(checkpoint) => {
             report.path = checkpoint.prefix().to_string_lossy().into_owned();
             report.checkpoint = Some(summary::checkpoint(&checkpoint, &mut report.warnings));
@@ -130,8 +130,8 @@ pub fn inspect_tensor(
     name: &str,
     options: &InspectOptions,
 ) -> crate::Result<TensorValues> {
-    let mut search = Search { name, passed: Vec::new(), failure: None };
-    let found = match Subject::at(path.as_ref())? {
+    let mut search = Search::new(name);
+    let found = match Subject::open(path.as_ref())? {
         Subject::Checkpoint(checkpoint) => search.in_checkpoint(&checkpoint)?,
         Subject::Model(model) => {
             let checkpoint = open_checkpoint(&model.home(), options);
@@ -143,81 +143,4 @@ pub fn inspect_tensor(
     };
     let tensor = found.ok_or_else(|| search.into_error().in_file(path))?;
     Ok(TensorValues::read(name, tensor)?)
-}
-
-enum Subject {
-    Model(Opened),
-    Checkpoint(Checkpoint),
-}
-
-impl Subject {
-    fn at(path: &Path) -> Result<Self> {
-        let checkpoint = || Checkpoint::open(&Checkpoint::locate(path)?).map(Self::Checkpoint);
-        if Checkpoint::is_named_by(path) {
-            return checkpoint();
-        }
-        match locate(path) {
-            Err(no_model) if path.is_dir() => checkpoint().map_err(|error| {
-                if error.kind() == ErrorKind::NotFound { no_model } else { error }
-            }),
-            _ => files::open(path).map(Self::Model),
-        }
-    }
-}
-
-/// A search for a tensor by name, which remembers what it passed in order to offer near names.
-struct Search<'a> {
-    name: &'a str,
-    passed: Vec<String>,
-    /// Why a variable that might be the one could not be read.
-    failure: Option<Error>,
-}
-
-impl Search<'_> {
-    fn is(&mut self, candidate: &str) -> bool {
-        self.passed.push(candidate.to_owned());
-        candidate == self.name || (candidate, 0) == names::split_tensor(self.name)
-    }
-
-    fn in_graph(&mut self, model: &Loaded) -> Result<Option<Tensor>> {
-        let mut by_node = None;
-        for (variable, declared) in declared_variables(&model.module) {
-            let saved = model.saved.variable(&variable);
-            match &saved {
-                Ok(saved) if self.is(&saved.label) => return Ok(Some(saved.value.clone())),
-                Err(error) if error.kind() != ErrorKind::Invalid => {
-                    self.failure = Some(error.clone())
-                }
-                _ => {}
-            }
-            if self.is(&declared.node) || self.is(declared.name(&variable)) {
-                by_node.get_or_insert(saved.map(|saved| saved.value));
-            }
-        }
-        let Some(graph) = model.module.graph.map(|graph| &model.module[graph]) else {
-            return Ok(None);
-        };
-        let mut constants =
-            graph.nodes().map(|node| &graph[node]).filter(|node| node.op == "Const");
-        let constant =
-            || Some(constants.find(|node| self.is(&node.name))?.attrs.get("value")?.to_tensor());
-        by_node.or_else(constant).transpose()
-    }
-
-    fn in_checkpoint(&mut self, checkpoint: &Checkpoint) -> Result<Option<Tensor>> {
-        if checkpoint.entry(self.name).is_some() {
-            return checkpoint.tensor(self.name).map(Some);
-        }
-        let names = checkpoint.layer_names()?;
-        let found = names.iter().find(|(_, name)| self.is(name));
-        found.map(|(key, _)| checkpoint.tensor(key)).transpose()
-    }
-
-    fn into_error(self) -> Error {
-        self.failure.unwrap_or_else(|| {
-            let near = did_you_mean(self.name, self.passed.iter().map(String::as_str));
-            err!(Usage, "there is no tensor {}", quoted(self.name))
-                .help(near.unwrap_or_else(|| "inspect without --tensor lists them".into()))
-        })
-    }
 }
