@@ -158,3 +158,24 @@ fn mlir_text_is_described_and_verified_like_its_graph() {
     assert_eq!(column(&report["graphs"][0]["likely_outputs"], "key"), json!(["logits"]));
     assert!(run(&[&"verify", &path]).exits(0).stdout.contains("MLIR text"));
 }
+
+#[test]
+fn an_empty_list_of_tags_is_the_empty_set() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saved_model.pbtxt");
+    let graph = r#"graph_def { node { name: "a" op: "NoOp" } }"#;
+    let tagged = format!(r#"meta_graphs {{ meta_info_def {{ tags: "serve" }} {graph} }}"#);
+    fs::write(&path, format!("{tagged} meta_graphs {{ {graph} }}")).unwrap();
+    let report = run(&[&"inspect", &"--json", &"--tags", &"", &path]).exits(0).json();
+    assert_eq!(column(&report["graphs"], "tags"), json!([[]]));
+}
+
+#[test]
+fn a_folder_of_several_checkpoints_lists_them() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["first.index", "second.index"] {
+        fs::copy(fixture("v1-ref/model.ckpt.index"), folder.path().join(name)).unwrap();
+    }
+    run(&[&"inspect", &folder.path()]).exits(2).says("second");
+    run(&[&"diff", &folder.path(), &fixture("v1-ref")]).exits(2).says("second");
+}

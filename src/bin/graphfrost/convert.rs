@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use graphfrost::{ConvertOptions, Result};
 
+use crate::flags::named;
 use crate::terminal;
 
 /// Change a model's encoding, between binary, text and MLIR
@@ -42,10 +43,10 @@ Examples:
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut options = ConvertOptions::new().graph_only(args.to == Some(Part::Graphdef));
     if let Some(tags) = args.tags {
-        options = options.tags(tags.into_iter().filter(|tag| !tag.is_empty()));
+        options = options.tags(named(&tags));
     }
-    let converted = graphfrost::convert(args.model, args.out, &options)?;
-    converted.notes.iter().for_each(|note| terminal::message(format_args!("note: {note}")));
-    terminal::warnings(converted.warnings);
+    let report = graphfrost::convert(args.model, args.out, &options)?;
+    terminal::notes(&report.notes);
+    terminal::warnings(report.warnings);
     Ok(ExitCode::SUCCESS)
 }

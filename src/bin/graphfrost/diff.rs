@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use graphfrost::{DiffOptions, Result};
 use graphfrost_base::{err, escaped};
 
+use crate::flags::named;
 use crate::terminal::{self, BOLD};
 
 /// Tell whether two models are the same, only retrained, or changed, and where
@@ -70,13 +71,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     let mut options = DiffOptions::new().tolerance(args.atol, args.rtol).strict(args.strict);
     if let Some(tags) = &args.tags {
-        options = options.tags(tags.iter().filter(|tag| !tag.is_empty()));
+        options = options.tags(named(tags));
     }
     if let Some(key) = &args.signature {
         options = options.signature(key);
     }
     let diff = graphfrost::diff(a, b, &options)?;
-    diff.notes().iter().for_each(|note| terminal::message(format_args!("note: {note}")));
+    terminal::notes(diff.notes());
     terminal::warnings(diff.warnings());
     if let Some(page) = &args.html {
         diff.write_html(page)?;

@@ -1,20 +1,19 @@
 //! `graphfrost freeze`.
 
-use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use graphfrost::{ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, Result, Target};
-use graphfrost_base::{byte_size, count, escaped, listing};
+use graphfrost::{Format, FreezeOptions, Mutable, Result, Target};
 
+use crate::flags::named;
 use crate::progress::Progress;
-use crate::terminal::{self, BOLD, GREEN};
+use crate::{report, terminal};
 
 /// Turn a model and its weights into one graph that needs no other file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A SavedModel folder, or a MetaGraph or GraphDef of any encoding
+    /// A SavedModel folder, a MetaGraph, a GraphDef or MLIR text
     model: PathBuf,
     /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary
     #[arg(short, long = "output", value_name = "OUT")]
@@ -127,10 +126,6 @@ fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
     Ok((name.to_owned(), dims.split_terminator(',').map(size).collect::<Result<_, _>>()?))
 }
 
-fn named(items: &[String]) -> impl Iterator<Item = &str> {
-    items.iter().map(|item| item.trim()).filter(|item| !item.is_empty())
-}
-
 impl Args {
     fn options(&self) -> FreezeOptions {
         let mutable = match self.mutable {
@@ -178,78 +173,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
         &args.options().on_progress(progress.reporter()),
     );
     drop(progress);
-    show(&report?, &args.out, args.json)
-}
-
-pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<ExitCode> {
-    terminal::warnings(&report.warnings);
-    // When the graph itself goes to standard output, nothing else may.
-    match (graphfrost_export::is_standard_output(out), as_json) {
-        (false, true) => terminal::print_json(report)?,
-        (false, false) => terminal::print(summary(report, out))?,
-        (true, true) => terminal::message(serde_json::json!(report)),
-        (true, false) => terminal::message(summary(report, out).trim_end()),
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-pub fn summary(report: &FreezeReport, out: &Path) -> String {
-    let (variables, nodes) =
-        (count(report.frozen_variables, "variable"), count(report.nodes, "node"));
-    let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
-    let mut text = format!(
-        "{GREEN}Froze{GREEN:#} {variables} into {BOLD}{}{BOLD:#} ({nodes}, {size})\n",
-        escaped(&path)
-    );
-    let mut row = |label: &str, value: String| {
-        let _ = writeln!(text, "  {label:<9} {value}");
-    };
-    for (label, tensors) in [("input", &report.inputs), ("output", &report.outputs)] {
-        for (key, tensor) in tensors {
-            let is_plain = tensor == key || tensor.strip_suffix(":0") == Some(key);
-            row(
-                label,
-                if is_plain {
-                    escaped(tensor).to_string()
-                } else {
-                    format!("{} ({})", escaped(tensor), escaped(key))
-                },
-            );
-        }
-    }
-    for state in &report.state {
-        row(
-            "state",
-            format!(
-                "{} -> {}, first {}",
-                escaped(&state.input),
-                escaped(&state.output),
-                escaped(&state.initial)
-            ),
-        );
-    }
-    if let Some(ExternalWeights { folder, files, bytes, .. }) = &report.external_weights {
-        let (files, size) = (count(*files, "file"), byte_size(*bytes));
-        let start = if folder.is_relative() { ", from the reader's working directory" } else { "" };
-        row(
-            "weights",
-            format!("{files} ({size}) in {}{start}", escaped(&folder.to_string_lossy())),
-        );
-    }
-    let (init_label, init_remark) = match out.is_dir() {
-        true => ("init op", ", which the loader runs"),
-        false => ("run first", ", once after loading"),
-    };
-    let dropped: Vec<_> = report.dropped_writes.iter().map(|write| write.node.clone()).collect();
-    let lists = [
-        ("kept", &report.kept_variables, ""),
-        ("tables", &report.tables, ""),
-        ("embedded", &report.assets, ""),
-        ("dropped", &dropped, ", writes that no output can see"),
-        (init_label, &report.init_ops, init_remark),
-    ];
-    for (label, names, remark) in lists.into_iter().filter(|(_, names, _)| !names.is_empty()) {
-        row(label, listing(names) + remark);
-    }
-    text
+    report::show(&report?, &args.out, args.json)
 }

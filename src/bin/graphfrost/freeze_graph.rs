@@ -9,8 +9,8 @@ use clap::ArgAction;
 use graphfrost::{Result, Script};
 use graphfrost_base::err;
 
-use crate::freeze;
 use crate::progress::Progress;
+use crate::report;
 
 /// Stand in for TensorFlow's freeze_graph.py, with its flags
 #[derive(clap::Args)]
@@ -109,5 +109,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let progress = Progress::new();
     let report = script.run(&out, progress.reporter());
     drop(progress);
-    freeze::show(&report?, &out, false)
+    report::show(&report?, &out, false)
 }

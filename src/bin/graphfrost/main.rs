@@ -3,11 +3,13 @@
 
 mod convert;
 mod diff;
+mod flags;
 mod freeze;
 mod freeze_graph;
 mod inspect;
 mod opt;
 mod progress;
+mod report;
 #[cfg(unix)]
 mod signals;
 mod terminal;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use graphfrost::{OptOptions, Result};
 use graphfrost_passes::registry::PASSES;
 
+use crate::flags::named;
 use crate::terminal::{self, BOLD};
 
 /// Run passes by name, and print the result as MLIR text
@@ -65,13 +66,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     options = args.signature.into_iter().fold(options, OptOptions::signature);
     options = args.checkpoint.into_iter().fold(options, OptOptions::checkpoint);
     if let Some(tags) = args.tags {
-        options = options.tags(tags.into_iter().filter(|tag| !tag.is_empty()));
+        options = options.tags(named(&tags));
     }
     if args.print_after_all {
         options = options.after_each_pass(|text| terminal::message(text));
     }
     let report = graphfrost::opt(model, &args.pipeline.unwrap_or_default(), &options)?;
-    report.notes.iter().for_each(|note| terminal::message(format_args!("note: {note}")));
+    terminal::notes(&report.notes);
     terminal::warnings(report.warnings);
     terminal::print(report.text).map(|()| ExitCode::SUCCESS)
 }

@@ -34,6 +34,10 @@ pub fn message(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }
 
+pub fn notes(notes: &[String]) {
+    notes.iter().for_each(|note| message(format_args!("note: {note}")));
+}
+
 pub fn warnings<W: Display>(warnings: impl IntoIterator<Item = W>) {
     for warning in warnings {
         message(format_args!("{YELLOW}warning:{YELLOW:#} {warning}"));

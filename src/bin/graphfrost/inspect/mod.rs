@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use graphfrost::{InspectOptions, Result};
 use graphfrost_base::escaped;
 
+use crate::flags::named;
 use crate::terminal::{self, BOLD};
 
 const EXAMPLES: &str = "\
@@ -45,7 +46,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut options = InspectOptions::new();
     if let Some(tags) = &args.tags {
-        options = options.tags(tags);
+        options = options.tags(named(tags));
     }
     if let Some(checkpoint) = &args.checkpoint {
         options = options.checkpoint(checkpoint);

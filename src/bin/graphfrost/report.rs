@@ -1,0 +1,81 @@
+//! Shows what `freeze` or `freeze_graph` made, to people or as JSON.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use graphfrost::{ExternalWeights, FreezeReport, Result};
+use graphfrost_base::{byte_size, count, escaped, listing};
+
+use crate::terminal::{self, BOLD, GREEN};
+
+pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<ExitCode> {
+    terminal::warnings(&report.warnings);
+    // When the graph itself goes to standard output, nothing else may.
+    match (graphfrost_export::is_standard_output(out), as_json) {
+        (false, true) => terminal::print_json(report)?,
+        (false, false) => terminal::print(summary(report, out))?,
+        (true, true) => terminal::message(serde_json::json!(report)),
+        (true, false) => terminal::message(summary(report, out).trim_end()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn summary(report: &FreezeReport, out: &Path) -> String {
+    let (variables, nodes) =
+        (count(report.frozen_variables, "variable"), count(report.nodes, "node"));
+    let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
+    let mut text = format!(
+        "{GREEN}Froze{GREEN:#} {variables} into {BOLD}{}{BOLD:#} ({nodes}, {size})\n",
+        escaped(&path)
+    );
+    let weights = report.external_weights.as_ref().map(weights_row);
+    for (label, value) in tensor_rows(report).chain(weights).chain(list_rows(report, out)) {
+        let _ = writeln!(text, "  {label:<9} {value}");
+    }
+    text
+}
+
+type Row = (&'static str, String);
+
+fn tensor_rows(report: &FreezeReport) -> impl Iterator<Item = Row> {
+    let inputs = report.inputs.iter().map(|(key, tensor)| ("input", keyed(key, tensor)));
+    let outputs = report.outputs.iter().map(|(key, tensor)| ("output", keyed(key, tensor)));
+    let state = report.state.iter().map(|state| {
+        let (input, output) = (escaped(&state.input), escaped(&state.output));
+        ("state", format!("{input} -> {output}, first {}", escaped(&state.initial)))
+    });
+    inputs.chain(outputs).chain(state)
+}
+
+/// A tensor's name, and its key if the name does not tell it.
+fn keyed(key: &str, tensor: &str) -> String {
+    if tensor == key || tensor.strip_suffix(":0") == Some(key) {
+        escaped(tensor).to_string()
+    } else {
+        format!("{} ({})", escaped(tensor), escaped(key))
+    }
+}
+
+fn weights_row(ExternalWeights { folder, files, bytes, .. }: &ExternalWeights) -> Row {
+    let (files, size) = (count(*files, "file"), byte_size(*bytes));
+    let start = if folder.is_relative() { ", from the reader's working directory" } else { "" };
+    ("weights", format!("{files} ({size}) in {}{start}", escaped(&folder.to_string_lossy())))
+}
+
+fn list_rows(report: &FreezeReport, out: &Path) -> Vec<Row> {
+    let (init_label, init_remark) = match out.is_dir() {
+        true => ("init op", ", which the loader runs"),
+        false => ("run first", ", once after loading"),
+    };
+    let dropped: Vec<_> = report.dropped_writes.iter().map(|write| write.node.clone()).collect();
+    let lists = [
+        ("kept", &report.kept_variables, ""),
+        ("tables", &report.tables, ""),
+        ("embedded", &report.assets, ""),
+        ("dropped", &dropped, ", writes that no output can see"),
+        (init_label, &report.init_ops, init_remark),
+    ];
+    let lists = lists.into_iter().filter(|(_, names, _)| !names.is_empty());
+    lists.map(|(label, names, remark)| (label, listing(names) + remark)).collect()
+}
