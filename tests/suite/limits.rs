@@ -86,6 +86,7 @@ fn the_manual_lists_every_limit() {
         .lines()
         .filter_map(|line| line.strip_prefix("pub const ")?.split(':').next())
         .collect();
+    let (manual, _) = manual.split_once("## Errors").unwrap();
     assert_eq!(manual.lines().filter(|line| line.starts_with("| `")).count(), names.len());
     for name in names {
         assert!(manual.contains(&format!("| `{name}` |")), "{name} is not in docs/limits.md");
