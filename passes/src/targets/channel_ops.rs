@@ -5,7 +5,7 @@
 //! Takes either kind of body, and `float32` tensors whose channels come last.
 
 use graphfrost_base::limits;
-use graphfrost_ir::{Function, NodeId, Tensor, ValueId};
+use graphfrost_ir::{DType, Function, NodeId, Tensor, ValueId};
 
 use crate::optimize::affine::{Channels, Constants};
 use crate::optimize::body::{Body, Source, rewrite_nodes};
@@ -42,6 +42,8 @@ pub(super) fn is_vector(func: &Function, value: ValueId) -> bool {
 
 fn normalize(body: &mut Body, node: NodeId, input: usize) -> Option<()> {
     let mut x = *body.func.operands(node).get(input).filter(|_| !body.anchors[node])?;
+    // A batch norm of 16-bit floats has `float32` parameters too.
+    (body.func.ty(x).dtype == Some(DType::FLOAT)).then_some(())?;
     let dims = body.dims(x).filter(|_| Source::of(body.func, x).is_none())?;
     // A scalar constant needs no known number of channels.
     let count = usize::try_from(*dims.last()?).unwrap_or(1);

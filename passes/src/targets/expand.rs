@@ -1,8 +1,8 @@
 //! Writes ops in terms of commoner ones.
 //!
 //! Takes either kind of body. `Erfc`, `Expm1` and `Log1p` keep their absolute accuracy but not their
-//! relative accuracy near zero. Only floats are sliced. An op stays if its expansion needs a constant or a shape that is
-//! not known.
+//! relative accuracy near zero. Only floats are sliced. An op stays if its expansion needs a constant
+//! or a shape that is not known.
 
 use graphfrost_base::{Result, err, quoted};
 use graphfrost_ir::{Attr, Builder, DType, Module, NodeId, Tensor, ValueId};
@@ -96,8 +96,10 @@ fn scalar(body: &mut Body, node: NodeId, value: f64) -> Option<ValueId> {
     Some(body.constant(node, Tensor::from_bytes(dtype, &[], dtype.narrow(value)?).ok()?))
 }
 
+/// The value of a real scalar. Widening a complex one would give its modulus.
 fn known_scalar(body: &Body, value: ValueId) -> Option<f64> {
-    let tensor = body.facts[value].constant().filter(|tensor| tensor.dims().is_empty())?;
+    let tensor = body.facts[value].constant()?;
+    (tensor.dims().is_empty() && !tensor.dtype().is_complex()).then_some(())?;
     Some(tensor.dtype().widen(&tensor.bytes().ok()?))
 }
 
