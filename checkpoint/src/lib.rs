@@ -24,6 +24,7 @@ use graphfrost_base::{Error, HashSet, InputFile, Result, did_you_mean, err, quot
 use graphfrost_ir::Tensor;
 use graphfrost_proto::{Message, tf};
 
+pub use locate::with_suffix;
 pub use record::Entry;
 pub use table::has_magic as is_table;
 

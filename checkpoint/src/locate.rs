@@ -90,6 +90,7 @@ pub fn files(prefix: &Path) -> Result<Files> {
     (0..count).map(shard).collect::<Result<_>>().map(Files::Tables)
 }
 
+/// The path of one of the files of the checkpoint with this prefix.
 pub fn with_suffix(prefix: &Path, suffix: &str) -> PathBuf {
     let mut path = prefix.as_os_str().to_owned();
     path.push(suffix);

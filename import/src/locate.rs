@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Error, Result, err, escaped, listing};
+use graphfrost_checkpoint::with_suffix;
 use walkdir::WalkDir;
 
 /// The files of a SavedModel folder that can hold its graphs, in TensorFlow's order of preference.
@@ -97,10 +98,4 @@ pub(crate) fn checkpoint_as_model(path: &Path) -> Error {
         Some(meta) => error.help(format!("give its graph, {}", escaped(&meta.to_string_lossy()))),
         None => error.help("give the SavedModel, .meta file or GraphDef that it belongs to"),
     }
-}
-
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

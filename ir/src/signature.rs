@@ -19,6 +19,17 @@ pub fn attr_or_default(def: Option<&OpDef>, attrs: &Attrs, key: &str) -> Option<
     attrs.get(key).cloned().or_else(default)
 }
 
+/// Spells out the attributes that were left at their defaults. Returns whether there were any.
+pub fn add_defaults(def: &OpDef, attrs: &mut Attrs) -> bool {
+    let before = attrs.as_slice().len();
+    for attr in &def.attr {
+        if let Some(default) = attr.default_value.as_ref().filter(|_| !attrs.contains(&attr.name)) {
+            attrs.set(&attr.name, default.into());
+        }
+    }
+    attrs.as_slice().len() > before
+}
+
 /// The attribute that gives a list argument its length; `None` for a single tensor.
 pub fn length_attr(arg: &ArgDef) -> Option<&str> {
     [&arg.number_attr, &arg.type_list_attr]

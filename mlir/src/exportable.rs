@@ -60,9 +60,5 @@ fn complete(func: &mut Function, node: NodeId) {
         });
         attrs.set(OUTPUT_SHAPES, Attr::shapes(&Vec::from_iter(refined)));
     }
-    for attr in &def.attr {
-        if let Some(default) = attr.default_value.as_ref().filter(|_| !attrs.contains(&attr.name)) {
-            attrs.set(&attr.name, default.into());
-        }
-    }
+    signature::add_defaults(def, attrs);
 }

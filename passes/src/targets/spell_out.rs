@@ -4,7 +4,7 @@
 //! Takes either kind of body. A constant past the limit on folding stays as it is.
 
 use graphfrost_base::limits;
-use graphfrost_ir::{Attr, Module, Node, Tensor};
+use graphfrost_ir::{Attr, Module, Node, Tensor, signature};
 use graphfrost_proto::ops;
 
 use crate::Changed;
@@ -38,15 +38,7 @@ fn edit_nodes(module: &mut Module, edit: fn(&mut Node) -> bool) -> Changed {
 }
 
 fn add_defaults(node: &mut Node) -> bool {
-    let before = node.attrs.as_slice().len();
-    for attr in ops::builtin(&node.op).map_or(&[][..], |def| &def.attr) {
-        if let Some(default) =
-            attr.default_value.as_ref().filter(|_| !node.attrs.contains(&attr.name))
-        {
-            node.attrs.set(&attr.name, default.into());
-        }
-    }
-    node.attrs.as_slice().len() > before
+    ops::builtin(&node.op).is_some_and(|def| signature::add_defaults(def, &mut node.attrs))
 }
 
 fn add_repeats(node: &mut Node) -> Option<()> {
