@@ -20,7 +20,10 @@ pub const PASS: Pass = Pass {
     name: "promote-resources-to-args",
     tensorflow_name: Some("tf-promote-resources-to-args"),
     summary: "Turn a function's variables into tensor arguments and results",
-    options: &[("functions", "The functions to rewrite, separated by commas; by default, main")],
+    options: &[(
+        "functions",
+        "the functions to rewrite, with commas between them; by default, main",
+    )],
     run: |module, options, _| super::atomically(module, |module| run(module, options)),
 };
 
