@@ -7,10 +7,12 @@ mod excerpt;
 pub mod foreign;
 mod input;
 pub mod limits;
+mod threads;
 mod wording;
 
 pub use error::{Error, ErrorKind, Position, Result};
 pub use input::InputFile;
+pub use threads::join;
 pub use wording::{byte_size, count, did_you_mean, escaped, listing, quoted};
 
 // Randomly seeded, so that no file can be built to collide. Their order must reach no output:

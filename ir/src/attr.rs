@@ -1,6 +1,6 @@
 //! Attribute values.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use graphfrost_base::{Result, err};
 use graphfrost_proto::tf::attr_value::{ListValue, Value};
@@ -56,7 +56,11 @@ impl Attr {
     }
 
     pub fn dtype(dtype: DType) -> Self {
-        Self::from_proto(Value::Type(dtype.to_proto()))
+        // Every new node needs one, so those of today's dtypes are made only once.
+        static MADE: [OnceLock<Attr>; 64] = [const { OnceLock::new() }; 64];
+        let make = || Self::from_proto(Value::Type(dtype.to_proto()));
+        let made = usize::try_from(dtype.to_proto()).ok().and_then(|number| MADE.get(number));
+        made.map_or_else(make, |made| made.get_or_init(make).clone())
     }
 
     pub fn shape(shape: &Shape) -> Self {

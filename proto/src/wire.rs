@@ -127,7 +127,7 @@ impl<'a> Reader<'a> {
         Ok(*taken)
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&mut self) -> Result<Field<'a>> {
         let (start, offset) = (self.rest, self.offset());
         let (number, wire_type) = self.tag()?;
@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
         Ok(Field { number, value, raw: &start[..start.len() - self.rest.len()], offset })
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, wire_type: u8) -> Result<Value<'a>> {
         Ok(match wire_type {
             DELIMITED => {

@@ -107,6 +107,12 @@ impl Interner {
         Ok(self.entries.drain(..).collect())
     }
 
+    /// Takes over what another, which read later nodes, has to warn of.
+    pub fn absorb(&mut self, later: Self) {
+        self.ref_type = self.ref_type.take().or(later.ref_type);
+        self.internal_key = self.internal_key.take().or(later.internal_key);
+    }
+
     pub fn warnings(self) -> impl Iterator<Item = String> {
         let ref_type = self.ref_type.map(|(key, owner)| {
             let (key, owner) = (quoted(&key), quoted(&owner));

@@ -41,6 +41,22 @@ impl Body {
         self.inputs.ends.push(self.inputs.text.len());
     }
 
+    /// Moves in the nodes of a body that was read apart.
+    pub fn append(&mut self, Self { mut func, inputs, open }: Self) {
+        let (text_before, inputs_before) = (self.inputs.text.len(), self.inputs.ends.len());
+        self.inputs.text.push_str(&inputs.text);
+        self.inputs.ends.extend(inputs.ends.iter().map(|end| text_before + end));
+        for (old, last) in inputs.nodes {
+            let node = take(&mut func[old]);
+            let results = func.results(old).iter().map(|&result| func.ty(result).clone());
+            let new = self.func.add_node(self.func.end(), node, &[], results);
+            self.inputs.nodes.push((new, inputs_before + last));
+            if open[old] {
+                self.open[new] = true;
+            }
+        }
+    }
+
     /// Gives `node` the inputs pushed since the last node.
     pub fn end_node(&mut self, node: NodeId, is_open: bool) {
         self.inputs.nodes.push((node, self.inputs.ends.len()));

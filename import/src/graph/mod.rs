@@ -36,14 +36,7 @@ struct Importer {
 pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> Result<Imported> {
     let mut module = Module::default();
     module.declared_ops = meta.declared_ops(&mut window)?;
-    let mut importer = Importer {
-        nodes: Nodes::new(window.file().len()),
-        window,
-        module,
-        library: Library::default(),
-        interner: Interner::default(),
-        warnings: Vec::new(),
-    };
+    let mut importer = Importer::new(window, module);
     // A node can be told from a call only once the library, which follows it, is known.
     let (mut nodes, mut debug_info) = (Vec::new(), None);
     for mut part in meta.graph.iter().cloned() {
@@ -68,7 +61,15 @@ pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> 
     Ok(Imported { module, warnings })
 }
 
+/// From this many nodes on, a second thread repays the cost of joining its half to the first.
+const SHARED_NODES: usize = 20_000;
+
 impl Importer {
+    fn new(window: Window, module: Module) -> Self {
+        let (library, interner, warnings) = Default::default();
+        Self { nodes: Nodes::new(window.file().len()), window, module, library, interner, warnings }
+    }
+
     fn other_field(&mut self, span: Span) -> Result<()> {
         let Module { stored, versions, .. } = &mut self.module;
         match (span.number, span.wire_type) {
@@ -89,9 +90,9 @@ impl Importer {
         self.library.names().for_each(|name| _ = namer.claim(name));
         let mut body = Body::new(Function::new(namer.fresh(literal!("main")), BodyKind::Graph));
         body.func.public = true;
-        for span in nodes {
-            self.node(span, &mut body)?;
-        }
+        body.func.reserve(nodes.len());
+        self.graph_nodes(&nodes, &mut body)?;
+        drop(nodes);
         let graph = self.wire_graph(body)?;
         let functions = match scope {
             Scope::All => (0..self.library.len()).map(|index| self.function(index)).collect(),
@@ -99,6 +100,26 @@ impl Importer {
         };
         self.module.graph = Some(self.module.add_function(graph));
         functions?.into_iter().for_each(|func| _ = self.module.add_function(func));
+        Ok(())
+    }
+
+    /// Reads the halves of a large graph at once, unless a node may need a function's signature.
+    fn graph_nodes(&mut self, spans: &[Span], body: &mut Body) -> Result<()> {
+        let is_shared = spans.len() >= SHARED_NODES && self.library.len() == 0;
+        if !is_shared {
+            return spans.iter().try_for_each(|&span| self.node(span, body));
+        }
+        let (first, second) = spans.split_at(spans.len() / 2);
+        let mut other = Self::new(Window::new(self.window.file()), self.module.clone());
+        let mut rest = Body::new(Function::new("", BodyKind::Graph));
+        rest.func.reserve(second.len());
+        let (ours, theirs) = graphfrost_base::join(
+            || first.iter().try_for_each(|&span| self.node(span, body)),
+            || second.iter().try_for_each(|&span| other.node(span, &mut rest)),
+        );
+        ours.and(theirs)?;
+        self.interner.absorb(other.interner);
+        body.append(rest);
         Ok(())
     }
 

@@ -111,13 +111,17 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     }
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
     assets.extend(Assets::of(&home).undeclared(&module[graph], &assets, &mut warnings));
-    let mut keys = keys(meta, restore_op.as_deref(), &module, graph).map_err(in_file);
+    let (keys, declared) = graphfrost_base::join(
+        || keys(meta, restore_op.as_deref(), &module, graph),
+        || declared_variables(&module),
+    );
+    let mut keys = keys.map_err(in_file);
     if let (Ok(Keys::Loose { collected, .. }), Kind::SavedModel) = (&mut keys, file.kind()) {
         // This is how a frozen SavedModel holds the variables that it keeps.
         collected.locals.extend(startup::set_to_constants(&module[graph], &init_ops));
     }
     let mut saved =
-        Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, &module);
+        Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, declared);
     if request.prefers_names {
         warnings.extend(saved.prefer_names());
     }
@@ -146,7 +150,12 @@ pub fn load_module(module: Module, path: &Path, checkpoint: Option<&Path>) -> Re
         has_object_graph: false,
         init_ops: startup::table_initializers(&module[graph]),
         assets: Assets::of(&home).undeclared(&module[graph], &[], &mut warnings),
-        saved: Box::new(Saved::new(home, chosen_checkpoint(checkpoint)?, keys, &module)),
+        saved: Box::new(Saved::new(
+            home,
+            chosen_checkpoint(checkpoint)?,
+            keys,
+            declared_variables(&module),
+        )),
         module,
         warnings,
     })

@@ -14,7 +14,7 @@ use graphfrost_base::{Error, IndexMap, InputFile, Result, err, listing, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{Module, Node, Tensor, Type};
+use graphfrost_ir::{Node, Tensor, Type};
 use graphfrost_proto::tf;
 
 use super::Home;
@@ -23,7 +23,7 @@ use super::labels::{Labels, is_object_key};
 use super::objects::{self, Objects};
 use super::resource::ResourceId;
 use super::restore::{Read, Restored, Restores};
-use super::variables::{Collected, Declaration, declared_variables};
+use super::variables::{Collected, Declaration};
 
 const OTHER_MODEL: &str = "the checkpoint is not this model's: use the one that was saved with it";
 
@@ -57,8 +57,12 @@ pub struct Saved {
 }
 
 impl Saved {
-    pub fn new(home: Home, chosen: Option<PathBuf>, keys: Result<Keys>, module: &Module) -> Self {
-        let declared = declared_variables(module);
+    pub fn new(
+        home: Home,
+        chosen: Option<PathBuf>,
+        keys: Result<Keys>,
+        declared: IndexMap<VariableId, Declaration>,
+    ) -> Self {
         let (assets_read, checkpoint, objects, labels) = Default::default();
         Self { home, chosen, keys, declared, assets_read, checkpoint, objects, labels }
     }

@@ -24,6 +24,10 @@ impl Function {
         mapping: &mut Mapping,
     ) {
         debug_assert!(matches!(place, Place::Before(_) | Place::End(_)));
+        // Passes go on to add nodes, such as one for each variable.
+        self.reserve(2 * nodes.len());
+        mapping.nodes.reserve(nodes.len());
+        mapping.values.reserve(nodes.len());
         let mut pending: Vec<_> = nodes.iter().map(|&node| (node, place)).collect();
         let mut copied = Vec::with_capacity(nodes.len());
         let mut next = 0;

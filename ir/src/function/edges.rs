@@ -81,7 +81,10 @@ impl Function {
         let index = self.operands(node).len();
         self.push_input(node, value);
         // Operands come first, so the new one changes places with the first control input.
-        self.swap_inputs(node, index, self.data(node).inputs.len() - 1);
+        let last = self.data(node).inputs.len() - 1;
+        if index < last {
+            self.swap_inputs(node, index, last);
+        }
         self.data_mut(node).operand_count += 1;
     }
 

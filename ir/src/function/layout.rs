@@ -145,7 +145,15 @@ impl Function {
         }
     }
 
-    fn next_within(&self, mut node: NodeId, outermost: BlockId) -> Option<NodeId> {
+    #[inline]
+    fn next_within(&self, node: NodeId, outermost: BlockId) -> Option<NodeId> {
+        let data = self.data(node);
+        data.next
+            .filter(|_| data.regions.is_empty())
+            .or_else(|| self.next_across_regions(node, outermost))
+    }
+
+    fn next_across_regions(&self, mut node: NodeId, outermost: BlockId) -> Option<NodeId> {
         let first_in = |regions: &[BlockId]| {
             regions.iter().find_map(|region| self.blocks[region.index()].first)
         };

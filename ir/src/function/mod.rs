@@ -208,6 +208,13 @@ impl Function {
         retain_by_index(&mut self.outputs, keep);
     }
 
+    /// Makes room for about `nodes` more. Room that stays unused is never touched, and so costs no
+    /// memory, whereas each doubling copies the arena to pages that are fresh.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes);
+        self.values.reserve(2 * nodes);
+    }
+
     /// Adds a node with results at ports 0, 1, ...
     pub fn add_node(
         &mut self,
