@@ -80,3 +80,49 @@ impl<K: Id> Table<K, bool> {
         !std::mem::replace(&mut self[id], true)
     }
 }
+
+/// A map from some ids to others. It is made of pages, so that it is small for a few ids of a large
+/// function, and stays in the cache when it is filled in order.
+#[derive(Debug)]
+pub struct IdMap<K> {
+    pages: Vec<Option<Box<[Option<K>; PAGE]>>>,
+}
+
+const PAGE: usize = 128;
+
+impl<K> Default for IdMap<K> {
+    fn default() -> Self {
+        Self { pages: Vec::new() }
+    }
+}
+
+impl<K: Id> IdMap<K> {
+    pub fn get(&self, id: &K) -> Option<&K> {
+        self.pages.get(id.index() / PAGE)?.as_ref()?[id.index() % PAGE].as_ref()
+    }
+
+    pub fn contains_key(&self, id: &K) -> bool {
+        self.get(id).is_some()
+    }
+
+    pub fn insert(&mut self, id: K, image: K) {
+        let page = id.index() / PAGE;
+        self.pages.resize(self.pages.len().max(page + 1), None);
+        self.pages[page].get_or_insert_with(|| Box::new([None; PAGE]))[id.index() % PAGE] =
+            Some(image);
+    }
+}
+
+impl<K: Id> Index<&K> for IdMap<K> {
+    type Output = K;
+
+    fn index(&self, id: &K) -> &K {
+        self.get(id).expect("the id is mapped")
+    }
+}
+
+impl<K: Id> Extend<(K, K)> for IdMap<K> {
+    fn extend<I: IntoIterator<Item = (K, K)>>(&mut self, pairs: I) {
+        pairs.into_iter().for_each(|(id, image)| self.insert(id, image));
+    }
+}

@@ -32,7 +32,7 @@ pub use attrs::Attrs;
 pub use builder::Builder;
 pub use dtype::DType;
 pub use function::{BodyKind, Function, Mapping, Output, Place, Port, Use};
-pub use ids::{BlockId, FuncId, Id, NodeId, Table, ValueId};
+pub use ids::{BlockId, FuncId, Id, IdMap, NodeId, Table, ValueId};
 pub use location::{Frame, Location};
 pub use module::{GlobalTensor, Initial, Module};
 pub use node::{Naming, Node};

@@ -11,7 +11,8 @@ use crate::{Attr, Attrs, FuncId, Function, Id, Name, Node, Tensor, Type};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    functions: Vec<Option<Function>>,
+    /// Modules share a function until one of them edits it.
+    functions: Vec<Option<Arc<Function>>>,
     by_name: HashMap<Name, FuncId>,
     /// The last suffix given to each name, so that many copies of one function stay cheap.
     suffixes: HashMap<Name, usize>,
@@ -54,6 +55,17 @@ impl Module {
     /// Adds a function, with a suffix on its name if that is taken.
     pub fn add_function(&mut self, mut func: Function) -> FuncId {
         func.name = self.free_symbol(func.name);
+        self.insert(Arc::new(func))
+    }
+
+    /// Adds another module's function without copying it, if its name is free.
+    pub fn share_function(&mut self, source: &Self, id: FuncId) -> Option<FuncId> {
+        let func =
+            source.functions[id.index()].clone().filter(|func| !self.has_symbol(&func.name))?;
+        Some(self.insert(func))
+    }
+
+    fn insert(&mut self, func: Arc<Function>) -> FuncId {
         let id = FuncId::from_index(self.functions.len());
         self.by_name.insert(func.name.clone(), id);
         self.functions.push(Some(func));
@@ -67,7 +79,7 @@ impl Module {
         self.add_function(copy)
     }
 
-    pub fn remove_function(&mut self, id: FuncId) -> Function {
+    pub fn remove_function(&mut self, id: FuncId) -> Arc<Function> {
         let func = self.functions[id.index()].take().expect("the function has been removed");
         self.by_name.remove(&func.name);
         self.graph.take_if(|graph| *graph == id);
@@ -105,7 +117,7 @@ impl Module {
         self.functions
             .iter()
             .enumerate()
-            .filter_map(|(index, func)| Some((FuncId::from_index(index), func.as_ref()?)))
+            .filter_map(|(index, func)| Some((FuncId::from_index(index), func.as_deref()?)))
     }
 
     pub fn function_count(&self) -> usize {
@@ -120,7 +132,7 @@ impl Module {
     /// One function to edit and another to read.
     pub fn edit_from(&mut self, target: FuncId, source: FuncId) -> (&mut Function, &Function) {
         match self.functions.get_disjoint_mut([target.index(), source.index()]) {
-            Ok([Some(target), Some(source)]) => (target, source),
+            Ok([Some(target), Some(source)]) => (Arc::make_mut(target), source),
             _ => panic!("two distinct functions are needed"),
         }
     }
@@ -146,12 +158,12 @@ impl Index<FuncId> for Module {
     type Output = Function;
 
     fn index(&self, id: FuncId) -> &Function {
-        self.functions[id.index()].as_ref().expect("the function has been removed")
+        self.functions[id.index()].as_deref().expect("the function has been removed")
     }
 }
 
 impl IndexMut<FuncId> for Module {
     fn index_mut(&mut self, id: FuncId) -> &mut Function {
-        self.functions[id.index()].as_mut().expect("the function has been removed")
+        Arc::make_mut(self.functions[id.index()].as_mut().expect("the function has been removed"))
     }
 }

@@ -4,8 +4,8 @@ use graphfrost_base::{HashMap, HashSet, Result};
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::order::NodeSet;
 use graphfrost_ir::{
-    Attr, Builder, FuncId, Function, Mapping, Module, Naming, NodeId, Shape, ValueId, key, op,
-    signature,
+    Attr, Builder, FuncId, Function, Mapping, Module, Name, Naming, NodeId, Shape, ValueId, key,
+    op, signature,
 };
 
 /// Whether a node's frame, and whether it is dead, may hang on its control edges.
@@ -110,24 +110,27 @@ pub fn adopt(module: &mut Module, source: &Module, func: Function) -> Result<Fun
         .into_iter()
         .flat_map(|(_, call)| call.callees)
         .map(|callee| callee.func);
-    let mut copies = HashMap::default();
-    let mut add = |module: &mut Module, mut func: Function, original: Option<FuncId>| {
-        for (node, Call { callees, .. }) in calls::calls_in(source, &func) {
-            for callee in callees
-                .iter()
-                .filter(|callee| module[copies[&callee.func]].name() != source[callee.func].name())
-            {
-                callee.retarget(&mut func, node, module[copies[&callee.func]].name());
-            }
-        }
-        let id = module.add_function(func);
-        copies.extend(original.map(|original| (original, id)));
-        id
-    };
+    let mut renamed = HashMap::default();
     for id in calls::callees_first(source, called)? {
-        add(module, private(source[id].clone()), Some(id));
+        let fits = renamed.is_empty() && !source[id].public;
+        if !(fits && module.share_function(source, id).is_some()) {
+            let copy =
+                module.add_function(retargeted(private(source[id].clone()), source, &renamed));
+            renamed.insert(id, module[copy].name().clone());
+        }
     }
-    Ok(add(module, func, None))
+    Ok(module.add_function(retargeted(func, source, &renamed)))
+}
+
+fn retargeted(mut func: Function, source: &Module, names: &HashMap<FuncId, Name>) -> Function {
+    for (node, Call { callees, .. }) in calls::calls_in(source, &func) {
+        for (callee, name) in
+            callees.iter().filter_map(|callee| Some((callee, names.get(&callee.func)?)))
+        {
+            callee.retarget(&mut func, node, name);
+        }
+    }
+    func
 }
 
 /// A SavedModel module whose graph is `func`, with the functions of `source` that it calls.

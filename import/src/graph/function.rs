@@ -90,6 +90,7 @@ impl Importer {
         extras.param_count = func.params().len();
         extras.stateful_parts = stored::stateful_parts(&self.module, &func);
         func.stored = Some(Arc::new(extras));
+        func.shrink_to_fit();
         Ok(func)
     }
 

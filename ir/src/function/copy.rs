@@ -1,16 +1,14 @@
 //! Copying nodes from one function into another.
 
-use graphfrost_base::HashMap;
-
 use super::{Function, Place};
-use crate::{Node, NodeId, ValueId};
+use crate::{IdMap, Node, NodeId, ValueId};
 
 /// What each node and value of the source became. Seed it with whatever the copied nodes use
 /// from outside their own set.
 #[derive(Debug, Default)]
 pub struct Mapping {
-    pub nodes: HashMap<NodeId, NodeId>,
-    pub values: HashMap<ValueId, ValueId>,
+    pub nodes: IdMap<NodeId>,
+    pub values: IdMap<ValueId>,
 }
 
 impl Function {
@@ -26,8 +24,6 @@ impl Function {
         debug_assert!(matches!(place, Place::Before(_) | Place::End(_)));
         // Passes go on to add nodes, such as one for each variable.
         self.reserve(2 * nodes.len());
-        mapping.nodes.reserve(nodes.len());
-        mapping.values.reserve(nodes.len());
         let mut pending: Vec<_> = nodes.iter().map(|&node| (node, place)).collect();
         let mut copied = Vec::with_capacity(nodes.len());
         let mut next = 0;

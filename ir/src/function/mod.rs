@@ -215,6 +215,14 @@ impl Function {
         self.values.reserve(2 * nodes);
     }
 
+    /// Gives back spare room, which in a library of small functions is a third of their memory.
+    pub fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.values.shrink_to_fit();
+        self.blocks.shrink_to_fit();
+        self.outputs.shrink_to_fit();
+    }
+
     /// Adds a node with results at ports 0, 1, ...
     pub fn add_node(
         &mut self,

@@ -44,8 +44,11 @@ pub fn run(module: &mut Module) -> Result<Changed> {
 
     let mut changed = false;
     for (id, Folding { calls, switches, dead }) in foldings {
+        if calls.is_empty() && switches.is_empty() {
+            continue;
+        }
         let func = &mut module[id];
-        changed |= !calls.is_empty() || !switches.is_empty();
+        changed = true;
         for (node, callee) in calls.into_iter().filter(|&(node, _)| !dead.nodes[node]) {
             fold_call(func, node, &callee);
         }

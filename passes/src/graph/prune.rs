@@ -37,8 +37,10 @@ fn run_sparing(module: &mut Module, spared: Option<FuncId>) -> Result<Changed> {
             needed_nodes(module, &impacts, func, !func.public || func.kind == BodyKind::Sequence);
         let unneeded: Vec<_> =
             func.block_nodes(func.body()).filter(|&node| !needed[node]).collect();
-        module[id].remove_nodes(&unneeded);
-        changed |= !unneeded.is_empty();
+        if !unneeded.is_empty() {
+            module[id].remove_nodes(&unneeded);
+            changed = true;
+        }
     }
     let computed = module.globals.values().filter_map(|global| match &global.value {
         Some(Initial::Computed(name)) => module.find(name),

@@ -2,6 +2,8 @@
 
 mod cut;
 
+use std::cell::{Cell, OnceCell};
+
 use graphfrost_base::{Error, HashMap, Result, count, did_you_mean, err, listing, quoted};
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::{self, Namer};
@@ -31,17 +33,30 @@ struct End {
 pub struct Source<'a> {
     loaded: &'a Loaded,
     graph: &'a Function,
-    nodes: HashMap<&'a str, NodeId>,
+    /// Made only once there have been too many searches to go on scanning.
+    by_name: OnceCell<HashMap<Name, NodeId>>,
+    searches: Cell<usize>,
 }
 
 impl<'a> Source<'a> {
     pub fn of(loaded: &'a Loaded) -> Result<Self> {
         let graph = &loaded.module
             [loaded.module.graph.ok_or_else(|| err!(Invalid, "the model has no graph"))?];
-        let mut nodes = HashMap::default();
-        nodes.reserve(graph.nodes().count());
-        nodes.extend(graph.nodes().map(|node| (graph[node].name.as_str(), node)));
-        Ok(Self { loaded, graph, nodes })
+        Ok(Self { loaded, graph, by_name: OnceCell::new(), searches: Cell::new(0) })
+    }
+
+    fn named(&self) -> impl Iterator<Item = (&'a Name, NodeId)> + use<'a> {
+        let graph = self.graph;
+        graph.nodes().map(move |node| (&graph[node].name, node))
+    }
+
+    fn find(&self, name: &str) -> Option<NodeId> {
+        const SCANS_PER_TABLE: usize = 6;
+        if self.searches.replace(self.searches.get() + 1) < SCANS_PER_TABLE {
+            return self.named().find(|&(found, _)| found == name).map(|(_, node)| node);
+        }
+        let index = || self.named().map(|(name, node)| (name.clone(), node)).collect();
+        self.by_name.get_or_init(index).get(name).copied()
     }
 
     /// A graph from the inputs to the outputs.
@@ -168,8 +183,8 @@ impl<'a> Source<'a> {
 
     fn outlet(&self, tensor: &str, needs_port: bool) -> Result<Outlet> {
         let (name, port) = names::split_tensor(tensor);
-        let Some(&node) = self.nodes.get(name) else {
-            let advice = did_you_mean(name, self.nodes.keys().copied())
+        let Some(node) = self.find(name) else {
+            let advice = did_you_mean(name, self.named().map(|(name, _)| name.as_str()))
                 .unwrap_or_else(|| "graphfrost inspect lists the likely inputs and outputs".into());
             return Err(err!(Usage, "the graph has no node called {}", quoted(name)).help(advice));
         };
@@ -210,7 +225,7 @@ impl<'a> Source<'a> {
                 (node, port) if index >= inputs.len() => format!("{node}:{port}").into(),
                 (node, port) => {
                     let mut wanted = format!("{node}_{port}");
-                    while self.nodes.contains_key(wanted.as_str()) {
+                    while self.find(&wanted).is_some() {
                         wanted.push('_');
                     }
                     wanted.into()
