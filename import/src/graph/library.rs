@@ -46,7 +46,12 @@ impl Library {
             Some(signature) => signature,
             None => {
                 let parts = window.spans(entry.span.payload())?.into_iter();
-                merged(window, parts.filter(|part| part.delimited() == Some(function::SIGNATURE)))?
+                let parts = parts.filter(|part| part.delimited() == Some(function::SIGNATURE));
+                let mut signature: Box<tf::OpDef> = merged(window, parts)?;
+                // The spare room is kilobytes, and a library may have a great many functions.
+                signature.input_arg.shrink_to_fit();
+                signature.output_arg.shrink_to_fit();
+                signature
             }
         };
         Ok(entry.signature.insert(signature))
