@@ -42,7 +42,8 @@ def edge(rng: Random, dtype: Any) -> np.ndarray:
     """One edge value, enough times to meet both a kernel's vector loop and its scalar one."""
     if dtype in FLOATS:
         facts = ml_dtypes.finfo(dtype)
-        sizes = [0, 0.5, 1, 3, 255, 2**15, facts.max, facts.tiny, facts.smallest_subnormal]
+        extremes: list[Any] = [facts.max, facts.tiny, facts.smallest_subnormal]
+        sizes = [0, 0.5, 1, 3, 255, 2**15, *extremes]
         value = rng.choice([*map(float, sizes), 1 + float(facts.eps), np.inf, np.nan])
         return np.full(19, value * rng.choice([-1, 1])).astype(dtype)
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
