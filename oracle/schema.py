@@ -98,7 +98,10 @@ def check_op_table() -> None:
     require_same({"version": (folder / "VERSION").read_text().strip()}, {"version": tf.__version__})
     ours = op_def_pb2.OpList.FromString((folder / "ops.pb").read_bytes())
     theirs = runpy.run_path(str(folder / "make.py"))["op_table"]()
-    require_same({op.name: op for op in ours.op}, {op.name: op for op in theirs.op})
+    # Only builds with CUDA have these, and they stand in no saved graph.
+    ignored = {"_CopyFromGpuToHost", "_CopyFromHostToGpu"}
+    tables = [{op.name: op for op in ops.op if op.name not in ignored} for ops in (ours, theirs)]
+    require_same(*tables)
 
 
 def checks() -> Iterator[Check]:
