@@ -61,10 +61,7 @@ impl<'a> Program<'a> {
 
 /// Works on both sides at once.
 pub fn on_both<T: Send, R: Send>([first, second]: [T; 2], work: impl Fn(T) -> R + Sync) -> [R; 2] {
-    std::thread::scope(|scope| {
-        let second = scope.spawn(|| work(second));
-        [work(first), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
-    })
+    graphfrost_base::join(|| work(first), || work(second)).into()
 }
 
 /// A hash that is the same on every run, since it orders the work. Only the matching trusts it.

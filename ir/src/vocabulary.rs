@@ -39,6 +39,11 @@ pub mod op {
         )
     }
 
+    /// Whether the op gives its operand at one result and makes the others dead.
+    pub fn is_switch(op: &str) -> bool {
+        matches!(without_ref(op), "Switch" | "_SwitchN")
+    }
+
     pub fn is_placeholder(op: &str) -> bool {
         matches!(op, "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault")
     }

@@ -17,7 +17,7 @@ pub fn has_v1_control_flow(func: &Function) -> bool {
 /// producer, but for a `Switch`, which runs whichever of its results is dead.
 pub fn anchor(func: &mut Function, value: ValueId) -> NodeId {
     let producer = func.producer(value);
-    if !matches!(op::without_ref(func.op(producer)), "Switch" | "_SwitchN") {
+    if !op::is_switch(func.op(producer)) {
         return producer;
     }
     let mut builder = Builder::before(func, producer);

@@ -119,9 +119,7 @@ impl Search<'_> {
         match call.map(|call| call.kind) {
             Some(CallKind::Plain) => {}
             Some(CallKind::Branch) => self.mark(id, func.operands(node).first()),
-            None if matches!(op::without_ref(func.op(node)), "Switch" | "_SwitchN") => {
-                self.mark(id, func.operands(node).get(1))
-            }
+            None if op::is_switch(func.op(node)) => self.mark(id, func.operands(node).get(1)),
             _ if self.found.unseen_writes.contains_key(&Site { func: id, node }) => {}
             kind if kind != Some(CallKind::Loop)
                 && effects::own_impact(module, func, node) >= Impact::Signals =>

@@ -98,6 +98,5 @@ fn bypass(func: &mut Function, node: NodeId) -> bool {
 
 fn anchors_branch(func: &Function, identity: NodeId) -> bool {
     let source = func.producer(func.operand(identity, 0));
-    func.control_users(identity).len() > 0
-        && matches!(op::without_ref(func.op(source)), "Switch" | "_SwitchN")
+    func.control_users(identity).len() > 0 && op::is_switch(func.op(source))
 }

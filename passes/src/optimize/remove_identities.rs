@@ -63,8 +63,7 @@ fn is_removable(func: &Function, node: NodeId, anchors: &NodeSet, is_graph: bool
     func.operands(node).iter().zip(func.results(node)).all(|(&operand, &result)| {
         let source = func.producer(operand);
         let moves = !func[node].device.is_empty() && func[node].device != func[source].device;
-        let is_pivot = matches!(op::without_ref(func.op(source)), "Switch" | "_SwitchN")
-            && func.control_users(node).len() > 0;
+        let is_pivot = op::is_switch(func.op(source)) && func.control_users(node).len() > 0;
         // Readers of functions expect each result to come from a node.
         let returns_param = !is_graph
             && func.is_param(source)
