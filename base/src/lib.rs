@@ -12,14 +12,15 @@ mod wording;
 
 pub use error::{Error, ErrorKind, Position, Result};
 pub use input::InputFile;
-pub use threads::join;
+pub use threads::{Background, join, map_in_parallel};
 pub use wording::{byte_size, count, did_you_mean, escaped, listing, quoted};
 
 // Randomly seeded, so that no file can be built to collide. Their order must reach no output:
 // iterate over an `IndexMap` or `IndexSet` instead.
+pub use foldhash::fast::RandomState;
 pub use foldhash::{HashMap, HashSet};
 
 /// A map that iterates in insertion order.
-pub type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+pub type IndexMap<K, V> = indexmap::IndexMap<K, V, RandomState>;
 /// A set that iterates in insertion order.
-pub type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+pub type IndexSet<T> = indexmap::IndexSet<T, RandomState>;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use graphfrost_ir::{Frame, Id, Location, Module, Name, Node, literal};
+use graphfrost_ir::{Frame, Id, Location, Module, Name, Node};
 
 const MARK: &str = "$origin";
 
@@ -21,7 +21,7 @@ pub fn mark(module: &mut Module) {
         let func = &mut module[id];
         for node in func.nodes_where(|_| true) {
             let (function, line) = (func[node].name.clone(), id.index() as u32 + 1);
-            let stack = vec![Frame { file: literal!(MARK), function, line, column: 0 }];
+            let stack = vec![Frame { file: MARK.into(), function, line, column: 0 }];
             func[node].location = Some(Arc::new(Location { stack, ..Location::default() }));
         }
     }

@@ -1,8 +1,6 @@
 //! Compares the elements of tensors, in flat memory and on every core.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use graphfrost_base::Result;
+use graphfrost_base::{Result, map_in_parallel};
 use graphfrost_ir::tensor::CHUNK_BYTES;
 use graphfrost_ir::{DType, Element, Tensor};
 use serde::Serialize;
@@ -30,26 +28,10 @@ pub struct Elements {
 pub fn compare_all(pairs: &[[&Tensor; 2]], tolerance: Tolerance) -> Result<Vec<Elements>> {
     // More would only compete for memory bandwidth.
     const MOST_THREADS: usize = 8;
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let (mut comparer, mut done) = (Comparer::new(tolerance), Vec::new());
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(&pair) = pairs.get(index) else { return done };
-            done.push((index, comparer.compare(pair)));
-        }
-    };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    let mut done = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads.min(pairs.len())).map(|_| scope.spawn(work)).collect();
-        let mut done = work();
-        for helper in helpers {
-            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        done
-    });
-    done.sort_by_key(|&(index, _)| index);
-    done.into_iter().map(|(_, elements)| elements).collect()
+    map_in_parallel(pairs, MOST_THREADS, || {
+        let mut comparer = Comparer::new(tolerance);
+        move |&pair| comparer.compare(pair)
+    })
 }
 
 struct Comparer {

@@ -1,13 +1,13 @@
 //! Attribute values.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use graphfrost_base::{Result, err};
 use graphfrost_proto::tf::attr_value::{ListValue, Value};
 use graphfrost_proto::wire::{self, Reader};
 use graphfrost_proto::{Message, tf};
 
-use crate::{DType, Shape, Tensor};
+use crate::{Bytes, DType, Shape, Tensor};
 
 /// The field numbers of `AttrValue`.
 pub mod field {
@@ -27,7 +27,7 @@ pub mod field {
 #[derive(Clone, Debug)]
 pub enum Attr {
     /// An encoded `AttrValue`, decoded on demand, so that unknown fields at any depth survive.
-    Encoded(Arc<[u8]>),
+    Encoded(Bytes),
     /// A tensor that a pass made, or whose contents stay on disk.
     Tensor(Tensor),
     /// An attribute of MLIR text that `AttrValue` cannot hold, as it was spelled.
@@ -36,11 +36,28 @@ pub enum Attr {
 
 impl Attr {
     pub fn from_proto(value: Value) -> Self {
-        Self::Encoded(tf::AttrValue { value: Some(value) }.encode_to_vec().into())
+        Self::from(&tf::AttrValue { value: Some(value) })
+    }
+
+    /// Passes make these for every node, so they are encoded in place, and not by way of prost.
+    fn of_field(number: u32, wire_type: u8, varint: u64, payload: &[u8]) -> Self {
+        let mut bytes = Bytes::with_capacity(1 + wire::varint_len(varint) + payload.len());
+        bytes.push((number as u8) << 3 | wire_type);
+        wire::put_varint(&mut bytes, varint);
+        bytes.extend_from_slice(payload);
+        Self::Encoded(bytes)
+    }
+
+    fn of_varint(number: u32, value: i64) -> Self {
+        Self::of_field(number, wire::VARINT, value as u64, &[])
+    }
+
+    fn of_payload(number: u32, payload: &[u8]) -> Self {
+        Self::of_field(number, wire::DELIMITED, payload.len() as u64, payload)
     }
 
     pub fn int(value: i64) -> Self {
-        Self::from_proto(Value::I(value))
+        Self::of_varint(field::INT, value)
     }
 
     pub fn float(value: f32) -> Self {
@@ -48,26 +65,21 @@ impl Attr {
     }
 
     pub fn bool(value: bool) -> Self {
-        Self::from_proto(Value::B(value))
+        Self::of_varint(field::BOOL, value.into())
     }
 
     pub fn string(value: impl AsRef<[u8]>) -> Self {
-        Self::from_proto(Value::S(value.as_ref().to_vec()))
+        Self::of_payload(field::BYTES, value.as_ref())
     }
 
     pub fn dtype(dtype: DType) -> Self {
-        // Every new node needs one, so those of today's dtypes are made only once.
-        static MADE: [OnceLock<Attr>; 64] = [const { OnceLock::new() }; 64];
-        let make = || Self::from_proto(Value::Type(dtype.to_proto()));
-        let made = usize::try_from(dtype.to_proto()).ok().and_then(|number| MADE.get(number));
-        made.map_or_else(make, |made| made.get_or_init(make).clone())
+        Self::of_varint(field::TYPE, dtype.to_proto().into())
     }
 
     pub fn shape(shape: &Shape) -> Self {
-        let (mut proto, mut bytes) = (Vec::new(), Vec::new());
+        let mut proto = Vec::new();
         shape.encode(&mut proto);
-        wire::put_bytes_field(&mut bytes, field::SHAPE, &proto);
-        Self::Encoded(bytes.into())
+        Self::of_payload(field::SHAPE, &proto)
     }
 
     /// A reference to a function or, in a SavedModel module, to any symbol.
@@ -129,7 +141,14 @@ impl Attr {
             .last()
     }
 
+    #[inline]
     fn varint(&self, number: u32) -> Option<u64> {
+        // Nearly every node has a dtype, which is a tag and one byte.
+        if let &[tag, value @ ..0x80] = self.encoded()?
+            && u32::from(tag) == number << 3
+        {
+            return Some(value.into());
+        }
         match self.member()? {
             wire::Field { value: wire::Value::Varint(value), number: found, .. }
                 if found == number =>
@@ -351,6 +370,15 @@ mod tests {
         assert_eq!(Attr::string("").as_str(), Some(""));
         assert_eq!(Attr::float(-0.0).as_float().map(f32::to_bits), Some(0x8000_0000));
         assert_eq!(Attr::int(0).as_bool(), None);
+    }
+
+    #[test]
+    fn values_are_encoded_as_prost_encodes_them() {
+        let (long, unknown) = (vec![7; 300], DType::from_proto(-5).unwrap().0);
+        assert_eq!(Attr::int(-1), Attr::from_proto(Value::I(-1)));
+        assert_eq!(Attr::bool(false), Attr::from_proto(Value::B(false)));
+        assert_eq!(Attr::dtype(unknown), Attr::from_proto(Value::Type(-5)));
+        assert_eq!(Attr::string(&long), Attr::from_proto(Value::S(long)));
     }
 
     #[test]

@@ -1,16 +1,16 @@
 //! Attribute lists.
 
-use std::sync::Arc;
+use ecow::EcoVec;
 
 use crate::{Attr, DType, Name, Shape};
 
 /// Attributes in the order of their file. Clones share one list until either is edited.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Attrs(Option<Arc<Vec<(Name, Attr)>>>);
+pub struct Attrs(EcoVec<(Name, Attr)>);
 
 impl Attrs {
     pub fn as_slice(&self) -> &[(Name, Attr)] {
-        self.0.as_deref().map_or(&[], Vec::as_slice)
+        &self.0
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Name, &Attr)> + Clone {
@@ -23,7 +23,7 @@ impl Attrs {
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Attr> {
-        self.as_slice().iter().find(|(found, _)| found == key).map(|(_, value)| value)
+        Some(&self.0[self.position(key)?].1)
     }
 
     pub fn contains(&self, key: &str) -> bool {
@@ -32,30 +32,29 @@ impl Attrs {
 
     /// Replaces a value where it stands, or adds it in sorted position.
     pub fn set(&mut self, key: &str, value: Attr) {
-        if self.get(key) == Some(&value) {
-            return;
-        }
-        let list = Arc::make_mut(self.0.get_or_insert_default());
-        match list.iter_mut().find(|(found, _)| found == key) {
-            Some((_, old)) => *old = value,
+        match self.position(key) {
+            Some(position) if self.0[position].1 == value => {}
+            Some(position) => self.0.make_mut()[position].1 = value,
             None => {
-                let position = list.iter().position(|(found, _)| found.as_str() > key);
-                list.insert(position.unwrap_or(list.len()), (key.into(), value));
+                let position = self.0.iter().position(|(found, _)| found.as_str() > key);
+                self.0.insert(position.unwrap_or(self.0.len()), (key.into(), value));
             }
         }
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Attr> {
-        let position = self.as_slice().iter().position(|(found, _)| found == key)?;
-        Some(Arc::make_mut(self.0.as_mut()?).remove(position).1)
+        Some(self.0.remove(self.position(key)?).1)
     }
 
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
-        if let Some(list) = &mut self.0
-            && !list.iter().all(|(key, _)| keep(key))
-        {
-            Arc::make_mut(list).retain(|(key, _)| keep(key));
+        if !self.0.iter().all(|(key, _)| keep(key)) {
+            self.0 = self.0.iter().filter(|(key, _)| keep(key)).cloned().collect();
         }
+    }
+
+    #[inline]
+    fn position(&self, key: &str) -> Option<usize> {
+        self.0.iter().position(|(found, _)| found == key)
     }
 
     pub fn int(&self, key: &str) -> Option<i64> {
@@ -95,7 +94,6 @@ impl Attrs {
 /// Keeps the given order. Keys must be distinct.
 impl<K: Into<Name>> FromIterator<(K, Attr)> for Attrs {
     fn from_iter<I: IntoIterator<Item = (K, Attr)>>(entries: I) -> Self {
-        let list: Vec<_> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        Self((!list.is_empty()).then(|| Arc::new(list)))
+        Self(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
     }
 }

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::num::NonZeroI32;
 
 /// One of TensorFlow's `DataType`s, never a ref type. Numbers from a later TensorFlow are carried.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DType(i32);
+pub struct DType(NonZeroI32);
 
 /// A ref type's number is its base type's plus this.
 const REF_OFFSET: i32 = 100;
@@ -32,13 +33,13 @@ struct Facts {
 macro_rules! dtypes {
     ($($constant:ident = $number:literal, $name:literal, $class:ident, $bits:literal;)+) => {
         impl DType {
-            $(pub const $constant: Self = Self($number);)+
+            $(pub const $constant: Self = Self(NonZeroI32::new($number).unwrap());)+
 
             /// Every type that this version knows, by number.
             pub const ALL: &[Self] = &[$(Self::$constant),+];
 
             fn facts(self) -> Option<&'static Facts> {
-                match self.0 {
+                match self.to_proto() {
                     $($number => Some(&Facts {
                         proto_name: concat!("DT_", stringify!($constant)),
                         name: $name,
@@ -91,15 +92,12 @@ dtypes! {
 impl DType {
     /// The base type of a `DataType` number, and whether it was a ref type. None for `DT_INVALID`.
     pub fn from_proto(number: i32) -> Option<(Self, bool)> {
-        match number {
-            0 => None,
-            101..200 => Some((Self(number - REF_OFFSET), true)),
-            _ => Some((Self(number), false)),
-        }
+        let is_ref = (REF_OFFSET + 1..2 * REF_OFFSET).contains(&number);
+        Some((Self(NonZeroI32::new(if is_ref { number - REF_OFFSET } else { number })?), is_ref))
     }
 
     pub fn to_proto(self) -> i32 {
-        self.0
+        self.0.get()
     }
 
     /// `DT_FLOAT`. An unknown type gives its number, as in the text format.

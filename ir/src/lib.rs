@@ -26,7 +26,6 @@ pub mod variable;
 pub mod verify;
 pub mod vocabulary;
 
-pub use arcstr::{ArcStr as Name, literal};
 pub use attr::Attr;
 pub use attrs::Attrs;
 pub use builder::Builder;
@@ -40,3 +39,8 @@ pub use shape::Shape;
 pub use tensor::{Element, Payload, Tensor};
 pub use types::Type;
 pub use vocabulary::{key, op};
+
+/// A name, an op or a key: cheap to clone, and held in place if it is short.
+pub type Name = ecow::EcoString;
+/// The same for bytes.
+pub type Bytes = ecow::EcoBytes;

@@ -31,7 +31,7 @@ impl Location {
 
 impl Frame {
     fn is_framework(&self) -> bool {
-        let file = self.file.replace('\\', "/");
+        let file = self.file.replace("\\", "/");
         ["tensorflow/python/", "keras/src/", "-packages/keras/", "-packages/tensorflow"]
             .iter()
             .any(|part| file.contains(part))

@@ -1,10 +1,41 @@
 //! The one place that hands out node names. Passes only suggest them.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
-use graphfrost_base::{HashMap, HashSet};
+use graphfrost_base::{HashMap, HashSet, RandomState};
+use hashbrown::hash_table::{Entry, HashTable};
 
 use crate::{Function, Name, Naming, NodeId};
+
+/// Some nodes of one function, by name. It holds only their ids, and so stays in the processor's
+/// cache for a much larger graph than a map from names would.
+#[derive(Debug, Default)]
+pub struct NodesByName {
+    nodes: HashTable<NodeId>,
+    hasher: RandomState,
+}
+
+impl NodesByName {
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self { nodes: HashTable::with_capacity(nodes), ..Self::default() }
+    }
+
+    /// Adds `node`, unless another has its name.
+    pub fn insert(&mut self, func: &Function, node: NodeId) -> bool {
+        let hash = |&node: &NodeId| self.hasher.hash_one(func[node].name.as_str());
+        let is_namesake = |&other: &NodeId| func[other].name == func[node].name;
+        let Entry::Vacant(place) = self.nodes.entry(hash(&node), is_namesake, hash) else {
+            return false;
+        };
+        place.insert(node);
+        true
+    }
+
+    pub fn get(&self, func: &Function, name: &str) -> Option<NodeId> {
+        self.nodes.find(self.hasher.hash_one(name), |&node| func[node].name == name).copied()
+    }
+}
 
 /// Names that are taken, and fresh ones on request.
 #[derive(Debug, Default)]
@@ -21,8 +52,12 @@ impl Namer {
 
     /// Takes `wanted`, or else `wanted_1`, `wanted_2`, ...
     pub fn fresh(&mut self, wanted: Name) -> Name {
+        self.fresh_avoiding(wanted, |_| false)
+    }
+
+    fn fresh_avoiding(&mut self, wanted: Name, is_taken: impl Fn(&str) -> bool) -> Name {
         let mut name = wanted.clone();
-        while !self.claim(&name) {
+        while is_taken(&name) || !self.claim(&name) {
             let suffix = self.suffixes.entry(wanted.clone()).or_default();
             *suffix += 1;
             name = format!("{wanted}_{suffix}").into();
@@ -48,20 +83,20 @@ pub fn legal(name: &str) -> Cow<'_, str> {
 pub fn needed(func: &Function) -> Vec<(NodeId, Name)> {
     let mut nodes: Vec<_> = func.params().iter().copied().chain(func.nodes()).collect();
     nodes.sort_by_key(|&node| func[node].naming);
-    let mut namer = Namer::default();
-    namer.taken.reserve(nodes.len());
+    let mut kept = NodesByName::with_capacity(nodes.len());
     nodes.retain(|&node| {
         let name = &func[node].name;
         let acceptable = !name.is_empty()
             && (func[node].naming <= Naming::Original || legal(name) == name.as_str());
-        !(acceptable && namer.claim(name))
+        !(acceptable && kept.insert(func, node))
     });
     let wanted = |node: NodeId| match func[node].name.as_str() {
         "" if func.is_param(node) => "arg".into(),
         "" => legal(func.op(node).trim_start_matches(['$', '_'])).into(),
         name => legal(name).into(),
     };
-    nodes.into_iter().map(|node| (node, namer.fresh(wanted(node)))).collect()
+    let (mut namer, is_kept) = (Namer::default(), |name: &str| kept.get(func, name).is_some());
+    nodes.into_iter().map(|node| (node, namer.fresh_avoiding(wanted(node), is_kept))).collect()
 }
 
 /// Gives every parameter and node a distinct name.

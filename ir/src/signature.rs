@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::{Attr, Attrs, Function, NodeId, Shape, Type, ValueId, variable};
 
-pub type Types = SmallVec<[Type; 1]>;
+pub type Types = SmallVec<[Type; 2]>;
 pub type Ranges = SmallVec<[Range<usize>; 4]>;
 
 pub fn attr_or_default(def: Option<&OpDef>, attrs: &Attrs, key: &str) -> Option<Attr> {

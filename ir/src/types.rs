@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::{DType, Shape, Tensor};
 
 /// What is known of a value; any part may be unknown.
@@ -17,7 +19,7 @@ pub struct Type {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 enum Detail {
-    Subtypes(Vec<Type>),
+    Subtypes(SmallVec<[Type; 1]>),
     Foreign(String),
 }
 
@@ -45,7 +47,7 @@ impl Type {
 
     /// A handle to a variable that holds `stored`.
     pub fn handle_to(stored: Self) -> Self {
-        Self::new(DType::RESOURCE, Shape::scalar()).with_subtypes(vec![stored])
+        Self::new(DType::RESOURCE, Shape::scalar()).with_subtypes([stored])
     }
 
     /// A type of MLIR text that TensorFlow's graphs do not have, kept as it was spelled.
@@ -61,7 +63,8 @@ impl Type {
     }
 
     #[must_use]
-    pub fn with_subtypes(self, subtypes: Vec<Self>) -> Self {
+    pub fn with_subtypes(self, subtypes: impl IntoIterator<Item = Self>) -> Self {
+        let subtypes = SmallVec::from_iter(subtypes);
         Self {
             detail: (!subtypes.is_empty()).then(|| Arc::new(Detail::Subtypes(subtypes))),
             ..self

@@ -1,6 +1,7 @@
 //! What makes two variable nodes the same variable.
 
 use std::fmt;
+use std::sync::Arc;
 
 use graphfrost_base::quoted;
 
@@ -27,7 +28,7 @@ pub struct VariableId {
     pub container: Name,
     pub name: Name,
     /// For a variable that no other node can open: the function and number of the node that does.
-    private_to: Option<(Name, usize)>,
+    private_to: Option<Arc<(Name, usize)>>,
 }
 
 impl VariableId {
@@ -53,7 +54,7 @@ impl VariableId {
         };
         let is_private = name == ANONYMOUS || name.is_empty() && is_ref_op(&node.op);
         Self {
-            private_to: is_private.then(|| (func.name().clone(), id.index())),
+            private_to: is_private.then(|| Arc::new((func.name().clone(), id.index()))),
             ..Self::new(&text("container"), name)
         }
     }

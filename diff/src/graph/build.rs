@@ -4,7 +4,7 @@ use graphfrost_base::{HashMap, HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, FuncId, Function, Initial, Module, Name, Node, NodeId, Port,
-    Table, Type, key, literal, loaded, names, op, order,
+    Table, Type, key, loaded, names, op, order,
 };
 
 use super::label::{self, DEVICE, Description, Labeller};
@@ -32,7 +32,7 @@ pub fn build<'m>(
         unvisited: Vec::new(),
         sharers: IndexMap::default(),
     };
-    builder.invent(Role::Function, literal!("module"), literal!("graph"), Vec::new());
+    builder.invent(Role::Function, "module".into(), "graph".into(), Vec::new());
     match interface {
         Interface::Whole { fetched } => builder.add_whole(fetched),
         Interface::Signature { signature, init_ops } => builder.add_reached(signature, init_ops)?,
@@ -86,7 +86,7 @@ impl<'m> Builder<'m> {
             let initializer = self.symbol(name);
             self.connect(initializer, 0, ROOT, Slot::Operand(index));
         }
-        self.relabel(ROOT, literal!("graph"), &module.attrs, Vec::new());
+        self.relabel(ROOT, "graph".into(), &module.attrs, Vec::new());
     }
 
     fn add_top_graph(&mut self, id: FuncId, fetched: &[String]) {
@@ -129,7 +129,7 @@ impl<'m> Builder<'m> {
             let is_input = kind == EndpointKind::Input;
             let mut vertex = vertices[node];
             if !(is_input && op::is_placeholder(func.op(node)) && exposed.insert(node)) {
-                let op = if is_input { literal!("input") } else { literal!("output") };
+                let op = if is_input { "input".into() } else { "output".into() };
                 vertex = self.invent(Role::Endpoint, key.clone(), op, Vec::new());
                 self.connect(vertices[node], port, vertex, Slot::Operand(0));
             }
@@ -150,7 +150,7 @@ impl<'m> Builder<'m> {
             extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), Value::of(attr))));
             extra.extend(self.strict.then(|| (key("name"), Value::text(&output.name))));
         }
-        self.relabel(vertex, literal!("function"), &func.attrs, extra);
+        self.relabel(vertex, "function".into(), &func.attrs, extra);
 
         let mut vertices = Vertices::default();
         let mut blocks = vec![(func.body(), vertex)];
@@ -233,7 +233,7 @@ impl<'m> Builder<'m> {
     fn extra(&self, func: &Function, node: NodeId) -> Vec<(Name, Value)> {
         let mut extra = Vec::new();
         if self.strict && !func[node].device.is_empty() {
-            extra.push((literal!(DEVICE), Value::text(&func[node].device)));
+            extra.push((DEVICE.into(), Value::text(&func[node].device)));
         }
         for (index, &operand) in func.operands(node).iter().enumerate() {
             if let Port::Named(name, position) = func.port(operand) {
@@ -304,19 +304,19 @@ impl<'m> Builder<'m> {
             vertex
         } else if let Some(global) = module.globals.get(&name) {
             let extra = vec![
-                (literal!("$type"), Value::Type(global.ty.clone())),
-                (literal!("$mutable"), Value::text(global.is_mutable)),
-                (literal!("$exported names"), Value::text(global.exported_names.join(", "))),
+                ("$type".into(), Value::Type(global.ty.clone())),
+                ("$mutable".into(), Value::text(global.is_mutable)),
+                ("$exported names".into(), Value::text(global.exported_names.join(", "))),
             ];
-            self.invent(Role::Node, name.clone(), literal!("global tensor"), extra)
+            self.invent(Role::Node, name.clone(), "global tensor".into(), extra)
         } else {
-            let file = module.assets.get(&name).map(|file| (literal!("$file"), Value::text(file)));
-            self.invent(Role::Node, name.clone(), literal!("asset"), file.into_iter().collect())
+            let file = module.assets.get(&name).map(|file| ("$file".into(), Value::text(file)));
+            self.invent(Role::Node, name.clone(), "asset".into(), file.into_iter().collect())
         };
         self.symbols.insert(name.clone(), vertex);
         match module.globals.get(&name).and_then(|global| global.value.clone()) {
             Some(Initial::Tensor(tensor)) => {
-                let weight = Weight { tensor, key: literal!("value"), saved_as: Some(name) };
+                let weight = Weight { tensor, key: "value".into(), saved_as: Some(name) };
                 self.graph.weights.insert(vertex, vec![weight]);
             }
             Some(Initial::Computed(function)) => self.refer(vertex, &[function]),
@@ -330,7 +330,7 @@ impl<'m> Builder<'m> {
         for (shared, sharers) in std::mem::take(&mut self.sharers) {
             if sharers.len() > 1 {
                 let (op, name) = match shared {
-                    SharedName::Variable(variable) => (literal!("variable"), variable.name),
+                    SharedName::Variable(variable) => ("variable".into(), variable.name),
                     SharedName::Other { key, name, .. } => {
                         (key, String::from_utf8_lossy(&name).into())
                     }

@@ -2,10 +2,9 @@
 //! names.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use graphfrost_base::{HashMap, IndexSet};
-use graphfrost_ir::{Attr, Attrs, Module, Name, Type, literal, signature, variable};
+use graphfrost_ir::{Attr, Attrs, Bytes, Module, Name, Type, signature, variable};
 
 use super::{Value, Weight};
 use crate::hash_of;
@@ -89,7 +88,7 @@ pub struct Labeller<'m> {
     /// By op and by the address of an attribute list, which the nodes of a file share.
     described: HashMap<(&'m str, *const (Name, Attr)), Rc<Description>>,
     defaults: HashMap<Name, Rc<[(Name, Attr)]>>,
-    values: HashMap<Arc<[u8]>, Value>,
+    values: HashMap<Bytes, Value>,
 }
 
 impl<'m> Labeller<'m> {
@@ -140,7 +139,7 @@ impl<'m> Labeller<'m> {
                     continue;
                 }
                 Meaning::SharedName if attr.as_str() == Some(variable::ANONYMOUS) => {
-                    kept.push((literal!("$anonymous"), Value::text(true)));
+                    kept.push(("$anonymous".into(), Value::text(true)));
                     continue;
                 }
                 // Only a string can be a name: a custom op may mean anything by such a key.

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use graphfrost_base::{escaped, quoted};
 use graphfrost_ir::attr::field;
-use graphfrost_ir::{Attr, DType, Shape, Tensor, Type};
+use graphfrost_ir::{Attr, Bytes, DType, Shape, Tensor, Type};
 use graphfrost_proto::tf::attr_value::{ListValue, Value as Decoded};
 use graphfrost_proto::wire::Reader;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     /// An `AttrValue` as prost writes it.
-    Encoded(Arc<[u8]>),
+    Encoded(Bytes),
     /// The type of a tensor, whose elements are compared apart, or of a parameter or result.
     Type(Type),
     Text(Arc<str>),

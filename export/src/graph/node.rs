@@ -151,7 +151,8 @@ impl<'a> NodeWriter<'a> {
         let source = func.producer(operands[0]);
         self.input.clear();
         self.input.push_str(self.names.get(func, source));
-        let (output, index, taken) = match func.port(operands[0]) {
+        let port = func.port(operands[0]);
+        let (output, index, taken) = match &port {
             Port::Named(..) if !self.in_function => return Err(unknown_position(func, source)),
             Port::Named(output, index) => (output.as_str(), index.map(|index| index as usize), 1),
             &Port::Index(index) if !self.in_function || func.is_param(source) => {

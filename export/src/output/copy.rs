@@ -4,11 +4,9 @@
 //! in one buffer, small enough to stay in the processor's cache from the read through the
 //! checksum to the write. So small tensors share a write, and a large one is shared by threads.
 
-use std::num::NonZero;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use graphfrost_base::Result;
+use graphfrost_base::{Result, map_in_parallel};
 use graphfrost_ir::Tensor;
 use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c, FileRange};
 
@@ -47,8 +45,6 @@ struct Part<'a> {
 
 /// What the threads share.
 struct Work<'a> {
-    spans: Vec<Span<'a>>,
-    next_span: AtomicUsize,
     sink: &'a Sink,
     done: AtomicU64,
     total: u64,
@@ -58,26 +54,13 @@ struct Work<'a> {
 pub(super) fn copy(strands: &[Strand<'_>], sink: &Sink, progress: Progress<'_>) -> Result<()> {
     let total = strands.iter().map(|strand| strand.len()).sum();
     sink.reserve(total)?;
-    let spans = cut(strands);
-    let threads = match spans.len().min(MOST_THREADS) {
-        useful @ 2.. if sink.is_seekable() => {
-            thread::available_parallelism().map_or(1, NonZero::get).min(useful)
-        }
-        _ => 1,
-    };
-    let work = Work { spans, next_span: 0.into(), sink, done: 0.into(), total, progress };
-    let mut outcomes = thread::scope(|scope| {
-        // If a thread cannot be started, the others do its share.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || work.take_spans()).ok();
-        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let mut outcomes = work.take_spans();
-        for other in others {
-            outcomes.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        outcomes
-    });
-    outcomes.sort_unstable_by_key(|&(span, _)| span);
-    verify_parts(outcomes.into_iter().map(|(_, parts)| parts))
+    let (spans, work) = (cut(strands), Work { sink, done: 0.into(), total, progress });
+    let parts = map_in_parallel(&spans, if sink.is_seekable() { MOST_THREADS } else { 1 }, || {
+        let bytes = vec![0; total.min(CHUNK_BYTES as u64) as usize];
+        let mut buffer = Buffer { work: &work, bytes, filled: 0, offset: 0 };
+        move |span| buffer.copy_span(span)
+    })?;
+    verify_parts(parts.into_iter().flatten())
 }
 
 fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
@@ -109,50 +92,30 @@ fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
     spans
 }
 
-/// Joins the checksums of each range that was cut, given the spans' outcomes in order.
-fn verify_parts<'a>(outcomes: impl Iterator<Item = Result<Vec<Part<'a>>>>) -> Result<()> {
+/// Joins the checksums of each range that was cut, given the parts in order.
+fn verify_parts<'a>(parts: impl Iterator<Item = Part<'a>>) -> Result<()> {
     let (mut crc, mut len) = (Crc32c::default(), 0);
-    for parts in outcomes {
-        for part in parts? {
-            crc.append(part.crc, part.len);
-            len += part.len;
-            if len == part.range.byte_len() {
-                part.range.verify(std::mem::take(&mut crc))?;
-                len = 0;
-            }
+    for part in parts {
+        crc.append(part.crc, part.len);
+        len += part.len;
+        if len == part.range.byte_len() {
+            part.range.verify(std::mem::take(&mut crc))?;
+            len = 0;
         }
     }
     Ok(())
 }
 
-impl<'a> Work<'a> {
-    /// Copies spans until none is left, or any thread has failed.
-    fn take_spans(&self) -> Vec<(usize, Result<Vec<Part<'a>>>)> {
-        let bytes = vec![0; self.total.min(CHUNK_BYTES as u64) as usize];
-        let mut buffer = Buffer { work: self, bytes, filled: 0, offset: 0 };
-        let mut outcomes = Vec::new();
-        loop {
-            let index = self.next_span.fetch_add(1, Relaxed);
-            let Some(span) = self.spans.get(index) else { return outcomes };
-            let outcome = buffer.copy_span(span);
-            if outcome.is_err() {
-                self.next_span.store(self.spans.len(), Relaxed);
-            }
-            outcomes.push((index, outcome));
-        }
-    }
-}
-
 /// Bytes on their way to `offset` in the output.
-struct Buffer<'a, 'w> {
-    work: &'w Work<'a>,
+struct Buffer<'w> {
+    work: &'w Work<'w>,
     bytes: Vec<u8>,
     filled: usize,
     offset: u64,
 }
 
-impl<'a> Buffer<'a, '_> {
-    fn copy_span(&mut self, span: &Span<'a>) -> Result<Vec<Part<'a>>> {
+impl Buffer<'_> {
+    fn copy_span<'a>(&mut self, span: &Span<'a>) -> Result<Vec<Part<'a>>> {
         self.offset = span.offset;
         let mut parts = Vec::new();
         for piece in &span.pieces {

@@ -1,7 +1,6 @@
 //! Attribute maps, with their keys and values interned.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use graphfrost_base::{HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::attr::field;
@@ -10,17 +9,14 @@ use graphfrost_proto::spine::entry;
 use graphfrost_proto::text::{self, Root};
 use graphfrost_proto::wire::{self, Field, Reader, Value};
 
-/// Larger values are weights, which seldom repeat.
-const SHARED_VALUE_BYTES: usize = 512;
-
-/// What is common soon comes back, so a table that is full starts again, and stays in the cache.
-const REMEMBERED_VALUES: usize = 1 << 14;
+use super::memo::Memo;
 
 #[derive(Default)]
 pub(super) struct Interner {
     names: HashSet<Name>,
-    values: HashSet<Arc<[u8]>>,
-    entries: IndexMap<Name, Attr>,
+    /// By encoded map entry.
+    known: Memo<(Name, Attr)>,
+    entries: Vec<(Name, Attr)>,
     /// The first key that held a ref type, and its owner.
     ref_type: Option<(Name, Name)>,
     internal_key: Option<Name>,
@@ -77,8 +73,8 @@ fn varint(field: Option<&Field<'_>>) -> u64 {
 
 impl Interner {
     pub fn name(&mut self, name: &str) -> Name {
-        if name.is_empty() {
-            return Name::default();
+        if name.len() <= Name::INLINE_LIMIT {
+            return name.into();
         }
         self.names.get(name).cloned().unwrap_or_else(|| {
             let name = Name::from(name);
@@ -90,21 +86,38 @@ impl Interner {
     /// The attributes in `entries`, which are the fields of one map. Of two with one key, the later
     /// counts.
     pub fn attrs(&mut self, owner: &Name, entries: Reader<'_>) -> Result<Attrs> {
+        const COMPARED_IN_PAIRS: usize = 16;
         self.entries.clear();
         for field in entries {
-            let entry = Entry::read(&field?)?;
-            let key = self.key(entry.key()?)?;
-            let offset = entry.values.first().map_or(0, |value| value.message().offset());
-            let mut value = self.value(&entry.message(), offset).map_err(|error| {
-                error.note(format!("in attribute {} of {}", quoted(&key), quoted(owner)))
-            })?;
-            if let Some(stripped) = value.without_ref_types() {
-                self.ref_type.get_or_insert_with(|| (key.clone(), owner.clone()));
-                value = stripped;
-            }
-            self.entries.insert(key, value);
+            let field = field?;
+            let entry = self.known.get(field.raw).map_or_else(|| self.entry(owner, &field), Ok)?;
+            self.entries.push(entry);
+        }
+        let is_repeat = |(index, (key, _)): (usize, &(Name, Attr))| {
+            self.entries[..index].iter().any(|(earlier, _)| earlier == key)
+        };
+        if self.entries.len() > COMPARED_IN_PAIRS || self.entries.iter().enumerate().any(is_repeat)
+        {
+            return Ok(IndexMap::from_iter(self.entries.drain(..)).into_iter().collect());
         }
         Ok(self.entries.drain(..).collect())
+    }
+
+    fn entry(&mut self, owner: &Name, field: &Field<'_>) -> Result<(Name, Attr)> {
+        let entry = Entry::read(field)?;
+        let (key, encoded) = (self.key(entry.key()?)?, entry.message());
+        let offset = entry.values.first().map_or(0, |value| value.message().offset());
+        text::check(Reader::at(&encoded, offset), Root::AttrValue).map_err(|error| {
+            error.note(format!("in attribute {} of {}", quoted(&key), quoted(owner)))
+        })?;
+        let mut value = Attr::Encoded((*with_one_member(&encoded)).into());
+        if let Some(stripped) = value.without_ref_types() {
+            self.ref_type.get_or_insert_with(|| (key.clone(), owner.clone()));
+            value = stripped;
+        }
+        let decoded = (key, value);
+        self.known.insert(field.raw, &decoded);
+        Ok(decoded)
     }
 
     /// Takes over what another, which read later nodes, has to warn of.
@@ -135,22 +148,6 @@ impl Interner {
             self.internal_key.get_or_insert_with(|| key.into());
         }
         Ok(self.name(key))
-    }
-
-    fn value(&mut self, encoded: &[u8], offset: u64) -> Result<Attr> {
-        let is_shared = encoded.len() <= SHARED_VALUE_BYTES;
-        if is_shared && let Some(value) = self.values.get(encoded) {
-            return Ok(Attr::Encoded(value.clone()));
-        }
-        text::check(Reader::at(encoded, offset), Root::AttrValue)?;
-        let value = Arc::<[u8]>::from(with_one_member(encoded));
-        if is_shared {
-            if self.values.len() == REMEMBERED_VALUES {
-                self.values.clear();
-            }
-            self.values.insert(value.clone());
-        }
-        Ok(Attr::Encoded(value))
     }
 }
 

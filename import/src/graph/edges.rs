@@ -4,14 +4,15 @@ use std::mem::take;
 use std::ops::Range;
 
 use graphfrost_base::{Error, HashMap, Result, count, did_you_mean, err, listing, quoted};
+use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::signature::{self, Ranges};
-use graphfrost_ir::{Function, Id, Name, NodeId, Port, Table, ValueId, key, names, op};
+use graphfrost_ir::{Function, Id, NodeId, Port, Table, ValueId, key, names, op};
 use graphfrost_proto::tf::OpDef;
 use smallvec::{SmallVec, smallvec};
 
 use super::Importer;
 
-const RECENT_NODES: usize = 8;
+const RECENT_NODES: usize = 4;
 
 /// A graph or function whose nodes are being read.
 pub(super) struct Body {
@@ -76,8 +77,8 @@ pub(super) struct Wiring<'a> {
     importer: &'a Importer,
     pub func: Function,
     open: Table<NodeId, bool>,
-    nodes: HashMap<Name, NodeId>,
-    params: HashMap<Name, NodeId>,
+    nodes: NodesByName,
+    params: NodesByName,
     /// The ids of the few nodes before the one being wired.
     recent: Range<usize>,
     /// Where the output arguments lie, for the nodes whose op has a list among them.
@@ -139,11 +140,10 @@ fn by_name(
     func: &Function,
     nodes: impl ExactSizeIterator<Item = NodeId>,
     noun: &str,
-) -> Result<HashMap<Name, NodeId>> {
-    let mut named = HashMap::default();
-    named.reserve(nodes.len());
+) -> Result<NodesByName> {
+    let mut named = NodesByName::with_capacity(nodes.len());
     for node in nodes {
-        if named.insert(func[node].name.clone(), node).is_some() {
+        if !named.insert(func, node) {
             return Err(err!(Invalid, "two {noun} are named {}", quoted(&func[node].name))
                 .help("give each a name of its own"));
         }
@@ -160,8 +160,9 @@ impl Wiring<'_> {
         resolve: impl Fn(&mut Self, &str) -> Result<Resolved>,
     ) -> Result<()> {
         if let Some(name) = input.strip_prefix('^') {
-            let before = self.params.get(name).filter(|_| !self.nodes.contains_key(name));
-            let before = before.map_or_else(|| self.node(name), |&param| Ok(param))?;
+            let param = self.params.get(&self.func, name);
+            let param = param.filter(|_| self.nodes.get(&self.func, name).is_none());
+            let before = param.map_or_else(|| self.node(name), Ok)?;
             self.func.push_control(node, before);
             return Ok(());
         }
@@ -198,9 +199,10 @@ impl Wiring<'_> {
         // cache, and the table is not.
         let mut recent = self.recent.clone().rev().map(NodeId::from_index);
         let found = recent.find(|&node| self.func[node].name == name);
-        found.or_else(|| self.nodes.get(name).copied()).ok_or_else(|| {
+        found.or_else(|| self.nodes.get(&self.func, name)).ok_or_else(|| {
             let error = err!(Invalid, "there is no node named {}", quoted(name));
-            let known = self.nodes.keys().chain(self.params.keys()).map(Name::as_str);
+            let known = self.func.nodes().chain(self.func.params().iter().copied());
+            let known = known.map(|node| self.func[node].name.as_str());
             error.help(did_you_mean(name, known).unwrap_or_else(|| {
                 "if the graph was edited or cut short, export or copy it again".to_owned()
             }))
@@ -235,7 +237,7 @@ impl Wiring<'_> {
     pub fn in_function(&mut self, input: &str) -> Result<Resolved> {
         let (whole, index) = names::split_tensor(input);
         let index = Some(index).filter(|_| whole.len() < input.len());
-        if let Some(&param) = self.params.get(whole) {
+        if let Some(param) = self.params.get(&self.func, whole) {
             return self.param(param, index);
         }
         let Some((name, output)) = whole.rsplit_once(':') else {

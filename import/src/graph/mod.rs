@@ -7,13 +7,14 @@ mod attrs;
 mod edges;
 mod function;
 mod library;
+mod memo;
 mod node;
 mod signature;
 
 use graphfrost_base::{HashSet, Result};
 use graphfrost_ir::names::Namer;
 use graphfrost_ir::stored::{self, DebugInfo};
-use graphfrost_ir::{BodyKind, Function, Module, NodeId, Table, literal};
+use graphfrost_ir::{BodyKind, Function, Module, NodeId, Table};
 use graphfrost_proto::spine::graph as field;
 use graphfrost_proto::wire;
 
@@ -88,7 +89,7 @@ impl Importer {
     fn graph_and_functions(&mut self, nodes: Vec<Span>, scope: Scope<'_>) -> Result<()> {
         let mut namer = Namer::default();
         self.library.names().for_each(|name| _ = namer.claim(name));
-        let mut body = Body::new(Function::new(namer.fresh(literal!("main")), BodyKind::Graph));
+        let mut body = Body::new(Function::new(namer.fresh("main".into()), BodyKind::Graph));
         body.func.public = true;
         body.func.reserve(nodes.len());
         self.graph_nodes(&nodes, &mut body)?;

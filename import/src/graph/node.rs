@@ -2,25 +2,21 @@
 
 use std::mem::take;
 
-use graphfrost_base::{HashMap, Result, err, limits, quoted};
+use graphfrost_base::{Result, err, limits, quoted};
 use graphfrost_ir::attr::field as attr_field;
 use graphfrost_ir::signature::{self, Types};
-use graphfrost_ir::{
-    Attr, Attrs, DType, Name, Node, Payload, Shape, Tensor, key, literal, op, stored,
-};
+use graphfrost_ir::{Attr, Attrs, DType, Name, Node, Payload, Shape, Tensor, key, op, stored};
 use graphfrost_proto::spine::{entry, node as field, tensor};
 use graphfrost_proto::text::{self, Root};
 use graphfrost_proto::wire::{self, Field, Reader, Value};
 
+use super::memo::{self, Memo};
 use super::{Body, Importer};
 use crate::window::{Span, Window};
 
 /// A node or attribute longer than this is searched for elements that can stay in the file.
 const LARGE_BYTES: u64 = 4 << 10;
 
-/// The table of templates starts again when it has this many.
-const REMEMBERED_TEMPLATES: usize = 1 << 12;
-const SHARED_TEMPLATE_BYTES: usize = 1 << 10;
 const SHARED_TEMPLATE_RESULTS: usize = 16;
 
 /// What follows from a node's op and attributes. Most nodes share theirs with many others.
@@ -35,7 +31,7 @@ struct Template {
 /// What is kept from one node to the next.
 pub(super) struct Nodes {
     /// By encoded attributes and op.
-    templates: HashMap<Box<[u8]>, Template>,
+    templates: Memo<Template>,
     parts: Parts,
     /// A few bytes can declare a million results, so their total is tied to the file's size.
     results_left: u64,
@@ -57,7 +53,7 @@ struct Parts {
 impl Nodes {
     pub fn new(file_len: u64) -> Self {
         let results_left = file_len + limits::DECLARED_OUTPUTS;
-        Self { templates: HashMap::default(), parts: Parts::default(), results_left }
+        Self { templates: Memo::default(), parts: Parts::default(), results_left }
     }
 }
 
@@ -96,30 +92,25 @@ impl Importer {
     }
 
     fn shared_template(&mut self, parts: &mut Parts) -> Result<Template> {
-        if !parts.tensors.is_empty() || parts.attrs.len() > SHARED_TEMPLATE_BYTES {
-            return self.template(parts);
-        }
         let attrs_len = parts.attrs.len();
-        wire::put_bytes_field(&mut parts.attrs, field::OP, parts.op.as_bytes());
-        if let Some(template) = self.nodes.templates.get(parts.attrs.as_slice()) {
-            return Ok(template.clone());
+        if !parts.tensors.is_empty() || attrs_len > memo::LONGEST_KEY {
+            return self.template(parts, attrs_len);
         }
-        let key = parts.attrs.as_slice().into();
-        parts.attrs.truncate(attrs_len);
-        let template = self.template(parts)?;
+        wire::put_bytes_field(&mut parts.attrs, field::OP, parts.op.as_bytes());
+        if let Some(template) = self.nodes.templates.get(&parts.attrs) {
+            return Ok(template);
+        }
+        let template = self.template(parts, attrs_len)?;
         if template.results.as_ref().is_none_or(|results| results.len() <= SHARED_TEMPLATE_RESULTS)
         {
-            if self.nodes.templates.len() == REMEMBERED_TEMPLATES {
-                self.nodes.templates.clear();
-            }
-            self.nodes.templates.insert(key, template.clone());
+            self.nodes.templates.insert(&parts.attrs, &template);
         }
         Ok(template)
     }
 
-    fn template(&mut self, parts: &mut Parts) -> Result<Template> {
-        let mut attrs =
-            self.interner.attrs(&parts.name, Reader::at(&parts.attrs, parts.attrs_offset))?;
+    fn template(&mut self, parts: &mut Parts, attrs_len: usize) -> Result<Template> {
+        let entries = Reader::at(&parts.attrs[..attrs_len], parts.attrs_offset);
+        let mut attrs = self.interner.attrs(&parts.name, entries)?;
         for (key, tensor) in parts.tensors.drain(..).rev() {
             // Unless a later entry has the same key.
             if attrs.get(&key).and_then(Attr::encoded).is_some_and(<[u8]>::is_empty) {
@@ -130,7 +121,7 @@ impl Importer {
             let def = self.library.load_signature(&mut self.window, index)?;
             let results = super::signature::call_results(def, &attrs);
             attrs.set(key::CALLEE, Attr::func(&parts.op));
-            return Ok(Template { op: literal!(op::CALL), attrs, results });
+            return Ok(Template { op: op::CALL.into(), attrs, results });
         }
         if parts.op.starts_with('$') || parts.op == op::FUNC_CALL {
             let (name, op) = (quoted(&parts.name), quoted(&parts.op));

@@ -66,7 +66,7 @@ fn stated_type(arg: &ArgDef) -> Type {
     });
     let ty = Type::from_proto(arg.r#type);
     let is_ref = ty.is_ref || arg.is_ref;
-    ty.with_ref(is_ref).with_subtypes(subtypes.collect())
+    ty.with_ref(is_ref).with_subtypes(subtypes)
 }
 
 /// The types of the results of a direct call, if its attributes give their number.

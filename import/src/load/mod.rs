@@ -4,6 +4,7 @@
 
 mod assets;
 mod home;
+mod keys;
 mod labels;
 mod locations;
 mod objects;
@@ -17,7 +18,7 @@ mod variables;
 
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{Result, err, quoted};
+use graphfrost_base::{Result, err};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Module};
@@ -28,9 +29,8 @@ pub use variables::{Declaration, declared_variables};
 
 use crate::{Imported, Kind, MetaGraph, ModelFile, Scope, locate};
 use assets::Assets;
-use objects::Objects;
-use restore::Restores;
-use saved::{Keys, Saved};
+use keys::Evidence;
+use saved::Saved;
 use startup::node_of;
 use variables::Collected;
 
@@ -111,17 +111,13 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     }
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
     assets.extend(Assets::of(&home).undeclared(&module[graph], &assets, &mut warnings));
-    let (keys, declared) = graphfrost_base::join(
-        || keys(meta, restore_op.as_deref(), &module, graph),
-        || declared_variables(&module),
-    );
-    let mut keys = keys.map_err(in_file);
-    if let (Ok(Keys::Loose { collected, .. }), Kind::SavedModel) = (&mut keys, file.kind()) {
+    let mut evidence = Evidence::of(meta, restore_op);
+    if let (Ok(Evidence::Loose(collected)), Kind::SavedModel) = (&mut evidence, file.kind()) {
         // This is how a frozen SavedModel holds the variables that it keeps.
         collected.locals.extend(startup::set_to_constants(&module[graph], &init_ops));
     }
-    let mut saved =
-        Saved::new(home, chosen_checkpoint(request.checkpoint.as_deref())?, keys, declared);
+    let chosen = chosen_checkpoint(request.checkpoint.as_deref())?;
+    let mut saved = Saved::new(home, chosen, &module, graph, evidence);
     if request.prefers_names {
         warnings.extend(saved.prefer_names());
     }
@@ -142,20 +138,14 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
 pub fn load_module(module: Module, path: &Path, checkpoint: Option<&Path>) -> Result<Loaded> {
     let (home, mut warnings) = (Home::loose(path), Vec::new());
     let graph = graph_of(&module).map_err(|error| error.in_file(path))?;
-    let keys = Restores::by_any_op(&module, graph)
-        .map(|restores| Keys::Loose { restores, collected: Collected::default() });
+    let evidence = Ok(Evidence::Loose(Collected::default()));
     Ok(Loaded {
         signatures: Vec::new(),
         tags: None,
         has_object_graph: false,
         init_ops: startup::table_initializers(&module[graph]),
         assets: Assets::of(&home).undeclared(&module[graph], &[], &mut warnings),
-        saved: Box::new(Saved::new(
-            home,
-            chosen_checkpoint(checkpoint)?,
-            keys,
-            declared_variables(&module),
-        )),
+        saved: Box::new(Saved::new(home, chosen_checkpoint(checkpoint)?, &module, graph, evidence)),
         module,
         warnings,
     })
@@ -173,27 +163,4 @@ fn chosen_checkpoint(path: Option<&Path>) -> Result<Option<PathBuf>> {
 fn restore_op(meta: &MetaGraph, request: &Request) -> Result<Option<String>> {
     let name = request.restore_op.clone().or(meta.saver()?.map(|saver| saver.restore_op_name));
     Ok(name.map(|name| node_of(&name).to_owned()).filter(|name| !name.is_empty()))
-}
-
-fn keys(
-    meta: &MetaGraph,
-    restore_op: Option<&str>,
-    module: &Module,
-    graph: FuncId,
-) -> Result<Keys> {
-    let func = &module[graph];
-    let Some(name) = restore_op else {
-        return Ok(match meta.object_graph()? {
-            Some(objects) => Keys::Objects(Objects::bound_in(module, graph, &objects)?),
-            None => Keys::Loose {
-                restores: Restores::by_any_op(module, graph)?,
-                collected: Collected::of(meta)?,
-            },
-        });
-    };
-    let restore_op = func.nodes().find(|&node| func[node].name == name).ok_or_else(|| {
-        err!(Invalid, "the saver's restore op {} is not in the graph", quoted(name))
-            .help("save the model again, without removing the saver's nodes")
-    })?;
-    Restores::by_saver(module, graph, restore_op).map(Keys::Saver)
 }

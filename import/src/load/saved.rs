@@ -1,70 +1,62 @@
-//! The values that a loader would restore. A variable finds its checkpoint key by the first of
-//! these that the model has:
-//!
-//! 1. the restore op that its `SaverDef` names;
-//! 2. its object graph, which only TensorFlow 2 writes;
-//! 3. any restore op in the graph;
-//! 4. its name, which is a guess, and never made for TensorFlow 2.
+//! The values that a loader would restore, checked against the variables that they are for.
 
 use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use graphfrost_base::{Error, IndexMap, InputFile, Result, err, listing, quoted};
+use graphfrost_base::{Background, Error, IndexMap, InputFile, Result, err, listing, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{Node, Tensor, Type};
+use graphfrost_ir::{FuncId, Module, Node, Tensor, Type};
 use graphfrost_proto::tf;
 
 use super::Home;
 use super::assets::Assets;
+use super::keys::{Evidence, Keys};
 use super::labels::{Labels, is_object_key};
-use super::objects::{self, Objects};
+use super::objects;
 use super::resource::ResourceId;
 use super::restore::{Read, Restored, Restores};
-use super::variables::{Collected, Declaration};
+use super::variables::{Collected, Declaration, declared_variables};
 
 const OTHER_MODEL: &str = "the checkpoint is not this model's: use the one that was saved with it";
-
-/// The evidence that a model gives of where its values are.
-pub enum Keys {
-    Saver(Restores),
-    Objects(Objects),
-    Loose { restores: Restores, collected: Collected },
-}
-
-impl Keys {
-    fn restores(&self) -> Option<&Restores> {
-        match self {
-            Self::Saver(restores) | Self::Loose { restores, .. } => Some(restores),
-            Self::Objects(_) => None,
-        }
-    }
-}
 
 pub struct Saved {
     home: Home,
     /// The prefix, if the user chose one.
     chosen: Option<PathBuf>,
-    /// An error here is kept until a value is asked for.
-    keys: Result<Keys>,
-    declared: IndexMap<VariableId, Declaration>,
+    /// Nothing needs this until the signature has been cut out, which takes about as long.
+    survey: Background<Survey>,
     assets_read: RefCell<Vec<Arc<InputFile>>>,
     checkpoint: OnceCell<Result<Checkpoint>>,
     objects: OnceCell<Result<tf::TrackableObjectGraph>>,
     labels: OnceCell<Result<Labels>>,
 }
 
+/// What the graph says of its variables.
+struct Survey {
+    /// An error here is kept until a value is asked for.
+    keys: Result<Keys>,
+    declared: IndexMap<VariableId, Declaration>,
+}
+
 impl Saved {
     pub fn new(
         home: Home,
         chosen: Option<PathBuf>,
-        keys: Result<Keys>,
-        declared: IndexMap<VariableId, Declaration>,
+        module: &Module,
+        graph: FuncId,
+        evidence: Result<Evidence>,
     ) -> Self {
+        let (module, path) = (module.clone(), home.graph.clone());
+        let survey = Background::new(move || {
+            let keys = evidence.and_then(|evidence| evidence.keys(&module, graph));
+            let keys = keys.map_err(|error| error.in_file(path));
+            Survey { keys, declared: declared_variables(&module) }
+        });
         let (assets_read, checkpoint, objects, labels) = Default::default();
-        Self { home, chosen, keys, declared, assets_read, checkpoint, objects, labels }
+        Self { home, chosen, survey, assets_read, checkpoint, objects, labels }
     }
 
     /// With no saver, gives each variable the key that is its node's name, if there is one.
@@ -72,10 +64,12 @@ impl Saved {
     pub fn prefer_names(&mut self) -> Option<String> {
         self.checkpoint().ok()?;
         let checkpoint = self.checkpoint.get()?.as_ref().ok()?;
-        let Ok(Keys::Loose { restores, .. }) = &mut self.keys else { return None };
+        let Survey { keys: Ok(Keys::Loose { restores, .. }), declared } = &mut *self.survey else {
+            return None;
+        };
         let is_held = |key: &str| checkpoint.entry(key).is_some();
         let mut overruled = Vec::new();
-        for (variable, Declaration { node, .. }) in &self.declared {
+        for (variable, Declaration { node, .. }) in &*declared {
             if is_held(node) {
                 let ways = restores.variables.insert(variable.clone(), vec![Ok(Read::whole(node))]);
                 let keys: Vec<_> = ways.iter().flatten().flatten().map(|read| &read.key).collect();
@@ -103,7 +97,7 @@ impl Saved {
     }
 
     fn keys(&self) -> Result<&Keys> {
-        self.keys.as_ref().map_err(Error::clone)
+        self.survey.keys.as_ref().map_err(Error::clone)
     }
 
     /// Where a variable's value is, and whether that is a guess.
@@ -176,7 +170,7 @@ impl Saved {
     }
 
     fn by_name(&self, collected: &Collected, variable: &VariableId, name: &str) -> Result<Read> {
-        let node = self.declared.get(variable).map_or(name, |declared| &declared.node);
+        let node = self.survey.declared.get(variable).map_or(name, |declared| &declared.node);
         let checkpoint = self.checkpoint()?;
         let part = collected.parts.get(node).cloned();
         let mut candidates = part.into_iter().chain([node, name].map(Read::whole));
@@ -206,7 +200,7 @@ impl Saved {
 
     /// With no saver, the keys that one would have given a mutable table, if the checkpoint has them.
     fn table_by_name(&self, node: &Node) -> Option<Vec<Restored<[Read; 2]>>> {
-        if !node.op.starts_with("Mutable") || !matches!(self.keys, Ok(Keys::Loose { .. })) {
+        if !node.op.starts_with("Mutable") || !matches!(self.survey.keys, Ok(Keys::Loose { .. })) {
             return None;
         }
         let checkpoint = self.checkpoint().ok()?;
@@ -266,7 +260,7 @@ impl Saved {
 
 impl SavedState for Saved {
     fn variable(&self, variable: &VariableId) -> Result<SavedVariable> {
-        let declared = self.declared.get(variable);
+        let declared = self.survey.declared.get(variable);
         let name = declared.map_or(&variable.name, |declared| declared.name(variable));
         let (read, is_guess) = self.locate(variable, name)?;
         let expected = declared.map(|declared| declared.ty.clone()).unwrap_or_default();
@@ -275,12 +269,13 @@ impl SavedState for Saved {
     }
 
     fn restores(&self, variable: &VariableId) -> bool {
-        match &self.keys {
+        match &self.survey.keys {
             Err(_) => true,
             Ok(Keys::Saver(restores)) => restores.variables.contains_key(variable),
             Ok(Keys::Objects(bound)) => bound.variables.contains_key(variable),
             Ok(Keys::Loose { restores, collected }) => {
-                let node = self.declared.get(variable).map_or(&variable.name, |found| &found.node);
+                let node =
+                    self.survey.declared.get(variable).map_or(&variable.name, |found| &found.node);
                 restores.variables.contains_key(variable) || !collected.locals.contains(node)
             }
         }

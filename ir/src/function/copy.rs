@@ -70,7 +70,7 @@ impl Function {
         self[copy] = source[node].clone();
         mapping.nodes.insert(node, copy);
         for &result in source.results(node) {
-            let value = self.result_at(copy, source.port(result).clone());
+            let value = self.result_at(copy, source.port(result));
             self.set_type(value, source.ty(result).clone());
             mapping.values.insert(result, value);
         }

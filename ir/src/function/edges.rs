@@ -13,8 +13,7 @@ pub(super) struct Slot {
 impl Function {
     #[inline]
     pub fn operands(&self, node: NodeId) -> &[ValueId] {
-        let data = self.data(node);
-        &data.inputs[..data.operand_count as usize]
+        &self.inputs(node)[..self.links(node).operand_count as usize]
     }
 
     #[inline]
@@ -25,13 +24,12 @@ impl Function {
     /// Where a value is an operand, in an order that is arbitrary but the same on every run.
     #[inline]
     pub fn uses(&self, value: ValueId) -> &[Use] {
-        &self.values[value.index()].uses
+        &self.uses[self.values[value.index()].uses]
     }
 
     /// The nodes that `node` waits for.
     pub fn controls(&self, node: NodeId) -> impl ExactSizeIterator<Item = NodeId> + Clone {
-        let data = self.data(node);
-        data.inputs[data.operand_count as usize..].iter().map(|&token| self.producer(token))
+        self.tokens(node).iter().map(|&token| self.producer(token))
     }
 
     /// The nodes that wait for `node`.
@@ -45,15 +43,14 @@ impl Function {
         &self,
         node: NodeId,
     ) -> impl ExactSizeIterator<Item = NodeId> + DoubleEndedIterator + Clone {
-        self.data(node).inputs.iter().map(|&value| self.producer(value))
+        self.inputs(node).iter().map(|&value| self.producer(value))
     }
 
     /// The target of each data and control edge out of `node`.
     pub fn successors(&self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone {
-        let data = self.data(node);
-        data.results
+        self.results(node)
             .iter()
-            .chain(&data.token)
+            .chain(&self.links(node).token)
             .flat_map(|&value| self.uses(value))
             .map(|site| site.node)
     }
@@ -64,11 +61,11 @@ impl Function {
 
     /// Whether an operand was spelled the less usual way: `a:0` in a graph, `a:out` in a function.
     pub fn is_respelled(&self, node: NodeId, index: usize) -> bool {
-        self.data(node).slots[index].respelled
+        self.slots[self.links(node).inputs][index].respelled
     }
 
     pub fn set_respelled(&mut self, node: NodeId, index: usize) {
-        self.data_mut(node).slots[index].respelled = true;
+        self.slots[self.links[node.index()].inputs][index].respelled = true;
     }
 
     pub fn set_operand(&mut self, node: NodeId, index: usize, value: ValueId) {
@@ -81,21 +78,21 @@ impl Function {
         let index = self.operands(node).len();
         self.push_input(node, value);
         // Operands come first, so the new one changes places with the first control input.
-        let last = self.data(node).inputs.len() - 1;
+        let last = self.inputs(node).len() - 1;
         if index < last {
             self.swap_inputs(node, index, last);
         }
-        self.data_mut(node).operand_count += 1;
+        self.links_mut(node).operand_count += 1;
     }
 
     /// Replaces all operands and keeps the control inputs.
     pub fn set_operands(&mut self, node: NodeId, operands: &[ValueId]) {
-        let tokens = self.data(node).inputs[self.operands(node).len()..].to_vec();
+        let tokens = self.tokens(node).to_vec();
         self.clear_inputs(node);
         for &value in operands.iter().chain(&tokens) {
             self.push_input(node, value);
         }
-        self.data_mut(node).operand_count = operands.len() as u32;
+        self.links_mut(node).operand_count = operands.len() as u32;
     }
 
     pub fn retain_operands(&mut self, node: NodeId, keep: impl Fn(usize) -> bool) {
@@ -107,10 +104,10 @@ impl Function {
     /// Makes `node` wait for `before`, even if it already does: files may repeat a control input.
     pub fn push_control(&mut self, node: NodeId, before: NodeId) {
         let token = self
-            .data(before)
+            .links(before)
             .token
             .unwrap_or_else(|| self.new_value(before, Port::Index(u32::MAX), Type::UNKNOWN));
-        self.data_mut(before).token = Some(token);
+        self.links_mut(before).token = Some(token);
         self.push_input(node, token);
     }
 
@@ -141,7 +138,7 @@ impl Function {
     pub fn take_control_users(&mut self, node: NodeId) -> Vec<NodeId> {
         let mut users = Vec::new();
         while let Some(&site) = self.token_uses(node).last() {
-            self.swap_inputs(site.node, site.index(), self.data(site.node).inputs.len() - 1);
+            self.swap_inputs(site.node, site.index(), self.inputs(site.node).len() - 1);
             self.pop_input(site.node);
             users.push(site.node);
         }
@@ -150,62 +147,76 @@ impl Function {
     }
 
     pub fn replace_all_uses(&mut self, old: ValueId, new: ValueId) {
-        for site in std::mem::take(&mut self.values[old.index()].uses) {
+        let uses = std::mem::take(&mut self.values[old.index()].uses);
+        for position in 0..uses.len() {
+            let site = self.uses[uses][position];
             self.attach(site.node, site.index(), new);
         }
     }
 
     pub(super) fn clear_inputs(&mut self, node: NodeId) {
-        while !self.data(node).inputs.is_empty() {
+        while !self.inputs(node).is_empty() {
             self.pop_input(node);
         }
-        self.data_mut(node).operand_count = 0;
+        self.links_mut(node).operand_count = 0;
     }
 
     fn token_uses(&self, node: NodeId) -> &[Use] {
-        self.data(node).token.map_or(&[], |token| self.uses(token))
+        self.links(node).token.map_or(&[], |token| self.uses(token))
+    }
+
+    #[inline]
+    fn inputs(&self, node: NodeId) -> &[ValueId] {
+        &self.inputs[self.links(node).inputs]
+    }
+
+    fn tokens(&self, node: NodeId) -> &[ValueId] {
+        &self.inputs(node)[self.links(node).operand_count as usize..]
     }
 
     fn push_input(&mut self, node: NodeId, value: ValueId) {
-        let data = self.data_mut(node);
-        data.inputs.push(value);
-        data.slots.push(Slot::default());
-        let index = data.inputs.len() - 1;
+        let inputs = &mut self.links[node.index()].inputs;
+        let (index, mut slots) = (inputs.len(), *inputs);
+        // The two pools grow in step, so one list serves for both.
+        self.slots.push(&mut slots, Slot::default());
+        self.inputs.push(inputs, value);
         self.attach(node, index, value);
     }
 
     fn pop_input(&mut self, node: NodeId) {
-        self.detach(node, self.data(node).inputs.len() - 1);
-        let data = self.data_mut(node);
-        data.inputs.pop();
-        data.slots.pop();
+        let last = self.inputs(node).len() - 1;
+        self.detach(node, last);
+        self.links_mut(node).inputs.truncate(last);
     }
 
     fn swap_inputs(&mut self, node: NodeId, a: usize, b: usize) {
-        let data = &mut self.nodes[node.index()];
-        data.inputs.swap(a, b);
-        data.slots.swap(a, b);
+        let inputs = self.links(node).inputs;
+        self.inputs[inputs].swap(a, b);
+        self.slots[inputs].swap(a, b);
         for index in [a, b] {
-            let position = data.slots[index].position_in_uses as usize;
-            self.values[data.inputs[index].index()].uses[position].index = index as u32;
+            let uses = self.values[self.inputs[inputs][index].index()].uses;
+            let position = self.slots[inputs][index].position_in_uses as usize;
+            self.uses[uses][position].index = index as u32;
         }
     }
 
     fn attach(&mut self, node: NodeId, index: usize, value: ValueId) {
-        let uses = &mut self.values[value.index()].uses;
-        let data = &mut self.nodes[node.index()];
-        data.inputs[index] = value;
-        data.slots[index] = Slot { position_in_uses: uses.len() as u32, respelled: false };
-        uses.push(Use { node, index: index as u32 });
+        let (inputs, uses) = (self.links(node).inputs, &mut self.values[value.index()].uses);
+        self.inputs[inputs][index] = value;
+        self.slots[inputs][index] = Slot { position_in_uses: uses.len() as u32, respelled: false };
+        self.uses.push(uses, Use::new(node, index));
     }
 
+    /// The value's last use takes the place of this one.
     fn detach(&mut self, node: NodeId, index: usize) {
-        let data = &self.nodes[node.index()];
-        let position = data.slots[index].position_in_uses;
-        let uses = &mut self.values[data.inputs[index].index()].uses;
-        uses.swap_remove(position as usize);
-        if let Some(moved) = uses.get(position as usize) {
-            self.nodes[moved.node.index()].slots[moved.index()].position_in_uses = position;
-        }
+        let inputs = self.links(node).inputs;
+        let position = self.slots[inputs][index].position_in_uses;
+        let uses = &mut self.values[self.inputs[inputs][index].index()].uses;
+        let last = uses.len() - 1;
+        let moved = self.uses[*uses][last];
+        self.uses[*uses][position as usize] = moved;
+        uses.truncate(last);
+        self.slots[self.links[moved.node.index()].inputs][moved.index()].position_in_uses =
+            position;
     }
 }

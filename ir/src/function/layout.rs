@@ -1,7 +1,7 @@
 //! Where nodes stand: blocks, regions and the linked list that orders each block.
 
 use super::Function;
-use crate::{BlockId, Id, Node, NodeId, Type, literal, op};
+use crate::{BlockId, Id, Node, NodeId, Type, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -37,7 +37,7 @@ impl Function {
 
     /// The nodes directly in a block.
     pub fn block_nodes(&self, block: BlockId) -> impl Iterator<Item = NodeId> + Clone {
-        std::iter::successors(self.blocks[block.index()].first, |&node| self.data(node).next)
+        std::iter::successors(self.blocks[block.index()].first, |&node| self.links(node).next)
     }
 
     /// The nodes whose op passes `test`, ready for editing.
@@ -46,11 +46,11 @@ impl Function {
     }
 
     pub fn is_removed(&self, node: NodeId) -> bool {
-        self.data(node).block.is_none()
+        self.links(node).block.is_none()
     }
 
     pub fn block_of(&self, node: NodeId) -> BlockId {
-        self.data(node).block.expect("the node has been removed")
+        self.links(node).block.expect("the node has been removed")
     }
 
     /// The node that a region belongs to; `None` for the body.
@@ -58,8 +58,11 @@ impl Function {
         self.blocks[block.index()].owner
     }
 
+    #[inline]
     pub fn regions(&self, node: NodeId) -> &[BlockId] {
-        &self.data(node).regions
+        // Only a sequence has any, so a walk over a graph need not look.
+        let regions = (!self.regions.is_empty()).then(|| self.regions.get(&node));
+        regions.flatten().map_or(&[], Vec::as_slice)
     }
 
     pub fn block_params(&self, block: BlockId) -> &[NodeId] {
@@ -74,13 +77,13 @@ impl Function {
     /// Gives `node` one more region, empty.
     pub fn push_region(&mut self, node: NodeId) -> BlockId {
         let block = self.new_block(Some(node));
-        self.data_mut(node).regions.push(block);
+        self.regions.entry(node).or_default().push(block);
         block
     }
 
     pub fn push_block_param(&mut self, block: BlockId, ty: Type) -> NodeId {
-        let param = self.new_node(Node { op: literal!(op::PARAM), ..Node::default() });
-        self.data_mut(param).block = Some(block);
+        let param = self.new_node(Node { op: op::PARAM.into(), ..Node::default() });
+        self.links_mut(param).block = Some(block);
         self.push_result(param, ty);
         self.blocks[block.index()].params.push(param);
         param
@@ -94,7 +97,7 @@ impl Function {
                 self.blocks[block.index()].params.push(param);
             } else {
                 debug_assert!(self.is_unused(param), "a removed parameter is still used");
-                self.data_mut(param).block = None;
+                self.links_mut(param).block = None;
             }
         }
     }
@@ -141,15 +144,14 @@ impl Function {
                 removed.extend(self.block_nodes(region).chain(ends));
             }
             self.clear_inputs(node);
-            self.data_mut(node).block = None;
+            self.links_mut(node).block = None;
         }
     }
 
     #[inline]
     fn next_within(&self, node: NodeId, outermost: BlockId) -> Option<NodeId> {
-        let data = self.data(node);
-        data.next
-            .filter(|_| data.regions.is_empty())
+        (self.links(node).next)
+            .filter(|_| self.regions(node).is_empty())
             .or_else(|| self.next_across_regions(node, outermost))
     }
 
@@ -159,7 +161,7 @@ impl Function {
         };
         let mut regions = self.regions(node);
         loop {
-            if let Some(next) = first_in(regions).or(self.data(node).next) {
+            if let Some(next) = first_in(regions).or(self.links(node).next) {
                 return Some(next);
             }
             let block = self.block_of(node);
@@ -176,34 +178,34 @@ impl Function {
             Place::Before(anchor) if anchor == self.terminator(self.block_of(anchor)) => {
                 return self.link(node, Place::End(self.block_of(anchor)));
             }
-            Place::Before(anchor) => (self.block_of(anchor), self.data(anchor).previous),
+            Place::Before(anchor) => (self.block_of(anchor), self.links(anchor).previous),
             Place::After(anchor) => {
                 (self.block_of(anchor), Some(anchor).filter(|&anchor| !self.is_param(anchor)))
             }
         };
         let next = self.forward_link(block, previous).replace(node);
         *self.backward_link(block, next) = Some(node);
-        let data = self.data_mut(node);
-        (data.block, data.previous, data.next) = (Some(block), previous, next);
+        let links = self.links_mut(node);
+        (links.block, links.previous, links.next) = (Some(block), previous, next);
     }
 
     fn unlink(&mut self, node: NodeId) {
         let (block, previous, next) =
-            (self.block_of(node), self.data(node).previous, self.data(node).next);
+            (self.block_of(node), self.links(node).previous, self.links(node).next);
         *self.forward_link(block, previous) = next;
         *self.backward_link(block, next) = previous;
     }
 
     fn forward_link(&mut self, block: BlockId, from: Option<NodeId>) -> &mut Option<NodeId> {
         match from {
-            Some(node) => &mut self.nodes[node.index()].next,
+            Some(node) => &mut self.links[node.index()].next,
             None => &mut self.blocks[block.index()].first,
         }
     }
 
     fn backward_link(&mut self, block: BlockId, from: Option<NodeId>) -> &mut Option<NodeId> {
         match from {
-            Some(node) => &mut self.nodes[node.index()].previous,
+            Some(node) => &mut self.links[node.index()].previous,
             None => &mut self.blocks[block.index()].last,
         }
     }

@@ -7,6 +7,7 @@
 mod copy;
 mod edges;
 mod layout;
+mod pool;
 mod rewrite;
 #[cfg(test)]
 mod tests;
@@ -14,14 +15,15 @@ mod tests;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use graphfrost_base::{Error, Position, escaped, quoted};
-use smallvec::SmallVec;
+use graphfrost_base::{Error, HashMap, Position, escaped, quoted};
 
 pub use copy::Mapping;
 pub use layout::Place;
 
+use pool::{List, Pool};
+
 use crate::stored::{StoredArg, StoredFunction};
-use crate::{Attrs, BlockId, Id, Name, Node, NodeId, Type, ValueId, key, literal, op};
+use crate::{Attrs, BlockId, Id, Name, Node, NodeId, Type, ValueId, key, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BodyKind {
@@ -77,23 +79,30 @@ pub struct Function {
     pub attrs: Attrs,
     pub stored: StoredFunction,
     outputs: Vec<Output>,
-    nodes: Vec<NodeData>,
+    nodes: Vec<Node>,
+    /// One for each node. They are apart, since most walks need only the one or the other.
+    links: Vec<Links>,
     values: Vec<ValueData>,
     blocks: Vec<BlockData>,
+    inputs: Pool<ValueId>,
+    /// One for each input, in the same place.
+    slots: Pool<edges::Slot>,
+    results: Pool<ValueId>,
+    uses: Pool<Use>,
+    regions: HashMap<NodeId, Vec<BlockId>>,
+    named_ports: HashMap<ValueId, Port>,
 }
 
-#[derive(Clone, Debug)]
-struct NodeData {
-    node: Node,
+/// What a node is wired to, and where it stands.
+#[derive(Clone, Copy, Debug, Default)]
+struct Links {
     /// The operands, and then the tokens of the control inputs.
-    inputs: SmallVec<[ValueId; 4]>,
-    slots: SmallVec<[edges::Slot; 2]>,
+    inputs: List,
     operand_count: u32,
     /// Sorted by port.
-    results: SmallVec<[ValueId; 4]>,
+    results: List,
     /// Made with the first control edge from this node.
     token: Option<ValueId>,
-    regions: SmallVec<[BlockId; 2]>,
     /// `None` once the node is removed.
     block: Option<BlockId>,
     previous: Option<NodeId>,
@@ -103,9 +112,10 @@ struct NodeData {
 #[derive(Clone, Debug)]
 struct ValueData {
     producer: NodeId,
-    port: Port,
+    /// `None` if the port is named.
+    port: Option<u32>,
     ty: Type,
-    uses: SmallVec<[Use; 2]>,
+    uses: List,
 }
 
 #[derive(Clone, Debug)]
@@ -128,8 +138,15 @@ impl Function {
             stored: StoredFunction::default(),
             outputs: Vec::new(),
             nodes: Vec::new(),
+            links: Vec::new(),
             values: Vec::new(),
             blocks: Vec::new(),
+            inputs: Pool::default(),
+            slots: Pool::default(),
+            results: Pool::default(),
+            uses: Pool::default(),
+            regions: HashMap::default(),
+            named_ports: HashMap::default(),
         };
         func.new_block(None);
         func
@@ -212,13 +229,23 @@ impl Function {
     /// memory, whereas each doubling copies the arena to pages that are fresh.
     pub fn reserve(&mut self, nodes: usize) {
         self.nodes.reserve(nodes);
+        self.links.reserve(nodes);
         self.values.reserve(2 * nodes);
+        self.inputs.reserve(2 * nodes);
+        self.slots.reserve(2 * nodes);
+        self.results.reserve(2 * nodes);
+        self.uses.reserve(4 * nodes);
     }
 
     /// Gives back spare room, which in a library of small functions is a third of their memory.
     pub fn shrink_to_fit(&mut self) {
         self.nodes.shrink_to_fit();
+        self.links.shrink_to_fit();
         self.values.shrink_to_fit();
+        self.inputs.shrink_to_fit();
+        self.slots.shrink_to_fit();
+        self.results.shrink_to_fit();
+        self.uses.shrink_to_fit();
         self.blocks.shrink_to_fit();
         self.outputs.shrink_to_fit();
     }
@@ -233,7 +260,7 @@ impl Function {
     ) -> NodeId {
         let id = self.new_node(node);
         self.link(id, place);
-        self.set_operands(id, operands);
+        operands.iter().for_each(|&operand| self.push_operand(id, operand));
         for ty in results {
             self.push_result(id, ty);
         }
@@ -242,11 +269,13 @@ impl Function {
 
     /// The results in the order of their ports. An op with a known signature has all of them; any
     /// other has those that something asked for.
+    #[inline]
     pub fn results(&self, node: NodeId) -> &[ValueId] {
-        &self.data(node).results
+        &self.results[self.links(node).results]
     }
 
     /// A result that the node's op is known to have.
+    #[inline]
     pub fn result(&self, node: NodeId, index: usize) -> ValueId {
         self.results(node)[index]
     }
@@ -261,7 +290,9 @@ impl Function {
             Ok(position) => self.result(node, position),
             Err(position) => {
                 let value = self.new_value(node, port, Type::UNKNOWN);
-                self.data_mut(node).results.insert(position, value);
+                let results = &mut self.links[node.index()].results;
+                self.results.push(results, value);
+                self.results[*results][position..].rotate_right(1);
                 value
             }
         }
@@ -269,7 +300,7 @@ impl Function {
 
     pub fn push_result(&mut self, node: NodeId, ty: Type) -> ValueId {
         let value = self.new_value(node, Port::Index(self.results(node).len() as u32), ty);
-        self.data_mut(node).results.push(value);
+        self.results.push(&mut self.links[node.index()].results, value);
         value
     }
 
@@ -283,25 +314,30 @@ impl Function {
                 .all(|(index, &value)| keep(index) || self.uses(value).is_empty())
         );
         retain_by_index(&mut results, keep);
-        for (index, value) in results.iter().enumerate() {
-            self.values[value.index()].port = Port::Index(index as u32);
+        let list = &mut self.links[node.index()].results;
+        list.truncate(0);
+        for (index, value) in (0..).zip(results) {
+            self.values[value.index()].port = Some(index);
+            self.results.push(list, value);
         }
-        self.data_mut(node).results = results.into();
     }
 
+    #[inline]
     pub fn producer(&self, value: ValueId) -> NodeId {
         self.values[value.index()].producer
     }
 
-    pub fn port(&self, value: ValueId) -> &Port {
-        &self.values[value.index()].port
+    pub fn port(&self, value: ValueId) -> Port {
+        let index = self.values[value.index()].port;
+        index.map_or_else(|| self.named_ports[&value].clone(), Port::Index)
     }
 
     /// The value's position among its node's results, if that is known.
     pub fn port_index(&self, value: ValueId) -> Option<usize> {
-        if let Port::Index(index) = self.port(value) { Some(*index as usize) } else { None }
+        self.values[value.index()].port.map(|index| index as usize)
     }
 
+    #[inline]
     pub fn ty(&self, value: ValueId) -> &Type {
         &self.values[value.index()].ty
     }
@@ -311,6 +347,7 @@ impl Function {
         self.values[value.index()].ty = ty;
     }
 
+    #[inline]
     pub fn op(&self, node: NodeId) -> &str {
         &self[node].op
     }
@@ -356,30 +393,28 @@ impl Function {
     }
 
     fn new_node(&mut self, node: Node) -> NodeId {
-        self.nodes.push(NodeData {
-            node,
-            inputs: SmallVec::new(),
-            slots: SmallVec::new(),
-            operand_count: 0,
-            results: SmallVec::new(),
-            token: None,
-            regions: SmallVec::new(),
-            block: None,
-            previous: None,
-            next: None,
-        });
+        self.nodes.push(node);
+        self.links.push(Links::default());
         NodeId::from_index(self.nodes.len() - 1)
     }
 
     fn new_value(&mut self, producer: NodeId, port: Port, ty: Type) -> ValueId {
-        self.values.push(ValueData { producer, port, ty, uses: SmallVec::new() });
-        ValueId::from_index(self.values.len() - 1)
+        let value = ValueId::from_index(self.values.len());
+        let port = match port {
+            Port::Index(index) => Some(index),
+            Port::Named(..) => {
+                self.named_ports.insert(value, port);
+                None
+            }
+        };
+        self.values.push(ValueData { producer, port, ty, uses: List::default() });
+        value
     }
 
     fn new_block(&mut self, owner: Option<NodeId>) -> BlockId {
         let block = BlockId::from_index(self.blocks.len());
-        let terminator = self.new_node(Node::new(literal!(op::RETURN)));
-        self.data_mut(terminator).block = Some(block);
+        let terminator = self.new_node(Node::new(op::RETURN));
+        self.links_mut(terminator).block = Some(block);
         self.blocks.push(BlockData {
             owner,
             params: Vec::new(),
@@ -391,13 +426,13 @@ impl Function {
     }
 
     #[inline]
-    fn data(&self, node: NodeId) -> &NodeData {
-        &self.nodes[node.index()]
+    fn links(&self, node: NodeId) -> &Links {
+        &self.links[node.index()]
     }
 
     #[inline]
-    fn data_mut(&mut self, node: NodeId) -> &mut NodeData {
-        &mut self.nodes[node.index()]
+    fn links_mut(&mut self, node: NodeId) -> &mut Links {
+        &mut self.links[node.index()]
     }
 }
 
@@ -411,13 +446,13 @@ impl Index<NodeId> for Function {
 
     #[inline]
     fn index(&self, node: NodeId) -> &Node {
-        &self.data(node).node
+        &self.nodes[node.index()]
     }
 }
 
 impl IndexMut<NodeId> for Function {
     #[inline]
     fn index_mut(&mut self, node: NodeId) -> &mut Node {
-        &mut self.data_mut(node).node
+        &mut self.nodes[node.index()]
     }
 }

@@ -143,7 +143,7 @@ fn a_function_has_typed_params_and_numbered_ports() {
     let func = &module[module.find("main").unwrap()];
     assert_eq!(func.ty(func.param(1)).subtypes(), [Type::new(DType::FLOAT, Shape::of([2]))]);
     assert_eq!(func[func.params()[0]].attrs.str("_user_specified_name"), Some("x"));
-    let ports: Vec<_> = func.returned().iter().map(|&value| func.port(value).clone()).collect();
+    let ports: Vec<_> = func.returned().iter().map(|&value| func.port(value)).collect();
     assert_eq!(ports, [Port::Named("second".into(), Some(1)), Port::Index(1)]);
     assert_eq!(func.operands(func.nodes_where(|op| op == "AddN")[0]).len(), 3);
     assert_eq!(

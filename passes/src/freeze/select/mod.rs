@@ -4,9 +4,9 @@ mod cut;
 
 use std::cell::{Cell, OnceCell};
 
-use graphfrost_base::{Error, HashMap, Result, count, did_you_mean, err, listing, quoted};
+use graphfrost_base::{Error, Result, count, did_you_mean, err, listing, quoted};
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
-use graphfrost_ir::names::{self, Namer};
+use graphfrost_ir::names::{self, Namer, NodesByName};
 use graphfrost_ir::{Function, Module, Name, NodeId, Type, op};
 
 use super::{Input, Settings};
@@ -34,7 +34,7 @@ pub struct Source<'a> {
     loaded: &'a Loaded,
     graph: &'a Function,
     /// Made only once there have been too many searches to go on scanning.
-    by_name: OnceCell<HashMap<Name, NodeId>>,
+    by_name: OnceCell<NodesByName>,
     searches: Cell<usize>,
 }
 
@@ -55,8 +55,12 @@ impl<'a> Source<'a> {
         if self.searches.replace(self.searches.get() + 1) < SCANS_PER_TABLE {
             return self.named().find(|&(found, _)| found == name).map(|(_, node)| node);
         }
-        let index = || self.named().map(|(name, node)| (name.clone(), node)).collect();
-        self.by_name.get_or_init(index).get(name).copied()
+        let index = || {
+            let mut index = NodesByName::with_capacity(self.graph.nodes().count());
+            self.graph.nodes().for_each(|node| _ = index.insert(self.graph, node));
+            index
+        };
+        self.by_name.get_or_init(index).get(self.graph, name)
     }
 
     /// A graph from the inputs to the outputs.

@@ -65,7 +65,7 @@ fn rows_and_updates(op: Op) -> (Term, Term) {
 }
 
 fn pure_twin(op: Op) -> String {
-    op.node.op.replace("ResourceScatterNd", "TensorScatter").replace("Resource", "Tensor")
+    op.node.op.as_str().replace("ResourceScatterNd", "TensorScatter").replace("Resource", "Tensor")
 }
 
 fn scatter(op: Op) {

@@ -73,7 +73,7 @@ fn outline(module: &mut Module, id: FuncId, node: NodeId, kind: Regions) {
         _ => ("Case", &[]),
     };
     let scope = if func[node].name.is_empty() { func.name() } else { &func[node].name };
-    let scope = scope.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let scope = scope.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let mut callees = Vec::new();
     for (index, &region) in func.regions(node).iter().enumerate() {
         let role = keys.get(index).map_or(format!("branch_{index}"), |&key| key.to_owned());
