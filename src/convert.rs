@@ -105,7 +105,7 @@ fn read(
     let index = tagged(file, options.tags.as_deref())?;
     let mut imported = file.import(index, Scope::All)?;
     if to_mlir {
-        graphfrost_import::attach_locations(file, index, &mut imported.module);
+        graphfrost_import::attach_locations(file, &mut imported.module);
     }
     Ok((imported.module.into(), imported.warnings))
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{Error, InputFile, Result, err, quoted};
 use graphfrost_ir::tensor::{CHUNK_BYTES, Reader, Source, Stream};
-use graphfrost_ir::{DType, Tensor};
+use graphfrost_ir::{DType, Name, Tensor};
 
 use crate::record::{Piece, Record, damaged_tensor};
 use crate::region::Region;
@@ -20,7 +20,7 @@ const BUFFERS_BYTES: usize = 4 << 20;
 const LEAST_BUFFER_BYTES: usize = 512;
 
 struct Assembly {
-    key: Box<str>,
+    key: Name,
     wanted: Region,
     parts: Vec<Part>,
 }
@@ -42,6 +42,11 @@ pub fn assemble(
     read: impl Fn(&Piece) -> Result<Tensor>,
 ) -> Result<Tensor> {
     let (key, dtype) = (&record.key, record.entry.dtype);
+    if let [only] = pieces
+        && only.region == *wanted
+    {
+        return read(only);
+    }
     let touched =
         pieces.iter().filter_map(|piece| Some((piece, piece.region.intersection(wanted)?)));
     let touched: Vec<_> = touched.collect();

@@ -1,7 +1,7 @@
 //! What a checkpoint of either format says about one tensor.
 
 use graphfrost_base::{Error, Result, err, quoted};
-use graphfrost_ir::{DType, Shape, Tensor};
+use graphfrost_ir::{DType, Name, Shape, Tensor};
 use graphfrost_proto::tf;
 
 use crate::region::Region;
@@ -15,7 +15,7 @@ pub struct Entry {
 }
 
 pub(crate) struct Record {
-    pub key: Box<str>,
+    pub key: Name,
     pub entry: Entry,
     pub layout: Layout,
 }

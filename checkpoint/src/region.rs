@@ -4,6 +4,7 @@ use graphfrost_base::{Result, err, quoted};
 use graphfrost_ir::Shape;
 use graphfrost_proto::tf::TensorSliceProto;
 use graphfrost_proto::tf::tensor_slice_proto::{Extent, extent::HasLengthHack};
+use smallvec::{SmallVec, smallvec};
 
 use crate::record::Record;
 
@@ -13,13 +14,13 @@ const ALL: i64 = -1;
 /// A box that lies within its tensor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region {
-    pub start: Vec<i64>,
-    pub dims: Vec<i64>,
+    pub start: SmallVec<[i64; 4]>,
+    pub dims: SmallVec<[i64; 4]>,
 }
 
 impl Region {
     pub fn whole(dims: &[i64]) -> Self {
-        Self { start: vec![0; dims.len()], dims: dims.to_vec() }
+        Self { start: smallvec![0; dims.len()], dims: dims.into() }
     }
 
     /// None if the slice does not lie within a tensor of `full` dimensions.

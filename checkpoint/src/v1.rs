@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use graphfrost_base::{InputFile, Result, err, quoted};
 use graphfrost_ir::tensor::{Source, Stream};
-use graphfrost_ir::{DType, Tensor};
+use graphfrost_ir::{DType, Name, Tensor};
 use graphfrost_proto::wire::{self, Reader};
 use graphfrost_proto::{Message, tf};
 
@@ -33,7 +33,7 @@ struct Shard {
 /// A slice that is read when asked for.
 struct Slice {
     shard: Arc<Shard>,
-    name: Box<str>,
+    name: Name,
     key: Box<[u8]>,
     dtype: DType,
     dims: Vec<i64>,
@@ -60,7 +60,7 @@ impl Shards {
         let (dtype, dims) = (record.entry.dtype, &piece.region.dims);
         let shard = self.0[piece.location.shard as usize].clone();
         let (name, key) = (record.key.clone(), piece.key.clone());
-        let slice = Slice { shard, name, key, dtype, dims: dims.clone() };
+        let slice = Slice { shard, name, key, dtype, dims: dims.to_vec() };
         match dtype {
             DType::STRING => slice.load(),
             _ if dtype.width().is_some() => Tensor::from_source(dtype, dims, slice),
@@ -71,11 +71,7 @@ impl Shards {
 
 impl Shard {
     /// Adds the slices that this shard holds to those of the shards before it.
-    fn list(
-        &self,
-        shard: u32,
-        tensors: &mut BTreeMap<Box<str>, (Entry, Vec<Piece>)>,
-    ) -> Result<()> {
+    fn list(&self, shard: u32, tensors: &mut BTreeMap<Name, (Entry, Vec<Piece>)>) -> Result<()> {
         let decode = |value: &Value<'_>| Ok(tf::SavedTensorSlices::decode(value.head).ok());
         let meta = self.read(b"", |_| None, decode)?.flatten().and_then(|slices| slices.meta);
         let meta = meta.ok_or_else(|| damaged("it has no list of tensors"))?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{HashMap, InputFile, Result};
 use graphfrost_ir::Name;
-use graphfrost_proto::spine::{entry, graph, meta_graph as field, meta_info, op_def};
+use graphfrost_proto::spine::{entry, meta_graph as field, meta_info, op_def};
 use graphfrost_proto::{Message, ops, tf};
 
 use crate::window::{Span, Window};
@@ -85,19 +85,6 @@ impl MetaGraph {
 
     pub fn object_graph(&self) -> Result<Option<tf::SavedObjectGraph>> {
         self.single(field::OBJECT_GRAPH)
-    }
-
-    /// The source locations that the GraphDef itself holds.
-    pub fn debug_info(&self) -> Result<Option<tf::GraphDebugInfo>> {
-        self.read(|window| {
-            let mut parts = Vec::new();
-            for mut rest in self.graph.iter().cloned() {
-                while let Some(span) = window.next(&mut rest)? {
-                    parts.extend(Some(span).filter(|s| s.delimited() == Some(graph::DEBUG_INFO)));
-                }
-            }
-            (!parts.is_empty()).then(|| merged(window, parts)).transpose()
-        })
     }
 
     /// The ops of `stripped_op_list` that the built-in table lacks.

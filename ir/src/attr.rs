@@ -23,6 +23,9 @@ pub mod field {
     pub const FUNC: u32 = 10;
 }
 
+/// The field of `NameAttrList`.
+const FUNC_NAME: u32 = 1;
+
 /// An attribute's value, cheap to clone. Each getter gives `None` for a value of another kind.
 #[derive(Clone, Debug)]
 pub enum Attr {
@@ -84,7 +87,11 @@ impl Attr {
 
     /// A reference to a function or, in a SavedModel module, to any symbol.
     pub fn func(name: &str) -> Self {
-        Self::from_proto(Value::Func(reference(name)))
+        let mut reference = Vec::with_capacity(name.len() + 4);
+        if !name.is_empty() {
+            wire::put_bytes_field(&mut reference, FUNC_NAME, name.as_bytes());
+        }
+        Self::of_payload(field::FUNC, &reference)
     }
 
     pub fn list(list: ListValue) -> Self {
@@ -159,7 +166,14 @@ impl Attr {
         }
     }
 
+    #[inline]
     fn payload(&self, number: u32) -> Option<&[u8]> {
+        if let [tag, len @ ..0x80, payload @ ..] = self.encoded()?
+            && u32::from(*tag) == number << 3 | u32::from(wire::DELIMITED)
+            && usize::from(*len) == payload.len()
+        {
+            return Some(payload);
+        }
         self.member().filter(|f| f.number == number).map(|f| f.bytes())
     }
 
@@ -205,7 +219,7 @@ impl Attr {
     pub fn as_func(&self) -> Option<&str> {
         let name = Reader::new(self.payload(field::FUNC)?)
             .map_while(Result::ok)
-            .filter(|f| f.number == 1)
+            .filter(|f| f.number == FUNC_NAME)
             .last();
         name.map_or(Some(""), |name| name.str().ok())
     }
@@ -378,6 +392,9 @@ mod tests {
         assert_eq!(Attr::int(-1), Attr::from_proto(Value::I(-1)));
         assert_eq!(Attr::bool(false), Attr::from_proto(Value::B(false)));
         assert_eq!(Attr::dtype(unknown), Attr::from_proto(Value::Type(-5)));
+        for name in ["", "f"] {
+            assert_eq!(Attr::func(name), Attr::from_proto(Value::Func(reference(name))));
+        }
         assert_eq!(Attr::string(&long), Attr::from_proto(Value::S(long)));
     }
 

@@ -6,7 +6,7 @@ use graphfrost_base::{InputFile, Result};
 use graphfrost_proto::tf;
 
 use crate::variable::VariableId;
-use crate::{Module, Node, Tensor, Type};
+use crate::{Module, Name, Node, Tensor, Type};
 
 /// A model, ready to be frozen or compared.
 pub struct Loaded {
@@ -81,7 +81,7 @@ pub trait SavedState: Send {
 pub struct SavedVariable {
     pub value: Tensor,
     /// What its user calls it: `dense/kernel`.
-    pub label: String,
+    pub label: Name,
     /// Whether it was matched to the checkpoint by its name alone.
     pub is_guess: bool,
 }

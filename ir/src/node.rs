@@ -54,7 +54,10 @@ impl Node {
             op: op.into(),
             attrs: Attrs::default(),
             stored: StoredNode::default(),
-            ..self.clone()
+            name: self.name.clone(),
+            naming: self.naming,
+            device: self.device.clone(),
+            location: self.location.clone(),
         }
     }
 

@@ -8,7 +8,7 @@ use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::tf::op_def::ArgDef;
 use smallvec::SmallVec;
 
-use crate::{Attr, Attrs, Function, NodeId, Shape, Type, ValueId, variable};
+use crate::{Attr, Attrs, DType, Function, NodeId, Shape, Type, ValueId, variable};
 
 pub type Types = SmallVec<[Type; 2]>;
 pub type Ranges = SmallVec<[Range<usize>; 4]>;
@@ -31,6 +31,7 @@ pub fn add_defaults(def: &OpDef, attrs: &mut Attrs) -> bool {
 }
 
 /// The attribute that gives a list argument its length; `None` for a single tensor.
+#[inline]
 pub fn length_attr(arg: &ArgDef) -> Option<&str> {
     [&arg.number_attr, &arg.type_list_attr]
         .into_iter()
@@ -58,6 +59,9 @@ pub fn declared_ranges(def: &OpDef, args: &[ArgDef], attrs: &Attrs) -> Option<Ra
 /// The positions of each of `args` among `total` tensors. Lists that all have one length take what
 /// the single tensors leave; only otherwise do the attributes decide.
 pub fn actual_ranges(def: &OpDef, args: &[ArgDef], attrs: &Attrs, total: usize) -> Option<Ranges> {
+    if args.iter().all(|arg| length_attr(arg).is_none()) {
+        return (args.len() == total).then(|| (0..total).map(|index| index..index + 1).collect());
+    }
     let lists: SmallVec<[&str; 2]> = args.iter().filter_map(length_attr).collect();
     let found = if lists.windows(2).all(|pair| pair[0] == pair[1]) {
         let len = total.checked_sub(args.len() - lists.len())? / lists.len().max(1);
@@ -79,20 +83,25 @@ fn ranges(lengths: impl Iterator<Item = Option<usize>>) -> Option<Ranges> {
         .collect()
 }
 
+/// The dtype of an argument that is not a list of mixed types.
+#[inline]
+pub fn declared_dtype(def: &OpDef, arg: &ArgDef, attrs: &Attrs) -> Option<DType> {
+    if arg.type_attr.is_empty() {
+        return DType::from_proto(arg.r#type).map(|(dtype, _)| dtype);
+    }
+    match attrs.get(&arg.type_attr) {
+        Some(attr) => attr.as_dtype(),
+        None => attr_or_default(Some(def), attrs, &arg.type_attr)?.as_dtype(),
+    }
+}
+
 /// The types that the attributes give to `args`, if they give their number.
 pub fn declared_types(def: &OpDef, args: &[ArgDef], attrs: &Attrs) -> Option<Types> {
     let mut types = Types::new();
     for arg in args {
         let len = arg_len(def, arg, attrs)?;
         if arg.type_list_attr.is_empty() {
-            let by_attr = || {
-                attr_or_default(Some(def), attrs, &arg.type_attr)?.as_dtype().map(Type::unranked)
-            };
-            let ty = if arg.type_attr.is_empty() {
-                Type::from_proto(arg.r#type)
-            } else {
-                by_attr().unwrap_or_default()
-            };
+            let ty = declared_dtype(def, arg, attrs).map_or(Type::UNKNOWN, Type::unranked);
             types.extend(std::iter::repeat_n(ty.with_ref(arg.is_ref), len));
         } else {
             let listed = attr_or_default(Some(def), attrs, &arg.type_list_attr)?.as_list()?.r#type;
@@ -145,7 +154,7 @@ pub fn is_derived(def: &OpDef, key: &str) -> bool {
 }
 
 /// Sets `T`, `N`, `Tin` and their kin from the types of the operands and results, where those are
-/// known. Every new or retyped node gets its type attributes here, from [`crate::DType`]s, so none
+/// known. Every new or retyped node gets its type attributes here, from [`DType`]s, so none
 /// can be a ref type.
 pub fn derive_attrs(func: &mut Function, node: NodeId) {
     let Some(def) = ops::builtin(func.op(node)) else { return };

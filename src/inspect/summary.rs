@@ -76,7 +76,7 @@ fn variables(model: &Loaded, warnings: &mut Vec<String>) -> Vec<VariableSummary>
     let (mut variables, mut failures) = (Vec::new(), IndexSet::default());
     for (variable, declared) in declared_variables(&model.module) {
         let (name, ty, bytes) = match model.saved.variable(&variable) {
-            Ok(saved) => (saved.label, Type::of(&saved.value), Some(saved.value.byte_len())),
+            Ok(saved) => (saved.label.into(), Type::of(&saved.value), Some(saved.value.byte_len())),
             Err(error) => {
                 failures.extend(model.saved.restores(&variable).then(|| error.to_string()));
                 (declared.name(&variable).to_string(), declared.ty, None)

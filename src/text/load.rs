@@ -169,7 +169,7 @@ impl SavedState for Globals {
             None => self.rest.variable(variable),
             Some(Some(Initial::Tensor(value))) => Ok(SavedVariable {
                 value: value.clone(),
-                label: variable.name.to_string(),
+                label: variable.name.clone(),
                 is_guess: false,
             }),
             Some(_) => Err(err!(Invalid, "global tensor {} has no value", quoted(&variable.name))

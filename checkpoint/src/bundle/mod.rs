@@ -174,7 +174,7 @@ impl IndexReader {
     fn claim(&mut self, name: &[u8], full: &Entry, slice: &tf::TensorSliceProto) -> Option<Piece> {
         let region = Region::of_slice(slice, full.dims())?;
         let (key, (entry, location)) = self.slices.remove_entry(&slice_key(name, slice))?;
-        (entry.dtype == full.dtype && entry.dims() == region.dims).then_some(Piece {
+        (entry.dtype == full.dtype && entry.dims() == &region.dims[..]).then_some(Piece {
             region,
             key,
             location,

@@ -43,7 +43,7 @@ fn restored(saved: &dyn SavedState, func: &Function, node: NodeId) -> Result<Vec
         let variable = VariableId::opened_by(func, node);
         if saved.restores(&variable) {
             let found = saved.variable(&variable)?;
-            weights.push(weight("saved value", found.label, found.value));
+            weights.push(weight("saved value", found.label.into(), found.value));
         }
     } else if may_open_resource(func, node)
         && let Some((keys, values)) = saved.table(&func[node])?

@@ -11,6 +11,7 @@ use graphfrost_ir::Tensor;
 use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c, FileRange};
 
 use super::Progress;
+use super::read_ahead::ReadAhead;
 use super::sink::Sink;
 use crate::rope::Strand;
 
@@ -57,7 +58,8 @@ pub(super) fn copy(strands: &[Strand<'_>], sink: &Sink, progress: Progress<'_>) 
     let (spans, work) = (cut(strands), Work { sink, done: 0.into(), total, progress });
     let parts = map_in_parallel(&spans, if sink.is_seekable() { MOST_THREADS } else { 1 }, || {
         let bytes = vec![0; total.min(CHUNK_BYTES as u64) as usize];
-        let mut buffer = Buffer { work: &work, bytes, filled: 0, offset: 0 };
+        let mut buffer =
+            Buffer { work: &work, bytes, filled: 0, offset: 0, ahead: ReadAhead::default() };
         move |span| buffer.copy_span(span)
     })?;
     verify_parts(parts.into_iter().flatten())
@@ -112,6 +114,7 @@ struct Buffer<'w> {
     bytes: Vec<u8>,
     filled: usize,
     offset: u64,
+    ahead: ReadAhead,
 }
 
 impl Buffer<'_> {
@@ -137,7 +140,7 @@ impl Buffer<'_> {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.put_with(bytes.len() as u64, |done, room| {
+        self.put_with(bytes.len() as u64, |done, room, _| {
             room.copy_from_slice(&bytes[done as usize..][..room.len()]);
             Ok(())
         })
@@ -145,8 +148,8 @@ impl Buffer<'_> {
 
     fn put_stored(&mut self, range: &FileRange, start: u64, len: u64) -> Result<Crc32c> {
         let mut crc = Crc32c::default();
-        self.put_with(len, |done, room| {
-            range.file().read_at(range.offset() + start + done, room)?;
+        self.put_with(len, |done, room, ahead| {
+            ahead.read_at(range.file(), range.offset() + start + done, room)?;
             if range.has_checksum() {
                 crc.update(room);
             }
@@ -159,14 +162,14 @@ impl Buffer<'_> {
     fn put_with(
         &mut self,
         len: u64,
-        mut fill: impl FnMut(u64, &mut [u8]) -> Result<()>,
+        mut fill: impl FnMut(u64, &mut [u8], &mut ReadAhead) -> Result<()>,
     ) -> Result<()> {
         let mut done = 0;
         while done < len {
             // Writes that end on a round offset let the kernel cache the file in large pages.
             let capacity = CHUNK_BYTES - (self.offset % CHUNK_BYTES as u64) as usize;
             let step = (len - done).min((capacity - self.filled) as u64) as usize;
-            fill(done, &mut self.bytes[self.filled..][..step])?;
+            fill(done, &mut self.bytes[self.filled..][..step], &mut self.ahead)?;
             self.filled += step;
             done += step as u64;
             if self.filled == capacity {

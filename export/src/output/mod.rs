@@ -5,6 +5,7 @@
 
 mod copy;
 mod folder;
+mod read_ahead;
 mod sink;
 mod stage;
 mod system;

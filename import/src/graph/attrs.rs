@@ -121,9 +121,9 @@ impl Interner {
     }
 
     /// Takes over what another, which read later nodes, has to warn of.
-    pub fn absorb(&mut self, later: Self) {
-        self.ref_type = self.ref_type.take().or(later.ref_type);
-        self.internal_key = self.internal_key.take().or(later.internal_key);
+    pub fn absorb(&mut self, later: &mut Self) {
+        self.ref_type = self.ref_type.take().or(later.ref_type.take());
+        self.internal_key = self.internal_key.take().or(later.internal_key.take());
     }
 
     pub fn warnings(self) -> impl Iterator<Item = String> {

@@ -62,8 +62,8 @@ pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> 
     Ok(Imported { module, warnings })
 }
 
-/// From this many nodes on, a second thread repays the cost of joining its half to the first.
-const SHARED_NODES: usize = 20_000;
+/// The nodes that two threads read between one meeting and the next. Fewer do not repay a thread.
+const ROUND_NODES: usize = 1 << 13;
 
 impl Importer {
     fn new(window: Window, module: Module) -> Self {
@@ -104,24 +104,35 @@ impl Importer {
         Ok(())
     }
 
-    /// Reads the halves of a large graph at once, unless a node may need a function's signature.
+    /// Two threads read a large graph, unless a node may need a function's signature. In each round
+    /// this one joins on what the other read in the last, and so takes the smaller share.
     fn graph_nodes(&mut self, spans: &[Span], body: &mut Body) -> Result<()> {
-        let is_shared = spans.len() >= SHARED_NODES && self.library.len() == 0;
-        if !is_shared {
-            return spans.iter().try_for_each(|&span| self.node(span, body));
+        if spans.len() < ROUND_NODES || self.library.len() > 0 {
+            return self.nodes(spans, body);
         }
-        let (first, second) = spans.split_at(spans.len() / 2);
         let mut other = Self::new(Window::new(self.window.file()), self.module.clone());
-        let mut rest = Body::new(Function::new("", BodyKind::Graph));
-        rest.func.reserve(second.len());
-        let (ours, theirs) = graphfrost_base::join(
-            || first.iter().try_for_each(|&span| self.node(span, body)),
-            || second.iter().try_for_each(|&span| other.node(span, &mut rest)),
-        );
-        ours.and(theirs)?;
-        self.interner.absorb(other.interner);
-        body.append(rest);
+        let apart = || Body::new(Function::new("", BodyKind::Graph));
+        let mut read_apart = apart();
+        for round in spans.chunks(ROUND_NODES) {
+            let (ours, theirs) = round.split_at(round.len() * 2 / 5);
+            let last = std::mem::replace(&mut read_apart, apart());
+            let (ours, theirs) = graphfrost_base::join(
+                || {
+                    body.append(last);
+                    self.nodes(ours, body)
+                },
+                || other.nodes(theirs, &mut read_apart),
+            );
+            ours.and(theirs)?;
+            self.interner.absorb(&mut other.interner);
+        }
+        body.append(read_apart);
         Ok(())
+    }
+
+    fn nodes(&mut self, spans: &[Span], body: &mut Body) -> Result<()> {
+        body.func.reserve(spans.len());
+        spans.iter().try_for_each(|&span| self.node(span, body))
     }
 
     /// In the library's order.

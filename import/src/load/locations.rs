@@ -12,9 +12,10 @@ use graphfrost_proto::tf::graph_debug_info::{FileLineCol, StackTrace};
 use super::Home;
 use crate::{Kind, ModelFile};
 
-/// Attaches the locations that `file` has for `module`, which is its graph number `index`.
-pub fn attach_locations(file: &ModelFile, index: usize, module: &mut Module) {
-    let own = file.meta_graphs()[index].debug_info().ok().flatten();
+/// Attaches the locations that `file` has for `module`, which was imported from it.
+pub fn attach_locations(file: &ModelFile, module: &mut Module) {
+    let own = module.stored.debug_info.as_ref();
+    let own = own.and_then(|info| GraphDebugInfo::decode(&*info.encoded).ok());
     let beside =
         (file.kind() == Kind::SavedModel).then(|| read_in(Home::of(file).folder())).flatten();
     for info in own.into_iter().chain(beside) {

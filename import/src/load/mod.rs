@@ -103,7 +103,7 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     roots.extend(init_ops.iter().map(String::as_str).chain(restore_op.as_deref()));
     let scope = if is_whole { Scope::All } else { Scope::ReachableFrom(&roots) };
     let Imported { mut module, mut warnings } = file.import(index, scope)?;
-    attach_locations(file, index, &mut module);
+    attach_locations(file, &mut module);
 
     let graph = graph_of(&module)?;
     if file.kind() == Kind::GraphDef {

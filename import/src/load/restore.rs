@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use graphfrost_base::{HashMap, HashSet, Result, limits};
+use graphfrost_base::{HashMap, HashSet, IndexMap, Result, limits};
 use graphfrost_ir::calls::Call;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Tensor, ValueId, op, order};
@@ -36,7 +36,7 @@ pub type Restored<T> = Result<T, String>;
 /// Every distinct way in which each resource is restored.
 #[derive(Default)]
 pub struct Restores {
-    pub variables: HashMap<VariableId, Vec<Restored<Read>>>,
+    pub variables: IndexMap<VariableId, Vec<Restored<Read>>>,
     /// The keys and the values of tables.
     pub resources: HashMap<ResourceId, Vec<Restored<[Read; 2]>>>,
 }
@@ -240,6 +240,7 @@ fn static_dims(shape: Tensor) -> Option<Vec<i64>> {
 fn add<T: PartialEq>(ways: &mut Vec<Restored<T>>, way: Restored<T>) {
     const KEPT: usize = 16;
     if ways.len() < KEPT && !ways.contains(&way) {
+        ways.reserve_exact(1);
         ways.push(way);
     }
 }

@@ -8,7 +8,7 @@ use graphfrost_base::{Background, Error, IndexMap, InputFile, Result, err, listi
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{FuncId, Module, Node, Tensor, Type};
+use graphfrost_ir::{FuncId, Module, Name, Node, Tensor, Type};
 use graphfrost_proto::tf;
 
 use super::Home;
@@ -245,16 +245,16 @@ impl Saved {
         Ok(value)
     }
 
-    fn label(&self, read: &Read, name: &str) -> Result<String> {
+    fn label(&self, read: &Read, name: &str) -> Result<Name> {
         if !is_object_key(&read.key) {
-            return Ok(name.to_owned());
+            return Ok(name.into());
         }
         let labels = cached(&self.labels, || {
             let ways =
                 self.keys()?.restores().into_iter().flat_map(|found| found.variables.values());
             Labels::new(self.checkpoint()?, ways.flatten().flatten().map(|read| &read.key))
         })?;
-        Ok(labels.of(&read.key, name).to_owned())
+        Ok(labels.of(&read.key, name).into())
     }
 }
 

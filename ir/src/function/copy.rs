@@ -1,7 +1,7 @@
 //! Copying nodes from one function into another.
 
 use super::{Function, Place};
-use crate::{IdMap, Node, NodeId, ValueId};
+use crate::{IdMap, NodeId, Type, ValueId};
 
 /// What each node and value of the source became. Seed it with whatever the copied nodes use
 /// from outside their own set.
@@ -29,23 +29,20 @@ impl Function {
         let mut next = 0;
         while let Some(&(node, place)) = pending.get(next) {
             next += 1;
-            let copy = self.add_node(place, Node::default(), &[], []);
-            self.copy_contents(source, node, copy, mapping);
+            let copy = self.add_node(place, source[node].clone(), &[], []);
+            self.copy_results(source, node, copy, mapping);
             copied.push((node, copy));
             for &region in source.regions(node) {
                 let block = self.push_region(copy);
                 for &param in source.block_params(region) {
-                    let new =
-                        self.push_block_param(block, source.ty(source.result(param, 0)).clone());
-                    self.copy_contents(source, param, new, mapping);
+                    let new = self.push_block_param(block, Type::UNKNOWN);
+                    self[new] = source[param].clone();
+                    self.copy_results(source, param, new, mapping);
                 }
-                self.copy_contents(
-                    source,
-                    source.terminator(region),
-                    self.terminator(block),
-                    mapping,
-                );
-                copied.push((source.terminator(region), self.terminator(block)));
+                let (old, new) = (source.terminator(region), self.terminator(block));
+                self[new] = source[old].clone();
+                self.copy_results(source, old, new, mapping);
+                copied.push((old, new));
                 pending.extend(source.block_nodes(region).map(|inner| (inner, Place::End(block))));
             }
         }
@@ -60,14 +57,13 @@ impl Function {
         }
     }
 
-    fn copy_contents(
+    fn copy_results(
         &mut self,
         source: &Function,
         node: NodeId,
         copy: NodeId,
         mapping: &mut Mapping,
     ) {
-        self[copy] = source[node].clone();
         mapping.nodes.insert(node, copy);
         for &result in source.results(node) {
             let value = self.result_at(copy, source.port(result));

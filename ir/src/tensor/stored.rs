@@ -6,6 +6,7 @@ use crc_fast::{CrcAlgorithm, Digest};
 use graphfrost_base::{Error, InputFile, Position, Result, err, foreign, quoted};
 
 use super::Stream;
+use crate::Name;
 
 /// A running CRC32C, in hardware where there is any.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +42,7 @@ pub struct FileRange {
     offset: u64,
     len: u64,
     checksum: Option<u32>,
-    name: Arc<str>,
+    name: Name,
 }
 
 impl FileRange {

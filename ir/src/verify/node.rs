@@ -4,11 +4,12 @@ use graphfrost_base::{Result, count, err, quoted};
 use graphfrost_proto::tf::OpDef;
 
 use crate::calls::{self, Call, CallKind};
-use crate::{Function, Module, NodeId, signature, variable};
+use crate::{DType, Function, Module, NodeId, signature, variable};
 
 pub(super) fn check(module: &Module, func: &Function, node: NodeId) -> Result<()> {
     if let Some(def) = module.op_def(func.op(node)) {
-        check_signature(func, node, def)?;
+        check_counts(func, node, def)?;
+        check_operand_dtypes(func, node, def)?;
     }
     match func.op(node) {
         "Const" => check_constant(func, node),
@@ -21,7 +22,7 @@ pub(super) fn check(module: &Module, func: &Function, node: NodeId) -> Result<()
     }
 }
 
-fn check_signature(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
+fn check_counts(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
     let (attrs, operands) = (&func[node].attrs, func.operands(node));
     let mismatch = |has, noun, expected: String| {
         err!(Invalid, "{} has {}, but {expected}", func.describe(node), count(has, noun))
@@ -47,22 +48,28 @@ fn check_signature(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
             _ => {}
         }
     }
-    let declared = signature::declared_types(def, &def.input_arg, attrs)
-        .filter(|types| types.len() == operands.len());
-    for (index, (&operand, expected)) in
-        operands.iter().zip(declared.unwrap_or_default()).enumerate()
-    {
-        if let (Some(found), Some(expected)) = (func.ty(operand).dtype, expected.dtype)
-            && found != expected
-        {
-            let (user, source) = (func.describe(node), func.describe(func.producer(operand)));
-            return Err(err!(
-                Invalid,
-                "input {index} of {user} must be {expected}, but {source} gives {found}"
-            ));
-        }
-    }
     Ok(())
+}
+
+fn check_operand_dtypes(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
+    let (args, attrs, operands) = (&def.input_arg, &func[node].attrs, func.operands(node));
+    let check = |(index, expected): (usize, Option<DType>)| {
+        let (Some(found), Some(expected)) = (func.ty(operands[index]).dtype, expected) else {
+            return Ok(());
+        };
+        if found == expected {
+            return Ok(());
+        }
+        let (user, source) = (func.describe(node), func.describe(func.producer(operands[index])));
+        Err(err!(Invalid, "input {index} of {user} must be {expected}, but {source} gives {found}"))
+    };
+    if args.iter().all(|arg| signature::length_attr(arg).is_none()) {
+        let expected = args.iter().map(|arg| signature::declared_dtype(def, arg, attrs));
+        return expected.enumerate().try_for_each(check);
+    }
+    let declared = signature::declared_types(def, args, attrs);
+    let declared = declared.filter(|types| types.len() == operands.len()).unwrap_or_default();
+    declared.iter().map(|ty| ty.dtype).enumerate().try_for_each(check)
 }
 
 fn check_constant(func: &Function, node: NodeId) -> Result<()> {

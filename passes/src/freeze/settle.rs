@@ -1,13 +1,13 @@
 //! The heart of freezing. A frozen variable can decide a branch that holds the only write to
 //! another, so the passes repeat until nothing changes.
 
-use graphfrost_base::{HashSet, Result};
+use graphfrost_base::{IndexSet, Result};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Initial, Module, Name, key};
 
 use super::graph_of;
 use super::starts::Starts;
-use crate::analysis::resources::{Resource, Resources};
+use crate::analysis::resources::Resources;
 use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
 use crate::variables::drop_unseen_writes::{self, DroppedWrite};
 use crate::variables::{
@@ -52,11 +52,12 @@ impl<'a> Settler<'a> {
     }
 
     fn freeze_read_only(&mut self, module: &mut Module, context: &mut Context) -> Result<Changed> {
-        let freezable = read_only_variables(module, self.starts)?;
+        let resources = Resources::of(module)?;
+        let freezable = read_only_variables(module, &resources, self.starts);
         if freezable.is_empty() {
             return Ok(Changed::No);
         }
-        lift(module, self.starts, &freezable, &freezable, context)?;
+        lift(module, resources, self.starts, &freezable, &freezable, context)?;
         context
             .run(optimize_globals::PASS.name, module, |module, _| optimize_globals::run(module))?;
         self.frozen.extend(module.globals.iter().map(|(symbol, global)| match &global.value {
@@ -68,7 +69,7 @@ impl<'a> Settler<'a> {
         })?;
         // A handle that cannot be promoted stays, and must not keep the loop going.
         let remains = |variable: &VariableId| freezable.contains(variable);
-        Ok((opened_variables(module).filter(remains).collect::<HashSet<_>>().len()
+        Ok((opened_variables(module).filter(remains).collect::<IndexSet<_>>().len()
             < freezable.len())
         .into())
     }
@@ -93,13 +94,14 @@ pub fn simplify(module: &mut Module, context: &mut Context) -> Result<()> {
 /// Makes global tensors of the `wanted` variables. Those that are refs must be `read_only` too.
 pub fn lift(
     module: &mut Module,
+    resources: Resources,
     starts: &Starts,
-    wanted: &HashSet<VariableId>,
-    read_only: &HashSet<VariableId>,
+    wanted: &IndexSet<VariableId>,
+    read_only: &IndexSet<VariableId>,
     context: &mut Context,
 ) -> Result<()> {
     context.run(readonly_references::PASS.name, module, |module, _| {
-        readonly_references::run(module, &|found| read_only.contains(found))
+        readonly_references::run_with(module, resources, &|found| read_only.contains(found))
     })?;
     context.run(promote_var_handles::PASS.name, module, |module, _| {
         promote_var_handles::run(module, &|found| wanted.contains(found))
@@ -141,14 +143,17 @@ fn has_variables(module: &Module) -> bool {
 }
 
 /// The variables that have a value and keep it.
-fn read_only_variables(module: &Module, starts: &Starts) -> Result<HashSet<VariableId>> {
-    let resources = Resources::of(module)?;
+fn read_only_variables(
+    module: &Module,
+    resources: &Resources,
+    starts: &Starts,
+) -> IndexSet<VariableId> {
     let is_read_only = resources[graph_of(module)].read_only();
-    Ok(opened_variables(module)
+    opened_variables(module)
         .filter(|variable| {
-            is_read_only(&Resource::Variable(variable.clone().into()))
+            is_read_only(&variable.into())
                 && !starts.is_spared(variable)
                 && starts.get(variable).is_ok()
         })
-        .collect())
+        .collect()
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use graphfrost_base::{HashMap, HashSet, Result, count, err};
+use graphfrost_base::{HashMap, HashSet, IndexMap, Result, count, err};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Initial, Module, Name, Tensor, names};
@@ -43,7 +43,7 @@ impl Start {
 /// A failure is kept until the variable turns out to be needed.
 pub struct Starts<'a> {
     pub loaded: &'a Loaded,
-    saved: RefCell<HashMap<VariableId, Result<Start>>>,
+    saved: RefCell<IndexMap<VariableId, Result<Start>>>,
     set_by_init: HashMap<VariableId, Result<Start>>,
     spared: HashSet<VariableId>,
 }

@@ -1,14 +1,14 @@
 //! A loaded model as a `tf_saved_model` module, for `opt`: each signature an exported function, each
 //! variable a global tensor, each asset a bound input and the init op an initializer.
 
-use graphfrost_base::{HashSet, Result};
+use graphfrost_base::{IndexSet, Result};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Attr, FuncId, Module, key, names, verify};
 
 use super::select::Source;
 use super::starts::Starts;
 use super::{Settings, assets, graph_of, init, settle};
-use crate::analysis::resources::{Resource, Resources};
+use crate::analysis::resources::Resources;
 use crate::graph::prune;
 use crate::{Context, edit};
 
@@ -32,14 +32,14 @@ pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module
     prune::run(&mut module)?;
 
     let starts = Starts::new(loaded);
-    let saved: HashSet<_> =
+    let saved: IndexSet<_> =
         settle::opened_variables(&module).filter(|variable| starts.get(variable).is_ok()).collect();
     let (resources, mut read_only) = (Resources::of(&module)?, saved.clone());
     for id in module.function_ids() {
         let is_read_only = resources[id].read_only();
-        read_only.retain(|variable| is_read_only(&Resource::Variable(variable.clone().into())));
+        read_only.retain(|variable| is_read_only(&variable.into()));
     }
-    settle::lift(&mut module, &starts, &saved, &read_only, context)?;
+    settle::lift(&mut module, resources, &starts, &saved, &read_only, context)?;
     for id in module.function_ids() {
         bind_assets(&mut module, id);
     }

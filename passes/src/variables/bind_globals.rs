@@ -3,7 +3,7 @@
 //! Takes the exported functions of a SavedModel module, after `promote-var-handles-to-args`.
 //! Arguments for one variable share one global.
 
-use graphfrost_base::{HashMap, Result};
+use graphfrost_base::{IndexMap, Result};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, Type, key};
 
@@ -15,7 +15,8 @@ pub const NAME: &str = "bind-global-tensors";
 pub type Lookup<'a> = &'a mut dyn FnMut(&mut Module, &VariableId) -> Result<(Name, Initial)>;
 
 pub fn run(module: &mut Module, lookup: Lookup) -> Result<Changed> {
-    let mut symbols = HashMap::<VariableId, Name>::default();
+    // The index of each variable's global.
+    let mut bound = IndexMap::<VariableId, usize>::default();
     let exported: Vec<_> =
         module.functions().filter(|(_, func)| func.is_exported()).map(|(id, _)| id).collect();
     for id in exported {
@@ -25,25 +26,27 @@ pub fn run(module: &mut Module, lookup: Lookup) -> Result<Changed> {
             let Some(variable) = VariableId::recorded_in(attrs).filter(|_| is_unbound) else {
                 continue;
             };
-            if !symbols.contains_key(&variable) {
-                let ty = module[id].ty(handle).stored().unwrap_or_default();
-                let (wanted, value) = lookup(module, &variable)?;
-                let symbol = module.free_symbol(wanted);
-                module.globals.insert(
-                    symbol.clone(),
-                    GlobalTensor {
-                        ty,
-                        value: Some(value),
-                        is_mutable: true,
-                        exported_names: Vec::new(),
-                    },
-                );
-                symbols.insert(variable.clone(), symbol);
-            }
-            let ty = Type::handle_to(module.globals[&symbols[&variable]].ty.clone());
+            let index = match bound.get(&variable) {
+                Some(&index) => index,
+                None => {
+                    let ty = module[id].ty(handle).stored().unwrap_or_default();
+                    let (wanted, value) = lookup(module, &variable)?;
+                    bound.insert(variable, module.globals.len());
+                    add_global(module, wanted, ty, value)
+                }
+            };
+            let (symbol, global) = module.globals.get_index(index).expect("none is removed");
+            let (symbol, ty) = (Attr::func(symbol), Type::handle_to(global.ty.clone()));
             module[id].set_type(handle, ty);
-            module[id][param].attrs.set(key::BOUND_INPUT, Attr::func(&symbols[&variable]));
+            module[id][param].attrs.set(key::BOUND_INPUT, symbol);
         }
     }
-    Ok((!symbols.is_empty()).into())
+    Ok((!bound.is_empty()).into())
+}
+
+fn add_global(module: &mut Module, wanted: Name, ty: Type, value: Initial) -> usize {
+    let symbol = module.free_symbol(wanted);
+    let global =
+        GlobalTensor { ty, value: Some(value), is_mutable: true, exported_names: Vec::new() };
+    module.globals.insert_full(symbol, global).0
 }

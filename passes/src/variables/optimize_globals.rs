@@ -3,7 +3,7 @@
 //! Takes a SavedModel module with either kind of body, and leaves any other alone. An exported
 //! global stays mutable, since code outside may assign it.
 
-use graphfrost_base::{HashSet, Result};
+use graphfrost_base::{HashSet, IndexSet, Result};
 use graphfrost_ir::{Initial, Module, Name, Type};
 
 use super::bound_inputs;
@@ -42,7 +42,7 @@ pub fn run(module: &mut Module) -> Result<Changed> {
         }
     }
 
-    let mut bound = HashSet::default();
+    let mut bound = IndexSet::default();
     for id in module.function_ids() {
         let mut unused = HashSet::default();
         for (index, symbol) in bound_inputs(&module[id]).collect::<Vec<_>>() {

@@ -31,7 +31,8 @@ type Arguments = IndexMap<VariableId, (Node, Type)>;
 
 #[derive(Default)]
 struct Plan {
-    handles: Vec<(NodeId, VariableId)>,
+    /// Each with the index of its variable in `arguments`.
+    handles: Vec<(NodeId, usize)>,
     arguments: Arguments,
     /// The calls that are to pass some of them down.
     calls: Vec<(NodeId, Call)>,
@@ -71,14 +72,14 @@ fn plan(
                 && !(is_called && variable.is_anonymous())
                 && wanted(&variable)
             {
-                add_argument(
+                let index = add_argument(
                     &mut plan.arguments,
                     &variable,
                     &func[node],
                     func.ty(func.result(node, 0)),
                 )
                 .map_err(|error| func.blame(node, error))?;
-                plan.handles.push((node, variable));
+                plan.handles.push((node, index));
             }
         } else if let Some(call) = calls.remove(&node).filter(|call| {
             call.callees.iter().any(|callee| !plans[callee.func].arguments.is_empty())
@@ -106,14 +107,16 @@ fn plan(
     Ok(plan)
 }
 
+/// Returns the variable's index.
 fn add_argument(
     arguments: &mut Arguments,
     variable: &VariableId,
     handle: &Node,
     ty: &Type,
-) -> Result<()> {
-    let (_, known) =
-        arguments.entry(variable.clone()).or_insert_with(|| (handle.clone(), ty.clone()));
+) -> Result<usize> {
+    let entry = arguments.entry(variable.clone());
+    let index = entry.index();
+    let (_, known) = entry.or_insert_with(|| (handle.recast(variable::HANDLE_OP), ty.clone()));
     match (known.subtype(), ty.subtype()) {
         (Some(first), Some(other))
             if first.dtype != other.dtype || !first.shape.is_compatible_with(&other.shape) =>
@@ -124,7 +127,7 @@ fn add_argument(
             )
             .help("give different variables different shared_names"))
         }
-        _ => Ok(()),
+        _ => Ok(index),
     }
 }
 
@@ -148,41 +151,33 @@ pub(crate) fn push_argument(
     func.result(param, 0)
 }
 
-/// Returns the argument for each variable.
-fn take_arguments(
-    func: &mut Function,
-    plan: &Plan,
-    is_called: bool,
-) -> HashMap<VariableId, ValueId> {
+/// Returns the value for each of the plan's arguments.
+fn take_arguments(func: &mut Function, plan: &Plan, is_called: bool) -> Vec<ValueId> {
     // Callers rely on a callee's having one new argument for each variable.
     let existing = func
         .params()
         .iter()
         .filter(|&&param| !is_called && func.ty(func.result(param, 0)).is_handle());
-    let mut arguments: HashMap<_, _> = existing
+    let existing: HashMap<_, _> = existing
         .filter_map(|&param| {
             Some((VariableId::recorded_in(&func[param].attrs)?, func.result(param, 0)))
         })
         .collect();
-    for (variable, handle) in &plan.arguments {
-        arguments.entry(variable.clone()).or_insert_with(|| push_argument(func, variable, handle));
-    }
-    arguments
+    let take = |(variable, handle)| {
+        existing.get(variable).copied().unwrap_or_else(|| push_argument(func, variable, handle))
+    };
+    plan.arguments.iter().map(take).collect()
 }
 
 /// An argument has no inputs, so something else must wait for whatever a handle waited for.
-fn replace_handles(
-    func: &mut Function,
-    plan: &Plan,
-    arguments: &HashMap<VariableId, ValueId>,
-) -> Result<()> {
+fn replace_handles(func: &mut Function, plan: &Plan, arguments: &[ValueId]) -> Result<()> {
     let waits = |func: &Function, handle: NodeId| func.controls(handle).len() > 0;
     let is_framed = plan.handles.iter().any(|&(handle, _)| waits(func, handle))
         && edit::has_v1_control_flow(func);
     let frames = if is_framed { Frames::of(func)? } else { Frames::default() };
     let loops: Vec<_> =
         plan.handles.iter().map(|&(handle, _)| frames.entrances(func, handle)).collect();
-    for (&(handle, ref variable), entrances) in plan.handles.iter().zip(loops) {
+    for (&(handle, variable), entrances) in plan.handles.iter().zip(loops) {
         if is_framed && waits(func, handle) {
             stand_in(func, handle, arguments[variable], &entrances);
         } else {
@@ -213,7 +208,7 @@ fn pass_down(
     call: &Call,
     plans: &Table<FuncId, Plan>,
     callers: &Table<FuncId, Vec<CallSite>>,
-    handles: &HashMap<VariableId, ValueId>,
+    handles: &[ValueId],
 ) {
     let passed: Arguments =
         call.callees.iter().flat_map(|callee| plans[callee.func].arguments.clone()).collect();
@@ -227,9 +222,11 @@ fn pass_down(
     }
     let func = &mut module[id];
     for variable in passed.keys() {
-        func.push_operand(node, handles[variable]);
+        let index = plans[id].arguments.get_index_of(variable);
+        let handle = handles[index.expect("a caller takes all that it passes down")];
+        func.push_operand(node, handle);
         if call.kind == CallKind::Loop {
-            let ty = func.ty(handles[variable]).clone();
+            let ty = func.ty(handle).clone();
             edit::edit_output_shapes(func, node, |shapes| shapes.push(ty.shape.clone()));
             func.push_result(node, ty);
         }

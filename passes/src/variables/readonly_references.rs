@@ -4,7 +4,9 @@
 //! An `Identity` becomes the read, and any other consumer gets a scaffold read. A variable is named
 //! by its `shared_name`, else by its node, and only else by `_class`, which merely tells of colocation.
 
-use graphfrost_base::{Error, HashSet, Result, err, quoted};
+use std::cell::LazyCell;
+
+use graphfrost_base::{Error, HashSet, IndexSet, Result, err, quoted};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, Builder, FuncId, Function, Module, NodeId, Type, ValueId, op, signature,
@@ -21,23 +23,26 @@ pub const PASS: Pass = Pass {
     tensorflow_name: Some("tf-readonly-references-to-resources"),
     summary: "Turn ref variables that nothing writes into resource variables",
     options: &[],
-    run: |module, _, _| run(module, &|_| true),
+    run: |module, _, _| run(module),
 };
 
-/// Converts the variables that `wanted` takes, and refuses if one of those is written.
-pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
-    if !module
-        .functions()
-        .any(|(_, func)| func.nodes().any(|node| variable::is_ref_op(func.op(node))))
-    {
+/// Refuses if a ref variable is written.
+pub fn run(module: &mut Module) -> Result<Changed> {
+    let has_refs = |func: &Function| func.nodes().any(|node| variable::is_ref_op(func.op(node)));
+    if !module.functions().any(|(_, func)| has_refs(func)) {
         return Ok(Changed::No);
     }
-    let resources = Resources::of(module)?;
+    run_with(module, Resources::of(module)?, &|_| true)
+}
+
+/// Converts only the variables that `wanted` takes. The `resources` are no longer true afterwards.
+pub fn run_with(module: &mut Module, resources: Resources, wanted: Filter) -> Result<Changed> {
     let mut plans = Vec::new();
     for id in module.function_ids() {
         plans.push((id, plan(module, &resources[id], id, wanted)?));
     }
     check_unwritten(module, &resources, &plans)?;
+    drop(resources);
 
     let changed = plans.iter().any(|(_, plan)| !plan.variables.is_empty());
     for (id, plan) in plans {
@@ -52,12 +57,12 @@ struct Plan {
     variables: Vec<(NodeId, VariableId)>,
     /// The refs that become handles.
     refs: Vec<ValueId>,
+    converted: IndexSet<Resource>,
 }
 
 fn plan(module: &Module, facts: &Facts, id: FuncId, wanted: Filter) -> Result<Plan> {
     let func = &module[id];
-    let (mut plan, mut converted, mut guessed) =
-        (Plan::default(), HashSet::default(), HashSet::default());
+    let (mut plan, mut guessed) = (Plan::default(), HashSet::default());
     for node in func.nodes().filter(|&node| variable::is_ref_op(func.op(node))) {
         let mut variable = VariableId::opened_by(func, node);
         if !wanted(&variable) {
@@ -76,15 +81,16 @@ fn plan(module: &Module, facts: &Facts, id: FuncId, wanted: Filter) -> Result<Pl
                 return Err(func.blame(node, error).help("give each a shared_name"));
             }
         }
-        converted.extend(facts.targets(func.result(node, 0)));
+        plan.converted.extend(facts.targets(func.result(node, 0)).iter().cloned());
         plan.variables.push((node, variable));
     }
-    for &value in facts
-        .values
-        .iter()
-        .filter(|&&value| facts.targets(value).iter().any(|target| converted.contains(target)))
-    {
-        if !facts.targets(value).iter().all(|target| converted.contains(target)) {
+    for &value in &facts.values {
+        let targets = facts.targets(value);
+        let converted = targets.iter().filter(|&target| plan.converted.contains(target)).count();
+        if converted == 0 {
+            continue;
+        }
+        if converted < targets.len() {
             let node = func.producer(value);
             let error = err!(
                 Refused,
@@ -121,10 +127,9 @@ fn name_from_class(func: &Function, node: NodeId) -> Result<String> {
 
 /// A variable is converted everywhere or nowhere, so no function may write it.
 fn check_unwritten(module: &Module, resources: &Resources, plans: &[(FuncId, Plan)]) -> Result<()> {
-    let converted: HashSet<_> = plans
-        .iter()
-        .flat_map(|(id, plan)| plan.refs.iter().flat_map(|&value| resources[*id].targets(value)))
-        .collect();
+    let converted = LazyCell::new(|| {
+        plans.iter().flat_map(|(_, plan)| &plan.converted).collect::<HashSet<_>>()
+    });
     for (id, func) in module.functions() {
         let facts = &resources[id];
         if let Some(access) = facts

@@ -60,7 +60,7 @@ fn table_of(model: &Loaded, name: &str) -> Result<Option<(Tensor, Tensor)>> {
 fn all_values(model: &Loaded) -> Vec<(String, Vec<f32>, bool)> {
     let variables = declared_variables(&model.module).into_keys();
     let saved = variables.map(|variable| model.saved.variable(&variable).unwrap());
-    saved.map(|saved| (saved.label, floats(&saved.value), saved.is_guess)).collect()
+    saved.map(|saved| (saved.label.into(), floats(&saved.value), saved.is_guess)).collect()
 }
 
 #[test]

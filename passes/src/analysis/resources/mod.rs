@@ -30,6 +30,12 @@ pub enum Resource {
     Other(Site),
 }
 
+impl From<&VariableId> for Resource {
+    fn from(variable: &VariableId) -> Self {
+        Self::Variable(Rc::new(variable.clone()))
+    }
+}
+
 /// A node of the module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
@@ -50,7 +56,9 @@ pub struct Access {
 /// What is known of one function.
 #[derive(Debug, Default)]
 pub struct Facts {
-    targets: Table<ValueId, SmallVec<[Resource; 1]>>,
+    /// Where a value is in `values`, and so in `targets`. Most values are in neither.
+    positions: Table<ValueId, Option<u32>>,
+    targets: Vec<SmallVec<[Resource; 1]>>,
     /// The values that have targets, in the order found.
     pub values: Vec<ValueId>,
     pub accesses: Vec<Access>,
@@ -70,7 +78,7 @@ struct Summary {
 impl Facts {
     /// What a value may stand for; nothing, unless it is a handle or a ref.
     pub fn targets(&self, value: ValueId) -> &[Resource] {
-        &self.targets[value]
+        self.positions[value].map_or(&[], |position| &self.targets[position as usize])
     }
 
     /// The distinct effects on a resource, here or in a callee, each with an op that has it.

@@ -6,6 +6,7 @@ use graphfrost_base::{HashSet, IndexMap, IndexSet};
 use graphfrost_ir::calls::{self, Call, CallKind};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Use, ValueId};
+use smallvec::SmallVec;
 
 use super::{Access, Facts, Resource, Resources, Site};
 use crate::analysis::effects::{self, Effect};
@@ -211,7 +212,11 @@ impl Tracer<'_> {
     }
 
     fn reach(&mut self, value: ValueId, resource: Resource) {
-        let targets = &mut self.facts.targets[value];
+        let position = *self.facts.positions[value].get_or_insert_with(|| {
+            self.facts.targets.push(SmallVec::new());
+            self.facts.values.len() as u32
+        });
+        let targets = &mut self.facts.targets[position as usize];
         match targets.first() {
             None => self.facts.values.push(value),
             Some(first) if *first == resource || !self.seen.insert((value, resource.clone())) => {

@@ -46,7 +46,7 @@ pub(super) fn run(module: &mut Module) -> Result<Changed> {
         changed |= (!plan.variables.is_empty()).into();
         plan.apply(&mut module[id]);
     }
-    changed |= readonly_references::run(module, &|_| true)?;
+    changed |= readonly_references::run(module)?;
     Ok(changed)
 }
 

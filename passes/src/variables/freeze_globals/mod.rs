@@ -10,7 +10,7 @@
 mod plan;
 mod rewrite;
 
-use graphfrost_base::{HashSet, Result, err, quoted};
+use graphfrost_base::{IndexSet, Result, err, quoted};
 use graphfrost_ir::{FuncId, Module, Table};
 
 use super::bound_inputs;
@@ -33,7 +33,7 @@ pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
         return Ok(Changed::No);
     }
     let resources = Resources::of(module)?;
-    let bound: HashSet<_> = module
+    let bound: IndexSet<_> = module
         .functions()
         .flat_map(|(_, func)| bound_inputs(func))
         .map(|(_, symbol)| symbol)

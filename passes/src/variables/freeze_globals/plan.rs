@@ -1,7 +1,7 @@
 //! Works out, from the top down, what each function must become for each way it is called.
 //! Everything that can fail is here.
 
-use graphfrost_base::{Error, HashMap, IndexMap, Result, err, limits, listing, quoted};
+use graphfrost_base::{Error, IndexMap, Result, err, limits, listing, quoted};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{
     BodyKind, FuncId, Function, Initial, Module, Name, NodeId, Table, Type, ValueId,
@@ -23,6 +23,7 @@ pub struct Binding {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     pub func: FuncId,
+    /// In order.
     pub params: Vec<(usize, Binding)>,
     /// The results that the caller has no more need for, in order.
     pub dropped_results: Vec<usize>,
@@ -65,7 +66,7 @@ pub fn instances(module: &Module, resources: &Resources) -> Result<IndexMap<Key,
             module,
             func: &module[key.func],
             facts: &resources[key.func],
-            params: key.params.iter().cloned().collect(),
+            params: &key.params,
         };
         instances[next] = planner.plan(key.func, &mut instances)?;
         next += 1;
@@ -134,12 +135,13 @@ struct Planner<'a> {
     module: &'a Module,
     func: &'a Function,
     facts: &'a Facts,
-    params: HashMap<usize, Binding>,
+    params: &'a [(usize, Binding)],
 }
 
 impl Planner<'_> {
     fn plan(&self, id: FuncId, instances: &mut IndexMap<Key, Instance>) -> Result<Instance> {
         let mut instance = Instance::default();
+        instance.bindings.reserve(self.params.len());
         for &value in &self.facts.values {
             instance.bindings.extend(self.binding(value)?.map(|binding| (value, binding)));
         }
@@ -160,7 +162,8 @@ impl Planner<'_> {
     }
 
     fn frozen(&self, resource: &Resource) -> Option<&Binding> {
-        if let Resource::Param(index) = resource { self.params.get(index) } else { None }
+        let Resource::Param(index) = resource else { return None };
+        Some(&self.params[self.params.binary_search_by_key(index, |&(index, _)| index).ok()?].1)
     }
 
     fn binding(&self, value: ValueId) -> Result<Option<Binding>> {

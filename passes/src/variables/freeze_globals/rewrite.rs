@@ -1,6 +1,6 @@
 //! Carries out the plan for one function. Nothing here can fail.
 
-use graphfrost_base::{HashMap, HashSet, IndexMap};
+use graphfrost_base::{IndexMap, IndexSet};
 use graphfrost_ir::{
     Attr, BodyKind, Builder, Function, GlobalTensor, Initial, Name, Node, NodeId, Place, Tensor,
     Type, ValueId, key, op,
@@ -65,7 +65,7 @@ fn retype(func: &mut Function, instance: &Instance) {
     for (&value, binding) in &instance.bindings {
         func.set_type(value, binding.ty.clone());
     }
-    let producers: HashSet<_> =
+    let producers: IndexSet<_> =
         instance.bindings.keys().map(|&value| func.producer(value)).collect();
     for node in producers {
         edit::refresh_attrs(func, node);
@@ -85,9 +85,9 @@ fn make_constants(
     func: &mut Function,
     key: &Key,
     globals: &IndexMap<Name, GlobalTensor>,
-) -> HashMap<Name, ValueId> {
+) -> IndexMap<Name, ValueId> {
     let (mut constants, mut replaced, mut place) =
-        (HashMap::default(), HashSet::default(), func.start());
+        (IndexMap::default(), vec![false; func.params().len()], func.start());
     for (index, binding) in &key.params {
         let Some((symbol, value)) = binding
             .global
@@ -102,7 +102,7 @@ fn make_constants(
             let constant = materialize(
                 func,
                 place,
-                &Node { device, ..func[param].clone() },
+                &Node { device, ..func[param].recast("Const") },
                 value,
                 &binding.ty,
             );
@@ -111,9 +111,9 @@ fn make_constants(
         });
         func.replace_all_uses(func.result(param, 0), constant);
         func.redirect_control_users(param, &[func.producer(constant)]);
-        replaced.insert(*index);
+        replaced[*index] = true;
     }
-    func.retain_params(|index| !replaced.contains(&index));
+    func.retain_params(|index| !replaced[index]);
     constants
 }
 
