@@ -78,12 +78,13 @@ pub fn convert(
         Model::Protobuf(file) => read(&file, options, to_mlir)?,
         Model::Mlir(source) => {
             let mut module = source.module()?;
-            let lowered = if to_mlir {
-                Ok(Vec::new())
-            } else {
-                text::lower(&mut module).map(|(_, warnings)| warnings)
-            };
-            (module.into(), lowered.map_err(|error| error.in_file(opened.input.path()))?)
+            let flags = [("--tags", options.tags.is_some())];
+            let mut warnings = Vec::from_iter(files::without_effect(&flags, text::ON_TEXT));
+            if !to_mlir {
+                let lowered = text::lower(&mut module);
+                warnings.extend(lowered.map_err(|error| error.in_file(opened.input.path()))?.1);
+            }
+            (module.into(), warnings)
         }
     };
     let mut outputs = Outputs::new();

@@ -91,7 +91,7 @@ impl Opened {
     ) -> Result<()> {
         let file = match &self.model {
             Model::Protobuf(file) => file,
-            Model::Mlir(source) => return source.load(request).map(|loaded| visit(loaded, None)),
+            Model::Mlir(source) => return source.load_each(request, |loaded| visit(loaded, None)),
         };
         let chosen =
             request.tags.as_deref().map(|tags| import::tagged(file, Some(tags))).transpose()?;
@@ -112,6 +112,12 @@ impl Opened {
         loaded.warnings.splice(..0, self.notes.clone());
         Ok(loaded)
     }
+}
+
+/// A warning for each of `flags` that was given, but can do nothing under this `condition`.
+pub fn without_effect(flags: &[(&str, bool)], condition: &str) -> impl Iterator<Item = String> {
+    let given = flags.iter().filter(|(_, is_given)| *is_given);
+    given.map(move |(flag, _)| format!("{flag} has no effect {condition}"))
 }
 
 /// Stages `container` at `path`, in the format that the name's ending asks for. Returns warnings.

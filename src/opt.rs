@@ -115,7 +115,15 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
     let run = || {
         let mut modules = match opened.model {
             Model::Protobuf(file) => vec![load(&file, options, &mut context)?],
-            Model::Mlir(source) => source.modules()?,
+            Model::Mlir(source) => {
+                let flags = [
+                    ("--tags", options.tags.is_some()),
+                    ("--signature", options.signature.is_some()),
+                    ("--checkpoint", options.checkpoint.is_some()),
+                ];
+                context.warnings.extend(files::without_effect(&flags, text::ON_TEXT));
+                source.modules()?
+            }
         };
         modules.iter_mut().try_for_each(|module| pipeline.run(module, &mut context))?;
         report.warnings.extend(context.warnings);
@@ -166,6 +174,9 @@ fn deliver(
                 err!(Usage, "a GraphDef cannot hold the file's {} modules", modules.len())
                     .help("write to a name that ends in .mlir")
             })?;
+            let PrintOptions { locations, elide_tensors, .. } = options.print;
+            let flags = [("--no-locations", !locations), ("--elide-tensors", elide_tensors)];
+            report.warnings.extend(files::without_effect(&flags, "on a GraphDef"));
             report.warnings.extend(text::lower(&mut module)?.1);
             report.warnings.extend(files::save(outputs, path, &module.into(), &|_, _| {})?);
         }

@@ -30,7 +30,8 @@ pub const EXTERNAL_FILES: usize = 30_000;
 /// Outputs that a node may declare through a count attribute such as `num_split`.
 pub const NODE_OUTPUTS: usize = 1 << 20;
 
-/// Outputs that all the nodes of a graph may declare, beyond one for each byte of its file.
+/// Outputs that all the nodes of a graph may declare, beyond one for each byte of its file. They
+/// may take as many inputs by naming whole lists.
 pub const DECLARED_OUTPUTS: u64 = 1 << 21;
 
 /// Functions calling one another, from the graph down.

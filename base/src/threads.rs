@@ -40,9 +40,11 @@ pub fn join<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Se
 
 /// A value that another thread is working out. Its first use waits for it.
 pub struct Background<T> {
-    wait: Cell<Option<Box<dyn FnOnce() -> Option<T> + Send>>>,
+    wait: Cell<Option<Wait<T>>>,
     value: OnceCell<T>,
 }
+
+type Wait<T> = Box<dyn FnOnce() -> Option<T> + Send>;
 
 impl<T: Send + 'static> Background<T> {
     pub fn new(work: impl FnOnce() -> T + Send + 'static) -> Self {

@@ -1,12 +1,14 @@
-//! Gathers what the comparisons of several signatures find into one report, each change once.
+//! Gathers what the comparisons of several signatures find into one report.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, quoted};
+use graphfrost_base::{HashMap, IndexMap, IndexSet, Result, escaped, quoted};
 use graphfrost_ir::Tensor;
+use graphfrost_proto::Message;
 
 use crate::changes::{Change, Matched, WeightPair, name_of, op_of, same_type};
-use crate::origin::Origin;
+use crate::repeats::Reported;
 use crate::report::{Detail, Entry, Kind, Report, Verdict};
 use crate::weights::{self, Elements};
 use crate::{Interface, Options, Program, graph, matching, on_both, picture};
@@ -15,9 +17,8 @@ pub struct Comparison {
     options: Options,
     report: Report,
     warnings: IndexSet<String>,
-    /// How often each change has been reported, with the functions left out of its origins:
-    /// every signature has its own trace of a layer.
-    reported: HashMap<Identity, usize>,
+    reported: Reported,
+    compares_weights: bool,
     /// What is known already of tensors on disk, by where they are.
     compared: HashMap<[(PathBuf, u64, u64); 2], Elements>,
 }
@@ -30,21 +31,18 @@ pub struct NamedTensor {
     pub tensor: Tensor,
 }
 
-/// What makes two entries one change.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Identity {
-    kind: Kind,
-    op: String,
-    origins: [Option<Origin>; 2],
-    details: Vec<Detail>,
-    elements: Option<(u64, Option<u64>)>,
-}
-
 impl Comparison {
     /// `names` are what the report calls the two sides.
     pub fn new(names: [String; 2], options: Options) -> Self {
         let (warnings, reported, compared) = Default::default();
-        Self { options, report: Report::new(names), warnings, reported, compared }
+        Self {
+            options,
+            report: Report::new(names),
+            warnings,
+            reported,
+            compares_weights: true,
+            compared,
+        }
     }
 
     pub fn finish(self) -> Report {
@@ -63,6 +61,11 @@ impl Comparison {
     /// Records that the verdict leaves out the values of variables.
     pub fn skip_variables(&mut self) {
         self.report.compared.variables = false;
+    }
+
+    /// From now on, only the interface and the structure of programs are compared.
+    pub fn stop_comparing_weights(&mut self) {
+        self.compares_weights = false;
     }
 
     /// Records a signature that only one side has.
@@ -91,16 +94,17 @@ impl Comparison {
         if matched.matching.ran_out && !changes.structure.is_empty() {
             self.warn("the search for matching nodes was cut short: fewer may have changed".into());
         }
-        let weights = self.compare_weights(&matched, &changes.weights)?;
+        let pairs = if self.compares_weights { &changes.weights[..] } else { &[] };
+        let weights = self.compare_weights(&matched, pairs)?;
         let nodes = graphs[1].vertices.iter().filter(|vertex| vertex.node.is_some()).count();
         let compared = &mut self.report.compared;
         compared.nodes = compared.nodes.max(nodes);
-        compared.weights = compared.weights.max(changes.weights.len());
+        compared.weights = compared.weights.max(pairs.len());
 
         let mut interface = changes.interface;
-        self.compare_signatures(programs, &mut interface);
-        let [interface, structure, weights] =
-            [interface, changes.structure, weights].map(|changes| self.news(&matched, changes));
+        interface.extend(compare_signatures(programs)?);
+        let [interface, structure, weights] = [interface, changes.structure, weights]
+            .map(|changes| self.reported.news(&matched, changes));
         picture::draw(&matched, [&interface, &structure, &weights], &mut self.report);
         let entries = |changes: Vec<Change>| changes.into_iter().map(|change| change.entry);
         self.report.interface.extend(entries(interface));
@@ -125,21 +129,6 @@ impl Comparison {
             self.report.weights.extend(weight_entry(sides, "tensor", elements));
         }
         Ok(())
-    }
-
-    fn compare_signatures(&self, programs: [Program; 2], changes: &mut Vec<Change>) {
-        let [Some(a), Some(b)] = programs.map(|program| match program.interface {
-            Interface::Signature { signature, .. } => Some(signature),
-            Interface::Whole { .. } => None,
-        }) else {
-            return;
-        };
-        if a.method_name != b.method_name {
-            let [ours, theirs] = [a, b].map(|each| quoted(&each.method_name));
-            let mut entry = Entry::paired(Kind::Changed, [&a.key, &b.key], "signature");
-            entry.details.push(Detail::new("method", Some(ours), Some(theirs)));
-            changes.push(Change { entry, vertices: [None; 2] });
-        }
     }
 
     fn compare_weights(&mut self, matched: &Matched, pairs: &[WeightPair]) -> Result<Vec<Change>> {
@@ -191,54 +180,43 @@ impl Comparison {
         }
         Ok(found)
     }
-
-    /// The changes that neither another call site nor an earlier signature has given, in order.
-    fn news(&mut self, matched: &Matched, mut changes: Vec<Change>) -> Vec<Change> {
-        changes.sort_by_cached_key(|change| {
-            let side = usize::from(change.vertices[0].is_none());
-            (side, change.vertices[side].map(|id| matched.graphs[side].position(id)))
-        });
-        let mut inlined = HashSet::default();
-        let mut counts = HashMap::<Identity, usize>::default();
-        changes.retain(|change| {
-            let mut identity = Identity::of(matched, change);
-            let is_inlined = identity.origins.iter().flatten().all(|origin| origin.function != 0);
-            if is_inlined && !inlined.insert(identity.clone()) {
-                return false;
-            }
-            identity.origins.iter_mut().flatten().for_each(|origin| origin.function = 0);
-            let reported = self.reported.entry(identity.clone()).or_default();
-            let count = counts.entry(identity).or_default();
-            *count += 1;
-            let is_new = *count > *reported;
-            *reported += usize::from(is_new);
-            is_new
-        });
-        changes
-    }
 }
 
-impl Identity {
-    fn of(matched: &Matched, Change { entry, vertices }: &Change) -> Self {
-        // The names of a node's inputs depend on the call that it was inlined at.
-        let details = entry.details.iter().map(|detail| match detail.is_edge {
-            true => Detail { a: None, b: None, ..detail.clone() },
-            false => detail.clone(),
+/// What two signatures say beside their tensors: the method, and the defaults of inputs.
+fn compare_signatures(programs: [Program; 2]) -> Result<Option<Change>> {
+    let [Some(a), Some(b)] = programs.map(|program| match program.interface {
+        Interface::Signature { signature, .. } => Some(signature),
+        Interface::Whole { .. } => None,
+    }) else {
+        return Ok(None);
+    };
+    let mut entry = Entry::paired(Kind::Changed, [&a.key, &b.key], "signature");
+    if a.method_name != b.method_name {
+        let [ours, theirs] = [a, b].map(|each| quoted(&each.method_name));
+        entry.details.push(Detail::new("method", Some(ours), Some(theirs)));
+    }
+    for input in BTreeSet::from_iter(a.def.defaults.keys().chain(b.def.defaults.keys())) {
+        let [ours, theirs] = [a, b].map(|each| {
+            each.def
+                .defaults
+                .get(input)
+                .map(|proto| Tensor::decode(&proto.encode_to_vec()))
+                .transpose()
         });
-        let origins = [0, 1].map(|side| match vertices[side] {
-            Some(id) => Some(matched.graphs[side].origin(id)),
-            None => [&entry.a, &entry.b][side]
-                .as_ref()
-                .map(|name| Origin { node: name.into(), function: 0 }),
-        });
-        Self {
-            kind: entry.kind,
-            op: entry.op.clone(),
-            origins,
-            details: details.collect(),
-            elements: entry.elements.map(|e| (e.differing, e.max_difference.map(f64::to_bits))),
+        let (ours, theirs) = (ours?, theirs?);
+        if !ours.as_ref().zip(theirs.as_ref()).map_or(Ok(false), |(a, b)| a.same_contents(b))? {
+            let what = format!("default of {}", escaped(input));
+            let [ours, theirs] = [ours, theirs].map(|default| default.as_ref().map(spell_default));
+            entry.details.push(Detail::new(&what, ours, theirs));
         }
     }
+    Ok((!entry.details.is_empty()).then_some(Change { entry, vertices: [None; 2] }))
+}
+
+/// Its number if it is one, and otherwise its type.
+fn spell_default(tensor: &Tensor) -> String {
+    let number = (tensor.len() == 1).then(|| graph::Value::spell_elements(tensor).ok());
+    number.flatten().unwrap_or_else(|| tensor.to_string())
 }
 
 /// The entry for a weight, unless it is the same on both sides.

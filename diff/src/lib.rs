@@ -12,6 +12,7 @@ mod graph;
 mod matching;
 pub mod origin;
 mod picture;
+mod repeats;
 mod report;
 #[cfg(test)]
 mod tests;

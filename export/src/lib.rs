@@ -9,7 +9,6 @@ mod rope;
 mod saved_model;
 
 pub use container::container;
-pub use graph::graph_def;
 pub use output::{
     Outputs, Progress, before_first_stage, discard_outputs_and_exit, is_standard_output,
 };

@@ -6,12 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use graphfrost_ir::Module;
 use graphfrost_ir::container::{Container, Part};
+use graphfrost_ir::saved_model::MAIN_OP_COLLECTION;
 use graphfrost_proto::tf::collection_def::{Kind, NodeList};
 use graphfrost_proto::tf::meta_graph_def::MetaInfoDef;
 use graphfrost_proto::{Message, ops, tf};
-
-/// The one spelling of the init op that every release's loader knows.
-const INIT_OP_COLLECTION: &str = "saved_model_main_op";
 
 /// What a loader needs to know of a graph.
 pub struct Serving {
@@ -28,7 +26,7 @@ pub fn saved_model(module: Module, serving: Serving) -> Container {
     };
     let collection = |init_op| {
         let kind = Some(Kind::NodeList(NodeList { value: vec![init_op] }));
-        (INIT_OP_COLLECTION.to_owned(), tf::CollectionDef { kind })
+        (MAIN_OP_COLLECTION.to_owned(), tf::CollectionDef { kind })
     };
     let before_graph = tf::MetaGraphDef { meta_info_def: Some(info), ..Default::default() };
     let after_graph = tf::MetaGraphDef {

@@ -57,10 +57,6 @@ impl ModelFile {
         self.input.path()
     }
 
-    pub fn input(&self) -> &Arc<InputFile> {
-        &self.input
-    }
-
     pub fn kind(&self) -> Kind {
         self.kind
     }

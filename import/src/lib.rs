@@ -13,7 +13,7 @@ mod window;
 pub use file::{Imported, ModelFile, Scope};
 pub use graphfrost_ir::container::Kind;
 pub use load::{
-    Declaration, Home, Request, Signatures, attach_locations, declared_variables, load, load_file,
+    Declaration, Home, Request, Signatures, attach_locations, declared_variables, load_file,
     load_graph, load_module, signature_keys, tagged,
 };
 pub use locate::{Located, locate, saved_model_file};

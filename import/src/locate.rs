@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Error, Result, err, escaped, listing};
 use graphfrost_checkpoint::with_suffix;
+use graphfrost_ir::saved_model::GRAPH_FILES;
 use walkdir::WalkDir;
 
 /// The files of a SavedModel folder that can hold its graphs, in TensorFlow's order of preference.
 /// The last is only ever refused, by its content.
-const SAVED_MODEL_FILES: [&str; 3] = ["saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"];
+const SAVED_MODEL_FILES: [&str; 3] = [GRAPH_FILES[0], GRAPH_FILES[1], "saved_model.cpb"];
 
 #[derive(Clone, Debug)]
 pub struct Located {

@@ -118,7 +118,7 @@ impl Attr {
 
     pub fn shapes<'a>(shapes: impl IntoIterator<Item = &'a Shape>) -> Self {
         Self::list(ListValue {
-            shape: shapes.into_iter().map(shape_to_proto).collect(),
+            shape: shapes.into_iter().map(Shape::to_proto).collect(),
             ..Default::default()
         })
     }
@@ -168,12 +168,6 @@ impl Attr {
 
     #[inline]
     fn payload(&self, number: u32) -> Option<&[u8]> {
-        if let [tag, len @ ..0x80, payload @ ..] = self.encoded()?
-            && u32::from(*tag) == number << 3 | u32::from(wire::DELIMITED)
-            && usize::from(*len) == payload.len()
-        {
-            return Some(payload);
-        }
         self.member().filter(|f| f.number == number).map(|f| f.bytes())
     }
 
@@ -272,11 +266,7 @@ impl Attr {
     }
 
     pub fn as_shapes(&self) -> Option<Vec<Shape>> {
-        self.as_list()?
-            .shape
-            .iter()
-            .map(|shape| Shape::decode(&shape.encode_to_vec()).ok())
-            .collect()
+        self.as_list()?.shape.iter().map(Shape::from_proto).collect()
     }
 
     /// If this is a ref type or lists one, the same with the base types.
@@ -304,6 +294,12 @@ impl Attr {
 
     /// The functions that this names: alone, in a list, or in the attributes given to one of them.
     pub fn function_names(&self) -> Vec<String> {
+        // Most are a name alone, with no attributes to look into.
+        if let Some(reference) = self.payload(field::FUNC)
+            && Reader::new(reference).all(|f| f.is_ok_and(|f| f.number == FUNC_NAME))
+        {
+            return self.as_func().into_iter().map(str::to_owned).collect();
+        }
         let mut names = Vec::new();
         if let Some(mut value) = self.functions() {
             visit_references(&mut value, &mut |name| names.push(std::mem::take(name)));
@@ -331,14 +327,6 @@ impl Attr {
 
 fn reference(name: &str) -> tf::NameAttrList {
     tf::NameAttrList { name: name.to_owned(), ..Default::default() }
-}
-
-fn shape_to_proto(shape: &Shape) -> tf::TensorShapeProto {
-    let dim = |&size| tf::tensor_shape_proto::Dim { size, ..Default::default() };
-    tf::TensorShapeProto {
-        dim: shape.dims().unwrap_or_default().iter().map(dim).collect(),
-        unknown_rank: shape.rank().is_none(),
-    }
 }
 
 /// Recurses no deeper than prost decodes.

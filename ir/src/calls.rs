@@ -22,6 +22,13 @@ pub enum CallKind {
     Opaque,
 }
 
+impl CallKind {
+    /// Whether the node does nothing but run its functions, whose parameters and results are its own.
+    pub fn is_lined_up(self) -> bool {
+        matches!(self, Self::Plain | Self::Branch | Self::Loop)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Call {
     pub kind: CallKind,

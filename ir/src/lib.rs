@@ -38,7 +38,7 @@ pub use node::{Naming, Node};
 pub use shape::Shape;
 pub use tensor::{Element, Payload, Tensor};
 pub use types::Type;
-pub use vocabulary::{key, op};
+pub use vocabulary::{key, op, saved_model};
 
 /// A name, an op or a key: cheap to clone, and held in place if it is short.
 pub type Name = ecow::EcoString;

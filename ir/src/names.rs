@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use graphfrost_base::{HashMap, HashSet, RandomState};
 use hashbrown::hash_table::{Entry, HashTable};
 
-use crate::{Function, Name, Naming, NodeId};
+use crate::{Function, Name, Naming, NodeId, Port, ValueId};
 
 /// Some nodes of one function, by name. It holds only their ids, and so stays in the processor's
 /// cache for a much larger graph than a map from names would.
@@ -19,6 +19,13 @@ pub struct NodesByName {
 impl NodesByName {
     pub fn with_capacity(nodes: usize) -> Self {
         Self { nodes: HashTable::with_capacity(nodes), ..Self::default() }
+    }
+
+    /// All of a function's nodes. Of two with one name, the first counts.
+    pub fn of(func: &Function) -> Self {
+        let mut index = Self::with_capacity(func.nodes().count());
+        func.nodes().for_each(|node| _ = index.insert(func, node));
+        index
     }
 
     /// Adds `node`, unless another has its name.
@@ -34,6 +41,17 @@ impl NodesByName {
 
     pub fn get(&self, func: &Function, name: &str) -> Option<NodeId> {
         self.nodes.find(self.hasher.hash_one(name), |&node| func[node].name == name).copied()
+    }
+
+    /// The node and the port of `node:port`.
+    pub fn outlet(&self, func: &Function, tensor: &str) -> Option<(NodeId, u32)> {
+        let (name, port) = split_tensor(tensor);
+        Some((self.get(func, name)?, port))
+    }
+
+    pub fn value(&self, func: &Function, tensor: &str) -> Option<ValueId> {
+        let (node, port) = self.outlet(func, tensor)?;
+        func.find_result(node, &Port::Index(port))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use graphfrost_base::{Result, err, listing};
 
-use crate::{Function, NodeId, Table, op};
+use crate::{BodyKind, Function, NodeId, Table, op};
 
 pub type NodeSet = Table<NodeId, bool>;
 
@@ -27,6 +27,14 @@ pub fn reach<I: IntoIterator<Item = NodeId>>(
         pending.extend(step(node).into_iter().filter(|&next| seen.insert(next)));
     }
     seen
+}
+
+/// The nodes of either kind of body, each after those it needs but for a loop's way back.
+pub fn of_body(func: &Function) -> Result<Vec<NodeId>> {
+    match func.kind {
+        BodyKind::Graph => topological(func),
+        BodyKind::Sequence => Ok(func.nodes().collect()),
+    }
 }
 
 /// The nodes of a graph body, each after its predecessors and otherwise as near to their listed

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{Result, err, limits};
 use graphfrost_proto::wire::{self, Reader, Value};
+use graphfrost_proto::{Message, tf};
 use smallvec::SmallVec;
 
 // The fields of TensorShapeProto, and of its Dim.
@@ -75,6 +76,19 @@ impl Shape {
                 Self::of(a.iter().zip(b).map(|(&a, &b)| if a == b { a } else { -1 }))
             }
             _ => Self::UNKNOWN,
+        }
+    }
+
+    /// `None` unless [`Self::decode`] would take it.
+    pub fn from_proto(proto: &tf::TensorShapeProto) -> Option<Self> {
+        Self::decode(&proto.encode_to_vec()).ok()
+    }
+
+    pub fn to_proto(&self) -> tf::TensorShapeProto {
+        let dim = |&size| tf::tensor_shape_proto::Dim { size, ..Default::default() };
+        tf::TensorShapeProto {
+            dim: self.dims().unwrap_or_default().iter().map(dim).collect(),
+            unknown_rank: self.rank().is_none(),
         }
     }
 

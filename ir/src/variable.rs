@@ -21,6 +21,12 @@ pub fn is_variable_op(op: &str) -> bool {
     op == HANDLE_OP || is_ref_op(op)
 }
 
+/// Each node that opens a variable, with that variable.
+pub fn opened_in(func: &Function) -> impl Iterator<Item = (NodeId, VariableId)> {
+    let openers = func.nodes().filter(|&node| is_variable_op(func.op(node)));
+    openers.map(|node| (node, VariableId::opened_by(func, node)))
+}
+
 /// A variable, as TensorFlow's resource manager knows it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VariableId {

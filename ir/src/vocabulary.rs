@@ -57,6 +57,8 @@ pub mod key {
         ["$", "tf_saved_model.", "graphfrost."].iter().any(|prefix| key.starts_with(prefix))
     }
 
+    /// On any node: the shapes that its TensorFlow inferred, which may be stale.
+    pub const OUTPUT_SHAPES: &str = "_output_shapes";
     /// On [`super::op::CALL`]: the function.
     pub const CALLEE: &str = "$callee";
     /// On a function: a list of the names it is exported under.
@@ -77,4 +79,16 @@ pub mod key {
     pub const CONTAINER: &str = "graphfrost.container";
     /// Beside [`RESOURCE_NAME`]: the variable's device, if it has one.
     pub const DEVICE: &str = "graphfrost.device";
+}
+
+/// The names that a SavedModel's loader looks for.
+pub mod saved_model {
+    pub const DEFAULT_TAG: &str = "serve";
+    pub const DEFAULT_SIGNATURE: &str = "serving_default";
+    /// The one spelling of the init op that every release's loader knows.
+    pub const MAIN_OP_COLLECTION: &str = "saved_model_main_op";
+    /// The files that can hold its graphs, in order of preference.
+    pub const GRAPH_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
+    /// The folders that are parts of it.
+    pub const FOLDERS: [&str; 4] = ["variables", "assets", "assets.extra", "debug"];
 }

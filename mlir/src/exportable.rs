@@ -1,12 +1,12 @@
 //! What a module from text needs before a GraphDef can hold its nodes.
 
 use graphfrost_base::{IndexSet, quoted};
+use graphfrost_ir::key::OUTPUT_SHAPES;
 use graphfrost_ir::{Attr, Attrs, Function, Module, NodeId, signature};
 use graphfrost_proto::ops;
 
 /// TensorFlow's exporter works this out again, as ours does.
 const STATEFUL: &str = "tf.signature.is_stateful";
-const OUTPUT_SHAPES: &str = "_output_shapes";
 
 /// Gives each node its default attributes and `_output_shapes`, as TensorFlow's exporter does, and
 /// drops the attributes that only MLIR can hold and no op needs. Returns warnings of those.

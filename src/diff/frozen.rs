@@ -1,10 +1,10 @@
 //! The form in which a signature is compared: the graph that `freeze` would write for it. How its
 //! author split the work into functions, and how those were numbered, is gone from that.
 
-use graphfrost_base::{Error, Result};
-use graphfrost_diff::{Interface, Program, origin};
+use graphfrost_base::{Error, HashMap, Result};
+use graphfrost_diff::{Interface, Program};
 use graphfrost_import::Signatures;
-use graphfrost_ir::loaded::{Loaded, Signature};
+use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::{Function, Module, NodeId, names, variable};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self, Mutable, Settings};
@@ -25,12 +25,13 @@ pub type Attempt = Result<Frozen, Error>;
 
 impl Frozen {
     /// Keeps every write, since one that no output sees is still a part of the model.
-    pub fn of(model: &Model, key: &str, strict: bool) -> Result<Attempt> {
-        let mut loaded = model.load(Signatures::Named(key.to_owned()))?;
-        origin::mark(&mut loaded.module);
+    pub fn of(loaded: &Loaded, key: &str, strict: bool) -> Attempt {
+        let index = loaded.signatures.binary_search_by_key(&key, |signature| &signature.key);
+        let mut signature = loaded.signatures[index.expect("both sides have it")].clone();
+        expose_defaults(&loaded.module, &mut signature);
         let settings =
             Settings { mutable: Mutable::Keep, keep_devices: strict, ..Settings::default() };
-        Ok(Self::with(&loaded, &settings))
+        Self::with(loaded, signature, &settings)
     }
 
     /// Freezes with the flags that `graph` would have been frozen with.
@@ -40,19 +41,17 @@ impl Frozen {
         wanted: Signatures,
         strict: bool,
     ) -> Result<Attempt> {
-        let mut loaded = model.load(wanted)?;
-        origin::mark(&mut loaded.module);
+        let loaded = model.load_marked(wanted)?;
         let settings = Settings {
             mutable: Mutable::Keep,
             always_drop_unseen_writes: !any_node(graph, is_variable),
             keep_devices: strict && any_node(graph, |func, node| !func[node].device.is_empty()),
             ..Settings::default()
         };
-        Ok(Self::with(&loaded, &settings))
+        Ok(Self::with(&loaded, loaded.signatures[0].clone(), &settings))
     }
 
-    fn with(loaded: &Loaded, settings: &Settings) -> Attempt {
-        let mut signature = loaded.signatures[0].clone();
+    fn with(loaded: &Loaded, mut signature: Signature, settings: &Settings) -> Attempt {
         let freeze::Frozen { mut module, inputs, .. } =
             freeze::run(loaded, Some(&signature), settings, &mut Context::default())?;
         let lowered = lower_entry::run(&mut module)?;
@@ -88,6 +87,20 @@ impl Frozen {
                 && func.results(node).iter().any(is_state)
         })
     }
+}
+
+/// Freezing drops what an input is when it is not fed, so that becomes the output `KEY/default`.
+fn expose_defaults(module: &Module, signature: &mut Signature) {
+    let Some(graph) = module.graph.map(|id| &module[id]) else { return };
+    let defaulted = graph.nodes_where(|op| op == "PlaceholderWithDefault");
+    let defaults: HashMap<_, _> = (defaulted.into_iter())
+        .filter_map(|node| Some((graph[node].name.as_str(), *graph.operands(node).first()?)))
+        .collect();
+    signature.outputs.extend(signature.inputs.iter().filter_map(|input| {
+        let &value = defaults.get(names::split_tensor(&input.tensor).0)?;
+        let tensor = format!("{}:{}", graph[graph.producer(value)].name, graph.port_index(value)?);
+        Some(Endpoint { key: format!("{}/default", input.key), tensor, ty: input.ty.clone() })
+    }));
 }
 
 fn is_variable(func: &Function, node: NodeId) -> bool {

@@ -7,14 +7,16 @@ mod unfrozen;
 
 use std::path::Path;
 
-use graphfrost_base::{Result, err, listing, quoted};
+use graphfrost_base::{ErrorKind, IndexSet, Result, err, listing, quoted};
 use graphfrost_diff::{Comparison, Interface, Options, Program, Tolerance, Verdict, on_both};
 use graphfrost_import::{Signatures, declared_variables};
+use graphfrost_ir::Module;
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::saved_model_view;
 
 pub use report::{Diff, Difference};
 
+use crate::files;
 use frozen::Frozen;
 use side::{Model, Side};
 use unfrozen::Unfrozen;
@@ -96,6 +98,12 @@ pub fn diff(
         }
     }
     let models = sides.iter().filter_map(Side::model);
+    let idle = [
+        ("--tags", options.tags.is_some() && !models.clone().any(Model::has_tags)),
+        ("--signature", options.signature.is_some() && models.clone().next().is_none()),
+    ];
+    files::without_effect(&idle, "unless a SavedModel is compared")
+        .for_each(|it| comparison.warn(it));
     models.clone().try_for_each(|model| model.opened.input.check_unchanged())?;
     let notes = models.flat_map(|model| model.notes.clone()).collect();
     Ok(Diff { report: comparison.finish(), notes })
@@ -129,7 +137,23 @@ fn compare_texts(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
             model.skip_values(side::NO_CHECKPOINT, out);
         }
     }
-    out.programs(modules.each_ref().map(Program::whole))
+    out.programs(modules.each_ref().map(Program::whole))?;
+    compare_assets(models, modules.each_ref(), out)
+}
+
+/// Compares the files that both modules name. One that only one names shows in the structure.
+fn compare_assets(models: [&Model; 2], modules: [&Module; 2], out: &mut Comparison) -> Result<()> {
+    let [ours, theirs] = modules.map(|module| IndexSet::from_iter(module.assets.values()));
+    let mut contents = Vec::new();
+    for model in models {
+        match model.assets(ours.intersection(&theirs).copied()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                model.skip_values(side::NO_ASSETS, out)
+            }
+            found => contents.push(found?),
+        }
+    }
+    if let [a, b] = &contents[..] { out.tensors([a, b]) } else { Ok(()) }
 }
 
 /// Compares a signature of `models[served]`, as `freeze` would write it, with a bare graph.
@@ -145,7 +169,8 @@ fn compare_with_graph(
         let view = saved_model_view(&model.load(wanted)?, &mut Context::default())?;
         let mut programs = [Program::whole(&text); 2];
         programs[served] = Program::whole(&view);
-        return out.programs(programs);
+        out.programs(programs)?;
+        return compare_assets(models, programs.map(|program| program.module), out);
     }
     let graph = bare.load(Signatures::None)?;
     let wanted = options.signature.clone().map_or(Signatures::Default, Signatures::Named);
@@ -176,9 +201,14 @@ fn compare_signatures(
     out: &mut Comparison,
 ) -> Result<()> {
     let keys = shared_signatures(models, options, out)?;
+    if keys.is_empty() {
+        return Ok(());
+    }
     let (mut unfrozen, mut has_state) = (Vec::new(), false);
+    let wanted = options.signature.clone().map_or(Signatures::All, Signatures::Named);
+    let mut loaded = both(on_both(models, |model| model.load_marked(wanted.clone())))?;
     for key in &keys {
-        match both(on_both(models, |model| Frozen::of(model, key, options.comparing.strict)))? {
+        match on_both(loaded.each_mut(), |it| Frozen::of(it, key, options.comparing.strict)) {
             [Ok(a), Ok(b)] => {
                 models[0].pass_on(&a.warnings, out);
                 models[1].pass_on(&b.warnings, out);
@@ -197,12 +227,17 @@ fn compare_signatures(
             }
         }
     }
+    drop(loaded);
     if !unfrozen.is_empty() {
         compare_unfrozen(models, &unfrozen, out)?;
     }
     // One signature may write what another reads, which shows only with all in one graph.
     let may_share_state = keys.len() > 1 && (has_state || !unfrozen.is_empty());
-    if may_share_state && unfrozen.len() < keys.len() && out.verdict() == Verdict::Same {
+    if may_share_state && unfrozen.len() < keys.len() && out.verdict() != Verdict::Changed {
+        if out.verdict() == Verdict::Retrained {
+            // They have been listed, under the names of the frozen form.
+            out.stop_comparing_weights();
+        }
         compare_unfrozen(models, &keys, out)?;
     }
     Ok(())

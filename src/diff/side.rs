@@ -4,15 +4,16 @@ use std::path::Path;
 
 use graphfrost_base::{ErrorKind, Result, escaped};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
-use graphfrost_diff::{Comparison, Interface, NamedTensor, Program, may_open_resource};
+use graphfrost_diff::{Comparison, Interface, NamedTensor, Program, may_open_resource, origin};
 use graphfrost_import::{self as import, Kind, Request, Signatures};
-use graphfrost_ir::Module;
 use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::{Module, Tensor};
 
 use super::DiffOptions;
 use crate::files::{self, Opened, Subject};
 
 pub const NO_CHECKPOINT: &str = "has variables, but no checkpoint";
+pub const NO_ASSETS: &str = "has assets, which are not beside it";
 
 pub enum Side {
     Model(Box<Model>),
@@ -69,6 +70,28 @@ fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>> {
 impl Model {
     pub fn load(&self, signatures: Signatures) -> Result<Loaded> {
         self.opened.load(&Request { tags: self.tags.clone(), signatures, ..Request::default() })
+    }
+
+    /// Like [`Self::load`], with its nodes marked to be known again once they are inlined.
+    pub fn load_marked(&self, signatures: Signatures) -> Result<Loaded> {
+        let mut loaded = self.load(signatures)?;
+        origin::mark(&mut loaded.module);
+        Ok(loaded)
+    }
+
+    /// Whether `--tags` can choose in it.
+    pub fn has_tags(&self) -> bool {
+        self.kind() == Kind::SavedModel
+    }
+
+    /// The contents of some of its assets.
+    pub fn assets<'a>(&self, files: impl Iterator<Item = &'a String>) -> Result<Vec<NamedTensor>> {
+        let home = self.opened.home();
+        let read = |file: &String| {
+            let tensor = Tensor::string(home.open_asset(file)?.read_all()?);
+            Ok(NamedTensor { key: file.clone(), label: format!("assets/{file}"), tensor })
+        };
+        files.map(read).collect()
     }
 
     /// Its module as it is written, if it is MLIR text.
@@ -131,7 +154,7 @@ impl Model {
             return Ok(match first {
                 Some(_) => Some(NO_CHECKPOINT),
                 None if lacks_table() => Some("has saved tables, but no checkpoint"),
-                None => lacks_asset().then_some("has assets, which are not beside it"),
+                None => lacks_asset().then_some(NO_ASSETS),
             });
         }
         // Whatever checkpoint shares a folder with a GraphDef need not be its own.

@@ -13,7 +13,7 @@ use graphfrost_base::{InputFile, Result};
 use graphfrost_export::Outputs;
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::{Loaded, Signature};
-use graphfrost_ir::{Module, verify};
+use graphfrost_ir::{Module, saved_model, verify};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
 use graphfrost_passes::graph::lower_entry;
@@ -100,7 +100,7 @@ fn signature_with<'a>(loaded: &'a Loaded, outputs: &[String]) -> Option<&'a Sign
         .signatures
         .iter()
         .filter(has_all)
-        .min_by_key(|signature| signature.key != "serving_default")
+        .min_by_key(|signature| signature.key != saved_model::DEFAULT_SIGNATURE)
 }
 
 impl Prepared {

@@ -6,16 +6,15 @@ use graphfrost_base::{Result, err, quoted};
 use graphfrost_export::{self as export, Outputs, Progress};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::Container;
+use graphfrost_ir::saved_model::{FOLDERS, GRAPH_FILES};
 use graphfrost_passes::graph::externalize::{self, WeightFile};
 use graphfrost_passes::targets::Target;
 
 use super::{ExternalWeights, Format, FreezeOptions, FreezeReport, Standalone, serving};
 use crate::files;
 
-const SAVED_MODEL_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
-/// What else lies at the top of a SavedModel's folder.
-const SAVED_MODEL_PARTS: [&str; 6] =
-    ["variables", "assets", "assets.extra", "debug", "fingerprint.pb", "keras_metadata.pb"];
+/// The other files at the top of a SavedModel's folder.
+const METADATA_FILES: [&str; 2] = ["fingerprint.pb", "keras_metadata.pb"];
 
 /// Refuses what no model could be written as.
 pub fn check_form(options: &FreezeOptions) -> Result<()> {
@@ -51,22 +50,22 @@ pub fn save(graph: Standalone, out: &Path, options: &FreezeOptions) -> Result<Fr
         report.external_weights = Some(write_weights(&mut outputs, folder, &weights, &progress)?);
     }
     report.warnings.extend(files::save(&mut outputs, &graph_file, &container, &progress)?);
+    report.output_bytes = outputs.last_file_bytes();
     outputs.commit()?;
     super::drop_aside(container);
-    report.output_bytes = graph_file.metadata().map_or(0, |written| written.len());
     Ok(report)
 }
 
 /// Returns the path of the graph's file.
 fn stage_saved_model(outputs: &mut Outputs, folder: &Path, module: &Module) -> Result<PathBuf> {
     check_not_mapped(module, folder)?;
-    let is_saved_model = SAVED_MODEL_FILES.iter().any(|name| folder.join(name).is_file());
+    let is_saved_model = GRAPH_FILES.iter().any(|name| folder.join(name).is_file());
     outputs.folder(folder, move |file| {
-        let mut parts = SAVED_MODEL_FILES.iter().chain(&SAVED_MODEL_PARTS);
+        let mut parts = GRAPH_FILES.iter().chain(&FOLDERS).chain(&METADATA_FILES);
         is_saved_model
             && (parts.any(|part| file.starts_with(part)) || externalize::is_weight_file(file))
     })?;
-    Ok(folder.join(SAVED_MODEL_FILES[0]))
+    Ok(folder.join(GRAPH_FILES[0]))
 }
 
 fn stage_weights(

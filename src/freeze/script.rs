@@ -5,11 +5,12 @@
 
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{ErrorKind, HashMap, HashSet, InputFile, Result, err, listing};
+use graphfrost_base::{ErrorKind, HashSet, InputFile, Result, err, listing};
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Function, Module, Name, Naming, Node, NodeId, Tensor, Type, names, order};
+use graphfrost_ir::{Function, Module, Naming, Node, NodeId, Tensor, Type, names, order};
 use graphfrost_passes::freeze::Settings;
 use graphfrost_proto::text::{self, Root};
 use graphfrost_proto::{Message, tf};
@@ -168,11 +169,11 @@ fn restore_op(path: &Path) -> Result<String> {
 /// Every tensor of each node. One that has none gets an anchor: a constant that waits for it.
 fn output_tensors(module: &mut Module, wanted: &[String]) -> Vec<String> {
     let Some(id) = module.graph else { return wanted.to_vec() };
-    let nodes = nodes_by_name(&module[id]);
+    let nodes = NodesByName::of(&module[id]);
     let (mut tensors, mut seen) = (Vec::new(), HashSet::default());
     for name in wanted.iter().map(|name| names::split_tensor(name).0) {
         let graph = &module[id];
-        match nodes.get(name).map(|&node| (node, graph.results(node).len())) {
+        match nodes.get(graph, name).map(|node| (node, graph.results(node).len())) {
             _ if !seen.insert(name) => {}
             Some((node, 0)) if module.op_def(graph.op(node)).is_some() => {
                 tensors.push(add_anchor(&mut module[id], node));
@@ -191,14 +192,10 @@ fn output_tensors(module: &mut Module, wanted: &[String]) -> Vec<String> {
 /// we add, and is embedded.
 fn leave_asset_paths(loaded: &mut Loaded, outputs: &[String]) {
     let Some(id) = loaded.module.graph.filter(|_| !loaded.assets.is_empty()) else { return };
-    let (graph, nodes) = (&loaded.module[id], nodes_by_name(&loaded.module[id]));
-    let find = |tensor: &String| nodes.get(names::split_tensor(tensor).0).copied();
+    let (graph, nodes) = (&loaded.module[id], NodesByName::of(&loaded.module[id]));
+    let find = |tensor: &String| Some(nodes.outlet(graph, tensor)?.0);
     let needed = order::ancestors(graph, outputs.iter().filter_map(find));
     loaded.assets.retain(|asset| find(&asset.tensor).is_none_or(|node| !needed[node]));
-}
-
-fn nodes_by_name(graph: &Function) -> HashMap<Name, NodeId> {
-    graph.nodes().map(|node| (graph[node].name.clone(), node)).collect()
 }
 
 fn add_anchor(graph: &mut Function, node: NodeId) -> String {
@@ -214,14 +211,15 @@ fn add_anchor(graph: &mut Function, node: NodeId) -> String {
 fn remove_anchors(Standalone { module, report, .. }: &mut Standalone) {
     let id = module.graph.expect("a frozen module has a graph");
     let graph = &mut module[id];
-    let nodes = nodes_by_name(graph);
+    let nodes = NodesByName::of(graph);
     for (key, tensor) in std::mem::take(&mut report.outputs) {
         let Some(name) = key.strip_suffix(ANCHOR) else {
             report.outputs.insert(key, tensor);
             continue;
         };
-        let anchor = nodes[names::split_tensor(&tensor).0];
-        if !nodes.contains_key(name) {
+        let (anchor, _) =
+            nodes.outlet(graph, &tensor).expect("the report names nodes of the graph");
+        if nodes.get(graph, name).is_none() {
             let group = Node::new("NoOp").named(name, Naming::Interface);
             let group = graph.add_node(graph.end(), group, &[], []);
             graph.copy_controls(anchor, group);

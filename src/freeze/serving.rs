@@ -2,20 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use graphfrost_base::HashMap;
 use graphfrost_export::Serving;
 use graphfrost_ir::loaded::Signature;
-use graphfrost_ir::names::{self, Namer};
-use graphfrost_ir::{
-    Builder, DType, Function, Module, Naming, Node, NodeId, Port, Shape, Type, ValueId,
-};
+use graphfrost_ir::names::{Namer, NodesByName};
+use graphfrost_ir::saved_model::{DEFAULT_SIGNATURE, DEFAULT_TAG};
+use graphfrost_ir::{Builder, DType, Function, Module, Naming, Node, Shape, Type, ValueId};
+use graphfrost_proto::tf;
 use graphfrost_proto::tf::tensor_info::Encoding;
-use graphfrost_proto::{Message, tf};
 
 use super::FreezeReport;
 
-const DEFAULT_TAG: &str = "serve";
-const DEFAULT_KEY: &str = "serving_default";
 const DEFAULT_METHOD: &str = "tensorflow/serving/predict";
 const INITIAL_STATE_KEY: &str = "initial_state";
 
@@ -46,7 +42,7 @@ pub fn describe(
     let initial_state = tensors.add_state(&mut def, report);
 
     let mut keys = Namer::default();
-    let key = keys.fresh(original.map_or(DEFAULT_KEY, |signature| &signature.key).into());
+    let key = keys.fresh(original.map_or(DEFAULT_SIGNATURE, |signature| &signature.key).into());
     let mut signatures = BTreeMap::from([(key.to_string(), def)]);
     signatures
         .extend(initial_state.map(|def| (keys.fresh(INITIAL_STATE_KEY.into()).to_string(), def)));
@@ -57,8 +53,9 @@ pub fn describe(
 /// A loader runs just one node.
 fn join_init_ops(graph: &mut Function, report: &mut FreezeReport) -> Option<String> {
     if report.init_ops.len() > 1 {
-        let is_init = |&node: &NodeId| report.init_ops.iter().any(|name| graph[node].name == *name);
-        let parts: Vec<_> = graph.nodes().filter(is_init).collect();
+        let nodes = NodesByName::of(graph);
+        let parts =
+            Vec::from_iter(report.init_ops.iter().filter_map(|name| nodes.get(graph, name)));
         let group = Node::new("NoOp").named(namer(graph).fresh("init".into()), Naming::Interface);
         let group = graph.add_node(graph.end(), group, &[], []);
         graph.set_controls(group, &parts);
@@ -95,17 +92,16 @@ fn namer(graph: &Function) -> Namer {
 /// The graph's tensors by name.
 struct Tensors<'a> {
     graph: &'a Function,
-    nodes: HashMap<&'a str, NodeId>,
+    nodes: NodesByName,
 }
 
 impl<'a> Tensors<'a> {
     fn of(graph: &'a Function) -> Self {
-        Self { graph, nodes: graph.nodes().map(|node| (graph[node].name.as_str(), node)).collect() }
+        Self { graph, nodes: NodesByName::of(graph) }
     }
 
     fn find(&self, tensor: &str) -> Option<ValueId> {
-        let (node, port) = names::split_tensor(tensor);
-        self.graph.find_result(*self.nodes.get(node)?, &Port::Index(port))
+        self.nodes.value(self.graph, tensor)
     }
 
     /// An entry for each of the report's `tensors`: the old one if all its parts are there.
@@ -162,14 +158,12 @@ impl<'a> Tensors<'a> {
     fn info(&self, tensor: &str, old: Option<&tf::TensorInfo>) -> tf::TensorInfo {
         let ty = self.find(tensor).map_or(Type::UNKNOWN, |value| self.graph.ty(value).clone());
         let claimed = old.and_then(|old| old.tensor_shape.as_ref());
-        let claimed = claimed.and_then(|shape| Shape::decode(&shape.encode_to_vec()).ok());
+        let claimed = claimed.and_then(Shape::from_proto);
         let shape = claimed.and_then(|claimed| claimed.refine(&ty.shape)).unwrap_or(ty.shape);
-        let mut encoded = Vec::new();
-        shape.encode(&mut encoded);
         tf::TensorInfo {
             encoding: Some(Encoding::Name(tensor.to_owned())),
             dtype: ty.dtype.map(DType::to_proto).or(old.map(|old| old.dtype)).unwrap_or_default(),
-            tensor_shape: tf::TensorShapeProto::decode(&encoded[..]).ok(),
+            tensor_shape: Some(shape.to_proto()),
         }
     }
 

@@ -14,7 +14,7 @@ use graphfrost_base::Result;
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Home, MetaGraph, Request, Signatures};
 
-use crate::files::{Opened, Subject};
+use crate::files::{Opened, Subject, without_effect};
 use search::Search;
 
 pub use report::*;
@@ -80,6 +80,11 @@ pub fn inspect(path: impl AsRef<Path>, options: &InspectOptions) -> crate::Resul
     };
     match Subject::open(path.as_ref())? {
         Subject::Checkpoint(checkpoint) => {
+            let flags = [
+                ("--tags", options.tags.is_some()),
+                ("--checkpoint", options.checkpoint.is_some()),
+            ];
+            report.warnings.extend(without_effect(&flags, "on a checkpoint"));
             report.path = checkpoint.prefix().to_string_lossy().into_owned();
             report.checkpoint = Some(summary::checkpoint(&checkpoint, &mut report.warnings));
         }

@@ -6,7 +6,7 @@ use graphfrost_base::{HashSet, IndexSet, count};
 use graphfrost_checkpoint::{Checkpoint, Format};
 use graphfrost_import::declared_variables;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
-use graphfrost_ir::{Function, Type, ValueId, names, op, signature};
+use graphfrost_ir::{Function, Type, ValueId, key, names, op, signature};
 
 use super::report::*;
 use super::{likely, obstacles, ops};
@@ -63,7 +63,7 @@ fn likely_tensor(graph: &Function, value: ValueId, producer: i32) -> TensorSumma
         ty.shape = signature::placeholder_shape(&node.op, &node.attrs, producer);
     }
     if ty.shape.rank().is_none() {
-        let recorded = node.attrs.get("_output_shapes").and_then(|shapes| shapes.as_shapes());
+        let recorded = node.attrs.get(key::OUTPUT_SHAPES).and_then(|shapes| shapes.as_shapes());
         ty.shape = recorded.and_then(|shapes| shapes.into_iter().nth(port)).unwrap_or_default();
     }
     let tensor = format!("{}:{port}", node.name);

@@ -11,14 +11,33 @@ use graphfrost_ir::loaded::{AssetFeed, Endpoint, Loaded, SavedState, SavedVariab
 use graphfrost_ir::variable::{HANDLE_OP, VariableId};
 use graphfrost_ir::{
     Attr, Attrs, FuncId, Function, Initial, Module, Name, Naming, Node, Tensor, key, names,
-    signature,
+    saved_model, signature,
 };
+
+use crate::files::without_effect;
 
 /// Keeps global tensors apart from the variables that functions open by name.
 const CONTAINER: &str = "global_tensors";
 
+pub fn load_each(
+    module: Module,
+    path: &Path,
+    request: &Request,
+    mut visit: impl FnMut(Loaded),
+) -> Result<()> {
+    if super::main_function(&module).is_some() || super::entries(&module).next().is_none() {
+        return load(module, path, request).map(visit);
+    }
+    for id in super::entries(&module) {
+        let signatures = Signatures::Named(keys(&module[id]).swap_remove(0));
+        visit(load(module.clone(), path, &Request { signatures, ..request.clone() })?);
+    }
+    Ok(())
+}
+
 pub fn load(mut module: Module, path: &Path, request: &Request) -> Result<Loaded> {
     let (id, key) = choose(&module, &request.signatures)?;
+    let has_globals = module.globals.values().any(|global| global.value.is_some());
     module.graph = Some(id);
     for other in module.function_ids() {
         if other != id
@@ -60,21 +79,26 @@ pub fn load(mut module: Module, path: &Path, request: &Request) -> Result<Loaded
     }
     loaded.assets.extend(assets);
     loaded.warnings.extend(warnings);
+    loaded.warnings.extend(without_effect(&[("--tags", request.tags.is_some())], super::ON_TEXT));
+    let is_shadowed = request.checkpoint.is_some() && has_globals;
+    let condition = "on global tensors, whose values are in the text";
+    loaded.warnings.extend(without_effect(&[("--checkpoint", is_shadowed)], condition));
     Ok(Loaded {
         saved: Box::new(Globals { values: values.collect(), rest: loaded.saved }),
         ..loaded
     })
 }
 
-/// The function to take, and its signature's key: its exported name, or else its own.
+/// A function's signature keys: its exported names, or else its own.
+fn keys(func: &Function) -> Vec<String> {
+    let exported = func.attrs.get(key::EXPORTED_NAMES).and_then(Attr::as_strings);
+    exported.filter(|names| !names.is_empty()).unwrap_or_else(|| vec![func.name().to_string()])
+}
+
+/// The function to take, and its signature's key.
 fn choose(module: &Module, wanted: &Signatures) -> Result<(FuncId, String)> {
-    let keyed = |id| {
-        let func: &Function = &module[id];
-        let exported = func.attrs.get(key::EXPORTED_NAMES).and_then(Attr::as_strings);
-        exported.filter(|names| !names.is_empty()).unwrap_or_else(|| vec![func.name().to_string()])
-    };
     let choices: Vec<_> = super::entries(module)
-        .flat_map(|id| keyed(id).into_iter().map(move |key| (id, key)))
+        .flat_map(|id| keys(&module[id]).into_iter().map(move |key| (id, key)))
         .collect();
     let named = |name: &str| choices.iter().find(|(_, key)| key == name).cloned();
     let (found, error) = match wanted {
@@ -82,16 +106,19 @@ fn choose(module: &Module, wanted: &Signatures) -> Result<(FuncId, String)> {
             (named(key), err!(Usage, "the module has no function {}", quoted(key)))
         }
         _ => {
-            let usual = super::main_function(module).map(|id| (id, keyed(id).swap_remove(0)));
+            let usual =
+                super::main_function(module).map(|id| (id, keys(&module[id]).swap_remove(0)));
             (
-                usual.or_else(|| named("serving_default")),
+                usual.or_else(|| named(saved_model::DEFAULT_SIGNATURE)),
                 err!(Usage, "the module has no function called \"main\""),
             )
         }
     };
-    let keys = listing(choices.iter().map(|(_, key)| key));
+    let offered = listing(choices.iter().map(|(_, key)| key));
     found.ok_or_else(|| {
-        error.note(format!("its public functions are {keys}")).help("choose one with --signature")
+        error
+            .note(format!("its public functions are {offered}"))
+            .help("choose one with --signature")
     })
 }
 

@@ -17,6 +17,9 @@ use graphfrost_proto::text::{decode_source, guess_root, looks_like_text};
 
 use crate::callback::Callback;
 
+/// For [`crate::files::without_effect`].
+pub const ON_TEXT: &str = "on MLIR text";
+
 pub type ShowText = dyn Fn(&str) + Send + Sync;
 
 /// The contents of a file of MLIR text, as UTF-8.
@@ -50,6 +53,12 @@ impl Source {
 
     pub fn load(&self, request: &Request) -> Result<Loaded> {
         load::load(self.module()?, &self.path, request).map_err(|error| error.in_file(&self.path))
+    }
+
+    /// Loads `main` or, if there is none, each function that a caller may run.
+    pub fn load_each(&self, request: &Request, visit: impl FnMut(Loaded)) -> Result<()> {
+        load::load_each(self.module()?, &self.path, request, visit)
+            .map_err(|error| error.in_file(&self.path))
     }
 
     /// The module of each `// -----` part, not verified.

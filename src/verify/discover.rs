@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use graphfrost_base::{Error, Result, err, foreign};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::saved_model_file;
+use graphfrost_ir::saved_model;
 use graphfrost_proto::text;
 use walkdir::WalkDir;
 
@@ -68,8 +69,7 @@ fn unreadable(cause: walkdir::Error) -> Result<(), (PathBuf, Error)> {
 
 /// Not hidden folders, nor those that are part of a SavedModel.
 fn is_searched(path: &Path) -> bool {
-    let is_part =
-        ["variables", "assets", "assets.extra", "debug"].iter().any(|part| path.ends_with(part));
+    let is_part = saved_model::FOLDERS.iter().any(|part| path.ends_with(part));
     path.is_dir()
         && !is_hidden(path)
         && !(is_part && path.parent().and_then(saved_model_file).is_some())

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use graphfrost_base::{Error, HashMap, err, listing, quoted};
+use graphfrost_base::{Error, err, listing, quoted};
 use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::{Function, Module, NodeId, Port, calls, names, verify};
 
 use super::Verification;
@@ -46,12 +47,11 @@ fn missing_callee(module: &Module, func: &Function, node: NodeId) -> Option<Erro
 
 /// The tensors and nodes that signatures, assets and init ops name but the graph lacks.
 fn missing_names(model: &Loaded, graph: &Function) -> Vec<Error> {
-    let nodes: HashMap<_, _> =
-        graph.nodes().map(|node| (graph[node].name.as_str(), node)).collect();
+    let nodes = NodesByName::of(graph);
     // Some signatures have a node with no result, such as a training op, as an output.
     let exists = |tensor: &str| {
         let (name, port) = names::split_tensor(tensor);
-        nodes.get(name).is_some_and(|&node| {
+        nodes.get(graph, name).is_some_and(|node| {
             let is_unknown = model.module.op_def(graph.op(node)).is_none();
             name == tensor || is_unknown || graph.find_result(node, &Port::Index(port)).is_some()
         })

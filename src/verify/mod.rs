@@ -12,10 +12,9 @@ use std::path::Path;
 use graphfrost_base::{self as base, ErrorKind};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Request, Signatures};
-use graphfrost_ir::loaded::Loaded;
 use serde::Serialize;
 
-use crate::files::{self, Model};
+use crate::files::{self, Model, Opened};
 use crate::{Error, FileKind};
 use discover::Target;
 use weights::Checkpoints;
@@ -82,7 +81,10 @@ fn check_model(
     report.kind = Some(file.model.kind());
     // A sound module need not be one that a GraphDef could hold.
     if let Model::Mlir(source) = &file.model {
-        source.modules()?.iter().for_each(|module| graph::check_module(module, path, report));
+        for module in source.modules()? {
+            graph::check_module(&module, path, report);
+            check_assets(&file, module.assets.values(), report);
+        }
         return Ok(());
     }
     let request =
@@ -92,7 +94,7 @@ fn check_model(
         report.warnings.append(&mut model.warnings);
         report.add_faults(meta.and_then(|meta| meta.object_graph().err()));
         graph::check(&model, path, report);
-        check_assets(&model, file.model.kind() == FileKind::SavedModel, report);
+        check_assets(&file, model.assets.iter().map(|asset| &asset.file), report);
         values.extend(weights::restored_values(&model));
     })?;
     checkpoints.check_with(&file, values, report);
@@ -100,9 +102,14 @@ fn check_model(
 }
 
 /// Only a SavedModel is meant to carry its assets with it.
-fn check_assets(model: &Loaded, is_saved_model: bool, report: &mut Verification) {
-    let files: base::IndexSet<_> = model.assets.iter().map(|asset| &asset.file).collect();
-    for error in files.into_iter().filter_map(|file| model.saved.asset(file).err()) {
+fn check_assets<'a>(
+    model: &Opened,
+    files: impl Iterator<Item = &'a String>,
+    report: &mut Verification,
+) {
+    let (home, is_saved_model) = (model.home(), model.model.kind() == FileKind::SavedModel);
+    let read = |file: &String| home.open_asset(file)?.read_all();
+    for error in base::IndexSet::from_iter(files).into_iter().filter_map(|file| read(file).err()) {
         let is_fault = is_saved_model || error.kind() != ErrorKind::NotFound;
         report.add(error, is_fault);
     }

@@ -92,3 +92,22 @@ fn the_manual_lists_every_limit() {
         assert!(manual.contains(&format!("| `{name}` |")), "{name} is not in docs/limits.md");
     }
 }
+
+#[test]
+fn whole_lists_cannot_multiply_into_more_inputs_than_the_file_accounts_for() {
+    let graph = |users: usize| {
+        let float = "attr { key: 'T' value { type: DT_FLOAT } }";
+        let user =
+            |index| format!("node_def {{ name: 'u{index}' op: 'Use' input: 'parts:output' }}");
+        format!(
+            "node {{ name: 'y' op: 'Neg' input: 'x' {float} }} library {{ function {{
+               signature {{ name: 'f' input_arg {{ name: 'a' type: DT_FLOAT }} }}
+               node_def {{ name: 'parts' op: 'Unpack' input: 'a' {float}
+                           attr {{ key: 'num' value {{ i: 100000 }} }} }}
+               {} }} }}",
+            (0..users).map(user).collect::<String>()
+        )
+    };
+    assert_eq!(outcome(&graph(2)), Ok(2));
+    assert_eq!(outcome(&graph(1000)), Err(ErrorKind::Limit));
+}

@@ -1,10 +1,11 @@
 //! Flattens what an interface reaches of a module into a [`Graph`].
 
 use graphfrost_base::{HashMap, HashSet, IndexMap, Result, err, quoted};
+use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, Attrs, BlockId, BodyKind, FuncId, Function, Initial, Module, Name, Node, NodeId, Port,
-    Table, Type, key, loaded, names, op, order,
+    Attr, Attrs, BlockId, BodyKind, FuncId, Function, Initial, Module, Name, Naming, Node, NodeId,
+    Port, Table, Type, key, loaded, op, order,
 };
 
 use super::label::{self, DEVICE, Description, Labeller};
@@ -107,10 +108,9 @@ impl<'m> Builder<'m> {
     fn add_reached(&mut self, signature: &loaded::Signature, init_ops: &[String]) -> Result<()> {
         let id = self.module.graph.expect("a model with signatures has a graph");
         let func = &self.module[id];
-        let by_name: HashMap<_, _> = func.nodes().map(|n| (func[n].name.as_str(), n)).collect();
+        let by_name = NodesByName::of(func);
         let find = |tensor: &str| {
-            let (name, port) = names::split_tensor(tensor);
-            by_name.get(name).map(|&node| (node, port)).ok_or_else(|| {
+            by_name.outlet(func, tensor).ok_or_else(|| {
                 let (key, tensor) = (quoted(&signature.key), quoted(tensor));
                 err!(Invalid, "signature {key} needs {tensor}, which the graph lacks")
             })
@@ -143,12 +143,13 @@ impl<'m> Builder<'m> {
 
     fn add_function(&mut self, id: FuncId, vertex: VertexId) {
         let func = &self.module[id];
-        let mut extra = Vec::new();
+        let mut extra = named_ports(func, func.ret());
         for (index, output) in func.outputs().iter().enumerate() {
             let key = |part: &str| Name::from(format!("$result {index} {part}"));
             extra.extend(label::typed(&format!("result {index} "), &output.ty, func.public));
             extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), Value::of(attr))));
-            extra.extend(self.strict.then(|| (key("name"), Value::text(&output.name))));
+            let is_named = self.strict || is_called_by_names(func) && !output.name.is_empty();
+            extra.extend(is_named.then(|| (key("name"), Value::text(&output.name))));
         }
         self.relabel(vertex, "function".into(), &func.attrs, extra);
 
@@ -231,16 +232,13 @@ impl<'m> Builder<'m> {
 
     /// What is compared of a node beside its attributes.
     fn extra(&self, func: &Function, node: NodeId) -> Vec<(Name, Value)> {
-        let mut extra = Vec::new();
+        let mut extra = named_ports(func, node);
         if self.strict && !func[node].device.is_empty() {
             extra.push((DEVICE.into(), Value::text(&func[node].device)));
         }
-        for (index, &operand) in func.operands(node).iter().enumerate() {
-            if let Port::Named(name, position) = func.port(operand) {
-                let position = position.map_or(String::new(), |position| format!(":{position}"));
-                let port = Value::text(format_args!("{name}{position}"));
-                extra.push((format!("$port of input {index}").into(), port));
-            }
+        if func.is_param(node) && is_called_by_names(func) && func[node].naming == Naming::Interface
+        {
+            extra.push(("$name".into(), Value::text(&func[node].name)));
         }
         // The types of any other node follow from its attributes.
         if func.is_param(node) || func.kind == BodyKind::Sequence {
@@ -371,4 +369,20 @@ impl<'m> Builder<'m> {
         self.graph.vertices.push(vertex);
         self.graph.vertices.len() as VertexId - 1
     }
+}
+
+/// An edge holds only a port's index, so a port that has none is a part of its user's label.
+fn named_ports(func: &Function, node: NodeId) -> Vec<(Name, Value)> {
+    let named = |(index, &operand)| {
+        let Port::Named(name, position) = func.port(operand) else { return None };
+        let position = position.map_or(String::new(), |position| format!(":{position}"));
+        let port = Value::text(format_args!("{name}{position}"));
+        Some((format!("$port of input {index}").into(), port))
+    };
+    func.operands(node).iter().enumerate().filter_map(named).collect()
+}
+
+/// Whether callers know its arguments and results by their names, as `tf.entry_function` gives them.
+fn is_called_by_names(func: &Function) -> bool {
+    func.public && !func.is_exported()
 }

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use graphfrost_base::{HashMap, IndexSet};
-use graphfrost_ir::{Attr, Attrs, Bytes, Module, Name, Type, signature, variable};
+use graphfrost_ir::{Attr, Attrs, Bytes, Module, Name, Type, key, signature, variable};
 
 use super::{Value, Weight};
 use crate::hash_of;
@@ -41,7 +41,7 @@ enum Meaning {
 
 fn meaning(op: &str, key: &str) -> Meaning {
     match key {
-        "_output_shapes" | "_input_shapes" | "_handle_shapes" | "_handle_dtypes" => {
+        key::OUTPUT_SHAPES | "_input_shapes" | "_handle_shapes" | "_handle_dtypes" => {
             Meaning::Annotation
         }
         "shared_name" | "frame_name" | "tensor_array_name" | "stack_name" | "var_name"
@@ -143,6 +143,7 @@ impl<'m> Labeller<'m> {
                     continue;
                 }
                 // Only a string can be a name: a custom op may mean anything by such a key.
+                _ if attr.as_bytes().is_none() && !key.starts_with('_') => {}
                 Meaning::SharedName if attr.as_bytes().is_some() => {
                     description.shared.push(key.clone());
                     if !self.strict {

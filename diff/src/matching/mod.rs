@@ -43,10 +43,12 @@ impl Matching {
         [0, 1].map(|side| {
             let (to, theirs) = (pair[1 - side], graphs[1 - side].inputs(pair[1 - side]));
             let mut ours = Vec::new();
-            for &edge in graphs[side].inputs(pair[side]) {
-                let twin = self
-                    .partner(side, edge.from)
-                    .map(|from| theirs.binary_search(&Edge { to, from, ..edge }).is_ok());
+            for (index, &edge) in graphs[side].inputs(pair[side]).iter().enumerate() {
+                // A twin is nearly always in the same place, which spares a long list the search.
+                let is_theirs =
+                    |twin| theirs.get(index) == Some(&twin) || theirs.binary_search(&twin).is_ok();
+                let twin =
+                    self.partner(side, edge.from).map(|from| is_theirs(Edge { to, from, ..edge }));
                 if twin != Some(true) && edge.slot != Slot::Member {
                     ours.push(edge);
                 }

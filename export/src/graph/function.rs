@@ -13,7 +13,7 @@ use super::{Exporter, NodeWriter};
 use crate::Rope;
 
 /// The attributes of a parameter that describe its type.
-const TYPE_KEYS: [&str; 3] = ["_output_shapes", "_handle_dtypes", "_handle_shapes"];
+const TYPE_KEYS: [&str; 3] = [key::OUTPUT_SHAPES, "_handle_dtypes", "_handle_shapes"];
 
 impl Exporter<'_> {
     pub(super) fn function(

@@ -27,12 +27,6 @@ struct Exporter<'m> {
 }
 
 /// Encodes the module's graph, with its other functions as the library.
-pub fn graph_def(module: &Module) -> Result<Rope> {
-    let mut rope = Rope::new();
-    write(module, &mut rope)?;
-    Ok(rope)
-}
-
 pub(crate) fn write(module: &Module, rope: &mut Rope) -> Result<()> {
     let graph = check(module)?;
     let function_names = FunctionNames::of(module);

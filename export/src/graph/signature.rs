@@ -6,9 +6,8 @@ use std::collections::VecDeque;
 use graphfrost_base::{HashMap, HashSet, Result, err, quoted};
 use graphfrost_ir::names::Namer;
 use graphfrost_ir::stored::{self, FunctionExtras, StoredArg};
-use graphfrost_ir::{Attr, DType, Function, Module, Name, NodeId, Type};
+use graphfrost_ir::{DType, Function, Module, Name, NodeId, Type};
 use graphfrost_proto::spine::{arg_def, op_def as field};
-use graphfrost_proto::tf::attr_value::Value;
 use graphfrost_proto::tf::resource_handle_proto::DtypeAndShape;
 use graphfrost_proto::{Message, tf, wire};
 
@@ -89,7 +88,7 @@ fn write_args(func: &Function, names: &Names, out: &mut Vec<u8>) -> Result<()> {
 
 fn typed_arg(dtype: DType, ty: &Type) -> tf::op_def::ArgDef {
     let held = |subtype: &Type| {
-        let Value::Shape(shape) = Attr::shape(&subtype.shape).to_proto()? else { return None };
+        let shape = subtype.shape.to_proto();
         Some(DtypeAndShape { dtype: subtype.dtype?.to_proto(), shape: Some(shape) })
     };
     tf::op_def::ArgDef {

@@ -4,8 +4,6 @@
 //! in one buffer, small enough to stay in the processor's cache from the read through the
 //! checksum to the write. So small tensors share a write, and a large one is shared by threads.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use graphfrost_base::{Result, map_in_parallel};
 use graphfrost_ir::Tensor;
 use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c, FileRange};
@@ -47,7 +45,6 @@ struct Part<'a> {
 /// What the threads share.
 struct Work<'a> {
     sink: &'a Sink,
-    done: AtomicU64,
     total: u64,
     progress: Progress<'a>,
 }
@@ -55,7 +52,7 @@ struct Work<'a> {
 pub(super) fn copy(strands: &[Strand<'_>], sink: &Sink, progress: Progress<'_>) -> Result<()> {
     let total = strands.iter().map(|strand| strand.len()).sum();
     sink.reserve(total)?;
-    let (spans, work) = (cut(strands), Work { sink, done: 0.into(), total, progress });
+    let (spans, work) = (cut(strands), Work { sink, total, progress });
     let parts = map_in_parallel(&spans, if sink.is_seekable() { MOST_THREADS } else { 1 }, || {
         let bytes = vec![0; total.min(CHUNK_BYTES as u64) as usize];
         let mut buffer =
@@ -183,7 +180,7 @@ impl Buffer<'_> {
         let (work, len) = (self.work, std::mem::take(&mut self.filled));
         work.sink.write_at(self.offset, &self.bytes[..len])?;
         self.offset += len as u64;
-        (work.progress)(work.done.fetch_add(len as u64, Relaxed) + len as u64, work.total);
+        (work.progress)(work.sink.written(), work.total);
         Ok(())
     }
 }

@@ -44,6 +44,7 @@ pub struct Outputs {
     staged: Vec<Staged>,
     /// By address.
     inputs: IndexMap<usize, Arc<InputFile>>,
+    last_file_bytes: u64,
 }
 
 struct Staged {
@@ -118,6 +119,11 @@ impl Outputs {
         self.file(path, |sink| sink.stream(write))
     }
 
+    /// The size of the file that was staged last, which a pipe could not tell.
+    pub fn last_file_bytes(&self) -> u64 {
+        self.last_file_bytes
+    }
+
     /// Puts every output in its place, or none.
     pub fn commit(self) -> Result<()> {
         self.inputs.values().try_for_each(|input| input.check_unchanged())?;
@@ -142,6 +148,12 @@ impl Outputs {
     }
 
     fn file<T>(&mut self, path: &Path, write: impl FnOnce(&Sink) -> Result<T>) -> Result<T> {
+        let (value, bytes) = self.with_sink(path, |sink| Ok((write(sink)?, sink.written())))?;
+        self.last_file_bytes = bytes;
+        Ok(value)
+    }
+
+    fn with_sink<T>(&mut self, path: &Path, write: impl FnOnce(&Sink) -> Result<T>) -> Result<T> {
         let failed = |cause| write_error(path, &cause);
         if let Some((folder, relative)) = self.inside_folder(path) {
             return write(&Sink::seekable(folder.add_file(relative).map_err(failed)?, path));

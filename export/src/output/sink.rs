@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use graphfrost_base::{Error, Result, err};
 use graphfrost_ir::tensor::CHUNK_BYTES;
@@ -13,21 +14,27 @@ pub(super) struct Sink {
     file: File,
     path: PathBuf,
     seekable: bool,
+    written: AtomicU64,
 }
 
 impl Sink {
     /// A new, empty, regular file.
     pub fn seekable(file: File, path: &Path) -> Self {
-        Self { file, path: path.to_owned(), seekable: true }
+        Self { file, path: path.to_owned(), seekable: true, written: 0.into() }
     }
 
     /// A pipe or a device, which must be written in order.
     pub fn sequential(file: File, path: &Path) -> Self {
-        Self { file, path: path.to_owned(), seekable: false }
+        Self { file, path: path.to_owned(), seekable: false, written: 0.into() }
     }
 
     pub fn is_seekable(&self) -> bool {
         self.seekable
+    }
+
+    /// The bytes so far, from all threads.
+    pub fn written(&self) -> u64 {
+        self.written.load(Relaxed)
     }
 
     pub fn into_file(self) -> File {
@@ -47,6 +54,7 @@ impl Sink {
             true => system::write_all_at(&self.file, offset, bytes),
             false => (&self.file).write_all(bytes),
         };
+        self.written.fetch_add(bytes.len() as u64, Relaxed);
         written.map_err(|cause| write_error(&self.path, &cause))
     }
 
@@ -69,6 +77,7 @@ struct Watched<'a> {
 
 impl Write for Watched<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sink.written.fetch_add(bytes.len() as u64, Relaxed);
         (&self.sink.file).write_all(bytes).map(|()| bytes.len()).inspect_err(|cause| {
             self.failure.get_or_insert_with(|| write_error(&self.sink.path, cause));
         })

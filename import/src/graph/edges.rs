@@ -1,5 +1,6 @@
 //! From the inputs as they are spelled to edges, once every node of a body is known.
 
+use std::cell::Cell;
 use std::mem::take;
 use std::ops::Range;
 
@@ -81,6 +82,8 @@ pub(super) struct Wiring<'a> {
     params: NodesByName,
     /// The ids of the few nodes before the one being wired.
     recent: Range<usize>,
+    /// The node after the last that the table gave.
+    follower: Cell<Option<NodeId>>,
     /// Where the output arguments lie, for the nodes whose op has a list among them.
     ranges: HashMap<NodeId, Ranges>,
 }
@@ -105,6 +108,7 @@ impl Importer {
             nodes,
             params,
             recent: 0..0,
+            follower: Cell::new(None),
             ranges: HashMap::default(),
         };
         let (mut first, mut start) = (0, 0);
@@ -126,6 +130,15 @@ impl Importer {
             wiring.keep_plain_next_iteration(node);
         }
         Ok(wiring)
+    }
+
+    /// A few bytes can name a whole list as an input, so their total is tied to the file's size.
+    fn spend_on_list(&self, len: usize) -> Result<()> {
+        let left = self.listed_inputs_left.get().checked_sub(len as u64).ok_or_else(|| {
+            err!(Limit, "the graph is too large: its nodes take too many inputs from whole lists")
+        })?;
+        self.listed_inputs_left.set(left);
+        Ok(())
     }
 
     fn def_of(&self, func: &Function, node: NodeId) -> Option<&OpDef> {
@@ -195,17 +208,25 @@ impl Wiring<'_> {
     }
 
     pub fn node(&self, name: &str) -> Result<NodeId> {
-        // Most inputs were made just before their user. In a large graph those nodes are in the
-        // cache, and the table is not.
-        let mut recent = self.recent.clone().rev().map(NodeId::from_index);
-        let found = recent.find(|&node| self.func[node].name == name);
-        found.or_else(|| self.nodes.get(&self.func, name)).ok_or_else(|| {
+        self.find(name).ok_or_else(|| {
             let error = err!(Invalid, "there is no node named {}", quoted(name));
             let known = self.func.nodes().chain(self.func.params().iter().copied());
             let known = known.map(|node| self.func[node].name.as_str());
             error.help(did_you_mean(name, known).unwrap_or_else(|| {
                 "if the graph was edited or cut short, export or copy it again".to_owned()
             }))
+        })
+    }
+
+    /// Most inputs were made just before their user, and a long list of them is mostly in the order
+    /// of the file. In a large graph those nodes are in the processor's cache, and the table is not.
+    fn find(&self, name: &str) -> Option<NodeId> {
+        let is_it = |&node: &NodeId| self.func[node].name == name;
+        self.recent.clone().rev().map(NodeId::from_index).find(is_it).or_else(|| {
+            let node =
+                self.follower.get().filter(is_it).or_else(|| self.nodes.get(&self.func, name))?;
+            self.follower.set(self.func.next_in_block(node));
+            Some(node)
         })
     }
 
@@ -268,7 +289,10 @@ impl Wiring<'_> {
                 ))
             }
             None if values.is_empty() => Ok(self.named(source, output, None)),
-            None => Ok(Resolved { values: values.into(), is_respelled: true }),
+            None => {
+                self.importer.spend_on_list(values.len())?;
+                Ok(Resolved { values: values.into(), is_respelled: true })
+            }
         }
     }
 

@@ -75,7 +75,7 @@ impl Importer {
             unknown: std::mem::take(&mut parts.unknown),
             ..FunctionExtras::default()
         };
-        let def = self.library.load_signature(&mut self.window, index)?;
+        let def = self.library.load_signature(index)?;
         let control_outputs = def.control_output.clone();
         let args = signature::split(&parts.signature, def, &mut extras)?;
         body.func.attrs = self.interner.attrs(&extras.name, Reader::new(&parts.attrs))?;

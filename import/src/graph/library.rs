@@ -10,8 +10,9 @@ use super::Importer;
 use crate::meta_graph::merged;
 use crate::window::{Span, Window};
 
-#[derive(Default)]
 pub(super) struct Library {
+    /// Its own, so that reading a signature does not move the one that is going through the calls.
+    window: Window,
     functions: IndexMap<Name, Entry>,
     is_present: bool,
 }
@@ -23,6 +24,10 @@ struct Entry {
 }
 
 impl Library {
+    pub fn new(window: Window) -> Self {
+        Self { window, functions: IndexMap::default(), is_present: false }
+    }
+
     pub fn len(&self) -> usize {
         self.functions.len()
     }
@@ -40,8 +45,8 @@ impl Library {
         (name.clone(), entry.span)
     }
 
-    pub fn load_signature(&mut self, window: &mut Window, index: usize) -> Result<&tf::OpDef> {
-        let entry = &mut self.functions[index];
+    pub fn load_signature(&mut self, index: usize) -> Result<&tf::OpDef> {
+        let (window, entry) = (&mut self.window, &mut self.functions[index]);
         let signature = match entry.signature.take() {
             Some(signature) => signature,
             None => {

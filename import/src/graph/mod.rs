@@ -11,7 +11,9 @@ mod memo;
 mod node;
 mod signature;
 
-use graphfrost_base::{HashSet, Result};
+use std::cell::Cell;
+
+use graphfrost_base::{HashSet, Result, limits};
 use graphfrost_ir::names::Namer;
 use graphfrost_ir::stored::{self, DebugInfo};
 use graphfrost_ir::{BodyKind, Function, Module, NodeId, Table};
@@ -31,6 +33,7 @@ struct Importer {
     library: Library,
     interner: Interner,
     nodes: Nodes,
+    listed_inputs_left: Cell<u64>,
     warnings: Vec<String>,
 }
 
@@ -67,8 +70,16 @@ const ROUND_NODES: usize = 1 << 13;
 
 impl Importer {
     fn new(window: Window, module: Module) -> Self {
-        let (library, interner, warnings) = Default::default();
-        Self { nodes: Nodes::new(window.file().len()), window, module, library, interner, warnings }
+        let allowance = window.file().len() + limits::DECLARED_OUTPUTS;
+        Self {
+            library: Library::new(Window::new(window.file())),
+            interner: Interner::default(),
+            nodes: Nodes::new(allowance),
+            listed_inputs_left: allowance.into(),
+            warnings: Vec::new(),
+            window,
+            module,
+        }
     }
 
     fn other_field(&mut self, span: Span) -> Result<()> {

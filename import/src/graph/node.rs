@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use graphfrost_base::{Result, err, limits, quoted};
+use graphfrost_base::{Result, err, quoted};
 use graphfrost_ir::attr::field as attr_field;
 use graphfrost_ir::signature::{self, Types};
 use graphfrost_ir::{Attr, Attrs, DType, Name, Node, Payload, Shape, Tensor, key, op, stored};
@@ -51,8 +51,7 @@ struct Parts {
 }
 
 impl Nodes {
-    pub fn new(file_len: u64) -> Self {
-        let results_left = file_len + limits::DECLARED_OUTPUTS;
+    pub fn new(results_left: u64) -> Self {
         Self { templates: Memo::default(), parts: Parts::default(), results_left }
     }
 }
@@ -118,7 +117,7 @@ impl Importer {
             }
         }
         if let Some(index) = self.library.index_of(&parts.op) {
-            let def = self.library.load_signature(&mut self.window, index)?;
+            let def = self.library.load_signature(index)?;
             let results = super::signature::call_results(def, &attrs);
             attrs.set(key::CALLEE, Attr::func(&parts.op));
             return Ok(Template { op: op::CALL.into(), attrs, results });

@@ -1,10 +1,12 @@
 //! Where a model lies, which tells where its checkpoint and assets are.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use graphfrost_base::{Result, err};
+use graphfrost_base::{InputFile, Result, err};
 use graphfrost_checkpoint::Checkpoint;
 
+use super::assets::Assets;
 use crate::{Kind, ModelFile};
 
 #[derive(Clone, Debug)]
@@ -26,6 +28,11 @@ impl Home {
     /// Empty for a bare file name, so that joining it adds nothing.
     pub fn folder(&self) -> &Path {
         self.graph.parent().unwrap_or(&self.graph)
+    }
+
+    /// Opens an asset, which must lie within the model.
+    pub fn open_asset(&self, name: &str) -> Result<Arc<InputFile>> {
+        Assets::of(self).open(name)
     }
 
     /// Opens the checkpoint with the `chosen` prefix, or else the model's own.

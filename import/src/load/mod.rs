@@ -27,7 +27,7 @@ pub use home::Home;
 pub use locations::attach_locations;
 pub use variables::{Declaration, declared_variables};
 
-use crate::{Imported, Kind, MetaGraph, ModelFile, Scope, locate};
+use crate::{Imported, Kind, MetaGraph, ModelFile, Scope};
 use assets::Assets;
 use keys::Evidence;
 use saved::Saved;
@@ -62,15 +62,7 @@ pub enum Signatures {
     None,
 }
 
-/// Loads the SavedModel, MetaGraph or GraphDef that `path` names.
-pub fn load(path: &Path, request: &Request) -> Result<Loaded> {
-    let located = locate(path)?;
-    let mut loaded = load_file(&ModelFile::open(&located.file)?, request)?;
-    loaded.warnings.splice(..0, located.notes);
-    Ok(loaded)
-}
-
-/// Like [`load`], from a file that is open.
+/// Loads the graph that has the request's tags.
 pub fn load_file(file: &ModelFile, request: &Request) -> Result<Loaded> {
     load_graph(file, tagged(file, request.tags.as_deref())?, request)
 }

@@ -12,7 +12,6 @@ use graphfrost_ir::{FuncId, Module, Name, Node, Tensor, Type};
 use graphfrost_proto::tf;
 
 use super::Home;
-use super::assets::Assets;
 use super::keys::{Evidence, Keys};
 use super::labels::{Labels, is_object_key};
 use super::objects;
@@ -292,7 +291,7 @@ impl SavedState for Saved {
     }
 
     fn asset(&self, file: &str) -> Result<Vec<u8>> {
-        let file = Assets::of(&self.home).open(file)?;
+        let file = self.home.open_asset(file)?;
         self.assets_read.borrow_mut().push(file.clone());
         file.read_all()
     }

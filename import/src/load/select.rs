@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use graphfrost_base::{Error, Result, did_you_mean, err, listing, quoted};
 use graphfrost_ir::loaded::{Endpoint, Signature};
+use graphfrost_ir::saved_model::{DEFAULT_SIGNATURE, DEFAULT_TAG};
 use graphfrost_ir::{DType, Shape, Type};
+use graphfrost_proto::tf;
 use graphfrost_proto::tf::tensor_info::Encoding;
-use graphfrost_proto::{Message, tf};
 
 use super::Signatures;
 use crate::MetaGraph;
 
-const DEFAULT_TAG: &str = "serve";
-const DEFAULT_SIGNATURE: &str = "serving_default";
 pub const INIT_OP_SIGNATURE: &str = "__saved_model_init_op";
 const TRAIN_OP_SIGNATURE: &str = "__saved_model_train_op";
 
@@ -122,7 +121,6 @@ pub fn tensor_of(info: &tf::TensorInfo) -> &str {
 }
 
 fn type_of(info: &tf::TensorInfo) -> Type {
-    let shape =
-        info.tensor_shape.as_ref().and_then(|shape| Shape::decode(&shape.encode_to_vec()).ok());
+    let shape = info.tensor_shape.as_ref().and_then(Shape::from_proto);
     Type::from_proto(info.dtype).with_ref(false).with_shape(shape.unwrap_or_default())
 }

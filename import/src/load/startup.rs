@@ -1,8 +1,8 @@
 //! What a loader does once it has restored the checkpoint: the ops it runs and the paths it feeds.
 
-use graphfrost_base::{Result, err};
+use graphfrost_base::{HashSet, Result, err};
 use graphfrost_ir::loaded::AssetFeed;
-use graphfrost_ir::{Function, Name, names, order, variable};
+use graphfrost_ir::{Function, Name, names, order, saved_model, variable};
 use graphfrost_proto::tf::collection_def::Kind;
 use graphfrost_proto::{Message, tf};
 
@@ -16,7 +16,7 @@ pub fn init_ops(graph: &MetaGraph, signature: Option<&tf::SignatureDef>) -> Resu
     if let Some(info) = signature.and_then(|def| def.outputs.get(INIT_OP_SIGNATURE)) {
         return Ok(vec![node_of(tensor_of(info)).to_owned()]);
     }
-    for name in ["saved_model_main_op", "legacy_init_op", "table_initializer"] {
+    for name in [saved_model::MAIN_OP_COLLECTION, "legacy_init_op", "table_initializer"] {
         if let Some(Kind::NodeList(nodes)) = collection(graph, name)?
             && !nodes.value.is_empty()
         {
@@ -54,7 +54,8 @@ pub fn set_to_constants(graph: &Function, init_ops: &[String]) -> Vec<Name> {
     if init_ops.is_empty() {
         return Vec::new();
     }
-    let roots = graph.nodes().filter(|&node| init_ops.iter().any(|name| graph[node].name == *name));
+    let init_ops: HashSet<_> = init_ops.iter().map(String::as_str).collect();
+    let roots = graph.nodes().filter(|&node| init_ops.contains(graph[node].name.as_str()));
     let run = order::ancestors(graph, roots);
     let varies = order::descendants(graph, graph.nodes_where(variable::is_variable_op));
     let assignments = graph.nodes_where(|op| matches!(op, "Assign" | "AssignVariableOp"));

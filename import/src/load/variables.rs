@@ -33,11 +33,11 @@ impl Declaration {
 pub fn declared_variables(module: &Module) -> IndexMap<VariableId, Declaration> {
     let mut variables = IndexMap::default();
     for (_, func) in module.functions() {
-        for node in func.nodes().filter(|&node| variable::is_variable_op(func.op(node))) {
+        for (node, variable) in variable::opened_in(func) {
             let stored = func.results(node).first().and_then(|&result| func.ty(result).stored());
             let declaration =
                 Declaration { node: func[node].name.clone(), ty: stored.unwrap_or_default() };
-            variables.entry(VariableId::opened_by(func, node)).or_insert(declaration);
+            variables.entry(variable).or_insert(declaration);
         }
     }
     variables

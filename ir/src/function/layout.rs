@@ -37,7 +37,11 @@ impl Function {
 
     /// The nodes directly in a block.
     pub fn block_nodes(&self, block: BlockId) -> impl Iterator<Item = NodeId> + Clone {
-        std::iter::successors(self.blocks[block.index()].first, |&node| self.links(node).next)
+        std::iter::successors(self.blocks[block.index()].first, |&node| self.next_in_block(node))
+    }
+
+    pub fn next_in_block(&self, node: NodeId) -> Option<NodeId> {
+        self.links(node).next
     }
 
     /// The nodes whose op passes `test`, ready for editing.

@@ -48,6 +48,11 @@ impl Tensor {
         }
     }
 
+    /// The same raw elements, to be written in full. Their repeats are made only as they are read.
+    pub fn spelled_out(&self) -> Result<Self> {
+        Self::from_source(self.dtype(), self.dims(), self.clone())
+    }
+
     fn chunk_buffer(&self) -> Vec<u8> {
         vec![0; self.byte_len().min(CHUNK_BYTES as u64) as usize]
     }
@@ -61,6 +66,16 @@ impl Tensor {
             Data::Lazy(source) => source.open()?,
             Data::Strings(_) | Data::Opaque(_) => unreachable!("such elements have no width"),
         })
+    }
+}
+
+impl Source for Tensor {
+    fn open(&self) -> Result<Box<dyn Stream + '_>> {
+        self.open(width(self.dtype())?)
+    }
+
+    fn files(&self) -> Vec<Arc<InputFile>> {
+        self.files()
     }
 }
 

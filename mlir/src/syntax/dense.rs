@@ -105,8 +105,8 @@ impl Parser<'_> {
 fn from_raw(dtype: DType, dims: &[i64], mut raw: Vec<u8>) -> Result<Tensor> {
     let len = Tensor::count_elements(dims)?;
     if dtype == DType::BOOL {
-        // Earlier releases of MLIR packed eight to a byte.
-        if raw.len() > 1 && raw.len() as u64 == len.div_ceil(8) {
+        // Earlier releases of MLIR packed eight to a byte. These three single bytes are splats.
+        if !matches!(raw[..], [] | [0 | 1 | 0xff]) && raw.len() as u64 == len.div_ceil(8) {
             raw = (0..len as usize).map(|index| raw[index / 8] >> (index % 8) & 1).collect();
         }
         raw.iter_mut().for_each(|byte| *byte = (*byte != 0).into());

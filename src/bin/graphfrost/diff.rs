@@ -99,7 +99,7 @@ fn drive_git(args: &Args) -> Result<ExitCode> {
         }
         _ => return Err(err!(Usage, "--git takes the 1, 7 or 9 arguments that git passes").into()),
     };
-    terminal::print(format_args!("{BOLD}{}{BOLD:#}\n", escaped(&path.to_string_lossy())))?;
+    terminal::print(format!("{BOLD}{}{BOLD:#}\n", escaped(&path.to_string_lossy())))?;
     let is_absent = |file: &Path| file == Path::new("/dev/null");
     match files {
         None => terminal::print("Unmerged\n")?,

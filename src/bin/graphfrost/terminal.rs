@@ -13,9 +13,9 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 
 /// Writes a result. A reader that has gone, such as `head`, is no error.
-pub fn print(text: impl Display) -> Result<()> {
+pub fn print(text: impl AsRef<str>) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
+    match out.write_all(text.as_ref().as_bytes()).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(err!(Io, "cannot write to standard output: {cause}").into())
         }

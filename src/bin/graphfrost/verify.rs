@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.json {
         terminal::print_json(&Report { sound: faulty == 0, models })?;
     } else if models.len() > 1 {
-        terminal::print(format_args!("{} sound, {faulty} with faults\n", models.len() - faulty))?;
+        terminal::print(format!("{} sound, {faulty} with faults\n", models.len() - faulty))?;
     }
     Ok(ExitCode::from(u8::from(faulty > 0)))
 }

@@ -6,11 +6,15 @@ mod startup;
 use std::path::Path;
 
 use graphfrost_base::{Error, Result};
-use graphfrost_import::{Request, load};
+use graphfrost_import::{ModelFile, Request, load_file, locate};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_proto::{Message, tf};
 
 use crate::scratch::Scratch;
+
+fn load(path: &Path, request: &Request) -> Result<Loaded> {
+    load_file(&ModelFile::open(&locate(path)?.file)?, request)
+}
 
 fn loaded(path: &Path) -> Loaded {
     load(path, &Request::default()).unwrap()

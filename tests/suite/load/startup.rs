@@ -1,9 +1,9 @@
 //! Choosing graphs and signatures, and finding init ops, assets and source locations.
 
-use graphfrost_import::{Request, Signatures, load};
+use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
 
-use super::{edited, loaded, node, refused, string};
+use super::{edited, load, loaded, node, refused, string};
 use crate::scratch::Scratch;
 use crate::support::fixture;
 

@@ -57,6 +57,14 @@ fn send(signal: i32, child: &Child) {
 }
 
 #[test]
+fn a_pipe_is_reported_with_the_bytes_that_went_into_it() {
+    let scratch = with_old_outputs(3);
+    let output = after_setup(&scratch, ":", TO_PIPE).output().unwrap();
+    let size = graphfrost_base::byte_size(output.stdout.len() as u64).to_string();
+    assert!(String::from_utf8_lossy(&output.stderr).contains(&format!(", {size})")), "{output:?}");
+}
+
+#[test]
 fn a_full_disk() {
     let scratch = with_old_outputs(2);
     let freeze = "freeze g.pbtxt --outputs y,text";

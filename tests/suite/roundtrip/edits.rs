@@ -12,7 +12,8 @@ use super::import;
 const FLOAT: DType = DType::FLOAT;
 
 fn export(module: &Module) -> Result<tf::GraphDef> {
-    Ok(tf::GraphDef::decode(&*graphfrost_export::graph_def(module)?.to_vec()?).unwrap())
+    Ok(tf::GraphDef::decode(&*graphfrost_export::container(&module.clone().into())?.to_vec()?)
+        .unwrap())
 }
 
 #[track_caller]

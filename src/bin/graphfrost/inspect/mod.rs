@@ -74,5 +74,5 @@ fn show_tensor(args: &Args, name: &str, options: &InspectOptions) -> Result<()> 
         return terminal::print_json(&tensor);
     }
     let values = if args.all { format!("{tensor:#}") } else { tensor.to_string() };
-    terminal::print(format_args!("{BOLD}{}{BOLD:#}  {}\n{values}\n", escaped(name), tensor.ty()))
+    terminal::print(format!("{BOLD}{}{BOLD:#}  {}\n{values}\n", escaped(name), tensor.ty()))
 }

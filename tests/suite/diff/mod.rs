@@ -1,5 +1,7 @@
 //! `diff`, on every kind of input. Its matching is tested in its own crate.
 
+mod small_changes;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -222,7 +224,7 @@ fn the_page_is_written_beside_the_summary() {
 #[cfg(unix)]
 #[test]
 fn the_git_set_up_of_the_manual_works() {
-    let manual = include_str!("../../docs/diff.md").split("\n## Git\n").nth(1).unwrap();
+    let manual = include_str!("../../../docs/diff.md").split("\n## Git\n").nth(1).unwrap();
     let blocks: Vec<_> = manual.split("```").filter_map(|text| text.strip_prefix("sh\n")).collect();
     let repository = Scratch::empty();
     let shell = |script: &str| {
