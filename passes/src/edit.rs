@@ -46,7 +46,7 @@ pub fn refresh_attrs(func: &mut Function, node: NodeId) {
     func[node].attrs.retain(|key| {
         !matches!(
             key,
-            "_read_only_resource_inputs" | "_output_shapes" | "_handle_dtypes" | "_handle_shapes"
+            "_read_only_resource_inputs" | key::OUTPUT_SHAPES | "_handle_dtypes" | "_handle_shapes"
         )
     });
 }
@@ -133,11 +133,17 @@ fn retargeted(mut func: Function, source: &Module, names: &HashMap<FuncId, Name>
     func
 }
 
-/// A SavedModel module whose graph is `func`, with the functions of `source` that it calls.
-pub fn module_around(func: Function, source: &Module) -> Result<Module> {
+/// A SavedModel module with no functions yet, for those of `source`.
+pub fn module_for(source: &Module) -> Module {
     let mut module = Module::default();
     (module.versions, module.declared_ops, module.is_saved_model) =
         (source.versions.clone(), source.declared_ops.clone(), true);
+    module
+}
+
+/// A SavedModel module whose graph is `func`, with the functions of `source` that it calls.
+pub fn module_around(func: Function, source: &Module) -> Result<Module> {
+    let mut module = module_for(source);
     module.graph = Some(adopt(&mut module, source, func)?);
     Ok(module)
 }

@@ -13,3 +13,4 @@ mod roundtrip;
 mod scratch;
 mod support;
 mod verify;
+mod views;

@@ -6,10 +6,12 @@
 use std::ops::Range;
 
 use graphfrost_base::Result;
-use graphfrost_ir::calls::{self, Call, CallKind};
+use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::{
     FuncId, Function, Module, NodeId, Table, Use, ValueId, op, signature, variable,
 };
+
+use super::regions;
 
 /// What an op does to the resource behind one operand, a handle or a ref.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -175,9 +177,8 @@ impl Impacts {
         let Some(call) = Call::of(module, func, node) else {
             return own_impact(module, func, node);
         };
-        let is_only_a_call =
-            matches!(call.kind, CallKind::Plain | CallKind::Branch | CallKind::Loop);
-        let own = if is_only_a_call { Impact::Pure } else { own_impact(module, func, node) };
+        let own =
+            if call.kind.is_lined_up() { Impact::Pure } else { own_impact(module, func, node) };
         call.callees.iter().map(|callee| self.0[callee.func]).fold(own, Impact::max)
     }
 }
@@ -185,7 +186,7 @@ impl Impacts {
 /// The impact of a node that calls no function.
 pub fn own_impact(module: &Module, func: &Function, node: NodeId) -> Impact {
     let op = func.op(node);
-    if op == op::PARAM || has_known_regions(op) {
+    if op == op::PARAM || regions::kind(func, node).is_some() {
         return Impact::Pure;
     }
     let mut touched = None;
@@ -214,12 +215,9 @@ pub fn own_impact(module: &Module, func: &Function, node: NodeId) -> Impact {
     }
 }
 
-/// Whether the op's results are what its regions yield.
-pub fn has_known_regions(op: &str) -> bool {
-    matches!(
-        op,
-        "IfRegion" | "CaseRegion" | "WhileRegion" | "tf_device.cluster" | "tf_device.launch"
-    )
+/// Whether the op's results depend on the world outside the graph: on its files, or on the time.
+pub fn reads_outside(op: &str) -> bool {
+    matches!(op, "ReadFile" | "MatchingFiles" | "Timestamp")
 }
 
 fn only_observes(op: &str) -> bool {

@@ -36,6 +36,7 @@ impl Liveness {
             callers: callers(module),
             writers,
             seen: HashSet::default(),
+            expanded: HashSet::default(),
             pending: Vec::new(),
             found,
         };
@@ -90,6 +91,7 @@ struct Search<'a> {
     writers: HashMap<VariableId, Vec<Site>>,
     /// The writes that do.
     seen: HashSet<Site>,
+    expanded: HashSet<Site>,
     pending: Vec<(FuncId, ValueId)>,
     found: Liveness,
 }
@@ -162,6 +164,9 @@ impl Search<'_> {
                 );
             }
             ("IdentityN", _, Some(port)) => self.mark(id, func.operands(node).get(port)),
+            // Each result needs the same, so a node with many is looked at once.
+            _ if func.results(node).len() > 1 && !self.expanded.insert(Site { func: id, node }) => {
+            }
             _ => {
                 self.mark(id, func.operands(node));
                 for callee in call.iter().flat_map(|call| &call.callees) {

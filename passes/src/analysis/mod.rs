@@ -5,4 +5,5 @@ pub mod constants;
 pub mod effects;
 pub mod frames;
 pub mod liveness;
+pub mod regions;
 pub mod resources;

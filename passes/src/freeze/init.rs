@@ -149,11 +149,8 @@ impl Init {
     /// Each variable that is written, with a node of the graph that opens it.
     fn written_variables(&self) -> Result<IndexMap<VariableId, Option<NodeId>>> {
         let (graph, resources) = (self.graph(), Resources::of(&self.module)?);
-        let opened: HashMap<_, _> = graph
-            .nodes_where(variable::is_variable_op)
-            .into_iter()
-            .map(|node| (VariableId::opened_by(graph, node), node))
-            .collect();
+        let opened: HashMap<_, _> =
+            variable::opened_in(graph).map(|(node, it)| (it, node)).collect();
         let writes = resources[graph_of(&self.module)]
             .accesses
             .iter()

@@ -3,12 +3,13 @@
 //! 1. [`select`] cuts the signature out of the model's graph, and the init op out as a module apart.
 //! 2. [`init`] works out what the init op leaves in variables.
 //! 3. [`settle`] inlines, folds branches and freezes variables, until nothing changes.
-//! 4. [`written`] refuses, keeps or promotes the variables that remain.
+//! 4. [`written`] keeps or promotes the variables that remain, or [`refusal`] names them.
 //! 5. [`assets`] and [`init`] put files and table contents into the graph.
 
 mod assets;
 mod guards;
 mod init;
+mod refusal;
 mod select;
 mod settle;
 mod starts;
@@ -20,7 +21,7 @@ mod written;
 use graphfrost_base::{HashSet, Result};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, verify};
+use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, key, verify};
 
 use crate::targets::{self, Target};
 use crate::variables::drop_unseen_writes::DroppedWrite;
@@ -202,7 +203,7 @@ fn drop_undeclared_inputs(
 fn clear_placement(func: &mut Function, keep_devices: bool) {
     for node in func.nodes().collect::<Vec<_>>() {
         let node = &mut func[node];
-        node.attrs.retain(|key| key != "_output_shapes" && (keep_devices || key != "_class"));
+        node.attrs.retain(|key| key != key::OUTPUT_SHAPES && (keep_devices || key != "_class"));
         if !keep_devices {
             node.device = Name::default();
         }

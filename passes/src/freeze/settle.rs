@@ -131,11 +131,7 @@ fn name_after_globals(module: &mut Module) {
 
 /// The variable of each node that opens one.
 pub fn opened_variables(module: &Module) -> impl Iterator<Item = VariableId> {
-    module.functions().flat_map(|(_, func)| {
-        func.nodes()
-            .filter(|&node| variable::is_variable_op(func.op(node)))
-            .map(|node| VariableId::opened_by(func, node))
-    })
+    module.functions().flat_map(|(_, func)| variable::opened_in(func)).map(|(_, variable)| variable)
 }
 
 fn has_variables(module: &Module) -> bool {

@@ -14,9 +14,7 @@ use crate::{Context, edit};
 
 pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module> {
     let source = Source::of(loaded)?;
-    let mut module = Module::default();
-    (module.versions, module.declared_ops, module.is_saved_model) =
-        (loaded.module.versions.clone(), loaded.module.declared_ops.clone(), true);
+    let mut module = edit::module_for(&loaded.module);
     for signature in &loaded.signatures {
         let part = source.signature(Some(signature), &Settings::default())?.module;
         let id = edit::adopt(&mut module, &part, part[graph_of(&part)].clone())?;

@@ -1,19 +1,17 @@
-//! What becomes of the variables that could not be frozen: an error, or state kept or promoted.
+//! Keeps or promotes the variables that could not be frozen.
 
-use graphfrost_base::{Error, IndexMap, Result, count, err, escaped, listing, quoted};
+use graphfrost_base::{Error, IndexMap, Result, err};
 use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, DType, Function, Initial, Module, Name, Naming, Node, Tensor, Type,
-    key,
+    Attr, BodyKind, Builder, Function, Initial, Module, Name, Naming, Node, Type, key,
 };
 
-use super::settle::{self, Settler};
 use super::starts::Starts;
-use super::{Input, State, graph_of, init};
+use super::{Input, State, graph_of, init, settle};
 use crate::Context;
 use crate::analysis::effects::Effect;
-use crate::analysis::resources::{Access, Facts, Resource, Resources, Site};
+use crate::analysis::resources::{Facts, Resources, Site};
 use crate::variables::freeze_globals::materialize;
 
 pub struct Subject<'a> {
@@ -23,33 +21,6 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// Fails if any variable is left.
-    pub fn refuse(&self, module: &Module) -> Result<()> {
-        let mut remaining = remaining(module);
-        if remaining.is_empty() {
-            return check_no_stray_access(module);
-        }
-        remaining.retain(|variable, _| !self.starts.is_spared(variable));
-        if remaining.is_empty() {
-            return Ok(());
-        }
-        let resources = Resources::of(module)?;
-        let facts = &resources[graph_of(module)];
-        self.check_starts(module, facts, &remaining)?;
-        let written: Vec<_> = remaining
-            .keys()
-            .filter(|variable| facts.writer(&resource(variable)).is_some())
-            .collect();
-        match written.split_first() {
-            Some((first, others)) => Err(self.written(module, facts, first, others)),
-            None => Err(untraceable(
-                module,
-                remaining[0],
-                "hands out a variable's handle, so that it cannot be frozen",
-            )),
-        }
-    }
-
     /// Adds an initializer that gives each variable its saved value. Returns their names.
     pub fn keep(&self, module: &mut Module, context: &mut Context) -> Result<Vec<Name>> {
         let mut remaining = remaining(module);
@@ -123,7 +94,7 @@ impl Subject<'_> {
 
     /// Fails for a variable that needs a value and has none. One that the model never initialises
     /// and that the graph assigns is scratch space, and needs none.
-    fn check_starts(
+    pub(super) fn check_starts(
         &self,
         module: &Module,
         facts: &Facts,
@@ -131,7 +102,7 @@ impl Subject<'_> {
     ) -> Result<()> {
         for (variable, site) in remaining {
             let is_assigned = facts
-                .effects_on(&resource(variable))
+                .effects_on(&variable.into())
                 .iter()
                 .any(|&(effect, _)| effect == Effect::Write);
             if !is_assigned || self.starts.is_initialized(variable) {
@@ -141,89 +112,6 @@ impl Subject<'_> {
             }
         }
         Ok(())
-    }
-
-    fn written(
-        &self,
-        module: &Module,
-        facts: &Facts,
-        variable: &VariableId,
-        others: &[&VariableId],
-    ) -> Error {
-        let is_write =
-            |access: &&Access| access.effect.may_write() && access.resource == resource(variable);
-        let access = facts.accesses.iter().find(is_write).expect("the variable has a writer");
-        let name = if variable.is_anonymous() {
-            "an anonymous variable".into()
-        } else {
-            format!("variable {}", quoted(&self.starts.label(variable)))
-        };
-        let subject = self.signature.map_or("the graph".into(), |signature| {
-            format!("signature {}", quoted(&signature.key))
-        });
-        let (verb, noun) = if access.effect == Effect::Unknown {
-            ("may write", "its handle is taken")
-        } else {
-            ("writes", "written")
-        };
-        let (graph, writer) = (&module[graph_of(module)], &module[access.origin.func]);
-
-        let mut error = err!(WrittenVariable, "cannot freeze {name}: {subject} {verb} to it")
-            .note(format!("{noun} by {}", writer.describe(access.origin.node)));
-        error = writer.blame(access.origin.node, error);
-        if access.origin.func != graph_of(module) {
-            error = error.note(format!("reached through {}", graph.describe(access.node)));
-        }
-        if !others.is_empty() {
-            let names = listing(others.iter().map(|variable| self.starts.label(variable)));
-            error = error.note(format!(
-                "the same goes for {}: {names}",
-                count(others.len(), "more variable")
-            ));
-        }
-        error.help(match self.flags_that_stop_writes(module) {
-            Some(flags) => format!("pass {flags}, which leaves nothing written; or, to keep the writes, --mutable keep or --mutable promote"),
-            None => "export the model with training=False, or pass --mutable keep or --mutable promote".into(),
-        })
-    }
-
-    /// Finds a `--set` that would do by trying it: each flag among the inputs alone, then all at once.
-    fn flags_that_stop_writes(&self, module: &Module) -> Option<String> {
-        const MOST_FLAGS: usize = 8;
-        let graph = &module[graph_of(module)];
-        let choices = |input: &Input| flag_values(graph.ty(graph.result(input.param, 0)));
-        let flags = self.inputs.iter().filter_map(|input| Some((input, choices(input)?)));
-        let flags: Vec<_> = flags.take(MOST_FLAGS).collect();
-        let alone = (0..2).flat_map(|choice| {
-            flags.iter().map(move |(input, values)| vec![(*input, &values[choice])])
-        });
-        let together = (flags.len() > 1)
-            .then(|| flags.iter().map(|(input, values)| (*input, &values[0])).collect());
-        let trial = alone.chain(together).find(|trial| {
-            self.freezes_with(
-                module.clone(),
-                trial.iter().map(|&(input, (_, value))| (input, value)),
-            )
-        })?;
-        let spelled =
-            trial.iter().map(|(input, (text, _))| format!("--set {}={text}", escaped(&input.key)));
-        Some(spelled.collect::<Vec<_>>().join(" "))
-    }
-
-    fn freezes_with<'t>(
-        &self,
-        mut module: Module,
-        trial: impl Iterator<Item = (&'t Input, &'t Tensor)>,
-    ) -> bool {
-        let id = graph_of(&module);
-        let graph = &mut module[id];
-        for (input, value) in trial {
-            let constant =
-                Builder::new(graph, graph.start(), Node::default()).constant(value.clone());
-            graph.replace_all_uses(graph.result(input.param, 0), constant);
-        }
-        Settler::new(self.starts, true).settle(&mut module, &mut Context::default()).is_ok()
-            && remaining(&module).is_empty()
     }
 }
 
@@ -242,35 +130,19 @@ fn add_assignment(init: &mut Function, opener: Node, ty: Type, value: &Initial) 
     init.add_control(init.ret(), assign);
 }
 
-/// Off and then on, as text and as a tensor, if an input of this type could be a flag.
-fn flag_values(ty: &Type) -> Option<[(&'static str, Tensor); 2]> {
-    let is_single = ty.shape.rank().is_none() || ty.shape.element_count() == Some(1);
-    let dtype = ty.dtype.filter(|_| is_single)?;
-    let value = |text| Some((text, Tensor::parse(text, dtype, &ty.shape).ok()?));
-    match dtype {
-        DType::BOOL => Some([value("false")?, value("true")?]),
-        DType::INT32 | DType::INT64 => Some([value("0")?, value("1")?]),
-        _ => None,
-    }
-}
-
-fn resource(variable: &VariableId) -> Resource {
-    Resource::Variable(variable.clone().into())
-}
-
 /// Each variable, with the first node that opens it.
-fn remaining(module: &Module) -> IndexMap<VariableId, Site> {
+pub(super) fn remaining(module: &Module) -> IndexMap<VariableId, Site> {
     let mut remaining = IndexMap::default();
     for (id, func) in module.functions() {
-        for node in func.nodes_where(variable::is_variable_op) {
-            remaining.entry(VariableId::opened_by(func, node)).or_insert(Site { func: id, node });
+        for (node, variable) in variable::opened_in(func) {
+            remaining.entry(variable).or_insert(Site { func: id, node });
         }
     }
     remaining
 }
 
 /// With every variable gone, what still works on one has a handle that was fed or unpacked from a tensor.
-fn check_no_stray_access(module: &Module) -> Result<()> {
+pub(super) fn check_no_stray_access(module: &Module) -> Result<()> {
     let needs_variable = |op: &str| {
         op.ends_with("VariableOp")
             || op.starts_with("ResourceGather")
@@ -289,7 +161,7 @@ fn check_no_stray_access(module: &Module) -> Result<()> {
     })
 }
 
-fn untraceable(module: &Module, Site { func, node }: Site, fault: &str) -> Error {
+pub(super) fn untraceable(module: &Module, Site { func, node }: Site, fault: &str) -> Error {
     let error = err!(Refused, "{} {fault}", module[func].describe(node));
     module[func]
         .blame(node, error)

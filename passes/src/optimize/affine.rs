@@ -62,9 +62,9 @@ impl Affine {
 /// Values that constants settle. Keras 3 spells batch norm out, with a square root that constant
 /// folding leaves alone.
 #[derive(Default)]
-pub struct Constants(HashMap<ValueId, Tensor>);
+pub struct ChannelConstants(HashMap<ValueId, Tensor>);
 
-impl Constants {
+impl ChannelConstants {
     /// Works out the result of `node`, if its operands have been.
     pub fn note(&mut self, body: &Body, node: NodeId) -> Option<()> {
         let (&[result], operands) = (body.func.results(node), body.func.operands(node)) else {

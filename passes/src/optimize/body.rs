@@ -6,7 +6,7 @@ use graphfrost_ir::{
     BodyKind, Builder, FuncId, Function, Module, NodeId, Table, Tensor, ValueId, op, signature,
 };
 
-use crate::analysis::effects::{Impact, Impacts};
+use crate::analysis::effects::{self, Impact, Impacts};
 use crate::shapes::{self, Facts};
 use crate::{Changed, edit, eval};
 
@@ -16,11 +16,14 @@ use crate::{Changed, edit, eval};
 pub fn anchors(module: &Module) -> Result<Table<FuncId, NodeSet>> {
     let (impacts, mut anchors) = (Impacts::of(module)?, Table::default());
     for (id, func) in module.functions().filter(|(_, func)| func.kind == BodyKind::Graph) {
-        // When a read happens matters only beside a write.
-        let writes = impacts.function(module, id) == Impact::Writes;
-        let least = if writes { Impact::Observes } else { Impact::Signals };
+        // When a read happens matters only beside a write, and so for files. The clock always moves.
+        let impact = impacts.function(module, id);
+        let least = if impact == Impact::Writes { Impact::Observes } else { Impact::Signals };
         let roots = func.nodes().filter(|&node| {
-            op::is_v1_control_flow(func.op(node)) || impacts.node(module, func, node) >= least
+            let op = func.op(node);
+            op::is_v1_control_flow(op)
+                || impacts.node(module, func, node) >= least
+                || effects::reads_outside(op) && (impact >= Impact::Signals || op == "Timestamp")
         });
         anchors[id] = order::descendants(func, roots);
     }
@@ -46,7 +49,7 @@ pub fn rewrite_bodies(
     for id in module.function_ids() {
         let (is_graph, func) = (module.graph == Some(id), &mut module[id]);
         if !func.nodes().any(|node| eval::is_generic(&func[node].attrs)) {
-            let order = shapes::in_order(func)?;
+            let order = order::of_body(func)?;
             changed |= rewrite(
                 &mut Body { func, facts: &facts[id], anchors: &mut anchors[id], is_graph },
                 &order,
@@ -85,7 +88,9 @@ impl<'a> Body<'a> {
 
     /// Adds an op that does a part of the work of `node`.
     pub fn op(&mut self, node: NodeId, op: &str, operands: &[ValueId]) -> ValueId {
-        Builder::before(self.func, node).op(op, operands, &[])
+        let value = Builder::before(self.func, node).op(op, operands, &[]);
+        self.anchors[self.func.producer(value)] = self.anchors[node];
+        value
     }
 
     /// Adds a constant for `node` to use, in its loop frame.

@@ -8,7 +8,7 @@
 use graphfrost_base::{Result, limits};
 use graphfrost_ir::{Attr, Builder, DType, Function, Module, NodeId, Tensor, ValueId};
 
-use super::affine::{Affine, Channels, Constants};
+use super::affine::{Affine, ChannelConstants, Channels};
 use super::body::{Body, Source, remove_unused, rewrite_bodies};
 use super::scaled::scaled;
 use crate::registry::Pass;
@@ -24,7 +24,7 @@ pub const PASS: Pass = Pass {
 
 pub fn run(module: &mut Module) -> Result<Changed> {
     rewrite_bodies(module, |body, order| {
-        let mut constants = Constants::default();
+        let mut constants = ChannelConstants::default();
         for &node in order {
             constants.note(body, node);
         }
@@ -79,7 +79,12 @@ struct Chain {
     channels: Channels,
 }
 
-fn follow(body: &Body, constants: &Constants, mut value: ValueId, mut channels: Channels) -> Chain {
+fn follow(
+    body: &Body,
+    constants: &ChannelConstants,
+    mut value: ValueId,
+    mut channels: Channels,
+) -> Chain {
     let func = &*body.func;
     let mut chain = Chain { steps: Vec::new(), total: Affine::identity(channels.count), channels };
     while let &[site] = func.uses(value) {
@@ -116,7 +121,7 @@ fn rearranged(body: &Body, node: NodeId, channels: Channels) -> Option<Channels>
     (keeps_pixels && fits).then(|| Channels { rank: dims.len(), axis: dims.len() - 1, ..channels })
 }
 
-fn fold(body: &mut Body, constants: &Constants, node: NodeId) -> Option<()> {
+fn fold(body: &mut Body, constants: &ChannelConstants, node: NodeId) -> Option<()> {
     let linear = Linear::of(body.func, node)?;
     let mut chain = follow(body, constants, body.func.result(node, 0), linear.channels);
     let [scale, shift] = chain.total.narrowed().filter(|_| chain.total.normalizes)?;

@@ -5,11 +5,11 @@
 
 use graphfrost_base::Result;
 use graphfrost_ir::order::NodeSet;
-use graphfrost_ir::{BodyKind, Function, Module, Naming, NodeId, op};
+use graphfrost_ir::{BodyKind, Function, Module, Naming, NodeId, op, order};
 
 use super::body::anchors;
 use crate::registry::Pass;
-use crate::{Changed, edit, shapes};
+use crate::{Changed, edit};
 
 pub const PASS: Pass = Pass {
     name: "remove-identities",
@@ -24,7 +24,7 @@ pub fn run(module: &mut Module) -> Result<Changed> {
     for id in module.function_ids() {
         let is_graph = module.graph == Some(id);
         let (func, anchors) = (&mut module[id], &anchors[id]);
-        let order = shapes::in_order(func)?;
+        let order = order::of_body(func)?;
         for node in func.params().to_vec().into_iter().chain(order.iter().copied()) {
             if !anchors[node] && !func.take_control_users(node).is_empty() {
                 changed = true;

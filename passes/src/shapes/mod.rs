@@ -21,7 +21,6 @@ use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op};
 pub use fact::Fact;
 pub(crate) use layers::channel_axis;
 pub(crate) use rules::is_unary;
-pub(crate) use solver::in_order;
 
 use crate::Changed;
 use crate::registry::Pass;
@@ -63,7 +62,9 @@ pub fn check(module: &Module) -> Result<()> {
         let func = &module[id];
         let needed = order::ancestors(func, [func.ret()]);
         let optional = order::descendants(func, func.nodes_where(op::is_v1_control_flow));
-        for node in in_order(func)?.into_iter().filter(|&node| needed[node] && !optional[node]) {
+        for node in
+            order::of_body(func)?.into_iter().filter(|&node| needed[node] && !optional[node])
+        {
             if facts[id].contradictions[node] {
                 return Err(contradiction(func, node, &facts[id]));
             }

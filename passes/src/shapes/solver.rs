@@ -8,9 +8,7 @@ use std::collections::BTreeSet;
 
 use graphfrost_base::Result;
 use graphfrost_ir::calls::{self, Call, CallKind};
-use graphfrost_ir::{
-    BodyKind, FuncId, Function, Module, NodeId, Table, ValueId, op, order, signature,
-};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op, order, signature};
 
 use super::site::{Site, Stop};
 use super::{Fact, Facts, transfer};
@@ -37,7 +35,7 @@ pub fn solve(module: &Module) -> Result<Table<FuncId, Facts>> {
     };
     for id in calls::callees_first(module, module.function_ids())? {
         let func = &module[id];
-        for node in in_order(func)?.into_iter().chain([func.ret()]) {
+        for node in order::of_body(func)?.into_iter().chain([func.ret()]) {
             solver.turns[id][node] = solver.schedule.len();
             solver.schedule.push((id, node));
         }
@@ -48,18 +46,6 @@ pub fn solve(module: &Module) -> Result<Table<FuncId, Facts>> {
         solver.visit(solver.schedule[turn]);
     }
     Ok(solver.facts)
-}
-
-/// The nodes of either kind of body, each after those it needs but for a loop's way back.
-pub fn in_order(func: &Function) -> Result<Vec<NodeId>> {
-    match func.kind {
-        BodyKind::Graph => order::topological(func),
-        BodyKind::Sequence => Ok(func.nodes().collect()),
-    }
-}
-
-fn is_followed(call: &Call) -> bool {
-    matches!(call.kind, CallKind::Plain | CallKind::Branch | CallKind::Loop)
 }
 
 impl Solver<'_> {
@@ -81,7 +67,7 @@ impl Solver<'_> {
             }
             for (node, call) in calls::calls_in(module, func) {
                 for callee in &call.callees {
-                    if is_followed(&call) {
+                    if call.kind.is_lined_up() {
                         self.callers[callee.func].push(self.turns[id][node]);
                     } else {
                         self.pass(callee.func, &[]);
@@ -101,7 +87,7 @@ impl Solver<'_> {
         let operands: Vec<_> =
             func.operands(node).iter().filter_map(|&value| known[value].as_ref()).collect();
         let call = calls::structure(func.op(node)).and_then(|_| Call::of(self.module, func, node));
-        let results = match call.filter(is_followed) {
+        let results = match call.filter(|call| call.kind.is_lined_up()) {
             _ if op::without_ref(func.op(node)) == "Merge" => {
                 join(operands.into_iter().map(|fact| vec![fact.clone()]))
             }

@@ -31,8 +31,8 @@ impl Aliases {
                         let targets = resources[id].targets(value).iter();
                         targets.filter_map(move |outer| Some((outer, param.clone()?)))
                     });
-                    let opened = (resources[callee.func].accesses.iter())
-                        .map(|access| (&access.resource, access.resource.clone()))
+                    let opened = (resources[callee.func].accessed())
+                        .map(|resource| (resource, resource.clone()))
                         .filter(|(resource, _)| matches!(resource, Resource::Variable(_)));
                     let mut first = HashMap::default();
                     for (outer, inner) in passed.chain(opened) {

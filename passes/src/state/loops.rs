@@ -3,12 +3,13 @@
 
 use graphfrost_base::{IndexMap, IndexSet, Result, err, listing, quoted};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Node, NodeId, Place, Table, Type,
-    ValueId, op, order, signature,
+    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, Node, NodeId, Place, Type,
+    ValueId, order, signature,
 };
 
 use super::gate;
 use crate::analysis::effects;
+use crate::analysis::frames::Frames;
 use crate::edit;
 
 /// The nodes of one outermost loop, those of its inner loops included.
@@ -38,37 +39,24 @@ pub(super) fn enclose(module: &mut Module, id: FuncId) -> Result<bool> {
 }
 
 /// The outermost loops, by the names of their frames.
-fn find(func: &Function) -> Result<IndexMap<String, Loop>> {
-    let mut loops = IndexMap::<String, Loop>::default();
-    // For a node whose results are within a loop: that loop, and how many frames deep they are.
-    let mut inside = Table::<NodeId, Option<(usize, usize)>>::default();
+fn find(func: &Function) -> Result<IndexMap<Name, Loop>> {
+    let (frames, mut loops) = (Frames::of(func)?, IndexMap::<Name, Loop>::default());
+    let frame_name = |enter: NodeId| func[enter].attrs.str("frame_name").unwrap_or_default();
     for node in order::topological(func)? {
-        let op = op::without_ref(func.op(node));
-        let (index, depth) = match func.predecessors(node).find_map(|before| inside[before]) {
-            Some(place) => place,
-            None if op == "Enter" => {
-                let entry = loops.entry(func[node].attrs.str("frame_name").unwrap_or("").into());
-                let index = entry.index();
-                entry.or_default().enters.push(node);
-                (index, 0)
-            }
-            None => continue,
+        let Some(enter) = frames.outermost(func, node) else { continue };
+        let is_within = |before| {
+            let theirs = frames.outermost(func, before).filter(|_| frames.is_in_loop(before));
+            theirs.map(frame_name) == Some(frame_name(enter))
         };
-        let depth = depth + usize::from(op == "Enter") - usize::from(op == "Exit");
-        loops[index].nodes.push(node);
-        if depth == 0 {
-            loops[index].exits.push(node);
-        } else {
-            inside[node] = Some((index, depth));
-        }
-    }
-    for (index, members) in loops.values().enumerate() {
-        let is_foreign = |before| inside[before].map(|(index, _)| index) != Some(index);
-        let enters: IndexSet<_> = members.enters.iter().collect();
-        let mut rest = members.nodes.iter().filter(|node| !enters.contains(node));
-        if let Some(&node) = rest.find(|&&node| func.predecessors(node).any(is_foreign)) {
+        let members = loops.entry(frame_name(enter).into()).or_default();
+        members.nodes.push(node);
+        if node == enter {
+            members.enters.push(node);
+        } else if !func.predecessors(node).all(is_within) {
             let what = func.describe(node);
             return Err(func.blame(node, err!(Invalid, "{what} has inputs from different frames")));
+        } else if !frames.is_in_loop(node) {
+            members.exits.push(node);
         }
     }
     Ok(loops)

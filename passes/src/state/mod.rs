@@ -9,7 +9,6 @@ mod loops;
 mod paths;
 mod pipeline;
 pub mod promote_resources;
-mod regions;
 pub mod sequence;
 pub mod unsequence;
 

@@ -80,10 +80,7 @@ fn suggest_keep(error: Error) -> Error {
 /// The named variables that functions other than `entry` open.
 fn opened_below(module: &Module, entry: FuncId) -> HashSet<VariableId> {
     let others = module.functions().filter(|&(id, func)| id != entry && !func.public);
-    let opened = others.flat_map(|(_, func)| {
-        let handles = func.nodes_where(variable::is_variable_op);
-        handles.into_iter().map(|node| VariableId::opened_by(func, node))
-    });
+    let opened = others.flat_map(|(_, func)| variable::opened_in(func)).map(|(_, it)| it);
     opened.filter(|variable| !variable.is_anonymous()).collect()
 }
 
@@ -150,8 +147,7 @@ fn carry(module: &mut Module, entry: FuncId, states: Vec<State>) -> Vec<Promoted
 fn check_no_variables(module: &Module, entry: FuncId) -> Result<()> {
     for id in calls::callees_first(module, [entry])? {
         let func = &module[id];
-        if let Some(&node) = func.nodes_where(variable::is_variable_op).first() {
-            let variable = VariableId::opened_by(func, node);
+        if let Some((node, variable)) = variable::opened_in(func).next() {
             let error = err!(Refused, "cannot promote variable {variable}")
                 .note(format!("{} opens it where no value can be passed in", func.describe(node)));
             return Err(func.blame(node, error));

@@ -7,7 +7,7 @@
 use graphfrost_base::limits;
 use graphfrost_ir::{DType, Function, NodeId, Tensor, ValueId};
 
-use crate::optimize::affine::{Channels, Constants};
+use crate::optimize::affine::{ChannelConstants, Channels};
 use crate::optimize::body::{Body, Source, rewrite_nodes};
 use crate::registry::Pass;
 
@@ -49,7 +49,8 @@ fn normalize(body: &mut Body, node: NodeId, input: usize) -> Option<()> {
     let count = usize::try_from(*dims.last()?).unwrap_or(1);
     (1..=limits::FOLDED_ELEMENTS).contains(&(count as u64)).then_some(())?;
     let channels = Channels { rank: dims.len(), axis: dims.len() - 1, count };
-    let [scale, shift] = Constants::default().affine(body, node, input, channels)?.narrowed()?;
+    let [scale, shift] =
+        ChannelConstants::default().affine(body, node, input, channels)?.narrowed()?;
     let is_uniform = |values: &[f32]| values.iter().all(|&value| value == values[0]);
     let compact = |values: &[f32]| {
         if is_uniform(values) { Tensor::scalar(values[0]) } else { Tensor::vector(values) }

@@ -70,15 +70,21 @@ pub fn run(module: &mut Module, ops: &[&str]) -> Result<Changed> {
         return Err(err!(Usage, "cannot expand {}", quoted(unknown))
             .help(format!("the ops are {}", known.join(", "))));
     }
-    if ops.is_empty() {
-        return Ok(Changed::No);
+    // A split's results are replaced by new values, whose shapes its users' expansions need.
+    let (splits, others) = ops.iter().partition::<Vec<&str>, _>(|&&op| op == "SplitV");
+    let mut changed = Changed::No;
+    for ops in [splits, others] {
+        let is_wanted = |op: &str| ops.contains(&op);
+        if module.functions().any(|(_, func)| func.nodes().any(|node| is_wanted(func.op(node)))) {
+            changed |= rewrite_nodes(module, |body, node| {
+                let (_, expand) = find(body.func.op(node)).filter(|(op, _)| is_wanted(op))?;
+                // The parts of an op would not wait for what it waits for.
+                (body.func.controls(node).len() == 0).then_some(())?;
+                expand(body, node, body.func.operand(node, 0))
+            })?;
+        }
     }
-    rewrite_nodes(module, |body, node| {
-        let (_, expand) = find(body.func.op(node)).filter(|(op, _)| ops.contains(op))?;
-        // The parts of an op would not wait for what it waits for.
-        (body.func.controls(node).len() == 0).then_some(())?;
-        expand(body, node, body.func.operand(node, 0))
-    })
+    Ok(changed)
 }
 
 fn finish(body: &mut Body, node: NodeId, op: &str, operands: &[ValueId]) -> Option<()> {
@@ -149,7 +155,7 @@ fn slice(body: &mut Body, node: NodeId, x: ValueId) -> Option<()> {
     let result = body
         .dims(body.func.result(node, 0))
         .filter(|&dims| dims == sizes || is_expressible(dims))?;
-    let starts: Vec<_> = runs.iter().map(|run| run.start).collect();
+    let starts: Vec<_> = runs.iter().map(|run| if run.len == 0 { 0 } else { run.start }).collect();
     let operands = [x, body.sizes(node, &starts), body.sizes(node, &sizes)];
     if result == sizes {
         return finish(body, node, "Slice", &operands);

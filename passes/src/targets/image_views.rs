@@ -4,7 +4,7 @@
 //! 1-D convolutions, pools and means take an image one pixel wide. Axes are spelled one way: a
 //! matrix's last as -1, and an image's from the start. An op with too many unknown sizes stays.
 
-use graphfrost_ir::{Attr, NodeId, Place, Tensor, ValueId};
+use graphfrost_ir::{Attr, NodeId, Place, Tensor, ValueId, key};
 
 use crate::optimize::body::{Body, Source, is_expressible, rewrite_nodes};
 use crate::registry::Pass;
@@ -61,7 +61,7 @@ fn between_reshapes(body: &mut Body, node: NodeId, operands: &[(usize, Vec<i64>)
     // The node itself becomes the last reshape, so that its value keeps its name and its facts.
     let mut copy = body.func[node].part(body.func.op(node));
     copy.attrs = body.func[node].attrs.clone();
-    copy.attrs.remove("_output_shapes");
+    copy.attrs.remove(key::OUTPUT_SHAPES);
     let ty = body.func.ty(result).clone().with_shape(Default::default());
     let copy = body.func.add_node(Place::Before(node), copy, &inner, [ty]);
     let operands = [body.func.result(copy, 0), body.sizes(node, dims)];

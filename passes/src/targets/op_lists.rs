@@ -1,26 +1,31 @@
 //! The readers that are judged by op alone.
 
+use std::sync::LazyLock;
+
+use graphfrost_base::HashSet;
 use graphfrost_ir::{Function, NodeId, op};
 
 use super::gaps::Gap;
 use crate::shapes::Facts;
 
 /// The ops that OpenVINO 2026.5's TensorFlow front end has a translator for.
-const OPENVINO: &str = include_str!("ops/openvino.txt");
+static OPENVINO: OpList = LazyLock::new(|| ops_in(include_str!("ops/openvino.txt")));
 /// The ops that tf2onnx 1.17 has a handler for.
-const ONNX: &str = include_str!("ops/onnx.txt");
+static ONNX: OpList = LazyLock::new(|| ops_in(include_str!("ops/onnx.txt")));
 /// Ops that TensorFlow 2.22's converter lowers to built-in ones, and ops that it does not. It has
 /// no list to take these from, so neither is complete.
-const TFLITE: &str = include_str!("ops/tflite.txt");
-const NOT_TFLITE: &str = include_str!("ops/not-tflite.txt");
+static TFLITE: OpList = LazyLock::new(|| ops_in(include_str!("ops/tflite.txt")));
+static NOT_TFLITE: OpList = LazyLock::new(|| ops_in(include_str!("ops/not-tflite.txt")));
 
-fn lists(list: &str, op: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == op)
+type OpList = LazyLock<HashSet<&'static str>>;
+
+fn ops_in(list: &str) -> HashSet<&str> {
+    list.split_ascii_whitespace().collect()
 }
 
 pub fn openvino(func: &Function, _: &Facts, node: NodeId) -> Option<Gap> {
     match func.op(node) {
-        op if lists(OPENVINO, op) => None,
+        op if OPENVINO.contains(op) => None,
         // The openvino-tokenizers extension adds these.
         op if op.contains("String") || op.contains("Regex") || op.starts_with("Ragged") => {
             Some(Gap::Doubt)
@@ -31,7 +36,7 @@ pub fn openvino(func: &Function, _: &Facts, node: NodeId) -> Option<Gap> {
 
 pub fn onnx(func: &Function, _: &Facts, node: NodeId) -> Option<Gap> {
     match func.op(node) {
-        op if lists(ONNX, op) => None,
+        op if ONNX.contains(op) => None,
         // It rewrites these as a part of patterns that it knows.
         op if op::is_v1_control_flow(op) || op.starts_with("TensorArray") => Some(Gap::Doubt),
         "FakeQuantWithMinMaxVarsPerChannel"
@@ -58,8 +63,8 @@ pub fn tflite(func: &Function, facts: &Facts, node: NodeId) -> Option<Gap> {
         {
             None
         }
-        op if lists(TFLITE, op) => None,
-        op if lists(NOT_TFLITE, op) => Some(Gap::Op),
+        op if TFLITE.contains(op) => None,
+        op if NOT_TFLITE.contains(op) => Some(Gap::Op),
         _ => Some(Gap::Doubt),
     }
 }

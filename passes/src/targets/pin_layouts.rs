@@ -5,7 +5,7 @@
 //! says that it is not. The importer also merges some pairs of nodes without checking that it may, and
 //! a product with 1 keeps them apart.
 
-use graphfrost_ir::{Attr, Builder, Function, NodeId, Place, Tensor, ValueId};
+use graphfrost_ir::{Attr, Builder, DType, Function, NodeId, Place, Tensor, ValueId};
 
 use super::channel_ops::{absorbed_op, is_vector};
 use crate::optimize::body::{Body, rewrite_bodies};
@@ -29,7 +29,9 @@ fn pin(body: &mut Body, order: &[NodeId]) -> bool {
         }
     }
     for node in body.func.params().to_vec().into_iter().chain(unanchored) {
-        let Some(&value) = body.func.results(node).first() else { continue };
+        // OpenCV takes no other dtype, as the check of the target goes on to say.
+        let is_float = |&&value: &&ValueId| body.func.ty(value).dtype == Some(DType::FLOAT);
+        let Some(&value) = body.func.results(node).first().filter(is_float) else { continue };
         let is_image = body.dims(value).is_some_and(|dims| dims.len() == 4);
         let is_unlabelled = body.func.is_param(node) || body.func.op(node) == "Reshape";
         if is_image && is_unlabelled && !only_feeds_windows(body.func, value) {

@@ -4,7 +4,7 @@
 //! Takes either kind of body. A constant past the limit on folding stays as it is.
 
 use graphfrost_base::limits;
-use graphfrost_ir::{Attr, Module, Node, Tensor, signature};
+use graphfrost_ir::{Attr, Module, Node, signature};
 use graphfrost_proto::ops;
 
 use crate::Changed;
@@ -45,8 +45,6 @@ fn add_repeats(node: &mut Node) -> Option<()> {
     let tensor = node.attrs.get("value").filter(|_| node.op == "Const")?.to_tensor().ok()?;
     // What comes from a file is written in full already.
     (tensor.files().is_empty() && tensor.len() <= limits::FOLDED_ELEMENTS).then_some(())?;
-    let whole =
-        Tensor::from_bytes(tensor.dtype(), tensor.dims(), tensor.bytes().ok()?.into_owned());
-    node.attrs.set("value", Attr::Tensor(whole.ok()?));
+    node.attrs.set("value", Attr::Tensor(tensor.spelled_out().ok()?));
     Some(())
 }

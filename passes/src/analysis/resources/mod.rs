@@ -86,6 +86,11 @@ impl Facts {
         self.summary.effects.get(resource).map_or(&[], |effects| effects)
     }
 
+    /// Each resource that has an access, once.
+    pub fn accessed(&self) -> impl Iterator<Item = &Resource> {
+        self.summary.effects.keys()
+    }
+
     /// An op that may write the resource.
     pub fn writer(&self, resource: &Resource) -> Option<Site> {
         self.effects_on(resource)

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Access, Facts, Resource, Resources, Site};
 use crate::analysis::effects::{self, Effect};
+use crate::analysis::regions;
 
 /// `known` has the facts of every function that `id` calls.
 pub(super) fn facts_of(module: &Module, known: &Resources, id: FuncId) -> Facts {
@@ -77,10 +78,7 @@ impl Tracer<'_> {
         let is_followed = call.is_some_and(|call| call.callees.iter().any(|callee| callee.returns));
         let is_forwarder = !func.operands(node).is_empty()
             && effects::forwarded(func, Use::new(node, 0)).is_some();
-        is_followed
-            || is_forwarder
-            || self.updates_ref(node)
-            || effects::has_known_regions(func.op(node))
+        is_followed || is_forwarder || self.updates_ref(node) || regions::kind(func, node).is_some()
     }
 
     /// Whether the node's result is the ref that it was given, as `Assign`'s is.
@@ -146,8 +144,7 @@ impl Tracer<'_> {
         let (func, block) = (self.func, self.func.block_of(site.node));
         let owner = match func.owner(block) {
             Some(owner)
-                if site.node == func.terminator(block)
-                    && effects::has_known_regions(func.op(owner)) =>
+                if site.node == func.terminator(block) && regions::kind(func, owner).is_some() =>
             {
                 owner
             }

@@ -2,7 +2,7 @@
 
 mod cut;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, LazyCell, OnceCell};
 
 use graphfrost_base::{Error, Result, count, did_you_mean, err, listing, quoted};
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
@@ -10,6 +10,7 @@ use graphfrost_ir::names::{self, Namer, NodesByName};
 use graphfrost_ir::{Function, Module, Name, NodeId, Type, op};
 
 use super::{Input, Settings};
+use crate::analysis::frames::Frames;
 use cut::Cut;
 
 pub struct Selection {
@@ -55,12 +56,7 @@ impl<'a> Source<'a> {
         if self.searches.replace(self.searches.get() + 1) < SCANS_PER_TABLE {
             return self.named().find(|&(found, _)| found == name).map(|(_, node)| node);
         }
-        let index = || {
-            let mut index = NodesByName::with_capacity(self.graph.nodes().count());
-            self.graph.nodes().for_each(|node| _ = index.insert(self.graph, node));
-            index
-        };
-        self.by_name.get_or_init(index).get(self.graph, name)
+        self.by_name.get_or_init(|| NodesByName::of(self.graph)).get(self.graph, name)
     }
 
     /// A graph from the inputs to the outputs.
@@ -74,6 +70,7 @@ impl<'a> Source<'a> {
         let outputs = self.outputs(listed_outputs, &settings.outputs)?;
         let mut inputs = self.inputs(listed_inputs, &settings.inputs)?;
 
+        self.check_outside_loops(listed_inputs, settings)?;
         let mut cut = Cut::new(self, signature.map_or("main", |found| &found.key));
         for (name, text) in &settings.constants {
             let input = self.typed(name, listed_inputs)?;
@@ -118,6 +115,27 @@ impl<'a> Source<'a> {
         cut.take_defaults();
         cut.run(&roots);
         cut.into_module()
+    }
+
+    /// What is fed or fixed belongs to no loop, so TensorFlow would not let a node of one use it.
+    fn check_outside_loops(&self, listed: &[Endpoint], settings: &Settings) -> Result<()> {
+        // A cycle matters only if the outputs need it, and then the verifier finds it.
+        let frames = LazyCell::new(|| Frames::of(self.graph).unwrap_or_default());
+        for name in settings.inputs.iter().chain(settings.constants.iter().map(|(name, _)| name)) {
+            let (node, _) = self.typed(name, listed)?.outlet;
+            if frames.is_in_loop(node) {
+                let error = err!(
+                    Refused,
+                    "cannot cut the graph at {}: it is inside a TensorFlow 1 loop",
+                    quoted(name)
+                );
+                return Err(self
+                    .graph
+                    .blame(node, error)
+                    .help("name a tensor that enters the loop, or one that has left it"));
+            }
+        }
+        Ok(())
     }
 
     fn inputs(&self, listed: &[Endpoint], typed: &[String]) -> Result<Vec<End>> {

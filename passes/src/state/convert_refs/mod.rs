@@ -6,12 +6,13 @@
 //! see [`sharing`].
 
 mod sharing;
+mod views;
 
 use graphfrost_base::{Error, HashSet, IndexMap, IndexSet, Result, err};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, FuncId, Function, Module, NodeId, Place, Shape, Type, Use, ValueId,
-    op, signature,
+    Attr, BodyKind, Builder, FuncId, Function, Module, NodeId, Place, Shape, Table, Type, Use,
+    ValueId, op, signature,
 };
 use graphfrost_proto::ops;
 
@@ -20,7 +21,8 @@ use crate::analysis::effects::{self, Effect};
 use crate::analysis::resources::{Facts, Resource, Resources};
 use crate::registry::Pass;
 use crate::variables::readonly_references;
-use crate::{Changed, edit};
+use crate::{Changed, edit, shapes};
+use views::Views;
 
 pub const PASS: Pass = Pass {
     name: "convert-ref-variables",
@@ -40,9 +42,12 @@ pub(super) fn run(module: &mut Module) -> Result<Changed> {
             writes.map(|access| &access.resource).chain(&facts.mixed)
         })
         .collect();
+    let has_refs =
+        module.functions().any(|(_, func)| !func.nodes_where(variable::is_ref_op).is_empty());
+    let shapes = if has_refs { shapes::infer(module)? } else { Table::default() };
     let mut changed = Changed::No;
     for id in module.function_ids() {
-        let plan = Plan::of(module, id, &resources[id], &written)?;
+        let plan = Plan::of(module, id, (&resources[id], &shapes[id]), &written)?;
         changed |= (!plan.variables.is_empty()).into();
         plan.apply(&mut module[id]);
     }
@@ -67,7 +72,7 @@ impl Plan {
     fn of(
         module: &Module,
         id: FuncId,
-        facts: &Facts,
+        (facts, shapes): (&Facts, &shapes::Facts),
         written: &HashSet<&Resource>,
     ) -> Result<Self> {
         let (func, mut plan) = (&module[id], Self::default());
@@ -107,9 +112,11 @@ impl Plan {
             }
         }
         let readers = plan.readers.iter().flat_map(|(&node, operands)| {
-            operands.iter().map(move |&index| (node, variable_of(func.operand(node, index))))
+            operands
+                .iter()
+                .map(move |&index| (Use::new(node, index), variable_of(func.operand(node, index))))
         });
-        sharing::check_views(func, facts, readers)?;
+        Views { func, stored: &plan.handles, shapes }.check(facts, readers)?;
         Ok(plan)
     }
 

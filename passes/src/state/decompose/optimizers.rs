@@ -1,6 +1,7 @@
 //! The fused optimizer updates. A sparse one is its dense twin, applied to the rows it names.
 
 use graphfrost_base::HashSet;
+use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Function, NodeId, ValueId};
 
 use super::Rule;
@@ -11,9 +12,16 @@ pub(super) fn rule(func: &Function, node: NodeId) -> Option<Rule> {
     let def = graphfrost_proto::ops::builtin(op)?;
     // The kernels update a repeated row, or a variable that is its own slot, step by step.
     let indices = def.input_arg.iter().position(|arg| arg.name == "indices");
-    let mut seen = HashSet::default();
+    let (mut handles, mut variables) = (HashSet::default(), HashSet::default());
+    let is_first_handle = |&value: &ValueId| {
+        let source = func.through_identities(value);
+        let opener =
+            Some(func.producer(source)).filter(|&it| variable::is_variable_op(func.op(it)));
+        handles.insert(source)
+            && opener.is_none_or(|it| variables.insert(VariableId::opened_by(func, it)))
+    };
     if indices.is_some_and(|index| !are_distinct(func, operands[index]))
-        || !operands.iter().all(|&value| !func.ty(value).is_handle() || seen.insert(value))
+        || !operands.iter().filter(|&&value| func.ty(value).is_handle()).all(is_first_handle)
     {
         return None;
     }

@@ -6,18 +6,22 @@
 
 mod calls;
 mod survey;
+mod temporaries;
 mod walk;
+
+use std::cell::OnceCell;
 
 use graphfrost_base::{Error, HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::{
-    BodyKind, Builder, FuncId, Function, Module, NodeId, Place, Table, Type, ValueId, key, variable,
+    Builder, FuncId, Function, Module, NodeId, Place, Table, Type, ValueId, key, variable,
 };
 
 pub(super) use self::calls::{Lifter, receive_value};
 use self::survey::Assigned;
 pub(super) use self::survey::{Atlas, Usage};
+pub(super) use self::temporaries::remove_temporaries;
 pub(super) use self::walk::Variable;
-use super::regions;
+use crate::analysis::regions;
 use crate::analysis::resources::{Resource, Site};
 use crate::registry::Pass;
 use crate::{Changed, Context};
@@ -45,11 +49,12 @@ fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> 
         let (atlas, known) = (Atlas::of(module)?, done.len());
         let mut lifter = Lifter::new(module, &atlas);
         for &id in atlas.resources.callees_first.iter().rev() {
-            let mut waiting = Table::<NodeId, bool>::default();
+            let (mut waiting, assigned) = (Table::<NodeId, bool>::default(), OnceCell::new());
             for node in module[id].nodes_where(|op| op == "tf_device.cluster") {
                 if !lifter.edited[id] && !waiting[node] && done.insert(Site { func: id, node }) {
                     regions::contents(&module[id], node).iter().for_each(|&it| waiting[it] = true);
-                    changed |= hoist(module, (id, node), &atlas, &mut lifter, context)?;
+                    let assigned = assigned.get_or_init(|| atlas.assigned_first(&module[id], id));
+                    changed |= hoist(module, (id, node), (&atlas, assigned), &mut lifter, context)?;
                 }
             }
         }
@@ -64,9 +69,10 @@ fn from_main(module: &mut Module, context: &mut Context) -> Result<Changed> {
     super::require_sequence(&module[id])?;
     let atlas = Atlas::of(module)?;
     let (mut lifter, mut changed) = (Lifter::new(module, &atlas), Changed::No);
+    let assigned = atlas.assigned_first(&module[id], id);
     for node in module[id].block_nodes(module[id].body()).collect::<Vec<_>>() {
         if atlas.resources[id].calls.contains_key(&node) || !module[id].regions(node).is_empty() {
-            changed |= hoist(module, (id, node), &atlas, &mut lifter, context)?;
+            changed |= hoist(module, (id, node), (&atlas, &assigned), &mut lifter, context)?;
         }
     }
     Ok(changed)
@@ -76,11 +82,11 @@ fn from_main(module: &mut Module, context: &mut Context) -> Result<Changed> {
 fn hoist(
     module: &mut Module,
     (id, node): (FuncId, NodeId),
-    atlas: &Atlas,
+    (atlas, assigned): (&Atlas, &Assigned),
     lifter: &mut Lifter,
     context: &mut Context,
 ) -> Result<Changed> {
-    let hoisted = choose(module, (id, node), atlas, context)?;
+    let hoisted = choose(module, (id, node), (atlas, assigned), context)?;
     if hoisted.is_empty() {
         return Ok(Changed::No);
     }
@@ -120,7 +126,7 @@ fn hoist(
 fn choose(
     module: &Module,
     (id, node): (FuncId, NodeId),
-    atlas: &Atlas,
+    (atlas, assigned): (&Atlas, &Assigned),
     context: &mut Context,
 ) -> Result<IndexMap<Resource, (ValueId, Type)>> {
     let (func, facts) = (&module[id], &atlas.resources[id]);
@@ -137,10 +143,9 @@ fn choose(
                 continue;
             }
             let unanswered = || {
-                let assigned = || atlas.assigned_first(func, id);
                 usage
                     .asked
-                    .filter(|_| !is_initialized(func, handle, facts.targets(handle), &assigned()))
+                    .filter(|_| !is_initialized(func, handle, facts.targets(handle), assigned))
             };
             let why = match (usage.other_user.or_else(unanswered), &usage.fault, ty) {
                 (Some(user), ..) => format!("{} uses it", module[user.func].describe(user.node)),
@@ -193,40 +198,4 @@ pub(super) fn refuse_user(module: &Module, variable: &str, Site { func, node }: 
     let error = err!(Refused, "cannot promote {variable}: {} uses it", func.describe(node))
         .note("promotion expects users to be 'tf.ReadVariableOp' or 'tf.AssignVariableOp'");
     func.blame(node, error)
-}
-
-/// Replaces by plain values the anonymous variables that functions make for their own use.
-pub(super) fn remove_temporaries(module: &mut Module) -> Result<Changed> {
-    let mut changed = Changed::No;
-    // A function that lifting has edited waits for a new atlas.
-    loop {
-        let atlas = Atlas::of(module)?;
-        let (mut lifter, mut is_done) = (Lifter::new(module, &atlas), true);
-        for &id in atlas.resources.callees_first.iter().rev() {
-            let func = &module[id];
-            if lifter.edited[id] || func.kind != BodyKind::Sequence {
-                continue;
-            }
-            let mut variables = Vec::new();
-            for (resource, opener) in atlas.temporaries(func, id) {
-                let usage = &atlas.whole(id)[resource];
-                if let Some(user) = usage.other_user {
-                    return Err(refuse_user(module, &super::describe(func, resource), user));
-                } else if let Some(fault) = &usage.fault {
-                    return Err(fault.clone());
-                } else if atlas.resources[id].returned_at(resource).is_empty() {
-                    let ty = func.ty(func.result(opener, 0)).stored().unwrap_or_default();
-                    variables.push(Variable { resources: vec![resource.clone()], ty, value: None });
-                }
-            }
-            if !variables.is_empty() {
-                let scope: Vec<_> = func.block_nodes(func.body()).collect();
-                lifter.lift(module, id, &scope, &mut variables)?;
-                (changed, is_done) = (Changed::Yes, false);
-            }
-        }
-        if is_done {
-            return Ok(changed);
-        }
-    }
 }

@@ -1,15 +1,15 @@
 //! What some nodes do with each resource, and what stands in the way of lifting it.
 
 use graphfrost_base::{Error, HashMap, HashSet, IndexMap, Result, err};
-use graphfrost_ir::calls::{Call, CallKind, Callee};
+use graphfrost_ir::calls::{Call, Callee};
 use graphfrost_ir::{
     BlockId, BodyKind, FuncId, Function, Module, NodeId, Table, ValueId, variable,
 };
 
 use crate::analysis::effects::Effect;
+use crate::analysis::regions::{self, Regions};
 use crate::analysis::resources::{Resource, Resources, Site, passed_value};
 use crate::state::aliases::{Aliases, Outside};
-use crate::state::regions::{self, Regions};
 
 /// The resources that the nodes meet, in order of first appearance.
 pub type Survey = IndexMap<Resource, Usage>;
@@ -158,10 +158,7 @@ impl Surveyor<'_> {
                 && target.params().len() == callee.operands.len()
                 && (!callee.returns || target.returned().len() == func.results(node).len())
         };
-        let is_liftable = |call: &&Call| {
-            matches!(call.kind, CallKind::Plain | CallKind::Branch | CallKind::Loop)
-                && call.callees.iter().all(fits)
-        };
+        let is_liftable = |call: &&Call| call.kind.is_lined_up() && call.callees.iter().all(fits);
         let call = facts.calls.get(&node);
         for (index, &operand) in func.operands(node).iter().enumerate() {
             if facts.targets(operand).is_empty() {

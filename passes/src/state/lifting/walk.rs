@@ -9,9 +9,9 @@ use graphfrost_ir::{
 };
 
 use super::calls::Lifter;
+use crate::analysis::regions::{self, Regions};
 use crate::analysis::resources::{Facts, Resource};
 use crate::state::conform;
-use crate::state::regions::{self, Regions};
 
 /// A variable to lift.
 #[derive(Clone)]

@@ -11,7 +11,7 @@ use graphfrost_ir::{BodyKind, FuncId, Module, NodeId, Table};
 
 use super::aliases::{Aliases, Outside};
 use crate::Changed;
-use crate::analysis::effects::{Effect, Impact, Impacts};
+use crate::analysis::effects::{self, Effect, Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::registry::Pass;
 
@@ -94,7 +94,7 @@ fn control_edges(
         } else {
             // Random streams, the clock and files count as one more resource, with no name.
             let observes = impact == Impact::Observes && is_more_than_accesses && !opens()
-                || matches!(func.op(node), "ReadFile" | "MatchingFiles");
+                || effects::reads_outside(func.op(node));
             let named = (accesses[node].iter())
                 .map(|it| (Some(aliases.class(id, &it.resource)), it.effect.may_write()));
             for (resource, writes) in named.chain(observes.then_some((None, true))) {

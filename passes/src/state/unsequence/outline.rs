@@ -6,7 +6,7 @@ use graphfrost_ir::{
     names, op, signature,
 };
 
-use crate::state::regions::{self, Regions, captures};
+use crate::analysis::regions::{self, Regions, captures};
 
 /// Refuses whatever [`remove_regions`] cannot do.
 pub(super) fn check(func: &Function) -> Result<()> {

@@ -1,10 +1,10 @@
-//! The ops with regions that these passes understand.
+//! The ops with regions that the passes understand, and what lies within them.
 
 use graphfrost_base::IndexSet;
 use graphfrost_ir::{Function, NodeId, ValueId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Regions {
+pub enum Regions {
     /// One region, which runs once.
     Once,
     /// Operand 0 picks the region to run.
@@ -14,7 +14,7 @@ pub(super) enum Regions {
 }
 
 /// How a node runs its regions; `None` unless it is a well-formed op of a known kind.
-pub(super) fn kind(func: &Function, node: NodeId) -> Option<Regions> {
+pub fn kind(func: &Function, node: NodeId) -> Option<Regions> {
     let (regions, results) = (func.regions(node), func.results(node).len());
     let (kind, operands, params) = match (func.op(node), regions.len()) {
         ("tf_device.cluster" | "tf_device.launch", 1) => (Regions::Once, 0, 0),
@@ -39,7 +39,7 @@ pub(super) fn kind(func: &Function, node: NodeId) -> Option<Regions> {
 }
 
 /// Every node within a node's regions, however deep, with the terminators.
-pub(super) fn contents(func: &Function, node: NodeId) -> IndexSet<NodeId> {
+pub fn contents(func: &Function, node: NodeId) -> IndexSet<NodeId> {
     let regions = func.regions(node).iter();
     let mut inner: IndexSet<_> = regions.flat_map(|&region| func.nodes_within(region)).collect();
     let regions = inner.iter().chain([&node]).flat_map(|&owner| func.regions(owner));
@@ -49,7 +49,7 @@ pub(super) fn contents(func: &Function, node: NodeId) -> IndexSet<NodeId> {
 }
 
 /// The values that a node's regions take from around it, in order of first use.
-pub(super) fn captures(func: &Function, node: NodeId) -> IndexSet<ValueId> {
+pub fn captures(func: &Function, node: NodeId) -> IndexSet<ValueId> {
     let inner = contents(func, node);
     let is_outer = |value: &ValueId| {
         let owner = func.owner(func.block_of(func.producer(*value)));

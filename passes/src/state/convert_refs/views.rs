@@ -1,0 +1,179 @@
+//! Ops whose result may be a ref variable's own buffer, and so change with a later write.
+
+use graphfrost_base::{HashMap, IndexMap, IndexSet, Result, err};
+use graphfrost_ir::{BodyKind, Function, NodeId, Type, Use, ValueId, order};
+
+use crate::analysis::effects;
+use crate::analysis::resources::{Facts, Resource};
+use crate::shapes;
+use crate::shapes::geometry::{self, Bounds, Run};
+use crate::state::paths::Paths;
+
+/// TensorFlow lends out a part of a buffer only if that is aligned, in any build to at least this.
+const ALIGNMENT_BYTES: i64 = 16;
+
+/// A write that must not come between a view and one of its users.
+struct Suspect<'a> {
+    resource: &'a Resource,
+    view: NodeId,
+    write: NodeId,
+    user: NodeId,
+}
+
+pub(super) struct Views<'a> {
+    pub func: &'a Function,
+    /// What each value that stands for a variable holds. Inference leaves that shape open.
+    pub stored: &'a IndexMap<ValueId, Type>,
+    pub shapes: &'a shapes::Facts,
+}
+
+impl Views<'_> {
+    /// A reader that passes the buffer on gets a snapshot from us. Refuses if a write could change the
+    /// buffer after that and before a use of it. `readers` has each read with the ref that it is of.
+    pub fn check(
+        &self,
+        facts: &Facts,
+        readers: impl Iterator<Item = (Use, ValueId)>,
+    ) -> Result<()> {
+        // There may be as many suspects as views times writes, so they are not all held at once.
+        const BATCH: usize = 1 << 14;
+        let func = self.func;
+        let views: Vec<_> = readers.filter(|&(site, _)| self.is_view(site)).collect();
+        if func.kind == BodyKind::Sequence || views.is_empty() {
+            return Ok(());
+        }
+        let mut writes = HashMap::<_, Vec<_>>::default();
+        for access in facts.accesses.iter().filter(|access| access.effect.may_write()) {
+            writes.entry(&access.resource).or_default().push(access.node);
+        }
+        let order = order::topological(func)?;
+        let (paths, mut suspects) = (Paths::new(func, &order), Vec::new());
+        for (Use { node: view, .. }, source) in views {
+            let users = self.final_users(view);
+            for resource in facts.targets(source) {
+                for &write in writes.get(resource).into_iter().flatten() {
+                    suspects.extend(users.iter().map(|&user| Suspect {
+                        resource,
+                        view,
+                        write,
+                        user,
+                    }));
+                    if suspects.len() >= BATCH {
+                        clear(func, &paths, &std::mem::take(&mut suspects))?;
+                    }
+                }
+            }
+        }
+        clear(func, &paths, &suspects)
+    }
+
+    /// The nodes that compute something from a view, or return it.
+    fn final_users(&self, view: NodeId) -> IndexSet<NodeId> {
+        let func = self.func;
+        let (mut views, mut users) = (IndexSet::from_iter([view]), IndexSet::default());
+        let mut next = 0;
+        while let Some(&node) = views.get_index(next) {
+            next += 1;
+            for &site in func.results(node).iter().flat_map(|&result| func.uses(result)) {
+                if self.is_view(site) { &mut views } else { &mut users }.insert(site.node);
+            }
+        }
+        users
+    }
+
+    /// Whether a node's result may be its operand's buffer. Those of loops are left out: what a loop
+    /// carries is used before the loop ends.
+    fn is_view(&self, site: Use) -> bool {
+        let (func, node, attrs) = (self.func, site.node, &self.func[site.node].attrs);
+        match (func.op(node), site.index()) {
+            ("Reshape" | "Squeeze" | "ExpandDims" | "EnsureShape" | "Bitcast", 0) => true,
+            ("CheckNumerics" | "GuaranteeConst" | "PlaceholderWithDefault" | "Print", 0) => true,
+            ("AddN" | "Pack", 0) => func.operands(node).len() == 1,
+            ("Cast", 0) => attrs.dtype("SrcT") == attrs.dtype("DstT"),
+            ("Slice" | "StridedSlice" | "SplitV" | "Unpack" | "Transpose", 0)
+            | ("Tile" | "BroadcastTo" | "Pad" | "PadV2" | "MirrorPad" | "ReverseV2", 0)
+            | ("Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any", 0)
+            | ("Split", 1) => self.copies(site) != Some(true),
+            ("Enter", _) => false,
+            _ => effects::forwarded(func, site).is_some(),
+        }
+    }
+
+    /// Whether an op that moves elements about must copy them, if its shapes and constants tell.
+    fn copies(&self, site: Use) -> Option<bool> {
+        let (func, node, operands) = (self.func, site.node, self.func.operands(site.node));
+        let value = operands[site.index()];
+        let shape = self.stored.get(&value).map_or(&self.shapes[value].shape, |ty| &ty.shape);
+        let dims = || shape.dims().filter(|_| shape.is_static());
+        let integers = |index: usize| self.shapes[operands[index]].constant()?.integers().ok();
+        let is_aligned = |elements: i64| {
+            let width = func.ty(value).dtype.and_then(|dtype| dtype.width());
+            width.is_none_or(|width| elements.wrapping_mul(width as i64) % ALIGNMENT_BYTES == 0)
+        };
+        let copies_parts = |axis: i64| {
+            let is_first = axis == 0 || axis < 0 && geometry::axis(axis, dims()?.len())? == 0;
+            let has_odd_rows = || Some(!is_aligned(geometry::product(dims()?.get(1..)?)));
+            Some(func.results(node).len() > 1 && (!is_first || has_odd_rows()?))
+        };
+        let copies_runs = |runs: Vec<Run>| {
+            let is_whole =
+                |(run, &size): (&Run, &i64)| run.len == size && (run.step == 1 || size <= 1);
+            let (first, inner) = (runs.first()?, dims()?.get(1..)?);
+            let is_lent = match inner {
+                [] => is_aligned(first.start) && is_aligned(first.len),
+                _ => is_aligned(geometry::product(inner)),
+            };
+            let keeps_rows = runs[1..].iter().zip(inner).all(is_whole);
+            Some(!(keeps_rows && (is_whole((first, &dims()?[0])) || first.step == 1 && is_lent)))
+        };
+        match func.op(node) {
+            "Split" => copies_parts(*integers(0)?.first()?),
+            "SplitV" => copies_parts(*integers(2)?.first()?),
+            "Unpack" => copies_parts(func[node].attrs.int("axis").unwrap_or(0)),
+            "Slice" => {
+                let begin = integers(1)?;
+                let lens = geometry::slice(dims()?, &begin, &integers(2)?)?;
+                let run = |(start, len)| Run { start, step: 1, len };
+                copies_runs(begin.into_iter().zip(lens).map(run).collect())
+            }
+            "StridedSlice" => {
+                let [begin, end] =
+                    [integers(1)?, integers(2)?].map(|it| Vec::from_iter(it.into_iter().map(Some)));
+                let bounds = Bounds { begin: &begin, end: &end, strides: &integers(3)? };
+                copies_runs(geometry::strided_slice(dims()?, bounds, &func[node].attrs)?.0)
+            }
+            "Transpose" => {
+                let axes = Vec::from_iter(dims()?.iter().enumerate());
+                let moved = geometry::permute(&axes, &integers(1)?)?.into_iter();
+                Some(!moved.filter(|&(_, &size)| size > 1).is_sorted())
+            }
+            "Tile" => Some(integers(1)?.iter().any(|&times| times != 1)),
+            "BroadcastTo" => Some(geometry::product(&integers(1)?) != geometry::product(dims()?)),
+            "Pad" | "PadV2" | "MirrorPad" => Some(integers(1)?.iter().any(|&padding| padding != 0)),
+            "ReverseV2" => Some(shape.rank()? > 0),
+            // A reduction of one element at a time.
+            _ => {
+                let reduced =
+                    shape.dims()?.iter().zip(geometry::axis_mask(&integers(1)?, shape.rank()?)?);
+                Some(reduced.into_iter().any(|(&size, is_reduced)| is_reduced && size > 1))
+            }
+        }
+    }
+}
+
+fn clear(func: &Function, paths: &Paths, suspects: &[Suspect]) -> Result<()> {
+    let pairs = suspects.iter().flat_map(|it| [(it.view, it.write), (it.user, it.write)]);
+    let ordered = paths.connect(&Vec::from_iter(pairs));
+    let Some(index) = ordered.chunks(2).position(|pair| pair == [true, false]) else {
+        return Ok(());
+    };
+    let Suspect { resource, view, write, user } = suspects[index];
+    let variable = crate::state::describe(func, resource);
+    let [made, changed, used] = [view, write, user].map(|node| func.describe(node));
+    let error = err!(Refused, "the graph has a race on {variable}")
+        .note(format!(
+            "{made} shares its buffer, which {changed} may change before {used} reads it"
+        ))
+        .help("export the model with resource variables, or freeze it with --mutable keep");
+    Err(func.blame(write, error))
+}
