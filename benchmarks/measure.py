@@ -4,7 +4,7 @@ import argparse
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,8 +54,12 @@ def median(
     for _ in range(runs + 1):
         before()
         costs.append(once(*words, status=status))
-    timed = costs[1:]
-    return Cost(statistics.median(cost.seconds for cost in timed), max(cost.mib for cost in timed))
+    return summary(costs[1:])
+
+
+def summary(costs: Sequence[Cost]) -> Cost:
+    """The median time and the highest peak."""
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

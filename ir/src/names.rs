@@ -5,38 +5,42 @@ use std::hash::BuildHasher;
 
 use graphfrost_base::{HashMap, HashSet, RandomState};
 use hashbrown::hash_table::{Entry, HashTable};
+use smallvec::SmallVec;
 
-use crate::{Function, Name, Naming, NodeId, Port, ValueId};
+use crate::order::NodeSet;
+use crate::{Function, Name, Naming, Node, NodeId, Port, ValueId};
 
 /// Some nodes of one function, by name. It holds only their ids, and so stays in the processor's
 /// cache for a much larger graph than a map from names would.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct NodesByName {
     nodes: HashTable<NodeId>,
     hasher: RandomState,
 }
 
 impl NodesByName {
-    pub fn with_capacity(nodes: usize) -> Self {
-        Self { nodes: HashTable::with_capacity(nodes), ..Self::default() }
-    }
-
     /// All of a function's nodes. Of two with one name, the first counts.
     pub fn of(func: &Function) -> Self {
-        let mut index = Self::with_capacity(func.nodes().count());
-        func.nodes().for_each(|node| _ = index.insert(func, node));
-        index
+        Self::among(func, &Vec::from_iter(func.nodes())).0
     }
 
-    /// Adds `node`, unless another has its name.
-    pub fn insert(&mut self, func: &Function, node: NodeId) -> bool {
-        let hash = |&node: &NodeId| self.hasher.hash_one(func[node].name.as_str());
-        let is_namesake = |&other: &NodeId| func[other].name == func[node].name;
-        let Entry::Vacant(place) = self.nodes.entry(hash(&node), is_namesake, hash) else {
-            return false;
-        };
-        place.insert(node);
-        true
+    /// Also returns the nodes that were left out, since an earlier one has their name.
+    pub fn among(func: &Function, nodes: &[NodeId]) -> (Self, Vec<NodeId>) {
+        const BATCH: usize = 256;
+        let (mut table, hasher) = (HashTable::with_capacity(nodes.len()), RandomState::default());
+        let hash = |&node: &NodeId| hasher.hash_one(func[node].name.as_str());
+        let mut namesakes = Vec::new();
+        for batch in nodes.chunks(BATCH) {
+            // With the hashes at hand, the processor can wait for many of the table's lines at once.
+            let hashes: SmallVec<[u64; BATCH]> = batch.iter().map(hash).collect();
+            for (&node, &hashed) in batch.iter().zip(&hashes) {
+                match table.entry(hashed, |&other| func[other].name == func[node].name, hash) {
+                    Entry::Vacant(place) => _ = place.insert(node),
+                    Entry::Occupied(_) => namesakes.push(node),
+                }
+            }
+        }
+        (Self { nodes: table, hasher }, namesakes)
     }
 
     pub fn get(&self, func: &Function, name: &str) -> Option<NodeId> {
@@ -87,13 +91,27 @@ impl Namer {
 /// `name` as TensorFlow would accept it for a node: an illegal character becomes `_`, and an
 /// illegal start gets a prefix.
 pub fn legal(name: &str) -> Cow<'_, str> {
-    let may_start = |c: char| c.is_ascii_alphanumeric() || c == '.';
-    let may_follow = |c: char| may_start(c) || matches!(c, '_' | '/' | '-');
-    if name.split('>').all(|part| part.starts_with(may_start) && part.chars().all(may_follow)) {
+    if is_legal(name) {
         return name.into();
     }
     let prefix = if name.starts_with(may_start) { "" } else { "n" };
     prefix.chars().chain(name.chars().map(|c| if may_follow(c) { c } else { '_' })).collect()
+}
+
+fn is_legal(name: &str) -> bool {
+    let is_legal_part = |part: &[u8]| {
+        part.first().is_some_and(|&first| may_start(first.into()))
+            && part.iter().all(|&byte| may_follow(byte.into()))
+    };
+    name.as_bytes().split(|&byte| byte == b'>').all(is_legal_part)
+}
+
+fn may_start(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '.'
+}
+
+fn may_follow(c: char) -> bool {
+    may_start(c) || matches!(c, '_' | '/' | '-')
 }
 
 /// A distinct name for each parameter and node whose own will not do. The stronger
@@ -101,13 +119,15 @@ pub fn legal(name: &str) -> Cow<'_, str> {
 pub fn needed(func: &Function) -> Vec<(NodeId, Name)> {
     let mut nodes: Vec<_> = func.params().iter().copied().chain(func.nodes()).collect();
     nodes.sort_by_key(|&node| func[node].naming);
-    let mut kept = NodesByName::with_capacity(nodes.len());
-    nodes.retain(|&node| {
-        let name = &func[node].name;
-        let acceptable = !name.is_empty()
-            && (func[node].naming <= Naming::Original || legal(name) == name.as_str());
-        !(acceptable && kept.insert(func, node))
-    });
+    let is_acceptable = |&node: &NodeId| {
+        let Node { name, naming, .. } = &func[node];
+        !name.is_empty() && (*naming <= Naming::Original || is_legal(name))
+    };
+    let (claimants, unfit): (Vec<_>, Vec<_>) = nodes.iter().copied().partition(is_acceptable);
+    let (kept, namesakes) = NodesByName::among(func, &claimants);
+    let mut is_renamed = NodeSet::default();
+    unfit.into_iter().chain(namesakes).for_each(|node| is_renamed[node] = true);
+    nodes.retain(|&node| is_renamed[node]);
     let wanted = |node: NodeId| match func[node].name.as_str() {
         "" if func.is_param(node) => "arg".into(),
         "" => legal(func.op(node).trim_start_matches(['$', '_'])).into(),
@@ -134,7 +154,7 @@ pub fn split_tensor(tensor: &str) -> (&str, u32) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{BodyKind, Node};
+    use crate::BodyKind;
 
     #[test]
     fn stronger_claims_win_and_suffixes_avoid_later_names() {

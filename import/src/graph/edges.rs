@@ -99,8 +99,9 @@ impl Importer {
         resolve: impl Fn(&mut Wiring<'a>, &str) -> Result<Resolved>,
     ) -> Result<Wiring<'a>> {
         let Body { func, inputs, open } = body;
-        let nodes = by_name(&func, inputs.nodes.iter().map(|&(node, _)| node), "nodes")?;
-        let params = by_name(&func, func.params().iter().copied(), "arguments")?;
+        let nodes =
+            by_name(&func, &Vec::from_iter(inputs.nodes.iter().map(|&(node, _)| node)), "nodes")?;
+        let params = by_name(&func, func.params(), "arguments")?;
         let mut wiring = Wiring {
             importer: self,
             func,
@@ -149,19 +150,12 @@ impl Importer {
     }
 }
 
-fn by_name(
-    func: &Function,
-    nodes: impl ExactSizeIterator<Item = NodeId>,
-    noun: &str,
-) -> Result<NodesByName> {
-    let mut named = NodesByName::with_capacity(nodes.len());
-    for node in nodes {
-        if !named.insert(func, node) {
-            return Err(err!(Invalid, "two {noun} are named {}", quoted(&func[node].name))
-                .help("give each a name of its own"));
-        }
-    }
-    Ok(named)
+fn by_name(func: &Function, nodes: &[NodeId], noun: &str) -> Result<NodesByName> {
+    let (named, namesakes) = NodesByName::among(func, nodes);
+    namesakes.first().map_or(Ok(named), |&node| {
+        Err(err!(Invalid, "two {noun} are named {}", quoted(&func[node].name))
+            .help("give each a name of its own"))
+    })
 }
 
 impl Wiring<'_> {
