@@ -30,6 +30,60 @@ fn use_lists_follow_every_edit() {
 }
 
 #[test]
+fn random_edits_leave_the_edges_that_plain_lists_would_have() {
+    const NODES: usize = 12;
+    let (mut func, mut random) = (Function::new("f", BodyKind::Graph), fastrand::Rng::with_seed(1));
+    let (nodes, values): (Vec<_>, Vec<_>) = (0..NODES).map(|_| add(&mut func, "n", &[])).unzip();
+    let (mut operands, mut controls) = (vec![Vec::new(); NODES], vec![Vec::new(); NODES]);
+    for _ in 0..3000 {
+        let (at, other) = (random.usize(..NODES), random.usize(..NODES));
+        let (node, value, index) = (nodes[at], values[other], random.usize(..8));
+        match random.u8(..12) {
+            0 if index < operands[at].len() => {
+                func.set_operand(node, index, value);
+                operands[at][index] = value;
+            }
+            1 => {
+                func.retain_operands(node, |kept| kept < index);
+                operands[at].truncate(index);
+            }
+            2 => {
+                func.replace_all_uses(values[at], value);
+                operands
+                    .iter_mut()
+                    .flatten()
+                    .filter(|it| **it == values[at])
+                    .for_each(|it| *it = value);
+            }
+            3 => {
+                func.take_control_users(node);
+                controls.iter_mut().for_each(|list| list.retain(|&before| before != node));
+            }
+            4..7 => {
+                func.push_control(node, nodes[other]);
+                controls[at].push(nodes[other]);
+                controls[at].sort();
+            }
+            _ => {
+                func.push_operand(node, value);
+                operands[at].push(value);
+            }
+        }
+        for (at, &node) in nodes.iter().enumerate() {
+            let mut waits_for = Vec::from_iter(func.controls(node));
+            waits_for.sort();
+            assert_eq!((func.operands(node), &waits_for), (&operands[at][..], &controls[at]));
+            let uses: graphfrost_base::HashSet<_> = func.uses(values[at]).iter().collect();
+            assert_eq!(
+                uses.len(),
+                operands.iter().flatten().filter(|&&it| it == values[at]).count()
+            );
+            assert!(uses.iter().all(|site| func.operand(site.node, site.index()) == values[at]));
+        }
+    }
+}
+
+#[test]
 fn regions_are_walked_copied_and_removed_with_their_owner() {
     let mut func = Function::new("f", BodyKind::Sequence);
     let (_, x) = add(&mut func, "a", &[]);

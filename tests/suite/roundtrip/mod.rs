@@ -3,6 +3,7 @@
 mod command;
 mod edits;
 mod generated;
+mod large;
 mod message;
 mod reading;
 

@@ -4,7 +4,7 @@ use graphfrost_base::{Error, IndexMap, Result, err};
 use graphfrost_ir::{FuncId, Function, Module, Naming, NodeId, order};
 
 use super::Analyses;
-use super::guards::Guards;
+use super::guards::{Guard, Guards};
 use crate::analysis::effects::{Effect, Impact};
 use crate::analysis::resources::Resource;
 use crate::state::paths::Paths;
@@ -85,10 +85,16 @@ fn find_conflicts<'a>(
     let guard = |index: usize| guards.of_node(touches[index].node);
     // What each write came after. That still counts for an access on the write's opposite side.
     let mut hidden = vec![Vec::new(); touches.len()];
-    let (mut writes, mut reads) = (Vec::new(), Vec::new());
+    // The reads go by their guards, so that a write passes over all on its opposite side at once.
+    let (mut writes, mut reads) = (Vec::new(), IndexMap::<Guard, Vec<usize>>::default());
     for (index, &second) in touches.iter().enumerate() {
         let is_opposite = |other: usize| guards.excludes(guard(other), guard(index));
-        let mut earlier = [&writes[..], if second.writes { &reads } else { &[] }].concat();
+        let overtaken = second.writes.then(|| {
+            let beside = reads.extract_if(.., |&theirs, _| !guards.excludes(theirs, guard(index)));
+            beside.flat_map(|(_, reads)| reads).collect()
+        });
+        let overtaken: Vec<_> = overtaken.unwrap_or_default();
+        let mut earlier = [&writes[..], &overtaken].concat();
         while let Some(other) = earlier.pop() {
             let first = touches[other];
             if is_opposite(other) {
@@ -98,18 +104,16 @@ fn find_conflicts<'a>(
             }
         }
         if !second.writes {
-            reads.push(index);
+            reads.entry(guard(index)).or_default().push(index);
             continue;
         }
-        for latest in [&mut writes, &mut reads] {
-            for other in latest.extract_if(.., |&mut other| !is_opposite(other)) {
-                if guards.covers(guard(index), guard(other)) {
-                    let mut inherited = std::mem::take(&mut hidden[other]);
-                    inherited.append(&mut hidden[index]);
-                    hidden[index] = inherited;
-                } else {
-                    hidden[index].push(other);
-                }
+        for other in writes.extract_if(.., |&mut other| !is_opposite(other)).chain(overtaken) {
+            if guards.covers(guard(index), guard(other)) {
+                let mut inherited = std::mem::take(&mut hidden[other]);
+                inherited.append(&mut hidden[index]);
+                hidden[index] = inherited;
+            } else {
+                hidden[index].push(other);
             }
         }
         writes.push(index);
