@@ -63,6 +63,25 @@ fn damaged_text_is_refused_or_settles() {
 }
 
 #[test]
+fn what_could_not_be_read_back_is_refused() {
+    let op =
+        |attrs: &str| format!("func.func @f() {{ \"tf.X\"() {{{attrs}}} : () -> ()\nreturn }}");
+    let function =
+        |attrs: &str| format!("func.func @f(%a: i1) attributes {{{attrs}}} {{ return }}");
+    for (text, cause) in [
+        (op("\"$callee\" = @f"), "\"$callee\" is reserved"),
+        (function("\"tf.$sym_name\" = 1"), "\"tf.$sym_name\" is reserved"),
+        (op("f = #tf_type.func<@f, {T = 1}>, f.T = {a}"), "both be written \"f.T\""),
+        (function("tf.entry_function = {inputs = \" tfshape$\"}"), "starts with tfshape$"),
+        ("#a.b = 1".to_owned(), "#a.b cannot be an alias"),
+        ("func.func @f(%a: () -> i1) { return }".to_owned(), "a value cannot be a function"),
+    ] {
+        let error = reprinted(&text).unwrap_err();
+        assert!(error.message().contains(cause), "{text}: {error}");
+    }
+}
+
+#[test]
 fn every_float_keeps_its_bits() {
     let mut rng = Rng::with_seed(9);
     for (element, width) in [("f16", 2), ("bf16", 2), ("f32", 4), ("f64", 8), ("f8E5M2", 1)] {

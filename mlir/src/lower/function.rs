@@ -184,6 +184,11 @@ impl<'s> Body<'_, '_, 's> {
             );
             return Err(self.lowering.parser.blame(op.at, error));
         }
+        if op.name == "func.func" {
+            let error = err!(Invalid, "a function cannot stand inside another")
+                .help("check that the function before this one is closed with '}'");
+            return Err(self.lowering.parser.blame(op.at, error));
+        }
         let operands = self.scope.values(&self.func, &op.operands)?;
         let id = self.lowering.add_node(&mut self.func, Place::End(block), op, &operands)?;
         for region in std::mem::take(&mut op.regions) {

@@ -8,14 +8,14 @@ use graphfrost_ir::{
     op, signature,
 };
 use graphfrost_proto::ops;
+use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::tf::attr_value::Value as Proto;
 use graphfrost_proto::tf::op_def::ArgDef;
-use graphfrost_proto::tf::{AttrValue, OpDef};
 
 use super::Lowering;
 use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
 use crate::spelling::{self, OPERAND_SEGMENTS, PORTS, PROPERTIES, RESULT_SEGMENTS};
-use crate::syntax::{Attribute, Dict, Loc, Op, Value};
+use crate::syntax::{Attribute, Dict, Loc, Op, Value, attr_value};
 
 impl<'s> Lowering<'_, 's> {
     /// Adds `op`, without its regions.
@@ -46,11 +46,12 @@ impl<'s> Lowering<'_, 's> {
     pub(super) fn node(&self, op: &mut Op<'s>) -> Result<Node> {
         let mut node = self.located(&op.position, &op.loc)?;
         let own = op.name.strip_prefix("tf.").filter(|own| !own.contains(['.', '$']));
-        node.attrs = self.attrs(std::mem::take(&mut op.attrs), |key| (key, own.is_some()))?;
+        let attrs = self.attrs(std::mem::take(&mut op.attrs), |key| (key, own.is_some()));
+        node.attrs = attrs.map_err(|error| self.parser.blame(op.at, error))?;
         node.op = own.unwrap_or(&op.name).into();
         let fail = |error| Err(self.parser.blame(op.at, error));
         if own.is_some() {
-            leave_dialect(&mut node);
+            leave_dialect(&mut node)?;
         } else if !op.name.contains('.') || op.name.starts_with('$') {
             return fail(err!(Invalid, "the op {} names no dialect", quoted(&op.name)));
         } else if !op.properties.is_empty() {
@@ -87,6 +88,10 @@ impl<'s> Lowering<'_, 's> {
     ) -> Result<Attrs> {
         let mut attrs = IndexMap::default();
         for (key, attribute) in dict.0 {
+            if key.strip_prefix("tf.").unwrap_or(&key).starts_with('$') {
+                let error = err!(Unsupported, "the attribute name {} is reserved", quoted(&key));
+                return Err(error.help("rename it so that it does not start with '$'"));
+            }
             let (key, is_own) = rename(key);
             let held = if is_own || attribute.is_exact() { attribute.to_attr()? } else { None };
             attrs.insert(key, held.map_or_else(|| self.foreign(&attribute), Ok)?);
@@ -118,7 +123,7 @@ fn port(text: &str) -> Option<Port> {
 }
 
 /// Undoes the `tf` dialect's own ways of saying what a `NodeDef` says.
-fn leave_dialect(node: &mut Node) {
+fn leave_dialect(node: &mut Node) -> Result<()> {
     let attrs = &mut node.attrs;
     if let Some(device) = attrs.str("device").map(Name::from) {
         node.device = device;
@@ -131,7 +136,7 @@ fn leave_dialect(node: &mut Node) {
         node.name = node_name(name);
         attrs.remove("name");
     }
-    gather_function_attrs(attrs);
+    gather_function_attrs(attrs)?;
     if node.op == "LegacyCall" {
         node.op = op::CALL.into();
         attrs.remove("f").into_iter().for_each(|callee| attrs.set(key::CALLEE, callee));
@@ -143,32 +148,32 @@ fn leave_dialect(node: &mut Node) {
     {
         node.op = format!("Stateless{}", node.op).into();
     }
+    Ok(())
 }
 
 /// Moves each `f.T` into the function-valued attribute `f`.
-fn gather_function_attrs(attrs: &mut Attrs) {
+fn gather_function_attrs(attrs: &mut Attrs) -> Result<()> {
     if !attrs.iter().any(|(key, _)| key.contains('.')) {
-        return;
+        return Ok(());
     }
     let (mut functions, mut gathered) = (IndexMap::default(), IndexMap::default());
     // Sorted, so `f` comes before `f.T`.
     for (key, attr) in attrs.iter() {
-        let owner =
-            key.split_once('.').and_then(|(owner, inner)| Some((functions.get_mut(owner)?, inner)));
-        match (owner, attr.to_proto()) {
-            (Some((Proto::Func(function), inner)), value @ Some(_)) => {
-                function.attr.insert(inner.to_owned(), AttrValue { value });
-            }
-            (_, value) => {
-                gathered.insert(key.clone(), attr.clone());
-                functions
-                    .extend(value.filter(|_| attr.as_func().is_some()).map(|f| (key.as_str(), f)));
-            }
+        if let Some((owner, inner)) = key.split_once('.')
+            && let Some(Proto::Func(function)) = functions.get_mut(owner)
+            && let Some(value) = attr_value(attr)?
+        {
+            function.attr.insert(inner.to_owned(), value);
+        } else {
+            gathered.insert(key.clone(), attr.clone());
+            let function = attr.as_func().and_then(|_| attr.to_proto());
+            functions.extend(function.map(|function| (key.as_str(), function)));
         }
     }
     gathered
         .extend(functions.into_iter().map(|(key, value)| (key.into(), Attr::from_proto(value))));
     *attrs = gathered.into_iter().collect();
+    Ok(())
 }
 
 /// Sets the attributes that the dialect leaves to the types. A generic function's `$T` stays.

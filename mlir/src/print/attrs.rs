@@ -6,7 +6,7 @@ use graphfrost_proto::tf::attr_value::{ListValue, Value};
 
 use super::Printer;
 use super::tokens::{put_element, put_name, put_shape, put_string};
-use crate::spelling::{self, DTYPE_PREFIX};
+use crate::spelling::{self, DTYPE_PREFIX, SHAPE_PREFIX, TENSOR_PREFIX};
 
 /// Attributes under the keys that the text has for them.
 pub type Entries = Vec<(String, Attr)>;
@@ -19,6 +19,17 @@ pub fn unit() -> Attr {
     foreign("unit")
 }
 
+/// Refuses a string that would be read back as a dtype, a shape or a tensor.
+pub fn put_string_attr(text: &mut String, bytes: &[u8]) -> Result<()> {
+    let mut reserved = [DTYPE_PREFIX, SHAPE_PREFIX, TENSOR_PREFIX].into_iter();
+    if let Some(prefix) = reserved.find(|prefix| bytes.starts_with(prefix.as_bytes())) {
+        let error = err!(Unsupported, "MLIR text cannot hold a string that starts with {prefix}");
+        return Err(error.help("write the model as .pbtxt"));
+    }
+    put_string(text, bytes);
+    Ok(())
+}
+
 impl Printer<'_> {
     /// `lead` and then `{...}` in the order of the keys, or nothing if there are no entries.
     pub(super) fn dict(&mut self, lead: &str, mut entries: Entries) -> Result<()> {
@@ -26,6 +37,10 @@ impl Printer<'_> {
             return Ok(());
         }
         entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+        if let Some([(key, _), _]) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            let error = err!(Unsupported, "two attributes would both be written {}", quoted(key));
+            return Err(error.help("rename one of them"));
+        }
         put!(self.text, "{lead}{{");
         self.separated(entries, |printer, (key, attr)| printer.entry(&key, &attr))?;
         self.text.push('}');
@@ -50,7 +65,7 @@ impl Printer<'_> {
         let text = &mut self.text;
         match (attr, attr.to_proto()) {
             (Attr::Foreign(spelled), _) => text.push_str(spelled),
-            (_, Some(Value::S(bytes))) => put_string(text, bytes),
+            (_, Some(Value::S(bytes))) => put_string_attr(text, &bytes)?,
             (_, Some(Value::I(value))) => put!(*text, "{value} : i64"),
             (_, Some(Value::B(value))) => put!(*text, "{value}"),
             (_, Some(Value::F(value))) => {

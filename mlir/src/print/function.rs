@@ -6,7 +6,7 @@ use graphfrost_ir::{
 };
 
 use super::Printer;
-use super::attrs::{Entries, foreign, unit};
+use super::attrs::{Entries, foreign, put_string_attr, unit};
 use super::prepare::prepared;
 use super::tokens::{put_name, put_string, put_type, put_types};
 use crate::spelling::{CONTROL_TYPE, ENTRY_FUNCTION, EXTERNAL, GRADIENT, GRAPH, PROPERTIES};
@@ -29,7 +29,9 @@ impl Printer<'_> {
         entries.extend(
             self.gradients.get(func.name()).map(|name| (GRADIENT.into(), Attr::func(name))),
         );
-        entries.extend(entry_function(func).map(|entry| (ENTRY_FUNCTION.into(), entry)));
+        if has_entry_function(func) {
+            entries.push((ENTRY_FUNCTION.into(), entry_function(func)?));
+        }
 
         self.line()?;
         self.text.push_str(if func.public || is_initializer {
@@ -260,10 +262,7 @@ fn has_entry_function(func: &Function) -> bool {
             || func.controls(func.ret()).len() > 0)
 }
 
-fn entry_function(func: &Function) -> Option<Attr> {
-    if !has_entry_function(func) {
-        return None;
-    }
+fn entry_function(func: &Function) -> Result<Attr> {
     let parsed = &func[func.ret()].attrs;
     let control_outputs = match func.kind {
         BodyKind::Graph => {
@@ -280,10 +279,10 @@ fn entry_function(func: &Function) -> Option<Attr> {
     for (key, names) in entries {
         if !names.is_empty() || parsed.contains(&format!("${key}")) {
             spelled.extend([if spelled.is_empty() { "" } else { ", " }, key, " = "]);
-            put_string(&mut spelled, names);
+            put_string_attr(&mut spelled, names.as_bytes())?;
         }
     }
-    Some(foreign(format!("{{{spelled}}}")))
+    Ok(foreign(format!("{{{spelled}}}")))
 }
 
 /// `names` with commas between them, or nothing if all are missing.

@@ -163,7 +163,7 @@ impl Parser<'_> {
                     parser.expect("tensor_proto").and(parser.expect(":"))
                 });
             }
-            _ if name.contains('.') || self.peek() == b'<' => return self.skip_body(),
+            _ if !self.is_alias(name, self.last_end) => return self.skip_body(),
             _ => {
                 let Meaning::Attribute(value) = self.expand(name, at)? else {
                     return Ok(Value::Other);
@@ -248,15 +248,19 @@ impl Attribute {
     }
 
     fn to_proto(&self) -> Result<Option<tf::AttrValue>> {
-        let Some(attr) = self.to_attr()? else { return Ok(None) };
-        let Attr::Tensor(tensor) = &attr else {
-            return Ok(Some(tf::AttrValue { value: attr.to_proto() }));
-        };
-        let mut bytes = Vec::new();
-        tensor.encode(&mut bytes)?;
-        let proto = tf::TensorProto::decode(&*bytes).ok();
-        Ok(proto.map(|proto| tf::AttrValue { value: Some(Proto::Tensor(proto)) }))
+        self.to_attr()?.map_or(Ok(None), |attr| attr_value(&attr))
     }
+}
+
+/// `attr` as a message that can stand inside another, unless only MLIR can hold it.
+pub fn attr_value(attr: &Attr) -> Result<Option<tf::AttrValue>> {
+    let Attr::Tensor(tensor) = attr else {
+        return Ok(attr.encoded().map(|_| tf::AttrValue { value: attr.to_proto() }));
+    };
+    let mut bytes = Vec::new();
+    tensor.encode(&mut bytes)?;
+    let proto = tf::TensorProto::decode(&*bytes).ok();
+    Ok(proto.map(|proto| tf::AttrValue { value: Some(Proto::Tensor(proto)) }))
 }
 
 /// The items as one of an `AttrValue`'s lists, if they are all of one kind.

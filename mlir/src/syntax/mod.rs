@@ -21,6 +21,7 @@ use graphfrost_base::{HashMap, limits};
 use graphfrost_ir::{Attr, Frame, Name, Type};
 
 use aliases::Alias;
+pub use attributes::attr_value;
 pub use locations::{Loc, Origin};
 pub use types::Ty;
 

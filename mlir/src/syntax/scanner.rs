@@ -83,7 +83,7 @@ impl<'s> Parser<'s> {
 
     /// A name that starts with `sigil`, which it includes.
     pub(super) fn prefixed(&mut self, sigil: u8, what: &str) -> Result<&'s str> {
-        match self.span_of(1, |byte| continues_identifier(byte) || byte == b'-') {
+        match self.span_of(1, continues_prefixed) {
             len @ 2.. if self.peek() == sigil => Ok(self.take(len)),
             _ => Err(self.expected(what)),
         }
@@ -254,6 +254,10 @@ impl<'s> Parser<'s> {
         *offset = self.at;
         frame.clone()
     }
+}
+
+pub(super) fn continues_prefixed(byte: u8) -> bool {
+    continues_identifier(byte) || byte == b'-'
 }
 
 /// The length, with its quotes, of the string that `text` starts with.

@@ -21,7 +21,14 @@ impl Parser<'_> {
         let start = self.at;
         match self.ty()? {
             Ty::Tensor(ty) => Ok(ty),
-            _ => Ok(Type::foreign(self.spelling(start..self.last_end)?)),
+            _ => match self.spelling(start..self.last_end)? {
+                spelled if spelled.starts_with('(') => Err(self.blame(
+                    start,
+                    err!(Unsupported, "a value cannot be a function")
+                        .help("name the function in an attribute, as func.call does"),
+                )),
+                spelled => Ok(Type::foreign(spelled)),
+            },
         }
     }
 
@@ -106,7 +113,7 @@ impl Parser<'_> {
                 if has_subtypes { self.list(">", Self::value_type)? } else { Vec::new() };
             return Ok(Ty::Element(Type::unranked(dtype).with_ref(is_ref).with_subtypes(subtypes)));
         }
-        if name.contains('.') || self.peek() == b'<' {
+        if !self.is_alias(name, self.last_end) {
             return self.skip_angles().map(|()| Ty::Other);
         }
         Ok(if let Meaning::Type(ty) = self.expand(name, at)? { ty } else { Ty::Other })

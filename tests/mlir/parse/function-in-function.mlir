@@ -1,0 +1,7 @@
+// FAIL: opt %
+func.func @main() {
+func.func @next() {
+  func.return
+}
+  func.return
+}
