@@ -67,15 +67,13 @@ def save_weights(path: Path, mib: int, seed: int) -> None:
 def graphs(tool: Path, folder: Path, nodes: int, runs: int) -> list[bool]:
     graph, base, other = chain(nodes), folder / "base.pb", folder / "other.pb"
     base.write_bytes(graph.SerializeToString())
-    convert = measure.median(tool, "convert", base, "-o", folder / "out.pb", runs=runs)
-    print(f"     convert, {nodes:,} nodes: {convert}")
+    convert = [tool, "convert", base, "-o", folder / "out.pb"]
     met = []
     for status, name in enumerate(["renamed and reordered", "one op changed too"]):
         if status:
             graph.node[len(graph.node) // 10 * 5].op = "Relu"
         other.write_bytes(disguised(graph).SerializeToString())
-        cost = measure.median(tool, "diff", base, other, runs=runs, status=status)
-        ratio = cost.seconds / convert.seconds
+        _, cost, ratio = measure.in_turn(convert, [tool, "diff", base, other], runs, status)
         met.append(measure.verdict(f"diff, {name}: {cost}, {ratio:.1f} times convert", ratio <= 5))
     return met
 
@@ -86,12 +84,10 @@ def weights(tool: Path, folder: Path, mib: int, runs: int) -> list[bool]:
     save_weights(retrained, mib, seed=1)
     shutil.copytree(base, copy)
     data = "variables/variables.data-00000-of-00001"
-    cmp = measure.median("cmp", base / data, copy / data, runs=runs)
-    print(f"     cmp, {mib:,} MiB: {cmp}")
+    cmp = ["cmp", base / data, copy / data]
     met = []
     for status, (name, other) in enumerate([("equal weights", copy), ("all retrained", retrained)]):
-        cost = measure.median(tool, "diff", base, other, runs=runs, status=status)
-        ratio = cost.seconds / cmp.seconds
+        _, cost, ratio = measure.in_turn(cmp, [tool, "diff", base, other], runs, status)
         line = f"diff, {name}: {cost}, {ratio:.1f} times cmp"
         met.append(measure.verdict(line, ratio <= 2 and cost.mib <= 64))
     return met

@@ -57,6 +57,19 @@ def median(
     return summary(costs[1:])
 
 
+def in_turn(
+    first: Sequence[object], second: Sequence[object], runs: int, second_status: int = 0
+) -> tuple[Cost, Cost, float]:
+    """The costs of two commands, and the median ratio of the second's time to the first's.
+
+    They take turns, so that a slow spell of the machine falls on both. The first turn only warms.
+    """
+    turns = [(once(*first), once(*second, status=second_status)) for _ in range(runs + 1)][1:]
+    ratio = statistics.median(after.seconds / before.seconds for before, after in turns)
+    firsts, seconds = zip(*turns, strict=True)
+    return summary(firsts), summary(seconds), ratio
+
+
 def summary(costs: Sequence[Cost]) -> Cost:
     """The median time and the highest peak."""
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.mib for cost in costs))

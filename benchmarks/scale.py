@@ -3,7 +3,6 @@
 Runs `freeze`, `convert`, `inspect` and `diff` on deep, wide and function-heavy graphs.
 """
 
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -81,17 +80,6 @@ def commands(graph: Path, out: Path) -> dict[str, list[object]]:
     }
 
 
-def compare(commands: list[list[object]], runs: int) -> tuple[measure.Cost, measure.Cost, float]:
-    """The costs of a small and a large command, and the median of their ratios in time.
-
-    They take turns, so that a slow spell of the machine falls on both. The first turn only warms.
-    """
-    turns = [[measure.once(*words) for words in commands] for _ in range(runs + 1)][1:]
-    growth = statistics.median(large.seconds / small.seconds for small, large in turns)
-    small, large = (measure.summary(costs) for costs in zip(*turns, strict=True))
-    return small, large, growth
-
-
 def main() -> int:
     parser = measure.arguments(__doc__)
     parser.add_argument("--nodes", type=int, default=1_000_000, help="the larger size")
@@ -103,9 +91,8 @@ def main() -> int:
             graphs = [build(args.tool, shape, n, folder) for n in (args.nodes // 10, args.nodes)]
             runs = [commands(graph, folder / "out.pb") for graph in graphs]
             for name in runs[0]:
-                small, large, time = compare(
-                    [[args.tool, name, *run[name]] for run in runs], args.runs
-                )
+                first, second = ([args.tool, name, *run[name]] for run in runs)
+                small, large, time = measure.in_turn(first, second, runs=args.runs)
                 memory = large.mib / small.mib
                 fits = name != "freeze" or large.mib <= MOST_MIB_TO_FREEZE
                 line = f"{name} {shape.__name__}: {small} -> {large} ({time:.1f}x, {memory:.1f}x)"
