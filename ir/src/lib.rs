@@ -9,6 +9,7 @@ mod builder;
 pub mod calls;
 pub mod container;
 mod dtype;
+pub mod frames;
 mod function;
 mod ids;
 pub mod loaded;

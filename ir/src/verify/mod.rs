@@ -6,10 +6,12 @@
 //! - A `Const` holds a sound tensor of its dtype.
 //! - A `VarHandleOp` has exactly one subtype, and an assignment has its variable's dtype.
 //! - A graph has no regions, and no cycle but through `NextIteration`.
+//! - All inputs of a node are in one loop frame, each frame has one parent, and no result is in any.
 //! - A sequence has no control edges, and defines each value before its uses and within their sight.
 //! - In a SavedModel module, exported names are unique, exactly the exported functions are public and
 //!   nothing calls them, and each bound input fits its symbol and follows the caller's arguments.
 
+mod frames;
 mod node;
 mod saved_model;
 mod structure;

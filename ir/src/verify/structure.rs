@@ -19,7 +19,8 @@ fn check_graph(func: &Function) -> Result<()> {
             err!(Invalid, "{} has a region, which a graph cannot hold", func.describe(node)),
         ));
     }
-    order::topological(func).map(drop)
+    order::topological(func)?;
+    super::frames::check(func)
 }
 
 /// Recurses as deep as regions nest, which the parser limits.

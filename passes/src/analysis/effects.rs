@@ -243,6 +243,24 @@ pub fn is_table_op(op: &str) -> bool {
     )
 }
 
+/// Whether each run of the op makes a resource of its own, which no other node can open by name.
+pub fn makes_new_resource(op: &str) -> bool {
+    op.starts_with("Anonymous")
+        || matches!(
+            op,
+            "DummyIterationCounter"
+                | "DummyMemoryCache"
+                | "DummySeedGenerator"
+                | "GetSessionHandleV2"
+                | "Stack"
+                | "StackV2"
+                | "TemporaryVariable"
+                | "TensorArray"
+                | "TensorArrayV2"
+                | "TensorArrayV3"
+        )
+}
+
 /// Whether a value is a handle or a ref.
 pub fn is_resource(func: &Function, value: ValueId) -> bool {
     func.ty(value).is_ref || func.ty(value).is_handle()

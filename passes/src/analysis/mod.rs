@@ -3,7 +3,6 @@
 pub mod callers;
 pub mod constants;
 pub mod effects;
-pub mod frames;
 pub mod liveness;
 pub mod regions;
 pub mod resources;

@@ -2,6 +2,7 @@
 //! graph can be put in sequence. Inlining brings the loop back.
 
 use graphfrost_base::{IndexMap, IndexSet, Result, err, listing, quoted};
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::{
     Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, Node, NodeId, Place, Type,
     ValueId, order, signature,
@@ -9,7 +10,6 @@ use graphfrost_ir::{
 
 use super::gate;
 use crate::analysis::effects;
-use crate::analysis::frames::Frames;
 use crate::edit;
 
 /// The nodes of one outermost loop, those of its inner loops included.
@@ -44,17 +44,10 @@ fn find(func: &Function) -> Result<IndexMap<Name, Loop>> {
     let frame_name = |enter: NodeId| func[enter].attrs.str("frame_name").unwrap_or_default();
     for node in order::topological(func)? {
         let Some(enter) = frames.outermost(func, node) else { continue };
-        let is_within = |before| {
-            let theirs = frames.outermost(func, before).filter(|_| frames.is_in_loop(before));
-            theirs.map(frame_name) == Some(frame_name(enter))
-        };
         let members = loops.entry(frame_name(enter).into()).or_default();
         members.nodes.push(node);
         if node == enter {
             members.enters.push(node);
-        } else if !func.predecessors(node).all(is_within) {
-            let what = func.describe(node);
-            return Err(func.blame(node, err!(Invalid, "{what} has inputs from different frames")));
         } else if !frames.is_in_loop(node) {
             members.exits.push(node);
         }

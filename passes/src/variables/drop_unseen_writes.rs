@@ -3,12 +3,12 @@
 //! Takes graphs. What a write waited for still comes before what waited for it.
 
 use graphfrost_base::{IndexMap, Result};
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Name, Naming, NodeId};
 
 use crate::analysis::effects::{Impact, Impacts};
-use crate::analysis::frames::Frames;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::resources::{Resources, Site};
 use crate::registry::Pass;

@@ -7,6 +7,7 @@
 
 use graphfrost_base::{HashMap, IndexMap, Result, err, quoted};
 use graphfrost_ir::calls::{self, Call, CallKind, Callee};
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, Builder, FuncId, Function, Module, Naming, Node, NodeId, Table, Type, ValueId, key,
@@ -14,7 +15,6 @@ use graphfrost_ir::{
 
 use super::Filter;
 use crate::analysis::callers::{CallSite, callers};
-use crate::analysis::frames::Frames;
 use crate::registry::Pass;
 use crate::{Changed, edit};
 

@@ -5,12 +5,12 @@ mod cut;
 use std::cell::{Cell, LazyCell, OnceCell};
 
 use graphfrost_base::{Error, Result, count, did_you_mean, err, listing, quoted};
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::{self, Namer, NodesByName};
 use graphfrost_ir::{Function, Module, Name, NodeId, Type, op};
 
 use super::{Input, Settings};
-use crate::analysis::frames::Frames;
 use cut::Cut;
 
 pub struct Selection {
