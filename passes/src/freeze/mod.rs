@@ -5,6 +5,7 @@
 //! 3. [`settle`] inlines, folds branches and freezes variables, until nothing changes.
 //! 4. [`written`] keeps or promotes the variables that remain, or [`refusal`] names them.
 //! 5. [`assets`] and [`init`] put files and table contents into the graph.
+//! 6. [`stand_alone`] checks that the graph needs nothing of the process that saved it.
 
 mod assets;
 mod guards;
@@ -12,6 +13,7 @@ mod init;
 mod refusal;
 mod select;
 mod settle;
+mod stand_alone;
 mod starts;
 mod tables;
 mod text_table;
@@ -57,6 +59,8 @@ pub struct Settings {
     pub has_node_outputs: bool,
     /// Whether a `PlaceholderWithDefault` that is not an input can still be fed.
     pub keeps_defaults: bool,
+    /// Whether a graph that cannot run alone is written all the same, with a warning.
+    pub may_need_its_process: bool,
     pub mutable: Mutable,
     /// Whether to drop the writes that no output can see even if [`Self::mutable`] could hold them.
     pub always_drop_unseen_writes: bool,
@@ -138,6 +142,12 @@ pub fn run(
 
     let mut embedded = assets::embed(&mut module, loaded, context)?;
     let tables = init.finish(&mut module, loaded, &starts, &mut embedded, context)?;
+    for need in stand_alone::unmet_needs(&module)? {
+        if !settings.may_need_its_process {
+            return Err(need);
+        }
+        context.warn(need.message());
+    }
     drop_undeclared_inputs(
         &mut module,
         &mut inputs,
@@ -147,9 +157,7 @@ pub fn run(
     for id in module.function_ids() {
         clear_placement(&mut module[id], settings.keep_devices);
     }
-    if !settings.input_shapes.is_empty() {
-        shapes::check(&module)?;
-    }
+    check_shapes(&module, settings)?;
     match settings.target {
         Target::TensorFlow if settings.optimize => optimize::run(&mut module, context)?,
         target => targets::prepare(&mut module, target, context)?,
@@ -175,6 +183,26 @@ pub fn run(
 /// Each module here is built around a graph.
 fn graph_of(module: &Module) -> FuncId {
     module.graph.expect("select gives every module a graph")
+}
+
+/// Fails if the graph could never run. Folding might otherwise remove the node that fails, and so
+/// make a result of a graph that has none.
+fn check_shapes(module: &Module, settings: &Settings) -> Result<()> {
+    if !settings.input_shapes.is_empty() {
+        shapes::check(module).map_err(|error| {
+            error
+                .note("so the input shapes contradict the model")
+                .help("give --input-shape a shape that the model was built for")
+        })
+    } else if settings.optimize || settings.target != Target::TensorFlow {
+        shapes::check(module).map_err(|error| {
+            error.help(
+                "TensorFlow rejects this graph too; mend the node, or cut it off with --outputs",
+            )
+        })
+    } else {
+        Ok(())
+    }
 }
 
 /// A placeholder that nobody listed may have been needed only by a branch or a write that is gone.

@@ -13,7 +13,7 @@ mod site;
 mod solver;
 mod transfer;
 
-use graphfrost_base::{Result, err};
+use graphfrost_base::{Error, Result, err};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op};
@@ -54,6 +54,16 @@ pub fn infer(module: &Module) -> Result<Table<FuncId, Facts>> {
     solver::solve(module)
 }
 
+/// An error for each node of the model's graph whose operands' shapes cannot fit, whether or not
+/// anything runs it. Nodes after TensorFlow 1 control flow are left out, since they may be dead.
+pub fn clashes(module: &Module) -> Result<Vec<Error>> {
+    let Some(id) = module.graph else { return Ok(Vec::new()) };
+    let (func, facts) = (&module[id], &infer(module)?[id]);
+    let optional = order::descendants(func, func.nodes_where(op::is_v1_control_flow));
+    let clashing = func.nodes().filter(|&node| facts.contradictions[node] && !optional[node]);
+    Ok(clashing.map(|node| clash(func, node, facts)).collect())
+}
+
 /// Fails if the graph is sure to run a node whose operands' shapes do not fit.
 pub fn check(module: &Module) -> Result<()> {
     let facts = infer(module)?;
@@ -66,7 +76,7 @@ pub fn check(module: &Module) -> Result<()> {
             order::of_body(func)?.into_iter().filter(|&node| needed[node] && !optional[node])
         {
             if facts[id].contradictions[node] {
-                return Err(contradiction(func, node, &facts[id]));
+                return Err(clash(func, node, &facts[id]));
             }
             let call = Call::of(module, func, node).filter(|call| call.kind == CallKind::Plain);
             pending.extend(
@@ -77,20 +87,16 @@ pub fn check(module: &Module) -> Result<()> {
     Ok(())
 }
 
-fn contradiction(func: &Function, node: NodeId, facts: &Facts) -> graphfrost_base::Error {
+fn clash(func: &Function, node: NodeId, facts: &Facts) -> Error {
     let operand =
         |&value: &ValueId| match facts[value].constant().and_then(|known| known.integers().ok()) {
             Some(elements) => format!("the values {elements:?}"),
             None => format!("shape {}", facts[value].shape),
         };
     let operands: Vec<_> = func.operands(node).iter().map(operand).collect();
-    let error = err!(
-        Invalid,
-        "the input shapes contradict the model: {} cannot take its operands",
-        func.describe(node)
-    )
-    .note(format!("they have {}", operands.join(" and ")));
-    func.blame(node, error).help("give --input-shape a shape that the model was built for")
+    let error = err!(Invalid, "{} cannot take its operands", func.describe(node))
+        .note(format!("they have {}", operands.join(" and ")));
+    func.blame(node, error)
 }
 
 fn annotate(module: &mut Module) -> Result<Changed> {
