@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use graphfrost_base::err;
-use graphfrost_export::Outputs;
-use graphfrost_import::{ModelFile, Scope, tagged};
-use graphfrost_ir::container::Container;
+use graphfrost_base::{InputFile, err};
+use graphfrost_export::{self as export, FileId};
+use graphfrost_import::{Home, Kind, ModelFile, Scope, tagged};
+use graphfrost_ir::Module;
+use graphfrost_ir::container::{Container, Part};
+use graphfrost_proto::text::{decode_source, print};
 
-use crate::files::{self, Model};
+use crate::files::{self, Model, Opened};
+use crate::guard::{Destination, Guard};
 use crate::{Result, text};
 
 /// How to [`convert`]. By default the message stays of its kind.
@@ -16,6 +19,7 @@ use crate::{Result, text};
 pub struct ConvertOptions {
     graph_only: bool,
     tags: Option<Vec<String>>,
+    force: bool,
 }
 
 impl ConvertOptions {
@@ -35,6 +39,12 @@ impl ConvertOptions {
         self.tags = Some(tags.into_iter().map(Into::into).collect());
         self
     }
+
+    /// Whether the output may replace an input, a checkpoint, a MetaGraph or a trained SavedModel.
+    pub fn force(mut self, force: bool) -> Self {
+        self.force = force;
+        self
+    }
 }
 
 /// What [`convert`] has to say.
@@ -51,7 +61,7 @@ pub struct ConvertReport {
 /// `.mlir`, and otherwise as binary. MLIR text holds only the graph, and gives a GraphDef.
 ///
 /// Every node is rebuilt, but nothing is changed: a binary file comes back byte for byte.
-/// If this fails, an existing `out` stays as it was.
+/// If this fails, an existing `out` stays as it was. It may be `model` itself, if nothing is lost.
 ///
 /// ```
 /// use graphfrost::{ConvertOptions, convert};
@@ -74,8 +84,8 @@ pub fn convert(
         return Err(error.help("add --to graphdef, or leave out --tags").into());
     }
     let opened = files::open(model.as_ref())?;
-    let (container, mut warnings) = match opened.model {
-        Model::Protobuf(file) => read(&file, options, to_mlir)?,
+    let (container, mut warnings) = match &opened.model {
+        Model::Protobuf(file) => read(file, &opened.home(), options, to_mlir)?,
         Model::Mlir(source) => {
             let mut module = source.module()?;
             let flags = [("--tags", options.tags.is_some())];
@@ -87,16 +97,93 @@ pub fn convert(
             (module.into(), warnings)
         }
     };
-    let mut outputs = Outputs::new();
-    outputs.made_from(&opened.input);
-    let saved = files::save(&mut outputs, out.as_ref(), &container, &|_, _| {});
-    warnings.extend(saved.map_err(|error| error.in_file(opened.input.path()))?);
-    outputs.commit()?;
+    let destination = Destination::file(out.as_ref());
+    let strict = Guard::new(options.force)
+        .reading(&opened.access.reads)
+        .needing(modules(&container).flat_map(files::needed_by));
+    let mut guard = strict.clone();
+    if is_whole_copy(&opened, destination.out, options)? {
+        guard = guard.rewriting(opened.input.path());
+    }
+    if holds_already(destination.out, &container) {
+        guard = guard.rewriting(destination.out);
+    }
+    guard.write(destination, |outputs| {
+        outputs.made_from(&opened.input);
+        let saved = files::save(outputs, destination.out, &container, &|_, _| {});
+        warnings.extend(saved.map_err(|error| error.in_file(opened.input.path()))?);
+        // Each warning tells of something that the output lacks.
+        match warnings.first() {
+            Some(loss) => strict.check(destination).map(drop).map_err(|error| error.note(loss)),
+            None => Ok(()),
+        }
+    })?;
     Ok(ConvertReport { notes: opened.notes, warnings })
+}
+
+/// Whether `out` is a MetaGraph that this very conversion wrote, so that it may be run again.
+fn holds_already(out: &Path, container: &Container) -> bool {
+    let compare = || -> graphfrost_base::Result<bool> {
+        let mut new = export::container(container)?.to_vec()?;
+        if export::is_text_name(out) {
+            let wire = std::mem::take(&mut new);
+            print(&wire, container.kind().root(), &mut new)?;
+        }
+        let old = InputFile::open(out)?;
+        Ok(old.len() == new.len() as u64 && old.read_all()? == new)
+    };
+    container.kind() == Kind::MetaGraph && out.is_file() && compare().unwrap_or(false)
+}
+
+/// Whether `out`, if it is the input, is asked to hold all that the input does.
+fn is_whole_copy(
+    opened: &Opened,
+    out: &Path,
+    options: &ConvertOptions,
+) -> graphfrost_base::Result<bool> {
+    // Through a link of another name, text could go into a file that is read as binary.
+    if out.exists() && out.extension() != opened.input.path().extension() {
+        return Ok(false);
+    }
+    let has_comments = |marker| -> graphfrost_base::Result<bool> {
+        let is_input =
+            FileId::of(out).is_some() && FileId::of(out) == FileId::of(opened.input.path());
+        Ok(is_input && has_comment(&decode_source(opened.input.read_all()?)?, marker))
+    };
+    let is_lossy = match &opened.model {
+        Model::Mlir(_) => !text::is_asked_for(out) || has_comments(b"//".as_slice())?,
+        Model::Protobuf(file) => {
+            text::is_asked_for(out)
+                || options.graph_only && file.kind() != Kind::GraphDef
+                || file.is_text() && has_comments(b"#".as_slice())?
+        }
+    };
+    Ok(!is_lossy)
+}
+
+/// Whether `marker` stands anywhere outside a string.
+fn has_comment(mut text: &[u8], marker: &[u8]) -> bool {
+    let mut quote = None;
+    loop {
+        text = match (text, quote) {
+            ([], _) => return false,
+            (_, None) if text.starts_with(marker) => return true,
+            ([b'\\', _, rest @ ..], Some(_)) => rest,
+            ([byte, rest @ ..], _) => {
+                if quote == Some(byte) {
+                    quote = None;
+                } else if quote.is_none() && matches!(byte, b'"' | b'\'') {
+                    quote = Some(byte);
+                }
+                rest
+            }
+        };
+    }
 }
 
 fn read(
     file: &ModelFile,
+    home: &Home,
     options: &ConvertOptions,
     to_mlir: bool,
 ) -> graphfrost_base::Result<(Container, Vec<String>)> {
@@ -106,7 +193,19 @@ fn read(
     let index = tagged(file, options.tags.as_deref())?;
     let mut imported = file.import(index, Scope::All)?;
     if to_mlir {
-        graphfrost_import::attach_locations(file, &mut imported.module);
+        graphfrost_import::attach_locations(home, &mut imported.module);
     }
     Ok((imported.module.into(), imported.warnings))
+}
+
+fn modules(container: &Container) -> impl Iterator<Item = &Module> {
+    fn held<T>(parts: &[Part<T>]) -> impl Iterator<Item = &T> {
+        parts.iter().filter_map(|part| if let Part::Held(held) = part { Some(held) } else { None })
+    }
+    let modules: Vec<_> = match container {
+        Container::GraphDef(module) => vec![module],
+        Container::MetaGraph(parts) => held(parts).collect(),
+        Container::SavedModel(parts) => held(parts).flat_map(|parts| held(parts)).collect(),
+    };
+    modules.into_iter().map(|module| &**module)
 }

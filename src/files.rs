@@ -2,15 +2,18 @@
 //!
 //! Every subcommand opens a MODEL and saves an OUT here, so each format is added in one place.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use graphfrost_base::{ErrorKind, InputFile, Result};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_export::{self as export, Outputs, Progress};
-use graphfrost_import::{self as import, Home, Kind, MetaGraph, ModelFile};
+use graphfrost_import::{self as import, Access, Home, Kind, MetaGraph, ModelFile, Scope};
+use graphfrost_ir::Module;
 use graphfrost_ir::container::Container;
 use graphfrost_ir::loaded::Loaded;
+use graphfrost_passes::freeze;
+use graphfrost_passes::graph::externalize;
 
 use crate::{FileKind, text};
 
@@ -27,17 +30,20 @@ pub struct Opened {
     pub input: Arc<InputFile>,
     /// What was chosen on the user's behalf.
     pub notes: Vec<String>,
+    /// Holds for every load, whatever its request says. Give its `reads` to the guard.
+    pub access: Access,
 }
 
 pub fn open(path: &Path) -> Result<Opened> {
     let located = import::locate(path)?;
+    let access = Access { base: located.base, ..Access::default() };
     // Opened once only, since it may be a pipe.
-    let input = InputFile::open(&located.file)?;
+    let input = access.reads.open(&located.file)?;
     let model = match text::Source::read(&input)? {
         Some(source) => Model::Mlir(source),
         None => Model::Protobuf(ModelFile::from_input(input.clone())?),
     };
-    Ok(Opened { model, input, notes: located.notes })
+    Ok(Opened { model, input, notes: located.notes, access })
 }
 
 /// What `inspect` and `diff` take.
@@ -76,11 +82,33 @@ impl Model {
 }
 
 impl Opened {
+    /// Whether assets are read through links that lead anywhere.
+    pub fn trusting_links(mut self, trust: bool) -> Self {
+        self.access.trust_links = trust;
+        self
+    }
+
     pub fn home(&self) -> Home {
-        match &self.model {
+        let home = match &self.model {
             Model::Protobuf(file) => Home::of(file),
             Model::Mlir(_) => Home::loose(self.input.path()),
-        }
+        };
+        home.with(&self.access)
+    }
+
+    /// The paths of the external weights that any of its graphs maps.
+    pub fn mapped_files(&self) -> Result<Vec<String>> {
+        let modules = match &self.model {
+            Model::Mlir(source) => source.modules()?,
+            Model::Protobuf(file) => (0..file.meta_graphs().len())
+                .map(|index| Ok(file.import(index, Scope::All)?.module))
+                .collect::<Result<_>>()?,
+        };
+        Ok(modules.iter().flat_map(externalize::mapped_files).map(str::to_owned).collect())
+    }
+
+    fn own(&self, request: &import::Request) -> import::Request {
+        import::Request { access: self.access.clone(), ..request.clone() }
     }
 
     /// Loads the graph that has the request's tags or, if it has none, each graph in turn.
@@ -89,6 +117,7 @@ impl Opened {
         request: &import::Request,
         mut visit: impl FnMut(Loaded, Option<&MetaGraph>),
     ) -> Result<()> {
+        let request = &self.own(request);
         let file = match &self.model {
             Model::Protobuf(file) => file,
             Model::Mlir(source) => return source.load_each(request, |loaded| visit(loaded, None)),
@@ -105,6 +134,7 @@ impl Opened {
 
     /// The graph with what a loader would give it. The notes become its first warnings.
     pub fn load(&self, request: &import::Request) -> Result<Loaded> {
+        let request = &self.own(request);
         let mut loaded = match &self.model {
             Model::Protobuf(file) => import::load_file(file, request)?,
             Model::Mlir(source) => source.load(request)?,
@@ -112,6 +142,20 @@ impl Opened {
         loaded.warnings.splice(..0, self.notes.clone());
         Ok(loaded)
     }
+}
+
+/// Where a file may lie that the graph in `graph_file` names as `path`. A relative path starts at
+/// the folder that the graph is run from: the working one, or one of those that hold the graph.
+pub fn places_of(path: &Path, graph_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let graph_file = graph_file.canonicalize().unwrap_or_default();
+    let near_graph = graph_file.ancestors().skip(1).map(|folder| folder.join(path));
+    Vec::from_iter([path.to_owned()].into_iter().chain(near_graph)).into_iter()
+}
+
+/// The files that a graph opens when it runs, as far as it spells them out.
+pub fn needed_by(module: &Module) -> Vec<String> {
+    let mapped = externalize::mapped_files(module).map(str::to_owned);
+    mapped.chain(freeze::files_read(module).map(|file| file.path)).collect()
 }
 
 /// A warning for each of `flags` that was given, but can do nothing under this `condition`.

@@ -62,6 +62,7 @@ mod diff;
 mod error;
 mod files;
 mod freeze;
+mod guard;
 mod inspect;
 mod opt;
 mod text;

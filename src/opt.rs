@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use graphfrost_base::err;
-use graphfrost_export::Outputs;
-use graphfrost_import::{self as import, ModelFile, Request, Signatures};
+use graphfrost_import::{self as import, Access, ModelFile, Request, Signatures};
 use graphfrost_ir::Module;
 use graphfrost_mlir::PrintOptions;
 use graphfrost_passes::Context;
@@ -13,7 +12,8 @@ use graphfrost_passes::freeze::saved_model_view;
 use graphfrost_passes::pipeline::Pipeline;
 
 use crate::callback::Callback;
-use crate::files::{self, Model};
+use crate::files::{self, Model, Opened};
+use crate::guard::{Destination, Guard};
 use crate::{Result, text};
 
 /// How to run [`opt`]. By default the result is returned as MLIR text.
@@ -25,6 +25,8 @@ pub struct OptOptions {
     signature: Option<String>,
     checkpoint: Option<PathBuf>,
     print: PrintOptions,
+    force: bool,
+    trust_links: bool,
     after_each_pass: Option<Callback<text::ShowText>>,
 }
 
@@ -70,6 +72,18 @@ impl OptOptions {
         self
     }
 
+    /// Whether the output may replace an input, a checkpoint, a MetaGraph or a trained SavedModel.
+    pub fn force(mut self, force: bool) -> Self {
+        self.force = force;
+        self
+    }
+
+    /// Whether an asset may be a link to any file, and not only to one that lies with the model.
+    pub fn trust_links(mut self, trust: bool) -> Self {
+        self.trust_links = trust;
+        self
+    }
+
     /// Is given the module as text after each pass, without its large tensors.
     pub fn after_each_pass(mut self, show: impl Fn(&str) + Send + Sync + 'static) -> Self {
         self.after_each_pass = Some(Callback(Arc::new(show)));
@@ -105,16 +119,15 @@ pub struct OptReport {
 /// ```
 pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Result<OptReport> {
     let pipeline = Pipeline::parse(pipeline)?;
-    let opened = files::open(model.as_ref())?;
-    let mut report = OptReport { text: String::new(), notes: opened.notes, warnings: Vec::new() };
-    let mut outputs = Outputs::new();
-    outputs.made_from(&opened.input);
+    let opened = files::open(model.as_ref())?.trusting_links(options.trust_links);
+    let notes = opened.notes.clone();
+    let mut report = OptReport { text: String::new(), notes, warnings: Vec::new() };
     let show =
         |pass: &str, module: &Module| text::show_pass(&options.after_each_pass, pass, module);
     let mut context = Context { observer: Some(&show), ..Context::default() };
     let run = || {
-        let mut modules = match opened.model {
-            Model::Protobuf(file) => vec![load(&file, options, &mut context)?],
+        let mut modules = match &opened.model {
+            Model::Protobuf(file) => vec![load(file, &opened.access, options, &mut context)?],
             Model::Mlir(source) => {
                 let flags = [
                     ("--tags", options.tags.is_some()),
@@ -127,15 +140,15 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
         };
         modules.iter_mut().try_for_each(|module| pipeline.run(module, &mut context))?;
         report.warnings.extend(context.warnings);
-        deliver(modules, options, &mut outputs, &mut report)
+        deliver(modules, &opened, options, &mut report)
     };
     run().map_err(|error| error.in_file(opened.input.path()))?;
-    outputs.commit()?;
     Ok(report)
 }
 
 fn load(
     file: &ModelFile,
+    access: &Access,
     options: &OptOptions,
     context: &mut Context,
 ) -> graphfrost_base::Result<Module> {
@@ -143,6 +156,7 @@ fn load(
         tags: options.tags.clone(),
         signatures: options.signature.clone().map_or(Signatures::All, Signatures::Named),
         checkpoint: options.checkpoint.clone(),
+        access: access.clone(),
         ..Request::default()
     };
     let loaded = import::load_file(file, &request)?;
@@ -156,30 +170,33 @@ fn load(
 
 fn deliver(
     modules: Vec<Module>,
+    opened: &Opened,
     options: &OptOptions,
-    outputs: &mut Outputs,
     report: &mut OptReport,
 ) -> graphfrost_base::Result<()> {
-    match &options.output {
-        None => {
-            let mut bytes = Vec::new();
-            text::write(&modules, &options.print, &mut bytes)?;
-            report.text = String::from_utf8(bytes).expect("the printer writes ASCII");
+    let Some(path) = &options.output else {
+        let mut bytes = Vec::new();
+        text::write(&modules, &options.print, &mut bytes)?;
+        report.text = String::from_utf8(bytes).expect("the printer writes ASCII");
+        return Ok(());
+    };
+    let guard = Guard::new(options.force)
+        .reading(&opened.access.reads)
+        .needing(modules.iter().flat_map(files::needed_by));
+    guard.write(Destination::file(path), |outputs| {
+        outputs.made_from(&opened.input);
+        if text::is_asked_for(path) {
+            return text::save(outputs, path, &modules, &options.print);
         }
-        Some(path) if text::is_asked_for(path) => {
-            text::save(outputs, path, &modules, &options.print)?
-        }
-        Some(path) => {
-            let [mut module] = <[_; 1]>::try_from(modules).map_err(|modules| {
-                err!(Usage, "a GraphDef cannot hold the file's {} modules", modules.len())
-                    .help("write to a name that ends in .mlir")
-            })?;
-            let PrintOptions { locations, elide_tensors, .. } = options.print;
-            let flags = [("--no-locations", !locations), ("--elide-tensors", elide_tensors)];
-            report.warnings.extend(files::without_effect(&flags, "on a GraphDef"));
-            report.warnings.extend(text::lower(&mut module)?.1);
-            report.warnings.extend(files::save(outputs, path, &module.into(), &|_, _| {})?);
-        }
-    }
-    Ok(())
+        let [mut module] = <[_; 1]>::try_from(modules).map_err(|modules| {
+            err!(Usage, "a GraphDef cannot hold the file's {} modules", modules.len())
+                .help("write to a name that ends in .mlir")
+        })?;
+        let PrintOptions { locations, elide_tensors, .. } = options.print;
+        let flags = [("--no-locations", !locations), ("--elide-tensors", elide_tensors)];
+        report.warnings.extend(files::without_effect(&flags, "on a GraphDef"));
+        report.warnings.extend(text::lower(&mut module)?.1);
+        report.warnings.extend(files::save(outputs, path, &module.into(), &|_, _| {})?);
+        Ok(())
+    })
 }

@@ -1,6 +1,6 @@
 //! Every limit on what is read or made. `docs/limits.md` has the same table for users.
 
-/// Protobuf readers refuse a message of 2 GiB or more.
+/// Protobuf readers refuse a message of 2 GiB or more, in binary or as text.
 pub const MESSAGE_BYTES: u64 = (1 << 31) - 1;
 
 /// Messages, MLIR regions, types or attributes inside one another. Protobuf's own limit.

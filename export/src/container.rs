@@ -1,5 +1,6 @@
 //! Whole model files: rebuilding one around its graphs, and writing it as binary or text.
 
+use std::io::Write;
 use std::path::Path;
 
 use graphfrost_base::{Result, count};
@@ -7,7 +8,7 @@ use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
 use graphfrost_proto::spine::{meta_graph, saved_model};
 use graphfrost_proto::text::{self, Printed};
 
-use crate::{Outputs, Progress, Rope, graph};
+use crate::{Outputs, Progress, Rope, graph, limit_text};
 
 /// Encodes the message of the container's kind.
 pub fn container(container: &Container) -> Result<Rope> {
@@ -40,6 +41,11 @@ fn write_parts<T>(
     Ok(())
 }
 
+/// Whether a file of this name is written in protobuf's text format.
+pub fn is_text_name(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pbtxt"))
+}
+
 impl Outputs {
     /// Stages a model file, as text if its name ends in `.pbtxt`. Returns warnings of what text lost.
     pub fn model(
@@ -49,7 +55,7 @@ impl Outputs {
         kind: Kind,
         progress: Progress<'_>,
     ) -> Result<Vec<String>> {
-        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pbtxt")) {
+        if !is_text_name(path) {
             return self.message(path, rope, progress).map(|()| Vec::new());
         }
         let tensors = rope.largest_tensors();
@@ -58,7 +64,8 @@ impl Outputs {
             .flat_map(|(_, tensor)| tensor.files())
             .for_each(|file| self.made_from(&file));
         let wire = rope.to_vec()?;
-        self.stream(path, |mut out| text::print(&wire, kind.root(), &mut out)).map(losses)
+        let print = |mut out: &mut dyn Write| text::print(&wire, kind.root(), &mut out);
+        self.stream(path, |out| limit_text(out, 0, print)).map(losses)
     }
 }
 

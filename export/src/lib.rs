@@ -7,10 +7,13 @@ mod graph;
 mod output;
 mod rope;
 mod saved_model;
+mod text_limit;
 
-pub use container::container;
+pub use container::{container, is_text_name};
 pub use output::{
-    Outputs, Progress, before_first_stage, discard_outputs_and_exit, is_standard_output,
+    FileId, Lock, Outputs, Progress, before_first_stage, discard_outputs_and_exit,
+    is_standard_output,
 };
 pub use rope::Rope;
 pub use saved_model::{Serving, saved_model};
+pub use text_limit::limit_text;

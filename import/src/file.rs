@@ -155,6 +155,20 @@ impl ModelFile {
     }
 }
 
+/// The kind of model that a file looks like, told without reading it all.
+pub fn kind_of(input: &Arc<InputFile>) -> Option<Kind> {
+    let head = input.read_range(0, input.len().min(HEAD_BYTES)).ok()?;
+    if !text::looks_like_text(&head) {
+        return identify::kind(&mut Window::new(input)).ok();
+    }
+    text::guess_root(&text::decode_source(head).ok()?).map(kind_with)
+}
+
+fn kind_with(root: Root) -> Kind {
+    let kinds = [Kind::MetaGraph, Kind::SavedModel];
+    kinds.into_iter().find(|kind| kind.root() == root).unwrap_or(Kind::GraphDef)
+}
+
 /// A file that is being written looks damaged.
 fn blame(input: &InputFile, error: Error) -> Error {
     input.check_unchanged().err().unwrap_or(error).in_file(input.path())
@@ -183,9 +197,7 @@ fn transcode(input: &InputFile) -> Result<(Arc<InputFile>, Kind)> {
     {
         return Err(checkpoint_as_model(path));
     }
-    let kind =
-        [Kind::MetaGraph, Kind::SavedModel].into_iter().find(|kind| Some(kind.root()) == root);
-    let kind = kind.unwrap_or(Kind::GraphDef);
+    let kind = root.map_or(Kind::GraphDef, kind_with);
     let wire = text::parse(&text, kind.root()).map_err(|error| match root {
         Some(_) => error,
         None => error.note("this text is no GraphDef, MetaGraph or SavedModel"),

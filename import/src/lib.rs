@@ -10,11 +10,11 @@ mod locate;
 mod meta_graph;
 mod window;
 
-pub use file::{Imported, ModelFile, Scope};
+pub use file::{Imported, ModelFile, Scope, kind_of};
 pub use graphfrost_ir::container::Kind;
 pub use load::{
-    Declaration, Home, Request, Signatures, attach_locations, declared_variables, load_file,
-    load_graph, load_module, signature_keys, tagged,
+    Access, Declaration, Home, Request, Signatures, attach_locations, declared_variables,
+    load_file, load_graph, load_module, signature_keys, tagged,
 };
 pub use locate::{Located, locate, saved_model_file};
 pub use meta_graph::MetaGraph;

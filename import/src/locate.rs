@@ -15,13 +15,15 @@ const SAVED_MODEL_FILES: [&str; 3] = [GRAPH_FILES[0], GRAPH_FILES[1], "saved_mod
 #[derive(Clone, Debug)]
 pub struct Located {
     pub file: PathBuf,
+    /// The Serving base path, if that is what was given.
+    pub base: Option<PathBuf>,
     /// What was chosen on the user's behalf.
     pub notes: Vec<String>,
 }
 
 pub fn locate(path: impl AsRef<Path>) -> Result<Located> {
     let path = path.as_ref();
-    let found = |file| Ok(Located { file, notes: Vec::new() });
+    let found = |file| Ok(Located { file, base: None, notes: Vec::new() });
     match fs::metadata(path) {
         Err(_) if with_suffix(path, ".index").is_file() => return Err(checkpoint_as_model(path)),
         Err(cause) => return Err(Error::io("read", path, &cause)),
@@ -35,7 +37,7 @@ pub fn locate(path: impl AsRef<Path>) -> Result<Located> {
     let (version, file) = highest_version(path)?.ok_or_else(|| no_model_in(path))?;
     let note =
         format!("using version {version}, the highest in {}", escaped(&path.to_string_lossy()));
-    Ok(Located { file, notes: vec![note] })
+    Ok(Located { file, base: Some(path.to_owned()), notes: vec![note] })
 }
 
 /// The file that makes `folder` a SavedModel. A broken link counts, so that it is what fails.

@@ -74,6 +74,10 @@ impl MetaGraph {
         Ok(self.map(field::COLLECTION, |key| key == name)?.remove(name))
     }
 
+    pub fn collections(&self) -> Result<BTreeMap<String, tf::CollectionDef>> {
+        self.map(field::COLLECTION, |_| true)
+    }
+
     /// `asset_file_def`. Older models list their assets in a collection instead.
     pub fn asset_files(&self) -> Result<Vec<tf::AssetFileDef>> {
         self.read(|window| self.all(field::ASSET_FILE).map(|span| merged(window, [span])).collect())

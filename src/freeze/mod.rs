@@ -9,16 +9,17 @@ mod serving;
 use std::path::Path;
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Result};
-use graphfrost_export::Outputs;
+use graphfrost_base::{InputFile, Reads, Result};
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::{Module, saved_model, verify};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
-use graphfrost_passes::graph::lower_entry;
+use graphfrost_passes::graph::{externalize, lower_entry};
 
-use crate::{files, text};
+use crate::files::{self, Opened};
+use crate::guard::Guard;
+use crate::text;
 
 pub use options::{Format, FreezeOptions, Mutable, Target};
 pub use report::{DroppedWrite, ExternalWeights, FreezeReport, StateTensors};
@@ -27,7 +28,7 @@ pub use script::Script;
 /// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.
 ///
 /// `out` is written as text if its name ends in `.pbtxt`, as MLIR if in `.mlir`, and otherwise in
-/// binary. On any error it stays as it was.
+/// binary; `-` is standard output. On any error it stays as it was.
 ///
 /// ```
 /// use graphfrost::{FreezeOptions, freeze};
@@ -55,6 +56,7 @@ pub(crate) struct Prepared {
     tags: Option<Vec<String>>,
     input: Arc<InputFile>,
     saved_files: Vec<Arc<InputFile>>,
+    reads: Reads,
 }
 
 /// A frozen graph that has only to be written.
@@ -63,16 +65,22 @@ struct Standalone {
     report: FreezeReport,
     signature: Option<Signature>,
     tags: Option<Vec<String>>,
-    /// Has nothing staged yet, but knows every file that was read.
-    outputs: Outputs,
+    /// The files that must not change until the output is in place.
+    inputs: Vec<Arc<InputFile>>,
+    reads: Reads,
+}
+
+impl Standalone {
+    fn guard(&self, force: bool) -> Guard {
+        Guard::new(force).reading(&self.reads).needing(files::needed_by(&self.module))
+    }
 }
 
 pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared> {
     let outputs = &options.settings.outputs;
     let is_implicit = options.request.signatures == Signatures::Default && !outputs.is_empty();
     let signatures = if is_implicit { Signatures::All } else { options.request.signatures.clone() };
-    let opened = files::open(model)?;
-    let input = opened.input.clone();
+    let opened = files::open(model)?.trusting_links(options.trust_links);
     let loaded = opened.load(&Request {
         signatures,
         outputs: outputs.clone(),
@@ -80,7 +88,7 @@ pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared>
     })?;
     let signature =
         if is_implicit { signature_with(&loaded, outputs) } else { loaded.signatures.first() };
-    let prepared = Prepared::new(&loaded, signature, &input, options);
+    let prepared = Prepared::new(&loaded, signature, &opened, options);
     drop_aside(loaded.module);
     prepared
 }
@@ -107,9 +115,13 @@ impl Prepared {
     fn new(
         loaded: &Loaded,
         signature: Option<&Signature>,
-        input: &Arc<InputFile>,
+        opened: &Opened,
         options: &FreezeOptions,
     ) -> Result<Self> {
+        let (input, reads) = (&opened.input, &opened.access.reads);
+        for file in externalize::mapped_files(&loaded.module) {
+            files::places_of(file.as_ref(), input.path()).for_each(|place| reads.add(&place));
+        }
         let show =
             |pass: &str, module: &Module| text::show_pass(&options.after_each_pass, pass, module);
         let mut context = Context { observer: Some(&show), ..Context::default() };
@@ -122,11 +134,12 @@ impl Prepared {
             tags: loaded.tags.clone(),
             input: input.clone(),
             saved_files: loaded.saved.files(),
+            reads: reads.clone(),
         })
     }
 
     fn lower(self) -> Result<Standalone> {
-        let Self { mut frozen, signature, warnings, tags, input, saved_files } = self;
+        let Self { mut frozen, signature, warnings, tags, input, saved_files, reads } = self;
         let lowered =
             lower_entry::run(&mut frozen.module).map_err(|error| error.in_file(input.path()))?;
         verify::check(&frozen.module)?;
@@ -135,8 +148,7 @@ impl Prepared {
             warnings,
             ..FreezeReport::new(&frozen, lowered)
         };
-        let mut outputs = Outputs::new();
-        saved_files.iter().chain([&input]).for_each(|file| outputs.made_from(file));
-        Ok(Standalone { module: frozen.module, report, signature, tags, outputs })
+        let inputs = saved_files.into_iter().chain([input]).collect();
+        Ok(Standalone { module: frozen.module, report, signature, tags, inputs, reads })
     }
 }

@@ -62,6 +62,8 @@ pub struct FreezeOptions {
     pub(crate) settings: Settings,
     pub(crate) format: Format,
     pub(crate) external_weights: Option<PathBuf>,
+    pub(crate) force: bool,
+    pub(crate) trust_links: bool,
     pub(crate) after_each_pass: Option<Callback<ShowText>>,
     pub(crate) progress: Option<Callback<dyn Fn(u64, u64) + Send + Sync>>,
 }
@@ -122,7 +124,7 @@ impl FreezeOptions {
         self
     }
 
-    /// The form of the output. A folder that is there is replaced only if it is a SavedModel.
+    /// The form of the output.
     pub fn format(mut self, format: Format) -> Self {
         self.format = format;
         self
@@ -170,6 +172,18 @@ impl FreezeOptions {
             Target::Onnx => targets::Target::Onnx,
             Target::TfLite => targets::Target::TfLite,
         };
+        self
+    }
+
+    /// Whether the output may replace an input, a checkpoint, a MetaGraph or a trained SavedModel.
+    pub fn force(mut self, force: bool) -> Self {
+        self.force = force;
+        self
+    }
+
+    /// Whether an asset may be a link to any file, and not only to one that lies with the model.
+    pub fn trust_links(mut self, trust: bool) -> Self {
+        self.trust_links = trust;
         self
     }
 

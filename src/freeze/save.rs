@@ -1,20 +1,17 @@
 //! Writes a frozen graph in the form that was asked for. Its parts appear together or not at all.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use graphfrost_base::{Result, err, quoted};
 use graphfrost_export::{self as export, Outputs, Progress};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::Container;
-use graphfrost_ir::saved_model::{FOLDERS, GRAPH_FILES};
 use graphfrost_passes::graph::externalize::{self, WeightFile};
 use graphfrost_passes::targets::Target;
 
 use super::{ExternalWeights, Format, FreezeOptions, FreezeReport, Standalone, serving};
 use crate::files;
-
-/// The other files at the top of a SavedModel's folder.
-const METADATA_FILES: [&str; 2] = ["fingerprint.pb", "keras_metadata.pb"];
+use crate::guard::Destination;
 
 /// Refuses what no model could be written as.
 pub fn check_form(options: &FreezeOptions) -> Result<()> {
@@ -27,13 +24,28 @@ pub fn check_form(options: &FreezeOptions) -> Result<()> {
 }
 
 pub fn save(graph: Standalone, out: &Path, options: &FreezeOptions) -> Result<FreezeReport> {
-    let Standalone { mut module, mut report, signature, tags, mut outputs } = graph;
-    let graph_file = match options.format {
-        Format::GraphDef => out.to_owned(),
-        Format::SavedModel => stage_saved_model(&mut outputs, out, &module)?,
+    let destination = Destination {
+        out,
+        is_saved_model: options.format == Format::SavedModel,
+        weights: options.external_weights.as_deref(),
     };
-    let weights = match &options.external_weights {
-        Some(folder) => stage_weights(&mut outputs, folder, &graph_file, &mut module)?,
+    let guard = graph.guard(options.force);
+    let (report, container) =
+        guard.write(destination, |outputs| stage(graph, outputs, destination, options))?;
+    super::drop_aside(container);
+    Ok(report)
+}
+
+fn stage(
+    graph: Standalone,
+    outputs: &mut Outputs,
+    destination: Destination<'_>,
+    options: &FreezeOptions,
+) -> Result<(FreezeReport, Container)> {
+    let Standalone { mut module, mut report, signature, tags, inputs, .. } = graph;
+    inputs.iter().for_each(|file| outputs.made_from(file));
+    let weights = match destination.weights {
+        Some(folder) => move_weights(&mut module, folder)?,
         None => Vec::new(),
     };
     let container = match options.format {
@@ -45,63 +57,33 @@ pub fn save(graph: Standalone, out: &Path, options: &FreezeOptions) -> Result<Fr
     };
 
     let progress = |done, total| options.progress.iter().for_each(|report| report.0(done, total));
-    if let Some(folder) = &options.external_weights {
+    if let Some(folder) = destination.weights {
         check_size(&container)?;
-        report.external_weights = Some(write_weights(&mut outputs, folder, &weights, &progress)?);
+        report.external_weights = Some(write_weights(outputs, folder, &weights, &progress)?);
     }
-    report.warnings.extend(files::save(&mut outputs, &graph_file, &container, &progress)?);
+    report.warnings.extend(files::save(outputs, &destination.graph_file(), &container, &progress)?);
     report.output_bytes = outputs.last_file_bytes();
-    outputs.commit()?;
-    super::drop_aside(container);
-    Ok(report)
+    Ok((report, container))
 }
 
-/// Returns the path of the graph's file.
-fn stage_saved_model(outputs: &mut Outputs, folder: &Path, module: &Module) -> Result<PathBuf> {
-    check_not_mapped(module, folder)?;
-    let is_saved_model = GRAPH_FILES.iter().any(|name| folder.join(name).is_file());
-    outputs.folder(folder, move |file| {
-        let mut parts = GRAPH_FILES.iter().chain(&FOLDERS).chain(&METADATA_FILES);
-        is_saved_model
-            && (parts.any(|part| file.starts_with(part)) || externalize::is_weight_file(file))
-    })?;
-    Ok(folder.join(GRAPH_FILES[0]))
-}
-
-fn stage_weights(
-    outputs: &mut Outputs,
-    folder: &Path,
-    graph_file: &Path,
-    module: &mut Module,
-) -> Result<Vec<WeightFile>> {
+fn move_weights(module: &mut Module, folder: &Path) -> Result<Vec<WeightFile>> {
     let spelled = folder.to_str().filter(|text| !text.is_empty()).ok_or_else(|| {
         err!(Usage, "a graph cannot name this folder for its weights")
             .in_file(folder)
             .help("give --external-weights a path in UTF-8")
     })?;
-    check_not_mapped(module, folder)?;
-    // The graph may lie among its weights.
-    let old_graph = within(graph_file, folder);
-    outputs.folder(folder, move |file| {
-        old_graph.as_deref() == Some(file)
-            || externalize::is_weight_file(file) && file.components().count() == 1
-    })?;
-    externalize::run(module, spelled)
-}
-
-/// The path from `folder` down to `file`, if both exist.
-fn within(file: &Path, folder: &Path) -> Option<PathBuf> {
-    let (file, folder) = (file.canonicalize().ok()?, folder.canonicalize().ok()?);
-    Some(file.strip_prefix(folder).ok()?.to_owned())
-}
-
-/// A model that was frozen with external weights goes on needing them.
-fn check_not_mapped(module: &Module, folder: &Path) -> Result<()> {
-    match externalize::mapped_files(module).find(|file| within(file.as_ref(), folder).is_some()) {
-        Some(file) => Err(err!(Usage, "will not replace it: the graph reads {}", quoted(file))
-            .in_file(folder)
-            .help("name another folder")),
-        None => Ok(()),
+    let is_astray = |file: &&str| Path::new(file).is_relative() && !Path::new(file).exists();
+    let astray = externalize::mapped_files(module).find(is_astray).map(str::to_owned);
+    let weights = externalize::run(module, spelled)?;
+    match astray {
+        // The old paths and the new would start from different folders, so none could run the graph.
+        Some(file) if folder.is_relative() && !weights.is_empty() => Err(err!(
+            Usage,
+            "the graph's weights, such as {}, are not found from here",
+            quoted(&file)
+        )
+        .help("freeze from the folder that the graph is run from")),
+        _ => Ok(weights),
     }
 }
 

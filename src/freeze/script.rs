@@ -17,6 +17,7 @@ use graphfrost_proto::{Message, tf};
 
 use super::{FreezeOptions, FreezeReport, Prepared, Standalone};
 use crate::files;
+use crate::guard::Destination;
 
 /// Ends the name of a constant that stands for an output node with no tensor.
 const ANCHOR: &str = "/graphfrost.anchor";
@@ -36,6 +37,8 @@ pub struct Script {
     pub whitelist: Vec<String>,
     pub denylist: Vec<String>,
     pub clear_devices: bool,
+    pub force: bool,
+    pub trust_links: bool,
 }
 
 impl Script {
@@ -45,19 +48,25 @@ impl Script {
         out: &Path,
         progress: impl Fn(u64, u64) + Sync,
     ) -> crate::Result<FreezeReport> {
-        let Standalone { module, mut report, mut outputs, .. } = self.freeze()?;
+        let graph = self.freeze()?;
+        let guard = graph.guard(self.force);
+        let Standalone { module, mut report, inputs, .. } = graph;
         let message = graphfrost_export::container(&module.into())?;
         message
             .check_size_advising("graphfrost freeze --external-weights DIR has no such limit")?;
-        outputs.message(out, &message, &progress)?;
-        outputs.commit()?;
+        guard.write(Destination::file(out), |outputs| {
+            inputs.iter().for_each(|file| outputs.made_from(file));
+            outputs.message(out, &message, &progress)
+        })?;
         report.output_bytes = message.len();
         Ok(report)
     }
 
     fn freeze(&self) -> Result<Standalone> {
-        let opened = files::open(self.model()?)?;
-        let input = opened.input.clone();
+        let opened = files::open(self.model()?)?.trusting_links(self.trust_links);
+        // A graph that another flag outranks is not read, but is an input all the same.
+        let given = [&self.input_graph, &self.input_saver].into_iter().flatten();
+        given.for_each(|file| opened.access.reads.add(file));
         let mut loaded = opened.load(&self.request()?)?;
         if let Some(nodes) = self.initializers() {
             loaded.init_ops = nodes.iter().map(|name| names::split_tensor(name).0.into()).collect();
@@ -76,7 +85,7 @@ impl Script {
             ..Settings::default()
         };
         let options = FreezeOptions { settings, ..FreezeOptions::new() };
-        let prepared = Prepared::new(&loaded, None, &input, &options).map_err(in_script_terms)?;
+        let prepared = Prepared::new(&loaded, None, &opened, &options).map_err(in_script_terms)?;
         let mut standalone = prepared.lower()?;
         remove_anchors(&mut standalone);
         Ok(standalone)

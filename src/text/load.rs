@@ -70,7 +70,7 @@ pub fn load(mut module: Module, path: &Path, request: &Request) -> Result<Loaded
         outputs: placed(outputs, &lowered.outputs),
         ..Signature::default()
     };
-    let mut loaded = load_module(module, path, request.checkpoint.as_deref())?;
+    let mut loaded = load_module(module, path, request)?;
     if !signature.outputs.is_empty() && request.signatures != Signatures::None {
         loaded.signatures.push(signature);
     }

@@ -5,7 +5,7 @@ mod load;
 use std::path::Path;
 
 use graphfrost_base::{InputFile, Result, err, foreign};
-use graphfrost_export::Outputs;
+use graphfrost_export::{Outputs, limit_text};
 use graphfrost_import::Request;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Attr, FuncId, Function, Initial, Module, Tensor, verify};
@@ -76,14 +76,22 @@ pub fn write(
     options: &PrintOptions,
     out: &mut dyn std::io::Write,
 ) -> Result<()> {
-    for (index, module) in modules.iter().enumerate() {
-        if index > 0 {
-            write!(out, "\n{SPLIT_MARKER}\n\n")
-                .map_err(|cause| err!(Io, "cannot write it: {cause}"))?;
+    let printed = modules.iter().flat_map(tensors).filter(|_| !options.elide_tensors);
+    limit_text(out, printed.map(least_text_bytes).fold(0, u64::saturating_add), |out| {
+        for (index, module) in modules.iter().enumerate() {
+            if index > 0 {
+                write!(out, "\n{SPLIT_MARKER}\n\n")
+                    .map_err(|cause| err!(Io, "cannot write it: {cause}"))?;
+            }
+            mlir::write(module, options, out)?;
         }
-        mlir::write(module, options, out)?;
-    }
-    Ok(())
+        Ok(())
+    })
+}
+
+/// Each byte of a tensor that is read from a file takes two hexadecimal digits.
+fn least_text_bytes(tensor: &Tensor) -> u64 {
+    if tensor.files().is_empty() { 0 } else { 2 * tensor.byte_len() }
 }
 
 pub fn save(

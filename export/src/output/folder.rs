@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::stage::{self, Stage};
-use super::system;
+use super::{modes, system};
 
 /// A quarter of the descriptors that Linux gives a process by default.
 const MOST_UNNAMED_FILES: usize = 256;
@@ -18,15 +18,22 @@ pub(super) struct Folder {
     stage: Option<Stage>,
     subfolders: Vec<PathBuf>,
     unnamed: Vec<(PathBuf, File)>,
+    kept: Vec<PathBuf>,
 }
 
 impl Folder {
     pub fn new(target: &Path) -> Self {
-        Self { target: target.to_owned(), stage: None, subfolders: Vec::new(), unnamed: Vec::new() }
+        let (subfolders, unnamed, kept) = Default::default();
+        Self { target: target.to_owned(), stage: None, subfolders, unnamed, kept }
     }
 
     pub fn add_folder(&mut self, relative: PathBuf) {
         self.subfolders.push(relative);
+    }
+
+    /// Carries a file of the old folder over, unless a new one has its name.
+    pub fn keep(&mut self, relative: PathBuf) {
+        self.kept.push(relative);
     }
 
     pub fn add_file(&mut self, relative: PathBuf) -> io::Result<File> {
@@ -49,6 +56,10 @@ impl Folder {
         }
         for (relative, file) in &self.unnamed {
             create_in(&stage, relative, |path| system::link(file, path))?;
+        }
+        modes::inherit(stage.path(), &self.target);
+        for relative in self.kept.iter().filter(|relative| !stage.path().join(relative).exists()) {
+            create_in(&stage, relative, |path| fs::hard_link(self.target.join(relative), path))?;
         }
         Ok(stage)
     }

@@ -1,10 +1,13 @@
 //! Atomic output: files and folders are staged out of sight, and appear together or not at all.
 //!
-//! Until [`Outputs::commit`], whatever happens, the old outputs stay whole, so an output may
-//! replace an input. Devices and pipes cannot be staged, and are written in place.
+//! Until [`Outputs::commit`], whatever happens, the old outputs stay whole. Devices and pipes
+//! cannot be staged, and are written in place. What may be replaced is not decided here: the root
+//! crate's guard does that, and is the only maker of [`Outputs`].
 
 mod copy;
 mod folder;
+mod lock;
+mod modes;
 mod read_ahead;
 mod sink;
 mod stage;
@@ -22,7 +25,9 @@ use graphfrost_base::{IndexMap, InputFile, Result, err, quoted};
 use graphfrost_ir::Tensor;
 use walkdir::WalkDir;
 
+pub use lock::Lock;
 pub use stage::{before_first_stage, discard_outputs_and_exit};
+pub use system::FileId;
 
 use crate::rope::{Rope, Strand};
 use folder::Folder;
@@ -58,10 +63,7 @@ enum Content {
     /// A file that has no name yet, so that not even a killed process leaves it behind.
     Unnamed(File),
     File(Stage),
-    Folder {
-        folder: Folder,
-        may_hold: Box<dyn Fn(&Path) -> bool>,
-    },
+    Folder(Folder),
 }
 
 impl Outputs {
@@ -76,14 +78,7 @@ impl Outputs {
     }
 
     /// Stages an empty folder. Later outputs with paths inside it go into it.
-    ///
-    /// An existing folder is replaced only if `may_hold` accepts each of its files, by its
-    /// relative path.
-    pub fn folder(
-        &mut self,
-        path: &Path,
-        may_hold: impl Fn(&Path) -> bool + 'static,
-    ) -> Result<()> {
+    pub fn folder(&mut self, path: &Path) -> Result<()> {
         if let Some((folder, relative)) = self.inside_folder(path) {
             folder.add_folder(relative);
             return Ok(());
@@ -92,11 +87,26 @@ impl Outputs {
             return Err(err!(Usage, "a folder cannot be written to a device or pipe").in_file(path));
         };
         self.check_no_overlap(path, &target)?;
-        target::check_replaceable(&target, &may_hold).map_err(|error| error.in_file(path))?;
-        let content =
-            Content::Folder { folder: Folder::new(&target), may_hold: Box::new(may_hold) };
+        target::check_takes_folder(&target).map_err(|error| error.in_file(path))?;
+        let content = Content::Folder(Folder::new(&target));
         self.staged.push(Staged { path: path.to_owned(), target, content });
         Ok(())
+    }
+
+    /// Carries a file that lies in an old folder over into the staged one.
+    pub fn keep(&mut self, file: &Path) {
+        if let Some((folder, relative)) = self.inside_folder(file) {
+            folder.keep(relative);
+        }
+    }
+
+    /// Keeps other runs from committing where these outputs go. One file alone needs no lock, as
+    /// one rename puts it in place.
+    pub fn lock(&self) -> Result<Lock> {
+        if !self.staged.iter().any(|staged| matches!(staged.content, Content::Folder(_))) {
+            return Ok(Lock::default());
+        }
+        Lock::on(self.staged.iter().filter_map(|staged| staged.target.parent()).collect())
     }
 
     /// Stages a file that holds a protobuf message. One that is too large is refused at once.
@@ -196,7 +206,7 @@ impl Outputs {
     /// The staged folder in which `path` lies, and the way down from there.
     fn inside_folder(&mut self, path: &Path) -> Option<(&mut Folder, PathBuf)> {
         self.staged.iter_mut().find_map(|staged| {
-            let Content::Folder { folder, .. } = &mut staged.content else { return None };
+            let Content::Folder(folder) = &mut staged.content else { return None };
             let relative = match path.strip_prefix(&staged.path) {
                 Ok(relative) => relative,
                 // The folder may be spelled another way, and need not exist yet.
@@ -239,18 +249,14 @@ impl Staged {
             Content::Unnamed(file) => {
                 Stage::beside(&target, |path| system::link(&file, path)).map_err(failed)?.0
             }
-            Content::Folder { folder, may_hold } => {
-                target::check_replaceable(&target, &may_hold).map_err(|e| e.in_file(&path))?;
-                folder.finish().map_err(failed)?
-            }
+            Content::Folder(folder) => folder.finish().map_err(failed)?,
         };
         // Any other output can be made again after a power cut, so it is not worth the wait.
         if inputs.iter().any(|input| input.starts_with(&target)) {
             sync(stage.path()).map_err(failed)?;
         }
-        if let Ok(old) = fs::metadata(&target) {
-            // Some file systems have no permissions to set.
-            let _ = fs::set_permissions(stage.path(), old.permissions());
+        if stage.path().is_file() {
+            modes::inherit(stage.path(), &target);
         }
         Ok(Ready { path, target, stage })
     }
@@ -260,7 +266,8 @@ fn sync(path: &Path) -> io::Result<()> {
     for entry in WalkDir::new(path) {
         let entry = entry?;
         if entry.file_type().is_file() {
-            File::options().write(true).open(entry.path())?.sync_all()?;
+            // Only Windows needs write access to sync, and a file may have inherited none.
+            File::options().read(true).write(cfg!(windows)).open(entry.path())?.sync_all()?;
         }
     }
     Ok(())

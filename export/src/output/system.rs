@@ -94,3 +94,44 @@ pub fn standard_output() -> io::Result<File> {
     let owned = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
     owned.map(File::from)
 }
+
+/// Locks a folder until the file is closed. The error is `WouldBlock` if another process has.
+#[cfg(unix)]
+pub fn try_lock_folder(folder: &Path) -> io::Result<File> {
+    let file = File::open(folder)?;
+    rustix::fs::flock(&file, rustix::fs::FlockOperation::NonBlockingLockExclusive)?;
+    Ok(file)
+}
+
+/// Windows cannot lock a folder, so a file in it stands in, which goes when it is closed.
+#[cfg(windows)]
+pub fn try_lock_folder(folder: &Path) -> io::Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const DELETE_ON_CLOSE: u32 = 0x0400_0000;
+    const SHARING_VIOLATION: i32 = 32;
+    let mut options = File::options();
+    options.write(true).create(true).share_mode(0).custom_flags(DELETE_ON_CLOSE);
+    options.open(folder.join(".graphfrost-lock")).map_err(|cause| match cause.raw_os_error() {
+        Some(SHARING_VIOLATION) => io::ErrorKind::WouldBlock.into(),
+        _ => cause,
+    })
+}
+
+/// What all the names of one regular file have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FileId(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] std::path::PathBuf);
+
+impl FileId {
+    /// `None` unless `path` leads to a regular file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        #[cfg(unix)]
+        let id = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.dev(), metadata.ino())
+        };
+        #[cfg(not(unix))]
+        let id = path.canonicalize().ok()?;
+        metadata.is_file().then_some(Self(id))
+    }
+}

@@ -1,10 +1,9 @@
-//! What an output path leads to, and whether that may be replaced.
+//! What an output path leads to.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Error, Result, err, quoted};
-use walkdir::WalkDir;
 
 use super::sink::write_error;
 
@@ -20,8 +19,11 @@ pub(super) enum Target {
     Stream,
 }
 
-/// Follows symlinks, even one that leads to nothing yet.
+/// Follows symlinks, even one that leads to nothing yet. The path `-` is standard output.
 pub(super) fn resolve(path: &Path) -> Result<Target> {
+    if path.as_os_str() == "-" {
+        return Ok(Target::StandardOutput);
+    }
     let mut current = path.to_owned();
     for _ in 0..MOST_SYMLINKS {
         let (Some(parent), Some(name)) = (current.parent(), current.file_name()) else {
@@ -55,27 +57,15 @@ fn no_folder(path: &Path, folder: &Path) -> Error {
     .help("create the folder first, or choose another")
 }
 
-/// Refuses to replace a folder that holds anything but what `may_hold` allows.
-pub(super) fn check_replaceable(folder: &Path, may_hold: &dyn Fn(&Path) -> bool) -> Result<()> {
-    let refusal = |why: String| {
-        err!(Usage, "will not replace it: {why}").help("name a new folder, or an empty one")
-    };
-    if !folder.exists() {
+/// Refuses a path at which no folder can be swapped in.
+pub(super) fn check_takes_folder(target: &Path) -> Result<()> {
+    let why = if target.exists() && !target.is_dir() {
+        "it is a file, where a folder is to be written"
+    } else if Path::new(".").canonicalize().is_ok_and(|working| working.starts_with(target)) {
+        "it is or holds the working directory"
+    } else {
         return Ok(());
-    }
-    if !folder.is_dir() {
-        return Err(refusal("it is a file, where a folder is to be written".into()));
-    }
-    for entry in WalkDir::new(folder).min_depth(1).sort_by_file_name() {
-        let entry = entry.map_err(|cause| refusal(cause.to_string()))?;
-        let relative = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        if !entry.file_type().is_dir() && !may_hold(relative) {
-            let name = relative.to_string_lossy();
-            return Err(refusal(format!("it holds {}, which would be lost", quoted(&name))));
-        }
-    }
-    if Path::new(".").canonicalize().is_ok_and(|working| working.starts_with(folder)) {
-        return Err(refusal("it is the working directory".into()));
-    }
-    Ok(())
+    };
+    Err(err!(Usage, "will not replace it: {why}")
+        .help("name a new folder, or an empty one: --force does not lift this"))
 }

@@ -96,7 +96,7 @@ fn an_output_may_replace_its_input() {
 /// Stages the folder `w` with one file, and the file `g`.
 fn folder_and_file(root: &TempDir, text: &str) -> Result<Outputs> {
     let mut outputs = Outputs::new();
-    outputs.folder(&root.path().join("w"), |file| file.extension().is_some_and(|e| e == "bin"))?;
+    outputs.folder(&root.path().join("w"))?;
     put(&mut outputs, &root.path().join(format!("w/{text}.bin")), text)?;
     put(&mut outputs, &root.path().join("g"), text)?;
     Ok(outputs)
@@ -124,21 +124,31 @@ fn a_failed_rename_takes_back_the_earlier_ones() {
 }
 
 #[test]
-fn a_folder_with_other_files_is_not_replaced() {
+fn a_kept_file_outlives_its_folder_unless_a_new_one_has_its_name() {
     let root = tempdir().unwrap();
-    let outputs = folder_and_file(&root, "a").unwrap();
-    fs::create_dir(root.path().join("w")).unwrap();
-    fs::write(root.path().join("w/thesis.tex"), "mine").unwrap();
-    assert!(outputs.commit().unwrap_err().message().contains("thesis.tex"));
-    assert!(folder_and_file(&root, "a").is_err());
-    assert_eq!(listing(&root), ["w", "w/thesis.tex=mine"]);
+    folder_and_file(&root, "a").unwrap().commit().unwrap();
+    fs::write(root.path().join("w/b.bin"), "old").unwrap();
+    let mut outputs = folder_and_file(&root, "b").unwrap();
+    ["w/a.bin", "w/b.bin"].iter().for_each(|file| outputs.keep(&root.path().join(file)));
+    outputs.commit().unwrap();
+    assert_eq!(listing(&root), ["g=b", "w", "w/a.bin=a", "w/b.bin=b"]);
+}
+
+#[test]
+fn a_folder_is_locked_until_the_lock_is_dropped() {
+    let root = tempdir().unwrap();
+    let lock = folder_and_file(&root, "a").unwrap().lock().unwrap();
+    let refusal = system::try_lock_folder(root.path()).unwrap_err();
+    assert_eq!(refusal.kind(), io::ErrorKind::WouldBlock);
+    drop(lock);
+    system::try_lock_folder(root.path()).unwrap();
 }
 
 #[test]
 fn a_folder_cannot_swallow_an_earlier_output() {
     let (root, mut outputs) = (tempdir().unwrap(), Outputs::new());
     put(&mut outputs, &root.path().join("g"), "a").unwrap();
-    assert_eq!(outputs.folder(root.path(), |_| true).unwrap_err().kind(), ErrorKind::Usage);
+    assert_eq!(outputs.folder(root.path()).unwrap_err().kind(), ErrorKind::Usage);
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use graphfrost_base::{HashMap, HashSet, InputFile, Result, err, foreign, quoted};
+use graphfrost_base::{Error, HashMap, HashSet, InputFile, Result, err, foreign, quoted};
 use graphfrost_ir::loaded::AssetFeed;
 use graphfrost_ir::{Function, ValueId, names};
 
 use super::Home;
 use super::restore::constant;
+use crate::saved_model_file;
 
 /// Reads only within the model, so that a stranger's graph cannot have a private file embedded.
 pub struct Assets<'a>(&'a Home);
@@ -19,17 +20,16 @@ impl<'a> Assets<'a> {
     }
 
     pub fn open(&self, name: &str) -> Result<Arc<InputFile>> {
-        let file = InputFile::open(&self.find(name)?)?;
+        let file = self.0.access.reads.open(&self.find(name)?)?;
         foreign::check_not_pointer(&file)?;
         Ok(file)
     }
 
     fn find(&self, name: &str) -> Result<PathBuf> {
-        let outside = |how: &str| {
-            err!(Refused, "asset {} {how} outside the model", quoted(name)).in_file(&self.0.graph)
-        };
         if !stays_inside(name) {
-            return Err(outside("lies").help("export the model again with the file as an asset"));
+            return Err(err!(Refused, "asset {} lies outside the model", quoted(name))
+                .in_file(&self.0.graph)
+                .help("export the model again with the file as an asset"));
         }
         let Some(path) = self.existing(name) else {
             let expected = self.folders().swap_remove(0).join(name);
@@ -37,9 +37,12 @@ impl<'a> Assets<'a> {
                 .in_file(expected)
                 .help("copy the file there"));
         };
-        // A cache such as Hugging Face's links every file of a model, the graph included.
-        if self.leaves_by_link(&path) && !self.leaves_by_link(&self.0.graph) {
-            return Err(outside("is a link to a file").help("if you trust it, copy the file in"));
+        let target = path.canonicalize().map_err(|cause| Error::io("read", &path, &cause))?;
+        if !self.0.access.trust_links && !self.admits(&target) {
+            let (name, target) = (quoted(name), quoted(&target.to_string_lossy()).to_string());
+            return Err(err!(Refused, "asset {name} is a link to {target}, outside the model")
+                .in_file(&self.0.graph)
+                .help("if that file may go into the output, pass --trust-links"));
         }
         Ok(path)
     }
@@ -55,9 +58,15 @@ impl<'a> Assets<'a> {
         self.folders().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
-    fn leaves_by_link(&self, path: &Path) -> bool {
-        let folder = self.0.folder().join(".").canonicalize();
-        !folder.is_ok_and(|folder| path.canonicalize().is_ok_and(|path| path.starts_with(folder)))
+    /// Whether a link may lead to `target`, a path that has none.
+    fn admits(&self, target: &Path) -> bool {
+        let Ok(model) = self.0.folder().join(".").canonicalize() else { return false };
+        // Hugging Face, Bazel and Nix link every file of a model, the graph included, into a store.
+        let graph = self.0.graph.canonicalize().ok();
+        let store = graph.as_deref().and_then(Path::parent).filter(|it| !model.starts_with(it));
+        let base = self.0.access.base.as_ref().and_then(|base| base.canonicalize().ok());
+        let mut folders = [Some(&*model), store, base.as_deref()].into_iter().flatten();
+        folders.any(|folder| target.starts_with(folder)) || lies_in_other_version(target, &model)
     }
 
     /// Feeds for the files that tables read by a constant path that was never declared an asset.
@@ -98,6 +107,17 @@ impl<'a> Assets<'a> {
             (parts.len().saturating_sub(DEEPEST)..parts.len()).map(|at| parts[at..].join("/"));
         tails.find(|tail| stays_inside(tail) && self.existing(tail).is_some())
     }
+}
+
+/// A folder that was not named as a Serving base path may be anyone's home, with a model called `1`
+/// in it. So of its contents, only the other versions are taken to belong to the model.
+fn lies_in_other_version(target: &Path, model: &Path) -> bool {
+    let is_version = |folder: &Path| {
+        let name = folder.file_name().and_then(|name| name.to_str());
+        name.is_some_and(|name| name.parse::<u64>().is_ok()) && saved_model_file(folder).is_some()
+    };
+    let sibling = target.ancestors().find(|folder| folder.parent() == model.parent());
+    is_version(model) && sibling.is_some_and(is_version)
 }
 
 fn constant_path(graph: &Function, value: ValueId) -> Option<String> {

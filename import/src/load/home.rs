@@ -3,26 +3,42 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Result, err};
+use graphfrost_base::{InputFile, Reads, Result, err};
 use graphfrost_checkpoint::Checkpoint;
 
 use super::assets::Assets;
 use crate::{Kind, ModelFile};
 
+/// How far a run may reach for a model's files, and which it has read.
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub reads: Reads,
+    /// Whether an asset may be a link to any file at all.
+    pub trust_links: bool,
+    /// The Serving base path by which the model was named, if it was.
+    pub base: Option<PathBuf>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Home {
     pub(super) graph: PathBuf,
     pub(super) is_saved_model: bool,
+    pub(super) access: Access,
 }
 
 impl Home {
     pub fn of(file: &ModelFile) -> Self {
-        Self { graph: file.path().to_owned(), is_saved_model: file.kind() == Kind::SavedModel }
+        Self { is_saved_model: file.kind() == Kind::SavedModel, ..Self::loose(file.path()) }
     }
 
     /// A graph that is not a SavedModel's.
     pub fn loose(graph: &Path) -> Self {
-        Self { graph: graph.to_owned(), is_saved_model: false }
+        Self { graph: graph.to_owned(), is_saved_model: false, access: Access::default() }
+    }
+
+    #[must_use]
+    pub fn with(self, access: &Access) -> Self {
+        Self { access: access.clone(), ..self }
     }
 
     /// Empty for a bare file name, so that joining it adds nothing.
@@ -37,6 +53,12 @@ impl Home {
 
     /// Opens the checkpoint with the `chosen` prefix, or else the model's own.
     pub fn open_checkpoint(&self, chosen: Option<&Path>) -> Result<Checkpoint> {
+        let checkpoint = self.find_checkpoint(chosen)?;
+        checkpoint.files().iter().for_each(|file| self.access.reads.add(file));
+        Ok(checkpoint)
+    }
+
+    fn find_checkpoint(&self, chosen: Option<&Path>) -> Result<Checkpoint> {
         if let Some(prefix) = chosen {
             return Checkpoint::open(prefix);
         }

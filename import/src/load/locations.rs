@@ -1,31 +1,28 @@
 //! Gives nodes their Python stacks from a `GraphDebugInfo`. Missing or damaged data gives none.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use graphfrost_base::{HashMap, InputFile};
+use graphfrost_base::HashMap;
 use graphfrost_ir::{Frame, Location, Module, Name};
 use graphfrost_proto::Message;
 use graphfrost_proto::tf::GraphDebugInfo;
 use graphfrost_proto::tf::graph_debug_info::{FileLineCol, StackTrace};
 
 use super::Home;
-use crate::{Kind, ModelFile};
 
-/// Attaches the locations that `file` has for `module`, which was imported from it.
-pub fn attach_locations(file: &ModelFile, module: &mut Module) {
+/// Attaches the locations that a model has for `module`, which was imported from it.
+pub fn attach_locations(home: &Home, module: &mut Module) {
     let own = module.stored.debug_info.as_ref();
     let own = own.and_then(|info| GraphDebugInfo::decode(&*info.encoded).ok());
-    let beside =
-        (file.kind() == Kind::SavedModel).then(|| read_in(Home::of(file).folder())).flatten();
+    let beside = if home.is_saved_model { read_in(home) } else { None };
     for info in own.into_iter().chain(beside) {
         attach(&info, module);
     }
 }
 
-fn read_in(folder: &Path) -> Option<GraphDebugInfo> {
-    let path = folder.join("debug").join("saved_model_debug_info.pb");
-    let file = path.is_file().then(|| InputFile::open(&path).ok())??;
+fn read_in(home: &Home) -> Option<GraphDebugInfo> {
+    let path = home.folder().join("debug").join("saved_model_debug_info.pb");
+    let file = path.is_file().then(|| home.access.reads.open(&path).ok())??;
     GraphDebugInfo::decode(&file.read_all().ok()?[..]).ok()
 }
 

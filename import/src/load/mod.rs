@@ -23,7 +23,7 @@ use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Module};
 
-pub use home::Home;
+pub use home::{Access, Home};
 pub use locations::attach_locations;
 pub use variables::{Declaration, declared_variables};
 
@@ -50,6 +50,7 @@ pub struct Request {
     pub restore_op: Option<String>,
     /// Whether, with no saver, a checkpoint key that is a variable's name outranks any restore op.
     pub prefers_names: bool,
+    pub access: Access,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,7 +81,7 @@ pub fn signature_keys(meta: &MetaGraph) -> Result<Vec<String>> {
 
 /// Loads one of a file's MetaGraphs, whatever tags the request has.
 pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<Loaded> {
-    let (meta, home) = (&file.meta_graphs()[index], Home::of(file));
+    let (meta, home) = (&file.meta_graphs()[index], Home::of(file).with(&request.access));
     let in_file = |error: graphfrost_base::Error| error.in_file(file.path());
     let (defs, restore_op) = (meta.signatures()?, restore_op(meta, request)?);
     let mut init_ops = startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE))?;
@@ -95,7 +96,7 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     roots.extend(init_ops.iter().map(String::as_str).chain(restore_op.as_deref()));
     let scope = if is_whole { Scope::All } else { Scope::ReachableFrom(&roots) };
     let Imported { mut module, mut warnings } = file.import(index, scope)?;
-    attach_locations(file, &mut module);
+    attach_locations(&home, &mut module);
 
     let graph = graph_of(&module)?;
     if file.kind() == Kind::GraphDef {
@@ -127,8 +128,9 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
 }
 
 /// Treats a module that was read from `path`, and has a [`Module::graph`], as a bare graph.
-pub fn load_module(module: Module, path: &Path, checkpoint: Option<&Path>) -> Result<Loaded> {
-    let (home, mut warnings) = (Home::loose(path), Vec::new());
+pub fn load_module(module: Module, path: &Path, request: &Request) -> Result<Loaded> {
+    let (home, mut warnings) = (Home::loose(path).with(&request.access), Vec::new());
+    let checkpoint = request.checkpoint.as_deref();
     let graph = graph_of(&module).map_err(|error| error.in_file(path))?;
     let evidence = Ok(Evidence::Loose(Collected::default()));
     Ok(Loaded {

@@ -5,7 +5,9 @@
 
 use graphfrost_base::{Error, IndexSet, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::{Builder, DType, FuncId, Function, Module, Node, NodeId, Tensor, ValueId};
+use graphfrost_ir::{
+    Builder, DType, FuncId, Function, Module, Name, Node, NodeId, Tensor, ValueId,
+};
 
 use super::text_table::Layout;
 use crate::analysis::constants::Constants;
@@ -22,9 +24,14 @@ pub fn marker(file: &str) -> Tensor {
 
 /// The asset that a tensor stands for.
 pub fn marked_file(tensor: &Tensor) -> Option<String> {
-    let strings =
-        (tensor.dtype() == DType::STRING && tensor.len() == 1).then(|| tensor.strings().ok())??;
-    Some(str::from_utf8(&strings[0]).ok()?.strip_prefix(MARKER)?.to_owned())
+    Some(single_string(tensor)?.strip_prefix(MARKER)?.to_owned())
+}
+
+fn single_string(tensor: &Tensor) -> Option<String> {
+    if tensor.dtype() != DType::STRING || tensor.len() != 1 {
+        return None;
+    }
+    String::from_utf8(tensor.strings().ok()?.first()?.clone()).ok()
 }
 
 enum Embedding {
@@ -53,6 +60,28 @@ pub fn embed(
     })?;
     check_no_marker_matters(module)?;
     Ok(files)
+}
+
+/// A file that a graph names by a constant.
+pub struct FileRead {
+    pub path: String,
+    /// The name of the constant's node.
+    pub constant: Name,
+    pub fills_table: bool,
+}
+
+/// The files that ops of the module read by a constant path.
+pub fn files_read(module: &Module) -> impl Iterator<Item = FileRead> {
+    module.functions().flat_map(|(_, func)| {
+        func.nodes_where(|op| path_operand(op).is_some()).into_iter().filter_map(|node| {
+            let &path = func.operands(node).get(path_operand(func.op(node))?)?;
+            Some(FileRead {
+                path: single_string(&func.constant(path)?)?,
+                constant: func[func.producer(path)].name.clone(),
+                fills_table: func.op(node) != "ReadFile",
+            })
+        })
+    })
 }
 
 fn path_operand(op: &str) -> Option<usize> {

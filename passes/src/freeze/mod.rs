@@ -16,7 +16,7 @@ mod settle;
 mod stand_alone;
 mod starts;
 mod tables;
-mod text_table;
+pub mod text_table;
 mod view;
 mod written;
 
@@ -32,6 +32,7 @@ use init::Init;
 use settle::Settler;
 use starts::Starts;
 
+pub use assets::{FileRead, files_read};
 pub use view::saved_model_view;
 
 /// What to do with a variable that the outputs depend on and the graph writes.

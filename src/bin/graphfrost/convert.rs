@@ -17,7 +17,7 @@ use crate::terminal;
 pub struct Args {
     /// A SavedModel folder, or a file of any encoding
     model: PathBuf,
-    /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary
+    /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary; - is standard output
     #[arg(short, long = "output", value_name = "OUT")]
     out: PathBuf,
     /// Write only this part of the model
@@ -26,6 +26,9 @@ pub struct Args {
     /// The tags of the graph that --to takes [default: the only graph, else serve]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
+    /// Let the output replace an input, a checkpoint, a MetaGraph or a trained SavedModel
+    #[arg(long)]
+    force: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -41,7 +44,8 @@ Examples:
   graphfrost convert model/ --to graphdef --tags serve -o graph.pb";
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut options = ConvertOptions::new().graph_only(args.to == Some(Part::Graphdef));
+    let mut options =
+        ConvertOptions::new().graph_only(args.to == Some(Part::Graphdef)).force(args.force);
     if let Some(tags) = args.tags {
         options = options.tags(named(&tags));
     }

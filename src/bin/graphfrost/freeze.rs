@@ -15,7 +15,7 @@ use crate::{report, terminal};
 pub struct Args {
     /// A SavedModel folder, a MetaGraph, a GraphDef or MLIR text
     model: PathBuf,
-    /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary
+    /// The file to write: text if it ends in .pbtxt, MLIR if in .mlir, and otherwise binary; - is standard output
     #[arg(short, long = "output", value_name = "OUT")]
     out: PathBuf,
     /// The form of OUT
@@ -57,6 +57,12 @@ pub struct Args {
     /// Rewrite the graph for a reader; any but tensorflow implies --optimize
     #[arg(long, value_name = "READER", default_value = "tensorflow")]
     target: TargetArg,
+    /// Let the output replace an input, a checkpoint, a MetaGraph or a trained SavedModel
+    #[arg(long)]
+    force: bool,
+    /// Read assets through links that lead outside the model
+    #[arg(long)]
+    trust_links: bool,
     /// Print a report in JSON, in place of the summary
     #[arg(long)]
     json: bool,
@@ -146,6 +152,8 @@ impl Args {
             .mutable(mutable)
             .optimize(self.optimize)
             .target(target)
+            .force(self.force)
+            .trust_links(self.trust_links)
             .keep_devices(self.keep_devices);
         if self.print_after_all {
             options = options.after_each_pass(|text| terminal::message(text));

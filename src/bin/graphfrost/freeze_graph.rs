@@ -66,6 +66,12 @@ pub struct Args {
     /// Has no effect, as in the script
     #[arg(long, value_name = "TENSOR")]
     filename_tensor_name: Option<String>,
+    /// Let the output replace an input, a checkpoint, a MetaGraph or a trained SavedModel
+    #[arg(long)]
+    force: bool,
+    /// Read assets through links that lead outside the model
+    #[arg(long = "trust-links", alias = "trust_links")]
+    trust_links: bool,
 }
 
 const EXAMPLES: &str = "\
@@ -97,6 +103,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         whitelist: list(args.variable_names_whitelist),
         denylist: list(args.variable_names_denylist),
         clear_devices: args.clear_devices.eq_ignore_ascii_case("true"),
+        force: args.force,
+        trust_links: args.trust_links,
     };
     if script.output_node_names.is_empty() {
         let error = err!(Usage, "no output is named");

@@ -47,6 +47,12 @@ pub struct Args {
     /// A checkpoint's prefix, any of its files, or its folder [default: the one beside the graph]
     #[arg(long, value_name = "PATH")]
     checkpoint: Option<PathBuf>,
+    /// Let the output replace an input, a checkpoint, a MetaGraph or a trained SavedModel
+    #[arg(long)]
+    force: bool,
+    /// Read assets through links that lead outside the model
+    #[arg(long)]
+    trust_links: bool,
 }
 
 const EXAMPLES: &str = "\
@@ -60,8 +66,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let Some(model) = args.model else {
         return terminal::print(list()).map(|()| ExitCode::SUCCESS);
     };
-    let mut options =
-        OptOptions::new().locations(!args.no_locations).elide_tensors(args.elide_tensors);
+    let mut options = OptOptions::new()
+        .locations(!args.no_locations)
+        .elide_tensors(args.elide_tensors)
+        .force(args.force)
+        .trust_links(args.trust_links);
     options = args.out.into_iter().fold(options, OptOptions::output);
     options = args.signature.into_iter().fold(options, OptOptions::signature);
     options = args.checkpoint.into_iter().fold(options, OptOptions::checkpoint);

@@ -1,6 +1,8 @@
 //! Loading: what is chosen, where saved values are found, and what is refused.
 
 mod keys;
+#[cfg(unix)]
+mod links;
 mod startup;
 
 use std::path::Path;

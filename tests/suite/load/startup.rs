@@ -114,19 +114,6 @@ fn an_asset_must_be_a_real_file_within_the_model() {
     refused(model.saved.asset("big.txt"), "LFS");
 }
 
-#[cfg(unix)]
-#[test]
-fn a_linked_asset_is_taken_only_if_the_graph_is_linked_too() {
-    let copy = Scratch::of("vocabulary");
-    let link_out = |name: &str, blob: &str| {
-        std::fs::rename(copy.path(name), copy.path(blob)).unwrap();
-        std::os::unix::fs::symlink(copy.path(blob), copy.path(name)).unwrap();
-        loaded(&copy.path("model")).saved.asset("words.txt")
-    };
-    refused(link_out("model/assets/words.txt", "1"), "outside the model");
-    assert_eq!(link_out("model/saved_model.pb", "2").unwrap().len(), 28);
-}
-
 #[test]
 fn older_models_list_their_assets_in_a_collection() {
     use graphfrost_proto::tf::collection_def::{AnyList, Kind};

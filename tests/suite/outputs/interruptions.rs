@@ -16,7 +16,7 @@ use super::*;
 
 /// So many files that their folder has to be staged under a name.
 const MANY: usize = 300;
-const TO_PIPE: &str = "freeze g.pbtxt --outputs y,text --external-weights w -o /dev/stdout";
+const TO_PIPE: &str = "freeze g.pbtxt --outputs y,text --external-weights w -o - --force";
 
 /// A model, and old outputs of each form.
 fn with_old_outputs(weights: usize) -> Scratch {
@@ -69,14 +69,16 @@ fn a_full_disk() {
     let scratch = with_old_outputs(2);
     let freeze = "freeze g.pbtxt --outputs y,text";
     // The weights fit within the limit, and the graph does not.
-    for out in ["out.pb", "out.pbtxt", "out --to saved-model", "out.pb --external-weights w"] {
+    for out in
+        ["out.pb", "out.pbtxt", "out --to saved-model", "out.pb --external-weights w --force"]
+    {
         let mut limited = after_setup(&scratch, "ulimit -f 64", &format!("{freeze} -o {out}"));
         changes_nothing(&scratch, || {
             Outcome::from(limited.output().unwrap()).exits(2).says("cannot write");
         });
     }
     changes_nothing(&scratch, || {
-        let words = format!("{freeze} -o /dev/full --external-weights w");
+        let words = format!("{freeze} -o /dev/full --external-weights w --force");
         run_in(&scratch, &words).exits(2).says("the disk is full");
     });
 }
@@ -103,7 +105,7 @@ fn a_signal_that_the_parent_ignores_stops_nothing() {
     let child = start_and_stall(after_setup(&scratch, "trap '' HUP", TO_PIPE));
     send(SIGHUP, &child);
     assert!(child.wait_with_output().unwrap().status.success());
-    assert_eq!(contents(&scratch.path("w")).len(), MANY);
+    assert_eq!(contents(&scratch.path("w")).len(), MANY + 1);
 }
 
 #[test]
@@ -134,7 +136,7 @@ fn a_kill() {
             .on_progress(|_, _| signal_hook::low_level::raise(SIGKILL).unwrap());
         let options = match out.as_str() {
             "out" => options.format(Format::SavedModel),
-            "out.pbtxt" => options.external_weights("w"),
+            "out.pbtxt" => options.external_weights("w").force(true),
             _ => options,
         };
         freeze("g.pbtxt", out, &options).unwrap();

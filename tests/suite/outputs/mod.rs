@@ -2,6 +2,8 @@
 
 mod external_weights;
 mod freeze_graph;
+#[cfg(unix)]
+mod guard;
 #[cfg(target_os = "linux")]
 mod interruptions;
 mod saved_model;

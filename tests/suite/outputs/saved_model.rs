@@ -90,6 +90,7 @@ fn it_replaces_only_a_saved_model() {
     let (scratch, words) = (Scratch::of("dense"), "freeze model --to saved-model -o out");
     scratch.write("out/assets/logo.png", "mine");
     run_in(&scratch, words).exits(2).says("logo.png");
+    fs::remove_file(scratch.path("out/assets/logo.png")).unwrap();
     scratch.write("out/saved_model.pb", "old");
     scratch.write("out/notes.txt", "mine");
     run_in(&scratch, words).exits(2).says("notes.txt");

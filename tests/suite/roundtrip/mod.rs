@@ -68,7 +68,7 @@ fn every_graph_file_survives_binary_and_text() {
         let wire =
             if file.is_text() { text::parse(&contents, kind.root()).unwrap() } else { contents };
         for (from, to) in [(&path, &binary), (&path, &text), (&text, &back)] {
-            convert(from, to, &ConvertOptions::new()).unwrap();
+            convert(from, to, &ConvertOptions::new().force(true)).unwrap();
         }
         assert!(fs::read(&binary).unwrap() == wire, "{path:?} changed");
         let by_text = as_message(&fs::read(&back).unwrap(), kind);

@@ -1,0 +1,142 @@
+//! What becomes of each file in a folder that an output replaces.
+//!
+//! Only the old output's own files are deleted: the parts of a SavedModel, and the weights that its
+//! graph names. Any other file stops the run, or under `--force` is carried into the new folder.
+
+use std::cell::LazyCell;
+use std::path::{Path, PathBuf};
+
+use graphfrost_base::{Error, HashSet, Result, quoted};
+use graphfrost_export::FileId;
+use graphfrost_import::saved_model_file;
+use graphfrost_passes::graph::externalize;
+use walkdir::WalkDir;
+
+use super::{Destination, Judge, parts, refusal};
+use crate::files;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    SavedModel,
+    Weights,
+}
+
+enum Fate {
+    Deleted,
+    Kept,
+}
+
+/// Returns the files to keep.
+pub fn check(judge: &Judge<'_>, destination: Destination<'_>) -> Result<Vec<PathBuf>> {
+    let Destination { out, is_saved_model, weights } = destination;
+    let old_graph = if is_saved_model { saved_model_file(out) } else { Some(out.to_owned()) };
+    let own_weights = LazyCell::new(|| old_graph.as_deref().map(weights_of).unwrap_or_default());
+    let is_own_weight = |file: &Path| FileId::of(file).is_some_and(|id| own_weights.contains(&id));
+
+    let model = Some(out).filter(|_| is_saved_model);
+    let weights = weights.filter(|weights| !model.is_some_and(|model| lies_in(weights, model)));
+    let folders = [(model, Role::SavedModel), (weights, Role::Weights)];
+    let mut kept = Vec::new();
+    for (folder, role) in folders.into_iter().filter_map(|(path, role)| Some((path?, role))) {
+        let old = OldFolder { judge, folder, role, out, is_own_weight: &is_own_weight };
+        for file in files_in(folder) {
+            let file = file?;
+            if let Fate::Kept = old.fate(&file)? {
+                kept.push(file);
+            }
+        }
+    }
+    Ok(kept)
+}
+
+struct OldFolder<'a> {
+    judge: &'a Judge<'a>,
+    folder: &'a Path,
+    role: Role,
+    out: &'a Path,
+    /// Whether the graph that is being replaced names a file.
+    is_own_weight: &'a dyn Fn(&Path) -> bool,
+}
+
+impl OldFolder<'_> {
+    fn fate(&self, file: &Path) -> Result<Fate> {
+        let relative = file.strip_prefix(self.folder).unwrap_or(file);
+        let is_saved_model =
+            self.role == Role::SavedModel && saved_model_file(self.folder).is_some();
+        if externalize::is_weight_file(file) {
+            return self.fate_of_weight(file, relative);
+        }
+        if self.role == Role::Weights && is_same_entry(file, self.out) {
+            return Ok(Fate::Deleted);
+        }
+        if !is_saved_model {
+            let advice = "name a new folder, or an empty one: --force does not clear this one";
+            return Err(self.holds(relative, "which would be lost").help(advice));
+        }
+        if !parts::is_saved_model_part(relative) {
+            return self.keep_if_forced(relative, "which is no part of a SavedModel");
+        }
+        if self.judge.is_needed(file) {
+            return Ok(Fate::Kept);
+        }
+        self.judge.check_file(file).map(|()| Fate::Deleted)
+    }
+
+    fn fate_of_weight(&self, file: &Path, relative: &Path) -> Result<Fate> {
+        if !(self.is_own_weight)(file) {
+            return self.keep_if_forced(relative, "one of another graph's weights");
+        }
+        // An input that is not being replaced goes on needing the weights that it shares.
+        let is_shared = self.judge.is_read(file) && !self.judge.is_read(&self.old_graph());
+        Ok(if is_shared || self.judge.is_needed(file) { Fate::Kept } else { Fate::Deleted })
+    }
+
+    fn old_graph(&self) -> PathBuf {
+        saved_model_file(self.out).unwrap_or_else(|| self.out.to_owned())
+    }
+
+    fn keep_if_forced(&self, relative: &Path, what: &str) -> Result<Fate> {
+        if self.judge.force {
+            return Ok(Fate::Kept);
+        }
+        let advice = "name another folder, or pass --force to write here and keep that file";
+        Err(self.holds(relative, what).help(advice))
+    }
+
+    fn holds(&self, relative: &Path, what: &str) -> Error {
+        refusal(self.folder, format!("it holds {}, {what}", quoted(&relative.to_string_lossy())))
+    }
+}
+
+/// All that is not a folder, at any depth. Links are not followed.
+fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf>> {
+    let walk = folder.is_dir().then(|| WalkDir::new(folder).min_depth(1).sort_by_file_name());
+    walk.into_iter().flatten().filter_map(move |entry| match entry {
+        Ok(entry) if entry.file_type().is_dir() => None,
+        Ok(entry) => Some(Ok(entry.into_path())),
+        Err(cause) => Some(Err(refusal(folder, cause))),
+    })
+}
+
+/// The files that the graph in `graph_file` maps. One that cannot be read names none.
+fn weights_of(graph_file: &Path) -> HashSet<FileId> {
+    if FileId::of(graph_file).is_none() {
+        return HashSet::default();
+    }
+    let named = files::open(graph_file).and_then(|old| old.mapped_files()).unwrap_or_default();
+    let only_meaning = |path: &String| {
+        let found = files::places_of(path.as_ref(), graph_file).filter_map(|it| FileId::of(&it));
+        let found: HashSet<_> = found.collect();
+        if found.len() == 1 { found.into_iter().next() } else { None }
+    };
+    named.iter().filter_map(only_meaning).collect()
+}
+
+fn lies_in(inner: &Path, outer: &Path) -> bool {
+    let both = inner.canonicalize().ok().zip(outer.canonicalize().ok());
+    both.is_some_and(|(inner, outer)| inner.starts_with(outer))
+}
+
+fn is_same_entry(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
