@@ -64,6 +64,7 @@ mod files;
 mod freeze;
 mod guard;
 mod inspect;
+mod mapped;
 mod opt;
 mod text;
 mod verify;

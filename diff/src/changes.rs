@@ -69,7 +69,10 @@ impl<'g> Matched<'g> {
             for end in &self.graphs[side].endpoints {
                 let partner = self.matching.partner(side, end.vertex);
                 let theirs = partner.and_then(|partner| ends[1 - side].get(&partner));
-                match theirs.filter(|theirs| theirs.kind == end.kind) {
+                let is_alike = |theirs: &&&Endpoint| {
+                    (theirs.signature, theirs.kind) == (end.signature, end.kind)
+                };
+                match theirs.filter(is_alike) {
                     Some(theirs) if side == 0 => changes.extend(self.compare_ends([end, theirs])),
                     Some(_) => {}
                     // An output that has gained a user can still be fetched.
@@ -198,6 +201,9 @@ impl<'g> Matched<'g> {
         details: &mut Vec<Detail>,
         pairs: &mut Vec<WeightPair<'g>>,
     ) -> Result<()> {
+        if (0..2).any(|side| self.graphs[side].unread.contains(&vertices[side])) {
+            return Ok(());
+        }
         let [ours, theirs] = [0, 1].map(|side| self.graphs[side].weights(vertices[side]));
         let find = |among: &'g [Weight], key: &Name| among.iter().find(|weight| weight.key == *key);
         let from_ours = ours.iter().map(|a| [Some(a), find(theirs, &a.key)]);

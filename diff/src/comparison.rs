@@ -1,29 +1,32 @@
-//! Gathers what the comparisons of several signatures find into one report.
+//! Gathers what the comparisons of several parts of two models find into one report.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use graphfrost_base::{HashMap, IndexMap, IndexSet, Result, escaped, quoted};
+use graphfrost_base::{Error, HashMap, IndexMap, IndexSet, Result, escaped, quoted};
 use graphfrost_ir::Tensor;
+use graphfrost_ir::loaded::Signature;
 use graphfrost_proto::Message;
 
 use crate::changes::{Change, Matched, WeightPair, name_of, op_of, same_type};
 use crate::repeats::Reported;
 use crate::report::{Detail, Entry, Kind, Report, Verdict};
 use crate::weights::{self, Elements};
-use crate::{Interface, Options, Program, graph, matching, on_both, picture};
+use crate::{Interface, Options, Program, SignatureKind, graph, matching, on_both, picture};
 
 pub struct Comparison {
     options: Options,
     report: Report,
     warnings: IndexSet<String>,
     reported: Reported,
-    compares_weights: bool,
+    /// Why some part could not be compared, by the text of the error.
+    unread: IndexMap<String, Error>,
     /// What is known already of tensors on disk, by where they are.
     compared: HashMap<[(PathBuf, u64, u64); 2], Elements>,
 }
 
-/// A tensor of a checkpoint.
+/// A tensor of a checkpoint, or any other that lies beside a graph.
+#[derive(Clone)]
 pub struct NamedTensor {
     pub key: String,
     /// What its user calls it.
@@ -34,19 +37,19 @@ pub struct NamedTensor {
 impl Comparison {
     /// `names` are what the report calls the two sides.
     pub fn new(names: [String; 2], options: Options) -> Self {
-        let (warnings, reported, compared) = Default::default();
-        Self {
-            options,
-            report: Report::new(names),
-            warnings,
-            reported,
-            compares_weights: true,
-            compared,
-        }
+        let (warnings, reported, unread, compared) = Default::default();
+        Self { options, report: Report::new(names), warnings, reported, unread, compared }
     }
 
-    pub fn finish(self) -> Report {
-        Report { warnings: self.warnings.into_iter().collect(), ..self.report }
+    /// Two models are not the same for want of a look: if a part could not be read and no other
+    /// differs, that is an error.
+    pub fn finish(mut self) -> Result<Report> {
+        if let (Some((_, error)), Verdict::Same) = (self.unread.first(), self.verdict()) {
+            return Err(error.clone().note("all that could be compared is the same"));
+        }
+        let unread = self.unread.keys().map(|error| format!("not all was compared: {error}"));
+        self.warnings.extend(unread);
+        Ok(Report { warnings: self.warnings.into_iter().collect(), ..self.report })
     }
 
     /// The verdict so far.
@@ -63,17 +66,37 @@ impl Comparison {
         self.report.compared.variables = false;
     }
 
-    /// From now on, only the interface and the structure of programs are compared.
-    pub fn stop_comparing_weights(&mut self) {
-        self.compares_weights = false;
+    /// Records that a part of a model could not be read.
+    pub fn unread(&mut self, error: Error) {
+        // One missing file can make an error of every variable.
+        const MOST_ERRORS: usize = 10;
+        self.skip_variables();
+        if self.unread.len() < MOST_ERRORS {
+            self.unread.insert(error.to_string(), error);
+        }
     }
 
-    /// Records a signature that only one side has.
-    pub fn lone_signature(&mut self, side: usize, key: &str) {
-        self.report.interface.push(Entry::one_sided(side, key, "signature"));
+    /// Runs `compare`, and says of what it finds that it is in the MetaGraph with these tags.
+    pub fn in_meta_graph(&mut self, tags: &str, compare: impl FnOnce(&mut Self)) {
+        let before = self.report.sections().map(|(_, entries)| entries.len());
+        compare(self);
+        let Report { interface, structure, weights, .. } = &mut self.report;
+        for (entries, before) in [interface, structure, weights].into_iter().zip(before) {
+            entries[before..].iter_mut().for_each(|entry| entry.tags = Some(tags.to_owned()));
+        }
     }
 
-    /// Compares two programs: two bare graphs, or one signature of two models.
+    /// Records that a `noun` of the interface, such as a signature, has another name on each side,
+    /// or is missing from one.
+    pub fn interface_differs(&mut self, noun: &str, names: [Option<&str>; 2]) {
+        self.report.interface.extend(match names {
+            [Some(a), Some(b)] => Some(Entry::paired(Kind::Renamed, [a, b], noun)),
+            [Some(a), None] => Some(Entry::one_sided(0, a, noun)),
+            [None, b] => b.map(|b| Entry::one_sided(1, b, noun)),
+        });
+    }
+
+    /// Compares two programs: two bare graphs, or some signatures of two models.
     pub fn programs(&mut self, programs: [Program; 2]) -> Result<()> {
         let strict = self.options.strict;
         let [ours, theirs] = programs.map(|program| (program.module, program.interface));
@@ -83,30 +106,35 @@ impl Comparison {
             });
         let mut graphs = [a?, b?];
         for (graph, program) in graphs.iter_mut().zip(&programs) {
-            for untold in graph::attach_saved(graph, program)? {
-                self.warn(format!("{}, so it is not compared", untold.message()));
-                self.skip_variables();
+            for error in program.values.map(|values| graph.attach(values)).unwrap_or_default() {
+                self.unread(error);
             }
         }
         let graphs = [&graphs[0], &graphs[1]];
-        let matched = Matched { graphs, matching: matching::find(graphs, strict)?, strict };
+        let matched = Matched { graphs, matching: matching::find(graphs, strict), strict };
         let changes = matched.changes()?;
         if matched.matching.ran_out && !changes.structure.is_empty() {
             self.warn("the search for matching nodes was cut short: fewer may have changed".into());
         }
-        let pairs = if self.compares_weights { &changes.weights[..] } else { &[] };
-        let weights = self.compare_weights(&matched, pairs)?;
+        let weights = self.compare_weights(&matched, &changes.weights)?;
         let nodes = graphs[1].vertices.iter().filter(|vertex| vertex.node.is_some()).count();
         let compared = &mut self.report.compared;
         compared.nodes = compared.nodes.max(nodes);
-        compared.weights = compared.weights.max(pairs.len());
+        compared.weights = compared.weights.max(changes.weights.len());
 
-        let mut interface = changes.interface;
-        interface.extend(compare_signatures(programs)?);
-        let [interface, structure, weights] = [interface, changes.structure, weights]
-            .map(|changes| self.reported.news(&matched, changes));
+        let sections = [changes.interface, changes.structure, weights];
+        let [interface, structure, weights] = self.reported.news(&matched, ours.1, sections);
         picture::draw(&matched, [&interface, &structure, &weights], &mut self.report);
         let entries = |changes: Vec<Change>| changes.into_iter().map(|change| change.entry);
+        if let (
+            Interface::Signatures { signatures: ours, kind, .. },
+            Interface::Signatures { signatures: theirs, .. },
+        ) = (ours.1, theirs.1)
+        {
+            for (a, b) in ours.iter().zip(theirs) {
+                self.report.interface.extend(compare_signatures([a, b], kind)?);
+            }
+        }
         self.report.interface.extend(entries(interface));
         self.report.structure.extend(entries(structure));
         self.report.weights.extend(entries(weights));
@@ -151,7 +179,8 @@ impl Comparison {
         Ok(changes.collect())
     }
 
-    /// Gives `None` for a pair that lacks a tensor, or whose types differ.
+    /// Gives `None` for a pair that lacks a tensor, or whose types differ. In a pair that cannot be
+    /// read, no element is known to differ.
     fn compare_tensors(&mut self, pairs: &[[Option<&Tensor>; 2]]) -> Result<Vec<Option<Elements>>> {
         // Reading a small tensor again costs less than remembering it.
         const REMEMBERED_BYTES: u64 = 4 << 10;
@@ -175,6 +204,10 @@ impl Comparison {
         }
         let results = weights::compare_all(&unknown, self.options.tolerance)?;
         for ((index, pair), elements) in indices.into_iter().zip(unknown).zip(results) {
+            let elements = elements.unwrap_or_else(|error| {
+                self.unread(error);
+                Elements::default()
+            });
             self.compared.extend(places(pair).map(|key| (key, elements)));
             found[index] = Some(elements);
         }
@@ -183,17 +216,15 @@ impl Comparison {
 }
 
 /// What two signatures say beside their tensors: the method, and the defaults of inputs.
-fn compare_signatures(programs: [Program; 2]) -> Result<Option<Change>> {
-    let [Some(a), Some(b)] = programs.map(|program| match program.interface {
-        Interface::Signature { signature, .. } => Some(signature),
-        Interface::Whole { .. } => None,
-    }) else {
-        return Ok(None);
+fn compare_signatures([a, b]: [&Signature; 2], kind: SignatureKind) -> Result<Option<Entry>> {
+    let (noun, what) = match kind {
+        SignatureKind::Serving => ("signature", "method"),
+        SignatureKind::SavedFunction => ("function", "signature"),
     };
-    let mut entry = Entry::paired(Kind::Changed, [&a.key, &b.key], "signature");
+    let mut entry = Entry::paired(Kind::Changed, [&a.key, &b.key], noun);
     if a.method_name != b.method_name {
         let [ours, theirs] = [a, b].map(|each| quoted(&each.method_name));
-        entry.details.push(Detail::new("method", Some(ours), Some(theirs)));
+        entry.details.push(Detail::new(what, Some(ours), Some(theirs)));
     }
     for input in BTreeSet::from_iter(a.def.defaults.keys().chain(b.def.defaults.keys())) {
         let [ours, theirs] = [a, b].map(|each| {
@@ -210,7 +241,7 @@ fn compare_signatures(programs: [Program; 2]) -> Result<Option<Change>> {
             entry.details.push(Detail::new(&what, ours, theirs));
         }
     }
-    Ok((!entry.details.is_empty()).then_some(Change { entry, vertices: [None; 2] }))
+    Ok((!entry.details.is_empty()).then_some(entry))
 }
 
 /// Its number if it is one, and otherwise its type.

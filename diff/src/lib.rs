@@ -18,11 +18,11 @@ mod report;
 mod tests;
 mod weights;
 
-use graphfrost_ir::Module;
-use graphfrost_ir::loaded::{AssetFeed, SavedState, Signature};
+use graphfrost_base::Result;
+use graphfrost_ir::loaded::Signature;
+use graphfrost_ir::{FuncId, Module, NodeId};
 
 pub use comparison::{Comparison, NamedTensor};
-pub use graph::may_open_resource;
 pub use report::{Detail, Entry, Kind, Report, Verdict};
 pub use weights::{Elements, Tolerance};
 
@@ -38,9 +38,13 @@ pub struct Options {
 pub struct Program<'a> {
     pub module: &'a Module,
     pub interface: Interface<'a>,
-    /// The values of the variables, tables and assets that the graph still opens.
-    pub saved: Option<&'a dyn SavedState>,
-    pub assets: &'a [AssetFeed],
+    pub values: Option<&'a dyn Values>,
+}
+
+/// The tensors that lie beside a graph: in its checkpoint, its assets and its external weights.
+pub trait Values {
+    /// Those that belong to one node. Their keys tell them apart, and pair them with the other side's.
+    fn of(&self, func: FuncId, node: NodeId) -> Result<Vec<NamedTensor>>;
 }
 
 /// What callers see of a module, and so how much of it is compared.
@@ -49,14 +53,24 @@ pub enum Interface<'a> {
     /// All of it. Its inputs are its placeholders, and its outputs the nodes that nothing uses and
     /// those in `fetched`. Both go by their node's name.
     Whole { fetched: &'a [String] },
-    /// What a signature and the init ops reach. Inputs and outputs go by their keys.
-    Signature { signature: &'a Signature, init_ops: &'a [String] },
+    /// What some signatures and the init ops reach. Inputs and outputs go by their keys. Both sides
+    /// must list the same signatures, in the same order.
+    Signatures { signatures: &'a [Signature], init_ops: &'a [String], kind: SignatureKind },
+}
+
+/// What the signatures of an [`Interface`] stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SignatureKind {
+    Serving,
+    /// Each is a trace of a saved function. Its key is the function's path, its `method_name`
+    /// spells its Python arguments and results, and its endpoints are only numbered.
+    SavedFunction,
 }
 
 impl<'a> Program<'a> {
     /// A whole module, with no checkpoint.
     pub fn whole(module: &'a Module) -> Self {
-        Self { module, interface: Interface::Whole { fetched: &[] }, saved: None, assets: &[] }
+        Self { module, interface: Interface::Whole { fetched: &[] }, values: None }
     }
 }
 

@@ -24,13 +24,14 @@ pub struct Elements {
     pub new_infinities: u64,
 }
 
-/// Compares each pair of tensors, which must agree in dtype and shape.
-pub fn compare_all(pairs: &[[&Tensor; 2]], tolerance: Tolerance) -> Result<Vec<Elements>> {
+/// Compares each pair of tensors, which must agree in dtype and shape. One that cannot be read does
+/// not stop the rest.
+pub fn compare_all(pairs: &[[&Tensor; 2]], tolerance: Tolerance) -> Result<Vec<Result<Elements>>> {
     // More would only compete for memory bandwidth.
     const MOST_THREADS: usize = 8;
     map_in_parallel(pairs, MOST_THREADS, || {
         let mut comparer = Comparer::new(tolerance);
-        move |&pair| comparer.compare(pair)
+        move |&pair| Ok(comparer.compare(pair))
     })
 }
 

@@ -1,11 +1,11 @@
-//! The form in which a signature is compared: the graph that `freeze` would write for it. How its
+//! The form in which signatures are compared: the graph that `freeze` would write for them. How their
 //! author split the work into functions, and how those were numbered, is gone from that.
 
-use graphfrost_base::{Error, HashMap, Result};
-use graphfrost_diff::{Interface, Program};
-use graphfrost_import::Signatures;
+use graphfrost_base::{Error, HashMap, Result, err};
+use graphfrost_diff::{Interface, Program, SignatureKind, Values};
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
-use graphfrost_ir::{Function, Module, NodeId, names, variable};
+use graphfrost_ir::names::NodesByName;
+use graphfrost_ir::{Function, Module, NodeId, names, op, variable};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self, Mutable, Settings};
 use graphfrost_passes::graph::lower_entry;
@@ -14,9 +14,10 @@ use super::side::Model;
 
 pub struct Frozen {
     pub module: Module,
-    /// The model's signature, with the tensors of this module.
-    pub signature: Signature,
-    pub warnings: Vec<String>,
+    /// The model's signatures, with the tensors of this module.
+    pub signatures: Vec<Signature>,
+    /// The files whose contents are now in the module.
+    pub assets: Vec<String>,
     init_ops: Vec<String>,
 }
 
@@ -24,83 +25,91 @@ pub struct Frozen {
 pub type Attempt = Result<Frozen, Error>;
 
 impl Frozen {
-    /// Keeps every write, since one that no output sees is still a part of the model.
-    pub fn of(loaded: &Loaded, key: &str, strict: bool) -> Attempt {
-        let index = loaded.signatures.binary_search_by_key(&key, |signature| &signature.key);
-        let mut signature = loaded.signatures[index.expect("both sides have it")].clone();
-        expose_defaults(&loaded.module, &mut signature);
+    /// All the loaded signatures in one graph. Keeps every write, since one that no output sees is
+    /// still a part of the model.
+    pub fn of(loaded: &Loaded, strict: bool) -> Attempt {
+        let mut signatures = loaded.signatures.clone();
+        expose_defaults(&loaded.module, &mut signatures);
         let settings =
             Settings { mutable: Mutable::Keep, keep_devices: strict, ..Settings::default() };
-        Self::with(loaded, signature, &settings)
+        Self::with(loaded, signatures, &settings)
     }
 
     /// Freezes with the flags that `graph` would have been frozen with.
-    pub fn like(
-        graph: &Module,
-        model: &Model,
-        wanted: Signatures,
-        strict: bool,
-    ) -> Result<Attempt> {
-        let loaded = model.load_marked(wanted)?;
+    pub fn like(graph: &Module, loaded: &Loaded, strict: bool) -> Attempt {
         let settings = Settings {
             mutable: Mutable::Keep,
             always_drop_unseen_writes: !any_node(graph, is_variable),
             keep_devices: strict && any_node(graph, |func, node| !func[node].device.is_empty()),
             ..Settings::default()
         };
-        Ok(Self::with(&loaded, loaded.signatures[0].clone(), &settings))
+        Self::with(loaded, loaded.signatures.clone(), &settings)
     }
 
-    fn with(loaded: &Loaded, mut signature: Signature, settings: &Settings) -> Attempt {
-        let freeze::Frozen { mut module, inputs, .. } =
-            freeze::run(loaded, Some(&signature), settings, &mut Context::default())?;
+    fn with(loaded: &Loaded, mut signatures: Vec<Signature>, settings: &Settings) -> Attempt {
+        let joint = Signature {
+            inputs: signatures.iter().flat_map(|each| &each.inputs).cloned().collect(),
+            outputs: signatures.iter().flat_map(|each| &each.outputs).cloned().collect(),
+            ..signatures.first().ok_or_else(|| err!(Usage, "it has no signature"))?.clone()
+        };
+        let freeze::Frozen { mut module, inputs, assets, .. } =
+            freeze::run(loaded, Some(&joint), settings, &mut Context::default())?;
         let lowered = lower_entry::run(&mut module)?;
-        for (end, input) in signature.inputs.iter_mut().zip(inputs) {
+        for (end, input) in signatures.iter_mut().flat_map(|each| &mut each.inputs).zip(inputs) {
             end.tensor.clone_from(&lowered.inputs[&input.param]);
         }
-        for (end, tensor) in signature.outputs.iter_mut().zip(lowered.outputs) {
+        let outputs = signatures.iter_mut().flat_map(|each| &mut each.outputs);
+        for (end, tensor) in outputs.zip(lowered.outputs) {
             end.tensor = tensor;
         }
-        let warnings = loaded.warnings.clone();
-        Ok(Self { module, signature, warnings, init_ops: lowered.init_ops })
+        Ok(Self { module, signatures, assets, init_ops: lowered.init_ops })
     }
 
-    pub fn program(&self) -> Program<'_> {
+    pub fn program<'a>(&'a self, values: &'a dyn Values) -> Program<'a> {
+        let Self { module, signatures, init_ops, .. } = self;
         let interface =
-            Interface::Signature { signature: &self.signature, init_ops: &self.init_ops };
-        Program { interface, ..Program::whole(&self.module) }
+            Interface::Signatures { signatures, init_ops, kind: SignatureKind::Serving };
+        Program { module, interface, values: Some(values) }
     }
 
     /// The nodes that give its outputs.
     pub fn fetched(&self) -> Vec<String> {
-        let tensors = self.signature.outputs.iter().map(|output| &output.tensor);
-        tensors.map(|tensor| names::split_tensor(tensor).0.to_owned()).collect()
-    }
-
-    /// Whether it has anything that another signature could write or read.
-    pub fn has_state(&self) -> bool {
-        any_node(&self.module, |func, node| {
-            let is_state = |&value| func.ty(value).is_handle() || func.ty(value).is_ref;
-            let is_constant = func.op(node).starts_with("HashTable");
-            !is_constant
-                && func.operands(node).is_empty()
-                && func.results(node).iter().any(is_state)
-        })
+        let outputs = self.signatures.iter().flat_map(|signature| &signature.outputs);
+        outputs.map(|output| names::split_tensor(&output.tensor).0.to_owned()).collect()
     }
 }
 
+/// Whether the loaded signatures can be frozen as one. A graph that is cut where one signature has
+/// an input would lose what another computes there.
+pub fn can_join(loaded: &Loaded) -> bool {
+    let (Some(id), [_, _, ..]) = (loaded.module.graph, &loaded.signatures[..]) else { return true };
+    let graph = &loaded.module[id];
+    let by_name = NodesByName::of(graph);
+    let mut feeds = HashMap::<_, usize>::default();
+    for input in loaded.signatures.iter().flat_map(|signature| &signature.inputs) {
+        *feeds.entry(by_name.outlet(graph, &input.tensor)).or_default() += 1;
+    }
+    feeds.into_iter().all(|(outlet, count)| {
+        count == loaded.signatures.len()
+            || outlet.is_some_and(|(node, _)| op::is_placeholder(graph.op(node)))
+    })
+}
+
 /// Freezing drops what an input is when it is not fed, so that becomes the output `KEY/default`.
-fn expose_defaults(module: &Module, signature: &mut Signature) {
+fn expose_defaults(module: &Module, signatures: &mut [Signature]) {
     let Some(graph) = module.graph.map(|id| &module[id]) else { return };
     let defaulted = graph.nodes_where(|op| op == "PlaceholderWithDefault");
     let defaults: HashMap<_, _> = (defaulted.into_iter())
         .filter_map(|node| Some((graph[node].name.as_str(), *graph.operands(node).first()?)))
         .collect();
-    signature.outputs.extend(signature.inputs.iter().filter_map(|input| {
-        let &value = defaults.get(names::split_tensor(&input.tensor).0)?;
-        let tensor = format!("{}:{}", graph[graph.producer(value)].name, graph.port_index(value)?);
-        Some(Endpoint { key: format!("{}/default", input.key), tensor, ty: input.ty.clone() })
-    }));
+    for signature in signatures {
+        signature.outputs.extend(signature.inputs.iter().filter_map(|input| {
+            let &value = defaults.get(names::split_tensor(&input.tensor).0)?;
+            let tensor =
+                format!("{}:{}", graph[graph.producer(value)].name, graph.port_index(value)?);
+            Some(Endpoint { key: format!("{}/default", input.key), tensor, ty: input.ty.clone() })
+        }));
+    }
 }
 
 fn is_variable(func: &Function, node: NodeId) -> bool {

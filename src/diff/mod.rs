@@ -1,14 +1,18 @@
 //! Comparing two models: which of their parts are compared, and in what form.
 
 mod frozen;
+mod gradients;
+mod meta_graph;
 mod report;
+mod saved_functions;
 mod side;
 mod unfrozen;
+mod values;
 
 use std::path::Path;
 
-use graphfrost_base::{ErrorKind, IndexSet, Result, err, listing, quoted};
-use graphfrost_diff::{Comparison, Interface, Options, Program, Tolerance, Verdict, on_both};
+use graphfrost_base::{ErrorKind, IndexMap, IndexSet, Result, err, listing, quoted};
+use graphfrost_diff::{Comparison, Interface, Options, Program, Tolerance, on_both};
 use graphfrost_import::{Signatures, declared_variables};
 use graphfrost_ir::Module;
 use graphfrost_passes::Context;
@@ -18,8 +22,9 @@ pub use report::{Diff, Difference};
 
 use crate::files;
 use frozen::Frozen;
-use side::{Model, Side};
-use unfrozen::Unfrozen;
+use meta_graph::attempt;
+use side::{Graph, Model, Side};
+use values::Mapped;
 
 /// How to [`diff`]. By default floats must agree bit for bit, and inner names do not count.
 #[derive(Clone, Debug, Default)]
@@ -36,13 +41,15 @@ impl DiffOptions {
         Self::default()
     }
 
-    /// The tags of the MetaGraph to take from a SavedModel: by default the only one, or else `serve`.
+    /// The tags of the MetaGraph to take from a SavedModel. By default two SavedModels are compared
+    /// on all of theirs; against any other model, it is the only one or else `serve`.
     pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.tags = Some(tags.into_iter().map(Into::into).collect());
         self
     }
 
-    /// The one signature to compare: by default all, or against a bare graph the default one.
+    /// The one signature to compare: by default all, along with the saved functions and the init
+    /// op, or against a bare graph the default one.
     pub fn signature(mut self, key: impl Into<String>) -> Self {
         self.signature = Some(key.into());
         self
@@ -62,6 +69,8 @@ impl DiffOptions {
 }
 
 /// Compares two models, of any kinds, or two checkpoints.
+///
+/// If a part of either cannot be read, that is an error unless another part differs.
 ///
 /// ```
 /// use graphfrost::{DiffOptions, diff};
@@ -99,34 +108,66 @@ pub fn diff(
     }
     let models = sides.iter().filter_map(Side::model);
     let idle = [
-        ("--tags", options.tags.is_some() && !models.clone().any(Model::has_tags)),
+        ("--tags", options.tags.is_some() && !models.clone().any(Model::is_saved_model)),
         ("--signature", options.signature.is_some() && models.clone().next().is_none()),
     ];
     files::without_effect(&idle, "unless a SavedModel is compared")
         .for_each(|it| comparison.warn(it));
     models.clone().try_for_each(|model| model.opened.input.check_unchanged())?;
     let notes = models.flat_map(|model| model.notes.clone()).collect();
-    Ok(Diff { report: comparison.finish(), notes })
+    Ok(Diff { report: comparison.finish()?, notes })
 }
 
 fn compare_models(models: [&Model; 2], options: &DiffOptions, out: &mut Comparison) -> Result<()> {
-    match models.map(|model| !model.signatures.is_empty()) {
-        [true, true] => compare_signatures(models, options, out),
+    let are_saved_models = models.iter().all(|model| model.is_saved_model());
+    if are_saved_models && options.tags.is_none() && options.signature.is_none() {
+        compare_meta_graphs(models, options, out);
+        return Ok(());
+    }
+    let graphs = both(models.map(|model| model.tagged(options.tags.as_deref())))?;
+    match both(graphs.map(Graph::signature_keys))?.map(|keys| !keys.is_empty()) {
+        [true, true] => meta_graph::compare(graphs, options, out),
         [false, false] if options.signature.is_some() => {
             Err(err!(Usage, "neither model has signatures").help("leave out --signature"))
         }
         [false, false] if models.iter().all(|model| model.is_text()) => compare_texts(models, out),
-        [false, false] => compare_whole(models, out),
-        [_, second] => compare_with_graph(models, usize::from(second), options, out),
+        [false, false] if models.iter().any(|model| model.is_bare()) => {
+            meta_graph::compare_whole(graphs, out)
+        }
+        [false, false] => meta_graph::compare(graphs, options, out),
+        _ if are_saved_models => meta_graph::compare(graphs, options, out),
+        [_, second] => compare_with_graph(graphs, usize::from(second), options, out),
     }
 }
 
-/// Compares two bare graphs as they are.
-fn compare_whole(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
-    let loaded = both(on_both(models, |model| model.load(Signatures::None)))?;
-    let with_values = side::have_values(&[(models[0], &loaded[0]), (models[1], &loaded[1])], out)?;
-    let whole = Interface::Whole { fetched: &[] };
-    out.programs(loaded.each_ref().map(|loaded| side::program(loaded, whole, with_values)))
+/// Compares each MetaGraph of a SavedModel with the other's that has the same tags.
+fn compare_meta_graphs(models: [&Model; 2], options: &DiffOptions, out: &mut Comparison) {
+    let mut by_tags = IndexMap::<String, [Option<Graph>; 2]>::default();
+    for (side, model) in models.into_iter().enumerate() {
+        for graph in model.graphs() {
+            // Of two graphs with the same tags, a loader only ever finds the first.
+            by_tags.entry(graph.tags()).or_default()[side].get_or_insert(graph);
+        }
+    }
+    let (mut pairs, mut lone) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for sides in by_tags.into_values() {
+        match sides {
+            [Some(a), Some(b)] => pairs.push([a, b]),
+            [a, b] => lone[usize::from(b.is_some())].extend(a.or(b)),
+        }
+    }
+    if let [&[a], &[b]] = [&lone[0][..], &lone[1][..]] {
+        out.interface_differs("tags", [Some(&a.tags()), Some(&b.tags())]);
+        pairs.push([a, b]);
+    } else {
+        lone[0].iter().for_each(|graph| out.interface_differs("tags", [Some(&graph.tags()), None]));
+        lone[1].iter().for_each(|graph| out.interface_differs("tags", [None, Some(&graph.tags())]));
+    }
+    for &graphs in &pairs {
+        let compare =
+            |out: &mut Comparison| attempt(meta_graph::compare(graphs, options, out), out);
+        if pairs.len() == 1 { compare(out) } else { out.in_meta_graph(&graphs[1].tags(), compare) }
+    }
 }
 
 /// Compares two modules of MLIR text as they are written, with what no GraphDef could hold.
@@ -137,8 +178,25 @@ fn compare_texts(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
             model.skip_values(side::NO_CHECKPOINT, out);
         }
     }
-    out.programs(modules.each_ref().map(Program::whole))?;
-    compare_assets(models, modules.each_ref(), out)
+    compare_modules(models, modules.each_ref(), &[], out)?;
+    attempt(compare_assets(models, modules.each_ref(), out), out);
+    Ok(())
+}
+
+/// Compares every node and function, and the external weights. The `fetched` nodes are outputs.
+fn compare_modules(
+    models: [&Model; 2],
+    modules: [&Module; 2],
+    fetched: &[String],
+    out: &mut Comparison,
+) -> Result<()> {
+    let values = [0, 1].map(|side| Mapped { model: models[side], module: modules[side] });
+    let interface = Interface::Whole { fetched };
+    out.programs([0, 1].map(|side| Program {
+        module: modules[side],
+        interface,
+        values: Some(&values[side]),
+    }))
 }
 
 /// Compares the files that both modules name. One that only one names shows in the structure.
@@ -156,118 +214,51 @@ fn compare_assets(models: [&Model; 2], modules: [&Module; 2], out: &mut Comparis
     if let [a, b] = &contents[..] { out.tensors([a, b]) } else { Ok(()) }
 }
 
-/// Compares a signature of `models[served]`, as `freeze` would write it, with a bare graph.
+/// Compares a signature of `graphs[served]`, as `freeze` would write it, with a bare graph.
 fn compare_with_graph(
-    models: [&Model; 2],
+    graphs: [Graph; 2],
     served: usize,
     options: &DiffOptions,
     out: &mut Comparison,
 ) -> Result<()> {
-    let (model, bare) = (models[served], models[1 - served]);
-    if let Some(text) = bare.text()?.filter(|module| module.is_saved_model) {
+    let models = graphs.map(|graph| graph.model);
+    let (model, bare) = (graphs[served], graphs[1 - served]);
+    if let Some(text) = bare.model.text()?.filter(|module| module.is_saved_model) {
         let wanted = options.signature.clone().map_or(Signatures::All, Signatures::Named);
         let view = saved_model_view(&model.load(wanted)?, &mut Context::default())?;
-        let mut programs = [Program::whole(&text); 2];
-        programs[served] = Program::whole(&view);
-        out.programs(programs)?;
-        return compare_assets(models, programs.map(|program| program.module), out);
-    }
-    let graph = bare.load(Signatures::None)?;
-    let wanted = options.signature.clone().map_or(Signatures::Default, Signatures::Named);
-    let frozen = match Frozen::like(&graph.module, model, wanted, options.comparing.strict)? {
-        Ok(frozen) => frozen,
-        Err(refusal) => {
-            out.warn(frozen::refusal_warning(model, &refusal));
-            return compare_whole(models, out);
-        }
-    };
-    let others = model.signatures.iter().filter(|&key| *key != frozen.signature.key);
-    if options.signature.is_none() && model.signatures.len() > 1 {
-        let (key, others) = (quoted(&frozen.signature.key), listing(others));
-        out.warn(format!("only signature {key} is compared with the bare graph, and not {others}"));
-    }
-    let whole = Interface::Whole { fetched: &frozen.fetched() };
-    model.pass_on(&frozen.warnings, out);
-    bare.pass_on(&graph.warnings, out);
-    let mut programs = [side::program(&graph, whole, false); 2];
-    programs[served] = Program { interface: whole, ..Program::whole(&frozen.module) };
-    out.programs(programs)
-}
-
-/// Compares what each signature reaches, frozen if both sides can be.
-fn compare_signatures(
-    models: [&Model; 2],
-    options: &DiffOptions,
-    out: &mut Comparison,
-) -> Result<()> {
-    let keys = shared_signatures(models, options, out)?;
-    if keys.is_empty() {
+        let mut modules = [&text; 2];
+        modules[served] = &view;
+        compare_modules(models, modules, &[], out)?;
+        attempt(compare_assets(models, modules, out), out);
         return Ok(());
     }
-    let (mut unfrozen, mut has_state) = (Vec::new(), false);
-    let wanted = options.signature.clone().map_or(Signatures::All, Signatures::Named);
-    let mut loaded = both(on_both(models, |model| model.load_marked(wanted.clone())))?;
-    for key in &keys {
-        match on_both(loaded.each_mut(), |it| Frozen::of(it, key, options.comparing.strict)) {
-            [Ok(a), Ok(b)] => {
-                models[0].pass_on(&a.warnings, out);
-                models[1].pass_on(&b.warnings, out);
-                has_state |= a.has_state() || b.has_state();
-                out.programs([a.program(), b.program()])?;
-            }
-            attempts => {
-                for (model, attempt) in models.into_iter().zip(attempts) {
-                    if let Err(refusal) = attempt
-                        && !model.is_lone_file()
-                    {
-                        out.warn(frozen::refusal_warning(model, &refusal));
-                    }
-                }
-                unfrozen.push(key.clone());
-            }
+    let graph = bare.load(Signatures::None)?;
+    let loaded = model
+        .load_marked(options.signature.clone().map_or(Signatures::Default, Signatures::Named))?;
+    let frozen = match Frozen::like(&graph.module, &loaded, options.comparing.strict) {
+        Ok(frozen) => frozen,
+        // Unfrozen, it would differ from its own frozen graph just for a file that is missing.
+        Err(error)
+            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Io | ErrorKind::Damaged) =>
+        {
+            return Err(error);
         }
-    }
-    drop(loaded);
-    if !unfrozen.is_empty() {
-        compare_unfrozen(models, &unfrozen, out)?;
-    }
-    // One signature may write what another reads, which shows only with all in one graph.
-    let may_share_state = keys.len() > 1 && (has_state || !unfrozen.is_empty());
-    if may_share_state && unfrozen.len() < keys.len() && out.verdict() != Verdict::Changed {
-        if out.verdict() == Verdict::Retrained {
-            // They have been listed, under the names of the frozen form.
-            out.stop_comparing_weights();
+        Err(refusal) => {
+            out.warn(frozen::refusal_warning(model.model, &refusal));
+            return meta_graph::compare_whole(graphs, out);
         }
-        compare_unfrozen(models, &keys, out)?;
+    };
+    let (key, mut others) = (&frozen.signatures[0].key, model.signature_keys()?);
+    others.retain(|other| other != key);
+    if options.signature.is_none() && !others.is_empty() {
+        let (key, others) = (quoted(key), listing(others));
+        out.warn(format!("only signature {key} is compared with the bare graph, and not {others}"));
     }
-    Ok(())
-}
-
-/// The keys to compare. A signature that only one side has is a difference.
-fn shared_signatures(
-    models: [&Model; 2],
-    options: &DiffOptions,
-    out: &mut Comparison,
-) -> Result<Vec<String>> {
-    let is_wanted = |key: &&String| options.signature.as_ref().is_none_or(|only| only == *key);
-    let [ours, theirs] =
-        models.map(|model| Vec::from_iter(model.signatures.iter().filter(is_wanted)));
-    if let Some(key) = options.signature.clone().filter(|_| ours.is_empty() && theirs.is_empty()) {
-        // Loading it fails, and offers the choices.
-        models[0].load(Signatures::Named(key))?;
-    }
-    for (side, (own, other)) in [(&ours, &theirs), (&theirs, &ours)].into_iter().enumerate() {
-        let lone = own.iter().filter(|key| other.binary_search(key).is_err());
-        lone.for_each(|key| out.lone_signature(side, key));
-    }
-    Ok(ours.into_iter().filter(|key| theirs.binary_search(key).is_ok()).cloned().collect())
-}
-
-fn compare_unfrozen(models: [&Model; 2], keys: &[String], out: &mut Comparison) -> Result<()> {
-    let sides = Unfrozen::pair(models, keys)?;
-    let loaded = [0, 1].map(|side| (models[side], &sides[side].loaded));
-    let with_values = side::have_values(&loaded, out)?;
-    out.programs(sides.each_ref().map(|side| side.program(with_values)))
+    model.model.pass_on(&loaded.warnings, out);
+    bare.model.pass_on(&graph.warnings, out);
+    let mut modules = [&graph.module; 2];
+    modules[served] = &frozen.module;
+    compare_modules(models, modules, &frozen.fetched(), out)
 }
 
 fn both<T>([a, b]: [Result<T>; 2]) -> Result<[T; 2]> {

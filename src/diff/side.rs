@@ -4,12 +4,13 @@ use std::path::Path;
 
 use graphfrost_base::{ErrorKind, Result, escaped};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
-use graphfrost_diff::{Comparison, Interface, NamedTensor, Program, may_open_resource, origin};
-use graphfrost_import::{self as import, Kind, Request, Signatures};
-use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::{Module, Tensor};
+use graphfrost_diff::{Comparison, NamedTensor, origin};
+use graphfrost_import::{self as import, Kind, MetaGraph, Request, Signatures};
+use graphfrost_ir::Module;
+use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
+use graphfrost_proto::tf;
 
-use super::DiffOptions;
+use super::{DiffOptions, gradients, values};
 use crate::files::{self, Opened, Subject};
 
 pub const NO_CHECKPOINT: &str = "has variables, but no checkpoint";
@@ -23,10 +24,14 @@ pub enum Side {
 pub struct Model {
     pub opened: Opened,
     pub notes: Vec<String>,
-    /// The keys of its signatures, sorted.
-    pub signatures: Vec<String>,
-    tags: Option<Vec<String>>,
     was_given_as_file: bool,
+}
+
+/// One MetaGraph of a model. Any other kind of file has just one.
+#[derive(Clone, Copy)]
+pub struct Graph<'a> {
+    pub model: &'a Model,
+    index: usize,
 }
 
 impl Side {
@@ -38,17 +43,7 @@ impl Side {
             }
         };
         let notes = std::mem::take(&mut opened.notes);
-        let (signatures, tags) = match &opened.model {
-            files::Model::Protobuf(file) => {
-                // The tags are meant for the other side, if this one has none to choose by.
-                let tags = options.tags.clone().filter(|_| file.kind() == Kind::SavedModel);
-                let graph = &file.meta_graphs()[import::tagged(file, tags.as_deref())?];
-                (import::signature_keys(graph)?, tags)
-            }
-            files::Model::Mlir(_) => Default::default(),
-        };
-        let was_given_as_file = !path.is_dir();
-        Ok(Self::Model(Box::new(Model { opened, notes, signatures, tags, was_given_as_file })))
+        Ok(Self::Model(Box::new(Model { opened, notes, was_given_as_file: !path.is_dir() })))
     }
 
     pub fn model(&self) -> Option<&Model> {
@@ -67,29 +62,110 @@ fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>> {
     .collect()
 }
 
-impl Model {
-    pub fn load(&self, signatures: Signatures) -> Result<Loaded> {
-        self.opened.load(&Request { tags: self.tags.clone(), signatures, ..Request::default() })
+impl<'a> Graph<'a> {
+    /// The graph with every function, since a gradient is named by no node.
+    pub fn load(self, signatures: Signatures) -> Result<Loaded> {
+        let request = Request { signatures, every_function: true, ..Request::default() };
+        let mut loaded = match &self.model.opened.model {
+            files::Model::Protobuf(file) => import::load_graph(file, self.index, &request)?,
+            files::Model::Mlir(_) => self.model.opened.load(&request)?,
+        };
+        gradients::attach(&mut loaded.module);
+        Ok(loaded)
     }
 
     /// Like [`Self::load`], with its nodes marked to be known again once they are inlined.
-    pub fn load_marked(&self, signatures: Signatures) -> Result<Loaded> {
+    pub fn load_marked(self, signatures: Signatures) -> Result<Loaded> {
         let mut loaded = self.load(signatures)?;
         origin::mark(&mut loaded.module);
         Ok(loaded)
     }
 
-    /// Whether `--tags` can choose in it.
-    pub fn has_tags(&self) -> bool {
+    /// Its tags as a set: sorted, and joined by commas.
+    pub fn tags(self) -> String {
+        let tags = self.meta().into_iter().flat_map(MetaGraph::tags).map(String::as_str);
+        Vec::from_iter(std::collections::BTreeSet::from_iter(tags)).join(",")
+    }
+
+    /// Sorted.
+    pub fn signature_keys(self) -> Result<Vec<String>> {
+        self.meta().map_or(Ok(Vec::new()), import::signature_keys)
+    }
+
+    /// Empty for a TensorFlow 1 model.
+    pub fn object_graph(self) -> Result<tf::SavedObjectGraph> {
+        Ok(self.meta().map(MetaGraph::object_graph).transpose()?.flatten().unwrap_or_default())
+    }
+
+    /// The op that a loader offers for training, as a signature with one output.
+    pub fn train_op(self) -> Result<Option<Signature>> {
+        const KEY: &str = "__saved_model_train_op";
+        let Some(meta) = self.meta() else { return Ok(None) };
+        let signed =
+            meta.signatures()?.remove(KEY).and_then(|mut def| def.outputs.remove(KEY)?.encoding);
+        let collected = meta.collection("saved_model_train_op")?.and_then(|found| found.kind);
+        let tensor = match (signed, collected) {
+            (Some(tf::tensor_info::Encoding::Name(name)), _) => Some(name),
+            (_, Some(tf::collection_def::Kind::NodeList(nodes))) => nodes.value.into_iter().next(),
+            _ => None,
+        };
+        let output =
+            tensor.map(|tensor| Endpoint { key: KEY.into(), tensor, ..Endpoint::default() });
+        Ok(output.map(|output| Signature {
+            key: KEY.into(),
+            outputs: vec![output],
+            ..Signature::default()
+        }))
+    }
+
+    /// Whether it needs neither a checkpoint nor assets, as a frozen model does not.
+    pub fn stands_alone(self, loaded: &Loaded) -> Result<bool> {
+        let saver = self.meta().map(MetaGraph::saver).transpose()?.flatten();
+        Ok(saver.is_none() && !loaded.has_object_graph && loaded.assets.is_empty())
+    }
+
+    fn meta(self) -> Option<&'a MetaGraph> {
+        match &self.model.opened.model {
+            files::Model::Protobuf(file) => Some(&file.meta_graphs()[self.index]),
+            files::Model::Mlir(_) => None,
+        }
+    }
+}
+
+impl Model {
+    pub fn graphs(&self) -> Vec<Graph<'_>> {
+        let count = match &self.opened.model {
+            files::Model::Protobuf(file) => file.meta_graphs().len(),
+            files::Model::Mlir(_) => 1,
+        };
+        (0..count).map(|index| Graph { model: self, index }).collect()
+    }
+
+    /// The graph with these tags. By default: the only one, else `serve`.
+    pub fn tagged(&self, tags: Option<&[String]>) -> Result<Graph<'_>> {
+        let index = match &self.opened.model {
+            files::Model::Protobuf(file) if self.is_saved_model() => import::tagged(file, tags)?,
+            // The tags are meant for the other side, since this one has none to choose by.
+            _ => 0,
+        };
+        Ok(Graph { model: self, index })
+    }
+
+    pub fn is_saved_model(&self) -> bool {
         self.kind() == Kind::SavedModel
     }
 
-    /// The contents of some of its assets.
+    /// Whether its file holds nothing but a graph: no signature, init op or saved function.
+    pub fn is_bare(&self) -> bool {
+        self.kind() == Kind::GraphDef
+    }
+
+    /// The contents of some of its assets, by their names.
     pub fn assets<'a>(&self, files: impl Iterator<Item = &'a String>) -> Result<Vec<NamedTensor>> {
         let home = self.opened.home();
         let read = |file: &String| {
-            let tensor = Tensor::string(home.open_asset(file)?.read_all()?);
-            Ok(NamedTensor { key: file.clone(), label: format!("assets/{file}"), tensor })
+            let contents = home.open_asset(file)?.read_all()?;
+            Ok(NamedTensor { key: file.clone(), ..values::asset(file, contents) })
         };
         files.map(read).collect()
     }
@@ -126,61 +202,67 @@ impl Model {
         }
     }
 
-    /// Whether it is a graph's file with no checkpoint near it, as git hands them over.
-    /// A SavedModel's folder that lacks its variables is damaged instead.
-    pub fn is_lone_file(&self) -> bool {
+    /// Whether it is a graph's file with no checkpoint near it, as git hands them over. A SavedModel's
+    /// folder that lacks its variables is damaged instead, and so is a step that has lost its own.
+    fn is_lone_file(&self) -> bool {
         let path = self.opened.input.path();
         self.was_given_as_file
             && match self.kind() {
-                Kind::SavedModel => !path.with_file_name("variables").is_dir(),
-                _ => !matches!(Checkpoint::beside(path), Ok(Some(_))),
+                Kind::SavedModel => {
+                    !["variables", "assets"].iter().any(|part| path.with_file_name(part).is_dir())
+                }
+                _ => matches!(Checkpoint::beside(path), Ok(None)),
             }
     }
 
     /// Why the values that it needs cannot be had, if that is no fault of its files.
-    fn missing_values(&self, loaded: &Loaded) -> Result<Option<&'static str>> {
+    fn missing_values(&self, loaded: &Loaded) -> Option<&'static str> {
+        let is_lone = self.is_lone_file();
+        if !is_lone && !self.is_bare() {
+            return None;
+        }
         let variables = import::declared_variables(&loaded.module);
-        let first = variables.keys().find(|variable| loaded.saved.restores(variable));
-        let lacks_asset =
-            || loaded.assets.iter().any(|feed| loaded.saved.asset(&feed.file).is_err());
-        let lacks_table = || {
-            let Some(graph) = loaded.module.graph.map(|id| &loaded.module[id]) else {
-                return false;
+        let mut restored =
+            variables.keys().filter(|variable| loaded.saved.restores(variable)).peekable();
+        let has_variables = restored.peek().is_some();
+        if !is_lone {
+            // Whatever checkpoint shares a folder with a GraphDef need not be its own.
+            let is_absent = |variable| {
+                loaded
+                    .saved
+                    .variable(variable)
+                    .is_err_and(|error| error.kind() == ErrorKind::Invalid)
             };
-            let mut tables = graph.nodes().filter(|&node| may_open_resource(graph, node));
+            let is_foreign = has_variables && restored.all(is_absent);
+            return is_foreign
+                .then_some("has variables that the checkpoint beside it does not fit");
+        }
+        let lacks_table = || {
+            let graph = &loaded.module[loaded.module.graph.expect("a loaded model has a graph")];
+            let mut tables = graph.nodes().filter(|&node| values::may_open_resource(graph, node));
             tables.any(|node| loaded.saved.table(&graph[node]).is_err())
         };
-        if self.is_lone_file() {
-            return Ok(match first {
-                Some(_) => Some(NO_CHECKPOINT),
-                None if lacks_table() => Some("has saved tables, but no checkpoint"),
-                None => lacks_asset().then_some(NO_ASSETS),
-            });
-        }
-        // Whatever checkpoint shares a folder with a GraphDef need not be its own.
-        match first.filter(|_| self.kind() == Kind::GraphDef).map(|id| loaded.saved.variable(id)) {
-            Some(Err(error)) if error.kind() == ErrorKind::Invalid => {
-                Ok(Some("has variables that the checkpoint beside it does not fit"))
-            }
-            other => other.transpose().map(|_| None),
+        let is_missing =
+            |file| loaded.saved.asset(file).is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        if has_variables {
+            Some(NO_CHECKPOINT)
+        } else if lacks_table() {
+            Some("has saved tables, but no checkpoint")
+        } else {
+            loaded.assets.iter().any(|feed| is_missing(&feed.file)).then_some(NO_ASSETS)
         }
     }
 }
 
 /// Whether saved values can be compared. If not, the report says so.
-pub fn have_values(sides: &[(&Model, &Loaded)], out: &mut Comparison) -> Result<bool> {
+pub fn have_values(sides: [(&Model, &Loaded); 2], out: &mut Comparison) -> bool {
     let mut have_all = true;
     for (model, loaded) in sides {
         model.pass_on(&loaded.warnings, out);
-        if let Some(lack) = model.missing_values(loaded)? {
+        if let Some(lack) = model.missing_values(loaded) {
             model.skip_values(lack, out);
             have_all = false;
         }
     }
-    Ok(have_all)
-}
-
-pub fn program<'a>(loaded: &'a Loaded, interface: Interface<'a>, with_values: bool) -> Program<'a> {
-    let saved = with_values.then_some(&*loaded.saved as _);
-    Program { module: &loaded.module, interface, saved, assets: &loaded.assets }
+    have_all
 }

@@ -1,54 +1,80 @@
-//! The form in which signatures are compared when they cannot be frozen: all in one graph, with
-//! its variables in place and, if both sides allow, its calls inlined.
+//! The form in which all that is not frozen is compared: one graph with its variables in place and,
+//! if both sides allow, its calls inlined.
 
-use graphfrost_base::Result;
-use graphfrost_diff::{Interface, Program, on_both, origin};
-use graphfrost_import::Signatures;
-use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
+use graphfrost_diff::{Interface, Program, SignatureKind, Values, on_both};
+use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::names::NodesByName;
-use graphfrost_ir::{Builder, Function, Module, Naming, Node, Port, names, op, verify};
+use graphfrost_ir::{
+    Builder, Function, Module, Naming, Node, NodeId, Port, Table, calls, names, op, order, verify,
+};
 use graphfrost_passes::Context;
+use graphfrost_passes::analysis::effects::{self, Impact, Impacts};
 use graphfrost_passes::graph::{inline, remove_scaffolding};
 
-use super::both;
-use super::side::{self, Model};
+use super::gradients;
 
+#[derive(Clone)]
 pub struct Unfrozen {
-    pub loaded: Loaded,
-    signature: Signature,
+    pub module: Module,
+    pub signatures: Vec<Signature>,
+    pub init_ops: Vec<String>,
 }
 
 impl Unfrozen {
-    /// Both models have all of `keys`, which are sorted.
-    pub fn pair(models: [&Model; 2], keys: &[String]) -> Result<[Self; 2]> {
-        let inlined = both(on_both(models, |model| Ok(Self::of(model, keys)?.inlined())))?;
-        match inlined {
-            [Some(a), Some(b)] => Ok([a, b]),
-            _ => both(on_both(models, |model| Self::of(model, keys))),
+    pub fn pair(sides: [Self; 2]) -> [Self; 2] {
+        match on_both(sides.clone(), Self::inlined) {
+            [Some(a), Some(b)] => [a, b],
+            _ => sides,
         }
     }
 
-    pub fn program(&self, with_values: bool) -> Program<'_> {
-        let (signature, init_ops) = (&self.signature, &self.loaded.init_ops);
-        side::program(&self.loaded, Interface::Signature { signature, init_ops }, with_values)
+    pub fn program<'a>(&'a self, kind: SignatureKind, values: &'a dyn Values) -> Program<'a> {
+        let Self { module, signatures, init_ops } = self;
+        Program {
+            module,
+            interface: Interface::Signatures { signatures, init_ops, kind },
+            values: Some(values),
+        }
     }
 
-    fn of(model: &Model, keys: &[String]) -> Result<Self> {
-        let mut loaded = model.load(Signatures::All)?;
-        loaded.signatures.retain(|signature| keys.binary_search(&signature.key).is_ok());
-        let signature = match &loaded.signatures[..] {
-            [only] => only.clone(),
-            several => joined(several),
+    /// Puts the nodes that do something in place of the init ops, which mostly just wait for them.
+    /// Those that set variables and tables are left out unless `counts_state`.
+    pub fn unwrap_init_ops(&mut self, counts_state: bool) {
+        let (Some(id), Ok(impacts)) = (self.module.graph, Impacts::of(&self.module)) else {
+            return;
         };
-        Ok(Self { loaded, signature })
+        let graph = &self.module[id];
+        let by_name = NodesByName::of(graph);
+        let Some(roots) =
+            self.init_ops.iter().map(|name| by_name.get(graph, name)).collect::<Option<Vec<_>>>()
+        else {
+            return;
+        };
+        let run = order::ancestors(graph, roots);
+        let uses_state =
+            |node| graph.operands(node).iter().any(|&operand| effects::is_resource(graph, operand));
+        let acts = |&node: &NodeId| {
+            run[node]
+                && (counts_state || !uses_state(node))
+                && (impacts.node(&self.module, graph, node) >= Impact::Signals
+                    || graph.results(node).is_empty() && !graph.operands(node).is_empty())
+        };
+        self.init_ops =
+            graph.nodes().filter(acts).map(|node| graph[node].name.to_string()).collect();
     }
 
     fn inlined(mut self) -> Option<Self> {
-        let module = &mut self.loaded.module;
+        let module = &mut self.module;
+        let ends = self
+            .signatures
+            .iter_mut()
+            .flat_map(|each| each.inputs.iter_mut().chain(&mut each.outputs));
+        let roots = pin(module, ends.map(|end| &mut end.tensor), &mut self.init_ops)?;
+        if module.functions().any(|(_, func)| func.attrs.contains(gradients::KEY)) {
+            return None;
+        }
+        keep_only(module, roots)?;
         verify::check(module).ok()?;
-        let ends = self.signature.inputs.iter_mut().chain(&mut self.signature.outputs);
-        pin(module, ends.map(|end| &mut end.tensor), &mut self.loaded.init_ops)?;
-        origin::mark(module);
         inline::run(module, &mut Context::default()).ok()?;
         remove_scaffolding::run(module).ok()?;
         let graph = module.graph?;
@@ -57,33 +83,13 @@ impl Unfrozen {
     }
 }
 
-/// One signature with the inputs and outputs of all, as `SIGNATURE/KEY`.
-fn joined(signatures: &[Signature]) -> Signature {
-    let mut all = Signature::default();
-    for Signature { key, inputs, outputs, def, .. } in signatures {
-        let scoped = |end: &Endpoint| Endpoint { key: format!("{key}/{}", end.key), ..end.clone() };
-        all.inputs.extend(inputs.iter().map(scoped));
-        all.outputs.extend(outputs.iter().map(scoped));
-        let defaults = def.defaults.iter();
-        all.def
-            .defaults
-            .extend(defaults.map(|(input, value)| (format!("{key}/{input}"), value.clone())));
-    }
-    let listed =
-        |part: fn(&Signature) -> &str| Vec::from_iter(signatures.iter().map(part)).join(", ");
-    Signature {
-        key: listed(|each| &each.key),
-        method_name: listed(|each| &each.method_name),
-        ..all
-    }
-}
-
 /// Points each name at a new node below it, since a call's own name goes when it is inlined.
+/// Returns the nodes that the names then stand for.
 fn pin<'a>(
     module: &mut Module,
     tensors: impl Iterator<Item = &'a mut String>,
-    init_ops: &mut [String],
-) -> Option<()> {
+    init_ops: &'a mut [String],
+) -> Option<Vec<NodeId>> {
     let graph = module.graph?;
     let func = &mut module[graph];
     let nodes = NodesByName::of(func);
@@ -93,20 +99,41 @@ fn pin<'a>(
         let name = fresh.into_iter().find(|name| nodes.get(func, name).is_none());
         Node::new(op).named(name.unwrap_or_default(), Naming::Interface)
     };
-    for tensor in tensors {
-        let (node, port) = nodes.outlet(func, tensor)?;
-        if !op::is_placeholder(func.op(node)) {
+    let mut pins = Vec::new();
+    let names =
+        tensors.map(|name| (name, true)).chain(init_ops.iter_mut().map(|name| (name, false)));
+    for (name, is_tensor) in names {
+        let (node, port) = nodes.outlet(func, name)?;
+        let pin = if op::is_placeholder(func.op(node)) {
+            node
+        } else if is_tensor && !func.results(node).is_empty() {
             let (value, pin) =
                 (func.find_result(node, &Port::Index(port))?, named(func, "Identity"));
-            *tensor = pin.name.to_string();
-            Builder::new(func, func.end(), Node::default()).add(pin, &[value]);
-        }
+            Builder::new(func, func.end(), Node::default()).add(pin, &[value])
+        } else {
+            let pin = named(func, "NoOp");
+            let pin = func.add_node(func.end(), pin, &[], []);
+            func.add_control(pin, node);
+            pin
+        };
+        *name = func[pin].name.to_string();
+        pins.push(pin);
     }
-    for name in init_ops {
-        let (node, pin) = (nodes.get(func, name)?, named(func, "NoOp"));
-        *name = pin.name.to_string();
-        let pin = func.add_node(func.end(), pin, &[], []);
-        func.add_control(pin, node);
+    Some(pins)
+}
+
+/// Removes the nodes and functions that `roots` do not need.
+fn keep_only(module: &mut Module, roots: Vec<NodeId>) -> Option<()> {
+    let id = module.graph?;
+    let graph = &mut module[id];
+    let needed = order::ancestors(graph, roots);
+    graph.remove_nodes(&Vec::from_iter(graph.nodes().filter(|&node| !needed[node])));
+    let mut is_called = Table::default();
+    for callee in calls::callees_first(module, [id]).ok()? {
+        is_called.insert(callee);
+    }
+    for unused in module.function_ids().into_iter().filter(|&id| !is_called[id]) {
+        module.remove_function(unused);
     }
     Some(())
 }

@@ -5,7 +5,7 @@ use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, FuncId, Function, Initial, Module, Name, Naming, Node, NodeId,
-    Port, Table, Type, key, loaded, op, order,
+    Port, Table, key, loaded, op, order,
 };
 
 use super::label::{self, DEVICE, Description, Labeller};
@@ -22,10 +22,8 @@ pub fn build<'m>(
     interface: Interface,
     strict: bool,
 ) -> Result<Graph<'m>> {
-    let (vertices, labels, edges, reversed, starts, endpoints, weights, holders) =
-        Default::default();
     let mut builder = Builder {
-        graph: Graph { vertices, labels, edges, reversed, starts, endpoints, weights, holders },
+        graph: Graph::default(),
         module: modules[0],
         labeller: Labeller::new(modules, strict),
         strict,
@@ -36,7 +34,9 @@ pub fn build<'m>(
     builder.invent(Role::Function, "module".into(), "graph".into(), Vec::new());
     match interface {
         Interface::Whole { fetched } => builder.add_whole(fetched),
-        Interface::Signature { signature, init_ops } => builder.add_reached(signature, init_ops)?,
+        Interface::Signatures { signatures, init_ops, .. } => {
+            builder.add_reached(signatures, init_ops)?
+        }
     }
     while let Some((id, vertex)) = builder.unvisited.pop() {
         builder.add_function(id, vertex);
@@ -77,7 +77,7 @@ impl<'m> Builder<'m> {
             if func.public {
                 let exported = func.attrs.get(key::EXPORTED_NAMES).and_then(Attr::as_strings);
                 let key = exported.map_or(func.name().clone(), |names| names.join(", ").into());
-                self.expose(vertex, EndpointKind::Function, key, None);
+                self.expose(vertex, EndpointKind::Function, key);
             }
         }
         for name in module.globals.keys().chain(module.assets.keys()) {
@@ -98,42 +98,48 @@ impl<'m> Builder<'m> {
         for node in nodes {
             let name = &func[node].name;
             if op::is_placeholder(func.op(node)) {
-                self.expose(vertices[node], EndpointKind::Input, name.clone(), None);
+                self.expose(vertices[node], EndpointKind::Input, name.clone());
             } else if func.is_unused(node) || fetched.contains(name.as_str()) {
-                self.expose(vertices[node], EndpointKind::Output, name.clone(), None);
+                self.expose(vertices[node], EndpointKind::Output, name.clone());
             }
         }
     }
 
-    fn add_reached(&mut self, signature: &loaded::Signature, init_ops: &[String]) -> Result<()> {
+    fn add_reached(&mut self, signatures: &[loaded::Signature], init_ops: &[String]) -> Result<()> {
         let id = self.module.graph.expect("a model with signatures has a graph");
         let func = &self.module[id];
         let by_name = NodesByName::of(func);
         let find = |tensor: &str| {
             by_name.outlet(func, tensor).ok_or_else(|| {
-                let (key, tensor) = (quoted(&signature.key), quoted(tensor));
-                err!(Invalid, "signature {key} needs {tensor}, which the graph lacks")
+                err!(
+                    Invalid,
+                    "a signature or init op needs {}, which the graph lacks",
+                    quoted(tensor)
+                )
             })
         };
-        let ends = signature.inputs.iter().chain(&signature.outputs).map(|end| &end.tensor);
-        let roots = ends.chain(init_ops).map(|tensor| Ok(find(tensor)?.0));
+        let ends = signatures.iter().flat_map(|each| each.inputs.iter().chain(&each.outputs));
+        let roots = ends.map(|end| &end.tensor).chain(init_ops).map(|tensor| Ok(find(tensor)?.0));
         let reached = order::ancestors(func, roots.collect::<Result<Vec<_>>>()?);
         let nodes: Vec<_> = func.nodes().filter(|&node| reached[node]).collect();
         let vertices = self.add_nodes(id, &nodes, ROOT);
 
-        let inputs = signature.inputs.iter().map(|end| (EndpointKind::Input, end));
-        let outputs = signature.outputs.iter().map(|end| (EndpointKind::Output, end));
         let mut exposed = order::NodeSet::default();
-        for (kind, end) in inputs.chain(outputs) {
-            let ((node, port), key) = (find(&end.tensor)?, Name::from(&end.key));
-            let is_input = kind == EndpointKind::Input;
-            let mut vertex = vertices[node];
-            if !(is_input && op::is_placeholder(func.op(node)) && exposed.insert(node)) {
-                let op = if is_input { "input".into() } else { "output".into() };
-                vertex = self.invent(Role::Endpoint, key.clone(), op, Vec::new());
-                self.connect(vertices[node], port, vertex, Slot::Operand(0));
+        for (signature, each) in signatures.iter().enumerate() {
+            let inputs = each.inputs.iter().map(|end| (EndpointKind::Input, end));
+            let outputs = each.outputs.iter().map(|end| (EndpointKind::Output, end));
+            for (kind, end) in inputs.chain(outputs) {
+                let ((node, port), key) = (find(&end.tensor)?, Name::from(&end.key));
+                let is_input = kind == EndpointKind::Input;
+                let mut vertex = vertices[node];
+                if !(is_input && op::is_placeholder(func.op(node)) && exposed.insert(node)) {
+                    let op = if is_input { "input".into() } else { "output".into() };
+                    vertex = self.invent(Role::Endpoint, key.clone(), op, Vec::new());
+                    self.connect(vertices[node], port, vertex, Slot::Operand(0));
+                }
+                let ty = Some(end.ty.clone());
+                self.graph.endpoints.push(Endpoint { vertex, kind, signature, key, ty });
             }
-            self.expose(vertex, kind, key, Some(&end.ty));
         }
         for name in init_ops {
             self.connect(vertices[find(name)?.0], 0, ROOT, Slot::Control);
@@ -223,9 +229,7 @@ impl<'m> Builder<'m> {
             let variable = SharedName::Variable(VariableId::opened_by(func, at));
             self.sharers.entry(variable).or_default().push(vertex);
         }
-        if func.operands(at).is_empty() || op::is_placeholder(&node.op) {
-            self.graph.holders.push((vertex, id, at));
-        }
+        self.graph.places.push((vertex, id, at));
         self.adopt(vertex, &description, &node.attrs, Some(node));
         vertex
     }
@@ -355,8 +359,8 @@ impl<'m> Builder<'m> {
         self.graph.edges.push(Edge { to, slot, from, port });
     }
 
-    fn expose(&mut self, vertex: VertexId, kind: EndpointKind, key: Name, ty: Option<&Type>) {
-        self.graph.endpoints.push(Endpoint { vertex, kind, key, ty: ty.cloned() });
+    fn expose(&mut self, vertex: VertexId, kind: EndpointKind, key: Name) {
+        self.graph.endpoints.push(Endpoint { vertex, kind, signature: 0, key, ty: None });
     }
 
     /// Adds a vertex that is no node of the module.

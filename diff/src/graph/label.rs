@@ -50,6 +50,7 @@ fn meaning(op: &str, key: &str) -> Meaning {
         }
         "container"
         | "debug_name"
+        | "memory_region_name"
         | "_class"
         | "_user_specified_name"
         | "_original_func_name"

@@ -6,18 +6,17 @@
 
 mod build;
 mod label;
-mod saved;
 mod value;
 
-use graphfrost_base::HashMap;
+use graphfrost_base::{Error, HashMap, HashSet};
 use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type, variable};
 
 pub use build::build;
 pub use label::Label;
-pub use saved::{attach_saved, may_open_resource};
 pub use value::Value;
 
 use crate::origin::Origin;
+use crate::{NamedTensor, Values};
 
 pub type VertexId = u32;
 
@@ -27,6 +26,7 @@ pub const ROOT: VertexId = 0;
 /// Freezing and inlining leave a few reads of a weight in a row. A bound keeps the cost linear.
 const MOST_READS: usize = 4;
 
+#[derive(Default)]
 pub struct Graph<'m> {
     pub vertices: Vec<Vertex<'m>>,
     pub labels: Vec<Label>,
@@ -38,8 +38,10 @@ pub struct Graph<'m> {
     starts: Vec<(u32, u32)>,
     pub endpoints: Vec<Endpoint>,
     pub weights: HashMap<VertexId, Vec<Weight>>,
-    /// The nodes that may hold what a checkpoint saves.
-    holders: Vec<(VertexId, FuncId, NodeId)>,
+    /// The vertices whose saved values could not be read.
+    pub unread: HashSet<VertexId>,
+    /// Where in the module each node's vertex comes from.
+    places: Vec<(VertexId, FuncId, NodeId)>,
 }
 
 pub struct Vertex<'m> {
@@ -86,9 +88,18 @@ pub enum Slot {
 pub struct Endpoint {
     pub vertex: VertexId,
     pub kind: EndpointKind,
+    /// The position of its signature; 0 if there are none.
+    pub signature: usize,
     pub key: Name,
     /// What the signature claims, if there is one.
     pub ty: Option<Type>,
+}
+
+impl Endpoint {
+    /// What pairs it with the other side's.
+    pub fn identity(&self) -> (usize, EndpointKind, &str) {
+        (self.signature, self.kind, &self.key)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -149,15 +160,58 @@ impl<'m> Graph<'m> {
         self.weights.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether a vertex is a constant or a variable, or only passes one on.
-    pub fn is_parameter(&self, mut id: VertexId) -> bool {
+    /// Gives each node the tensors that lie beside the graph. Returns why some could not be read.
+    pub fn attach(&mut self, values: &dyn Values) -> Vec<Error> {
+        let weight = |NamedTensor { key, label, tensor }| Weight {
+            tensor,
+            key: key.into(),
+            saved_as: Some(label.into()),
+        };
+        let mut errors = Vec::new();
+        for &(vertex, func, node) in &self.places {
+            match values.of(func, node) {
+                Ok(found) if found.is_empty() => {}
+                Ok(found) => {
+                    self.weights.entry(vertex).or_default().extend(found.into_iter().map(weight))
+                }
+                Err(error) => {
+                    self.unread.insert(vertex);
+                    errors.push(error);
+                }
+            }
+        }
+        errors
+    }
+
+    /// The constant or variable that a vertex is, or only passes on.
+    pub fn parameter(&self, mut id: VertexId) -> Option<VertexId> {
         for _ in 0..MOST_READS {
             match (self.label(id).op.as_str(), self.inputs(id)) {
                 ("Identity" | "ReadVariableOp", [source, ..]) => id = source.from,
-                (op, _) => return op == "Const" || variable::is_variable_op(op),
+                (op, _) if op == "Const" || variable::is_variable_op(op) => return Some(id),
+                _ => break,
             }
         }
-        false
+        None
+    }
+
+    pub fn is_parameter(&self, id: VertexId) -> bool {
+        self.parameter(id).is_some()
+    }
+
+    /// For each vertex, the position of the first signature that reaches it; 0 if none does.
+    pub fn owners(&self) -> Vec<usize> {
+        let mut owners = vec![None; self.vertices.len()];
+        for end in &self.endpoints {
+            let mut pending = vec![end.vertex];
+            while let Some(id) = pending.pop() {
+                if owners[id as usize].is_none() {
+                    owners[id as usize] = Some(end.signature);
+                    pending.extend(self.inputs(id).iter().map(|edge| edge.from));
+                }
+            }
+        }
+        owners.into_iter().map(Option::unwrap_or_default).collect()
     }
 
     /// Where a vertex comes in a report: a parameter goes with its first user, wherever the file has it.

@@ -62,14 +62,15 @@ impl Hashes {
 }
 
 impl ValuedHashes {
-    pub fn of(graph: &Graph, plain: &Hashes) -> Result<Self> {
+    pub fn of(graph: &Graph, plain: &Hashes) -> Self {
         let mut labels = plain.labels.clone();
         for (id, label) in graph.ids().zip(&mut labels) {
             for weight in graph.weights(id) {
-                *label = hash_of((*label, sample(&weight.tensor)?));
+                // A weight that cannot be read is reported when it is compared.
+                *label = hash_of((*label, sample(&weight.tensor).ok()));
             }
         }
-        Ok(Self { cones: plain.cones_of(graph, &labels), labels })
+        Self { cones: plain.cones_of(graph, &labels), labels }
     }
 }
 

@@ -16,9 +16,9 @@ mod grow;
 mod hash;
 mod reseed;
 
-use graphfrost_base::{HashMap, Result};
+use graphfrost_base::HashMap;
 
-use crate::graph::{Edge, EndpointKind, Graph, ROOT, Role, Slot, VertexId};
+use crate::graph::{Edge, Graph, ROOT, Role, Slot, VertexId};
 use crate::{hash_of, on_both};
 use grow::Likeness;
 use hash::{Hashes, ValuedHashes};
@@ -58,17 +58,16 @@ impl Matching {
     }
 }
 
-pub fn find(graphs: [&Graph; 2], strict: bool) -> Result<Matching> {
+pub fn find(graphs: [&Graph; 2], strict: bool) -> Matching {
     let hashes = on_both(graphs, Hashes::of);
     let mut by_shape = Matcher::new(graphs, &hashes);
     by_shape.grow(&[Likeness::Cone]);
     let is_complete = by_shape.pairs.len() == graphs[0].ids().len().max(graphs[1].ids().len());
     if is_complete && by_shape.cost(None, strict) == (0, 0) {
-        return Ok(by_shape.matching);
+        return by_shape.matching;
     }
 
-    let [a, b] = on_both([0, 1], |side| ValuedHashes::of(graphs[side], &hashes[side]));
-    let valued = [a?, b?];
+    let valued = on_both([0, 1], |side| ValuedHashes::of(graphs[side], &hashes[side]));
     let by_name = Matcher::new(graphs, &hashes);
     let [by_shape, by_name] =
         on_both([(by_shape, false), (by_name, true)], |(mut matcher, trusts_names)| {
@@ -80,7 +79,7 @@ pub fn find(graphs: [&Graph; 2], strict: bool) -> Result<Matching> {
             matcher.finish(&valued);
             (matcher.cost(Some(&valued), strict), matcher.matching)
         });
-    Ok(if by_name.0 <= by_shape.0 { by_name.1 } else { by_shape.1 })
+    if by_name.0 <= by_shape.0 { by_name.1 } else { by_shape.1 }
 }
 
 struct Matcher<'a> {
@@ -112,10 +111,10 @@ impl<'a> Matcher<'a> {
             budget: (size * Self::VISITS_PER_ELEMENT).max(Self::VISITS_AT_LEAST),
         };
         matcher.pair([ROOT, ROOT]);
-        let theirs: HashMap<(EndpointKind, &str), _> =
-            graphs[1].endpoints.iter().map(|end| ((end.kind, &*end.key), end.vertex)).collect();
+        let theirs: HashMap<_, _> =
+            graphs[1].endpoints.iter().map(|end| (end.identity(), end.vertex)).collect();
         for end in &graphs[0].endpoints {
-            if let Some(&partner) = theirs.get(&(end.kind, &*end.key)) {
+            if let Some(&partner) = theirs.get(&end.identity()) {
                 matcher.pair([end.vertex, partner]);
             }
         }

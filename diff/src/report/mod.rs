@@ -23,12 +23,12 @@ pub struct Report {
     pub(crate) regions: Vec<Region>,
 }
 
-/// The size of the largest signature compared.
+/// The size of the largest part compared.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub(crate) struct Compared {
     pub nodes: usize,
     pub weights: usize,
-    /// False if a checkpoint was missing, or held something in a way that is not understood.
+    /// False if a checkpoint was missing, or something could not be read.
     pub variables: bool,
 }
 
@@ -50,6 +50,9 @@ pub struct Entry {
     pub op: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
+    /// The tags of its MetaGraph, if several were compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tags: Option<String>,
     /// A weight's dtype and shape.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub ty: Option<String>,
@@ -161,8 +164,8 @@ impl Entry {
     pub(crate) fn one_sided(side: usize, name: &str, op: &str) -> Self {
         let [a, b] = [0, 1].map(|each| (each == side).then(|| name.to_owned()));
         let kind = if side == 0 { Kind::Removed } else { Kind::Added };
-        let (function, ty, elements, details) = Default::default();
-        Self { kind, a, b, op: op.to_owned(), function, ty, elements, details }
+        let (function, tags, ty, elements, details) = Default::default();
+        Self { kind, a, b, op: op.to_owned(), function, tags, ty, elements, details }
     }
 
     /// Its name on the second side, if it is there.

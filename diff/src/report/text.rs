@@ -130,6 +130,9 @@ impl Printer {
         if let Some(function) = entry.function.as_ref().filter(|_| layer.is_none()) {
             write!(line, " in function {}", quoted(function))?;
         }
+        if let Some(tags) = &entry.tags {
+            write!(line, " in graph {}", quoted(tags))?;
+        }
         if let Some(old) = entry.a.as_ref().filter(|&old| old != name) {
             write!(line, ", was {}", escaped(old))?;
         }

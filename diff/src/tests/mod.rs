@@ -12,7 +12,7 @@ use crate::{Comparison, Kind, Options, Program, Report};
 fn compare_with(a: &Module, b: &Module, options: Options) -> Report {
     let mut comparison = Comparison::new(["a".into(), "b".into()], options);
     comparison.programs([Program::whole(a), Program::whole(b)]).unwrap();
-    comparison.finish()
+    comparison.finish().unwrap()
 }
 
 fn compare(a: &Module, b: &Module) -> Report {

@@ -6,7 +6,7 @@ use crate::weights::compare_all;
 use crate::{Elements, Tolerance};
 
 fn within(absolute: f64, relative: f64, a: &Tensor, b: &Tensor) -> Elements {
-    compare_all(&[[a, b]], Tolerance { absolute, relative }).unwrap()[0]
+    compare_all(&[[a, b]], Tolerance { absolute, relative }).unwrap().remove(0).unwrap()
 }
 
 fn exactly<T: Element>(a: &[T], b: &[T]) -> Elements {

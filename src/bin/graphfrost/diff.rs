@@ -1,18 +1,23 @@
 //! `graphfrost diff`.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use graphfrost::{DiffOptions, Result};
 use graphfrost_base::{err, escaped};
+use graphfrost_proto::text;
+use similar::TextDiff;
 
 use crate::flags::named;
 use crate::terminal::{self, BOLD};
 
 /// Tell whether two models are the same, only retrained, or changed, and where
 ///
-/// Inner names and the order of nodes do not count. SavedModels are compared on what their
-/// signatures reach, and bare graphs whole. A SavedModel is the same as its own frozen graph.
+/// Inner names and the order of nodes do not count. SavedModels are compared on all that a
+/// loader can run, and bare graphs whole. A SavedModel is the same as its own frozen graph.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -22,10 +27,10 @@ pub struct Args {
     /// The new model or checkpoint
     #[arg(required_unless_present = "git")]
     b: Option<PathBuf>,
-    /// The tags of a SavedModel's graph [default: the only graph, else serve]
+    /// Compare only the graph with these tags [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
-    /// Compare only this signature [default: all]
+    /// Compare only this signature [default: all, the saved functions and the init op]
     #[arg(long, value_name = "KEY")]
     signature: Option<String>,
     /// Take two floats of a weight for equal if |a - b| <= ATOL + RTOL * |a|
@@ -90,7 +95,8 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     Ok(diff.is_same())
 }
 
-/// Git stops at any status but 0, so a file that cannot be read is only reported.
+/// Git stops at any status but 0, so a file that cannot be read is only reported. Label maps and
+/// many tools' settings are `.pbtxt` files too, and get the diff that git would have shown.
 fn drive_git(args: &Args) -> Result<ExitCode> {
     let (path, files) = match &args.git[..] {
         [path] => (path, None),
@@ -100,16 +106,56 @@ fn drive_git(args: &Args) -> Result<ExitCode> {
         _ => return Err(err!(Usage, "--git takes the 1, 7 or 9 arguments that git passes").into()),
     };
     terminal::print(format!("{BOLD}{}{BOLD:#}\n", escaped(&path.to_string_lossy())))?;
+    let Some([old, new]) = files else {
+        terminal::print("Unmerged\n")?;
+        return Ok(ExitCode::SUCCESS);
+    };
     let is_absent = |file: &Path| file == Path::new("/dev/null");
-    match files {
-        None => terminal::print("Unmerged\n")?,
-        Some([old, _]) if is_absent(old) => terminal::print("Added\n")?,
-        Some([_, new]) if is_absent(new) => terminal::print("Removed\n")?,
-        Some([old, new]) => {
-            if let Err(error) = compare(old, new, args) {
-                terminal::error(&error);
-            }
-        }
+    let texts = text_of(old).zip(text_of(new));
+    let is_other = |text: &str, file| !is_absent(file) && !is_graph(text);
+    let mut shows_text = texts.as_ref().is_some_and(|(a, b)| is_other(a, old) || is_other(b, new));
+    if is_absent(old) {
+        terminal::print("Added\n")?;
+    } else if is_absent(new) {
+        terminal::print("Removed\n")?;
+    } else if !shows_text && let Err(error) = compare(old, new, args) {
+        terminal::error(&error);
+        shows_text = true;
+    }
+    if let Some((a, b)) = texts.filter(|_| shows_text) {
+        terminal::print(text_diff(&a, &b))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The contents of a file, unless it is binary.
+fn text_of(path: &Path) -> Option<String> {
+    const HEAD_BYTES: u64 = 4 << 10;
+    let mut file = File::open(path).ok()?;
+    let mut bytes = Vec::new();
+    file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).ok()?;
+    if !bytes.is_empty() && !text::looks_like_text(&bytes) {
+        return None;
+    }
+    file.read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&text::decode_source(bytes).ok()?).into_owned())
+}
+
+/// Other text can have a field that a GraphDef has too, such as `version` or `node`, but no ops.
+fn is_graph(source: &str) -> bool {
+    let has_op =
+        || source.match_indices("op").any(|(at, _)| source[at + 2..].trim_start().starts_with(':'));
+    text::guess_root(source.as_bytes()).is_some() && has_op() || source.contains("func.func")
+}
+
+fn text_diff(old: &str, new: &str) -> String {
+    // Past this, the diff is still right, but may be longer than it need be.
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let mut shown = String::new();
+    for line in diff.unified_diff().to_string().lines() {
+        let parts = line.split('\t').map(|part| escaped(part).to_string());
+        shown += &(Vec::from_iter(parts).join("\t") + "\n");
+    }
+    shown
 }

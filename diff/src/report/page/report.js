@@ -123,7 +123,8 @@ function describe(entry) {
     html("small", {}, `${visible(what)} `),
     isPaired ? [html("del", {}, a ?? "none"), " → ", html("ins", {}, b ?? "none")] : a ?? b,
   ));
-  const place = entry.function && ` in ${visible(entry.function)}`;
+  const places = [entry.function, entry.tags].filter(Boolean);
+  const place = places.map((name) => ` in ${visible(name)}`).join("");
   const old = isPaired && entry.a !== entry.b && `, was ${visible(entry.a)}`;
   return [nameOf(entry), " ", html("small", {}, entry.type ?? visible(entry.op), place, old), ...details];
 }
