@@ -82,7 +82,7 @@ pub use inspect::{
     TensorSummary, TensorType, TensorValues, VariableSummary, inspect, inspect_tensor,
 };
 pub use opt::{OptOptions, OptReport, opt};
-pub use verify::{Verification, verify};
+pub use verify::{Verification, VerifyOptions, verify, verify_with};
 
 #[doc(hidden)]
 pub use freeze::Script;

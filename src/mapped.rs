@@ -2,16 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{InputFile, Result, byte_size, err, foreign, quoted};
+use graphfrost_base::{Result, byte_size, err, foreign, quoted};
 use graphfrost_ir::{Function, NodeId, Tensor};
 use graphfrost_passes::graph::externalize;
 
+use crate::files::{self, Opened};
+
 pub const OP: &str = "ImmutableConst";
 
-/// The tensor that `node` maps, in a graph that was read from the file `graph`. Nothing is read yet.
+/// The tensor that a node of `model` maps. Nothing is read yet.
 ///
 /// If the file's name records a checksum and `is_checked`, reading the tensor tests it.
-pub fn tensor(graph: &Path, func: &Function, node: NodeId, is_checked: bool) -> Result<Tensor> {
+pub fn tensor(model: &Opened, func: &Function, node: NodeId, is_checked: bool) -> Result<Tensor> {
+    let graph = model.input.path();
     let (attrs, reader) = (&func[node].attrs, func.describe(node));
     let (Some(path), Some(dtype), Some(shape)) =
         (attrs.str("memory_region_name"), attrs.dtype("dtype"), attrs.shape("shape"))
@@ -28,7 +31,7 @@ pub fn tensor(graph: &Path, func: &Function, node: NodeId, is_checked: bool) -> 
             .note(format!("{reader} maps them"))
             .help("copy them along with the graph, or run this from the folder that the path starts from"));
     };
-    let file = InputFile::open(&found)?;
+    let file = model.access.reads.open(&found)?;
     let needed = Tensor::count_elements(dims)? * width as u64;
     let checksum = recorded_checksum(&found).filter(|_| is_checked);
     // TensorFlow maps the start of a longer file, but one that `freeze` wrote has no such tail.
@@ -46,9 +49,11 @@ pub fn tensor(graph: &Path, func: &Function, node: NodeId, is_checked: bool) -> 
 /// TensorFlow takes a relative path from the working folder of whoever runs the graph. That is most
 /// likely the graph's own folder or one above it, and so a copy of a tree gets its own files.
 fn locate(graph: &Path, path: &Path) -> Option<PathBuf> {
-    let graph = std::path::absolute(graph).ok()?;
-    let candidates = graph.ancestors().skip(1).map(|folder| folder.join(path));
-    candidates.chain([path.to_owned()]).find(|candidate| candidate.is_file())
+    let mut places = Vec::from_iter(files::places_of(path, graph));
+    places.rotate_left(1);
+    // The graph's file may be a link into a store, where nothing lies beside it.
+    let beside = graph.with_file_name("").join(path);
+    [beside].into_iter().chain(places).find(|place| place.is_file())
 }
 
 fn recorded_checksum(path: &Path) -> Option<u32> {

@@ -108,6 +108,8 @@ pub struct StoredGraph {
     /// Whether there was a library with no function in it.
     pub has_bare_library: bool,
     pub gradients: Vec<Gradient>,
+    /// The key and the owner of the first attribute that held a ref type, which import replaced.
+    pub ref_typed_attr: Option<(Name, Name)>,
     pub library_unknown: Fields,
     pub obsolete_version: Fields,
     /// The `VersionDef`, which may hold more than [`Module::versions`].

@@ -1,4 +1,4 @@
-"""Writes the built-in op table, `ops.pb` and `VERSION`, from the installed TensorFlow.
+"""Writes the built-in op table, `ops.pb`, and its two versions, from the installed TensorFlow.
 
 The table is an `OpList` of every registered op, hidden ones too, sorted by name and without
 documentation. Run `python proto/ops/make.py` to follow a new TensorFlow release.
@@ -29,6 +29,7 @@ def main() -> None:
     table = op_table()
     (folder / "ops.pb").write_bytes(table.SerializeToString(deterministic=True))
     (folder / "VERSION").write_text(f"{tf.__version__}\n")
+    (folder / "GRAPH_VERSION").write_text(f"{tf.version.GRAPH_DEF_VERSION}\n")
     print(f"{len(table.op)} ops of TensorFlow {tf.__version__}")
 
 

@@ -14,6 +14,13 @@ use crate::wire::Reader;
 /// The release that the table was taken from.
 pub const TENSORFLOW_VERSION: &str = include_str!("../ops/VERSION").trim_ascii();
 
+/// That release's version of the graph format, which a graph's `min_consumer` is held against.
+pub const GRAPH_VERSION: i32 =
+    match i32::from_str_radix(include_str!("../ops/GRAPH_VERSION").trim_ascii(), 10) {
+        Ok(version) => version,
+        Err(_) => panic!("ops/GRAPH_VERSION holds a number"),
+    };
+
 /// An `OpList`, sorted by name.
 static TABLE: &[u8] = include_bytes!("../ops/ops.pb");
 

@@ -52,6 +52,8 @@ impl Frozen {
             outputs: signatures.iter().flat_map(|each| &each.outputs).cloned().collect(),
             ..signatures.first().ok_or_else(|| err!(Usage, "it has no signature"))?.clone()
         };
+        // The graph is only compared, so it need not be able to run alone.
+        let settings = &Settings { may_need_its_process: true, ..settings.clone() };
         let freeze::Frozen { mut module, inputs, assets, .. } =
             freeze::run(loaded, Some(&joint), settings, &mut Context::default())?;
         let lowered = lower_entry::run(&mut module)?;

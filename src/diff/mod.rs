@@ -19,8 +19,10 @@ use graphfrost_passes::Context;
 use graphfrost_passes::freeze::saved_model_view;
 
 pub use report::{Diff, Difference};
+pub(crate) use unfrozen::Unfrozen;
 
 use crate::files;
+use crate::guard::Guard;
 use frozen::Frozen;
 use meta_graph::attempt;
 use side::{Graph, Model, Side};
@@ -33,6 +35,8 @@ pub struct DiffOptions {
     tags: Option<Vec<String>>,
     signature: Option<String>,
     comparing: Options,
+    force: bool,
+    trust_links: bool,
 }
 
 impl DiffOptions {
@@ -64,6 +68,18 @@ impl DiffOptions {
     /// Whether inner names and devices count.
     pub fn strict(mut self, strict: bool) -> Self {
         self.comparing.strict = strict;
+        self
+    }
+
+    /// Whether [`Diff::write_html`] may replace a file that was compared, or a part of a model.
+    pub fn force(mut self, force: bool) -> Self {
+        self.force = force;
+        self
+    }
+
+    /// Whether an asset may be a link to any file, and not only to one that lies with the model.
+    pub fn trust_links(mut self, trust: bool) -> Self {
+        self.trust_links = trust;
         self
     }
 }
@@ -114,8 +130,10 @@ pub fn diff(
     files::without_effect(&idle, "unless a SavedModel is compared")
         .for_each(|it| comparison.warn(it));
     models.clone().try_for_each(|model| model.opened.input.check_unchanged())?;
+    let guard = (models.clone())
+        .fold(Guard::new(options.force), |guard, model| guard.reading(&model.opened.access.reads));
     let notes = models.flat_map(|model| model.notes.clone()).collect();
-    Ok(Diff { report: comparison.finish()?, notes })
+    Ok(Diff { report: comparison.finish()?, notes, guard })
 }
 
 fn compare_models(models: [&Model; 2], options: &DiffOptions, out: &mut Comparison) -> Result<()> {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use graphfrost_base::Error;
 use graphfrost_diff::{Entry, Report, Verdict};
-use graphfrost_export::Outputs;
 use serde::{Serialize, Serializer};
 
 use crate::Result;
+use crate::guard::{Destination, Guard};
 
 /// What [`diff`](crate::diff()) found. It serialises as the command's JSON report.
 ///
@@ -17,6 +17,7 @@ use crate::Result;
 pub struct Diff {
     pub(super) report: Report,
     pub(super) notes: Vec<String>,
+    pub(super) guard: Guard,
 }
 
 /// One entry of a [`Diff`].
@@ -61,13 +62,16 @@ impl Diff {
     }
 
     /// Writes the report as one self-contained page. If this fails, an existing file stays as it was.
+    ///
+    /// It replaces no file that was compared and no part of a model, unless
+    /// [`DiffOptions::force`](crate::DiffOptions::force) was set. `-` is standard output.
     pub fn write_html(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, mut outputs) = (path.as_ref(), Outputs::new());
-        outputs.stream(path, |out| {
-            let page = self.report.html();
-            out.write_all(page.as_bytes()).map_err(|cause| Error::io("write", path, &cause))
-        })?;
-        Ok(outputs.commit()?)
+        let (path, page) = (path.as_ref(), self.report.html());
+        Ok(self.guard.write(Destination::file(path), |outputs| {
+            outputs.stream(path, |out| {
+                out.write_all(page.as_bytes()).map_err(|cause| Error::io("write", path, &cause))
+            })
+        })?)
     }
 }
 

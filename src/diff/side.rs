@@ -37,7 +37,7 @@ pub struct Graph<'a> {
 impl Side {
     pub fn open(path: &Path, options: &DiffOptions) -> Result<Self> {
         let mut opened = match Subject::open(path)? {
-            Subject::Model(opened) => opened,
+            Subject::Model(opened) => opened.trusting_links(options.trust_links),
             Subject::Checkpoint(checkpoint) => {
                 return tensors(&checkpoint, options.comparing.strict).map(Self::Checkpoint);
             }
@@ -65,7 +65,8 @@ fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>> {
 impl<'a> Graph<'a> {
     /// The graph with every function, since a gradient is named by no node.
     pub fn load(self, signatures: Signatures) -> Result<Loaded> {
-        let request = Request { signatures, every_function: true, ..Request::default() };
+        let access = self.model.opened.access.clone();
+        let request = Request { signatures, every_function: true, access, ..Request::default() };
         let mut loaded = match &self.model.opened.model {
             files::Model::Protobuf(file) => import::load_graph(file, self.index, &request)?,
             files::Model::Mlir(_) => self.model.opened.load(&request)?,
@@ -211,7 +212,9 @@ impl Model {
                 Kind::SavedModel => {
                     !["variables", "assets"].iter().any(|part| path.with_file_name(part).is_dir())
                 }
-                _ => matches!(Checkpoint::beside(path), Ok(None)),
+                // Of several checkpoints that merely share its folder, none is its own.
+                _ => Checkpoint::beside(path)
+                    .map_or_else(|error| error.kind() == ErrorKind::Usage, |own| own.is_none()),
             }
     }
 

@@ -63,7 +63,8 @@ impl Unfrozen {
             graph.nodes().filter(acts).map(|node| graph[node].name.to_string()).collect();
     }
 
-    fn inlined(mut self) -> Option<Self> {
+    /// Only what the signatures and init ops need, with its calls inlined; `None` if that cannot be done.
+    pub fn inlined(mut self) -> Option<Self> {
         let module = &mut self.module;
         let ends = self
             .signatures

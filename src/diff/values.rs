@@ -22,7 +22,7 @@ impl Values for Mapped<'_> {
             return Ok(Vec::new());
         }
         // A file that no longer fits its name is still what TensorFlow would compute with.
-        let tensor = mapped::tensor(self.model.opened.input.path(), func, node, false)?;
+        let tensor = mapped::tensor(&self.model.opened, func, node, false)?;
         Ok(vec![named("value", func[node].name.to_string(), tensor)])
     }
 }

@@ -1,5 +1,7 @@
 //! `inspect`: what a model or a checkpoint holds.
 
+mod external;
+mod held;
 mod likely;
 mod obstacles;
 mod ops;
@@ -26,6 +28,7 @@ pub use tensor::TensorValues;
 pub struct InspectOptions {
     tags: Option<Vec<String>>,
     checkpoint: Option<PathBuf>,
+    trust_links: bool,
 }
 
 impl InspectOptions {
@@ -43,6 +46,12 @@ impl InspectOptions {
     /// Takes the variables from this checkpoint: its prefix, any of its files, or its folder.
     pub fn checkpoint(mut self, path: impl Into<PathBuf>) -> Self {
         self.checkpoint = Some(path.into());
+        self
+    }
+
+    /// Whether an asset may be a link to any file, and not only to one that lies with the model.
+    pub fn trust_links(mut self, trust: bool) -> Self {
+        self.trust_links = trust;
         self
     }
 
@@ -88,7 +97,9 @@ pub fn inspect(path: impl AsRef<Path>, options: &InspectOptions) -> crate::Resul
             report.path = checkpoint.prefix().to_string_lossy().into_owned();
             report.checkpoint = Some(summary::checkpoint(&checkpoint, &mut report.warnings));
         }
-        Subject::Model(model) => describe_model(&model, options, &mut report)?,
+        Subject::Model(model) => {
+            describe_model(&model.trusting_links(options.trust_links), options, &mut report)?
+        }
     }
     Ok(report)
 }

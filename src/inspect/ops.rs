@@ -2,40 +2,77 @@
 
 use std::collections::BTreeMap;
 
-use graphfrost_base::HashMap;
+use graphfrost_base::{HashMap, HashSet};
 use graphfrost_ir::calls::Call;
+use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, op, order};
 use graphfrost_proto::ops;
 
-use super::{ExternalEffect, ExternalOp, FunctionSummary, GraphSummary};
+use super::external::effects_of;
+use super::held::{self, HeldNode};
+use super::{ExternalOp, FunctionSummary, GraphSummary};
 
 #[derive(Default)]
-struct Tally<'m> {
+struct Tally {
     all: usize,
     needed: usize,
-    example: &'m str,
+    example: String,
+}
+
+impl Tally {
+    fn add(&mut self, is_needed: bool, name: impl FnOnce() -> String) {
+        if self.all == 0 || is_needed && self.needed == 0 {
+            self.example = name();
+        }
+        self.all += 1;
+        self.needed += usize::from(is_needed);
+    }
 }
 
 /// Fills in what `summary` says of ops and functions. `roots` are the graph's nodes that are needed.
-pub fn count(module: &Module, graph: FuncId, roots: Vec<NodeId>, summary: &mut GraphSummary) {
+pub fn count(model: &Loaded, graph: FuncId, roots: Vec<NodeId>, summary: &mut GraphSummary) {
+    let module = &model.module;
     let needed_in_graph = order::ancestors(&module[graph], roots);
     let called = called_by(module, graph, &needed_in_graph);
     let mut tallies = HashMap::<&str, Tally>::default();
+    // The nodes of graphs in strings: who holds them, whether that is needed, and the nodes.
+    let mut holders = Vec::<(String, bool, Vec<HeldNode>)>::new();
+    let mut searched = HashSet::default();
     for (id, func) in module.functions() {
         let mut nodes = 0;
         for node in func.nodes() {
             let is_needed = if id == graph { needed_in_graph[node] } else { called[id] };
-            let tally = tallies.entry(shown_op(func, node)).or_default();
-            if tally.all == 0 || is_needed && tally.needed == 0 {
-                tally.example = &func[node].name;
-            }
-            tally.all += 1;
-            tally.needed += usize::from(is_needed);
+            let (name, attrs) = (&func[node].name, func[node].attrs.as_slice());
+            tallies.entry(shown_op(func, node)).or_default().add(is_needed, || name.to_string());
             nodes += 1;
+            // Most nodes share their list of attributes with many others.
+            if searched.insert((attrs.as_ptr(), is_needed)) {
+                let found = attrs.iter().map(|(_, attr)| held::in_attr(attr));
+                holders.extend(
+                    found.filter(|it| !it.is_empty()).map(|it| (name.to_string(), is_needed, it)),
+                );
+            }
         }
         summary.nodes += nodes;
         if id != graph {
             summary.functions.push(FunctionSummary { name: func.name().to_string(), nodes });
+        }
+    }
+    // Saved values are read only if an op could run what is in them.
+    if let Some(runner) = tallies.get("DatasetFromGraph") {
+        let saved = held::in_saved_values(model).into_iter();
+        holders.extend(saved.map(|(name, nodes)| (name, runner.needed > 0, nodes)));
+    }
+
+    for (&op, tally) in &tallies {
+        summary.op_counts.insert(op.to_owned(), tally.all);
+        if tally.needed > 0 {
+            summary.needed_op_counts.insert(op.to_owned(), tally.needed);
+        }
+    }
+    for (holder, is_needed, nodes) in &holders {
+        for HeldNode { name, op } in nodes {
+            tallies.entry(op).or_default().add(*is_needed, || format!("{name}, held in {holder}"));
         }
     }
     for (op, tally) in tallies.into_iter().collect::<BTreeMap<_, _>>() {
@@ -53,19 +90,15 @@ fn shown_op(func: &Function, node: NodeId) -> &str {
 }
 
 fn record(op: &str, tally: &Tally, summary: &mut GraphSummary) {
-    summary.op_counts.insert(op.to_owned(), tally.all);
-    if tally.needed > 0 {
-        summary.needed_op_counts.insert(op.to_owned(), tally.needed);
-    }
     if op != DIRECT_CALL && ops::builtin(op).is_none() {
         summary.unknown_ops.push(op.to_owned());
     }
-    summary.external_ops.extend(effect_of(op).map(|effect| ExternalOp {
+    summary.external_ops.extend(effects_of(op).iter().map(|&effect| ExternalOp {
         op: op.to_owned(),
         effect,
         count: tally.all,
         needed: tally.needed > 0,
-        example: tally.example.to_owned(),
+        example: tally.example.clone(),
     }));
 }
 
@@ -81,53 +114,4 @@ fn called_by(module: &Module, graph: FuncId, nodes: &order::NodeSet) -> Table<Fu
         pending.extend(callees.map(|callee| callee.func).filter(|&callee| called.insert(callee)));
     }
     called
-}
-
-/// The built-in ops that reach outside the graph, without `Experimental` and version suffixes.
-const EFFECTS: [(ExternalEffect, &str); 4] = [
-    (
-        ExternalEffect::ReadsFiles,
-        "ReadFile MatchingFiles MatchingFilesDataset ImmutableConst InitializeTableFromTextFile \
-         Restore RestoreSlice DTensorRestore LoadAndRemapMatrix GenerateVocabRemapping RecordInput \
-         WholeFileReader TextLineReader FixedLengthRecordReader TFRecordReader LMDBReader \
-         TextLineDataset FixedLengthRecordDataset TFRecordDataset CSVDataset LMDBDataset SqlDataset \
-         LoadDataset SnapshotDatasetReader SnapshotChunkDataset ListSnapshotChunksDataset",
-    ),
-    (
-        ExternalEffect::WritesFiles,
-        "WriteFile Save SaveSlices MergeV2Checkpoints SaveDataset DatasetToTFRecord CacheDataset \
-         SnapshotDataset CreateSummaryFileWriter CreateSummaryDbWriter DumpTensor Print \
-         CalibrationStatisticsSaver",
-    ),
-    (
-        ExternalEffect::UsesNetwork,
-        "Rpc TryRpc RpcCall RpcClient RpcServer DataServiceDataset RegisterDataset DistributedSave \
-         DebugIdentity DebugNanCount DebugNumericSummary FileSystemSetConfiguration",
-    ),
-    (ExternalEffect::RunsCode, "PyFunc PyFuncStateless EagerPyFunc XlaCustomCall XlaCallModule"),
-];
-
-fn effect_of(op: &str) -> Option<ExternalEffect> {
-    // Only the second version can print to a file.
-    if op == "Print" {
-        return None;
-    }
-    let family = op.strip_prefix("Experimental").unwrap_or(op);
-    let family =
-        ["V2", "V3", "V4"].iter().find_map(|end| family.strip_suffix(end)).unwrap_or(family);
-    let lists = |ops: &str| ops.split(' ').any(|listed| listed == family);
-    EFFECTS.into_iter().find(|(_, ops)| lists(ops)).map(|(effect, _)| effect)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_version_of_an_op_has_its_effect() {
-        assert_eq!(effect_of("SaveV2"), Some(ExternalEffect::WritesFiles));
-        assert_eq!(effect_of("ExperimentalSqlDataset"), Some(ExternalEffect::ReadsFiles));
-        assert_eq!(effect_of("PrintV2"), Some(ExternalEffect::WritesFiles));
-        assert_eq!([effect_of("Print"), effect_of("AddV2"), effect_of("V2")], [None; 3]);
-    }
 }

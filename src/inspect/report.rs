@@ -118,7 +118,8 @@ pub struct TensorSummary {
     pub ty: TensorType,
 }
 
-/// The nodes of one op that touches files, uses the network or runs code.
+/// The nodes of one op that touches files, uses the network or runs code. An op with two effects has
+/// an entry for each. Nodes of graphs that are held in strings count too.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ExternalOp {

@@ -36,7 +36,7 @@ pub fn graph(mut model: Loaded, file: &Path, warnings: &mut Vec<String>) -> Grap
     let outputs = outputs.map(|output| names::split_tensor(&output.tensor).0);
     let roots: HashSet<_> = outputs.chain(model.init_ops.iter().map(String::as_str)).collect();
     let roots = graph.nodes().filter(|&node| roots.contains(graph[node].name.as_str())).collect();
-    ops::count(&model.module, id, roots, &mut summary);
+    ops::count(&model, id, roots, &mut summary);
     summary.obstacles = obstacles::find(&model, &summary.likely_outputs, file);
     summary
 }

@@ -11,7 +11,12 @@ use graphfrost_proto::text;
 use walkdir::WalkDir;
 
 pub enum Target {
-    Model { path: PathBuf, file: PathBuf },
+    /// `base` is the Serving base path that it was found under.
+    Model {
+        path: PathBuf,
+        file: PathBuf,
+        base: Option<PathBuf>,
+    },
     Checkpoint(PathBuf),
     Unreadable(PathBuf, Error),
 }
@@ -23,7 +28,7 @@ impl Target {
     }
 
     fn graph(file: PathBuf) -> Self {
-        Self::Model { path: file.clone(), file }
+        Self::Model { path: file.clone(), file, base: None }
     }
 }
 
@@ -42,9 +47,8 @@ pub fn targets(path: &Path) -> Result<Vec<Target>> {
     let folders = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     for entry in folders.filter_entry(|entry| entry.depth() == 0 || is_searched(entry.path())) {
         let found = match entry {
-            Ok(folder) => {
-                in_folder(folder.path(), &mut targets).map_err(|error| (folder.into_path(), error))
-            }
+            Ok(folder) => in_folder(folder.path(), folder.depth() > 0, &mut targets)
+                .map_err(|error| (folder.into_path(), error)),
             Err(cause) => unreadable(cause),
         };
         targets.extend(found.err().map(|(path, error)| Target::Unreadable(path, error)));
@@ -79,9 +83,12 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn in_folder(folder: &Path, targets: &mut Vec<Target>) -> Result<()> {
+fn in_folder(folder: &Path, is_found: bool, targets: &mut Vec<Target>) -> Result<()> {
     let own = saved_model_file(folder);
-    targets.extend(own.clone().map(|file| Target::Model { path: folder.to_owned(), file }));
+    let is_version =
+        folder.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok()).is_some();
+    let base = folder.parent().filter(|_| is_found && is_version).map(Path::to_owned);
+    targets.extend(own.clone().map(|file| Target::Model { path: folder.to_owned(), file, base }));
     let entries = WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name();
     let files = entries.into_iter().flatten().map(walkdir::DirEntry::into_path);
     let graphs = files.filter(|file| Some(file) != own.as_ref() && is_graph(file));
@@ -94,6 +101,10 @@ fn in_folder(folder: &Path, targets: &mut Vec<Target>) -> Result<()> {
 fn is_graph(file: &Path) -> bool {
     const OTHER_MESSAGES: [&str; 4] =
         ["fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb", "saved_model_debug_info.pb"];
+    // A saver whose prefix is a folder writes this.
+    if file.ends_with(".meta") {
+        return file.is_file();
+    }
     if !file.is_file() || is_hidden(file) || OTHER_MESSAGES.iter().any(|name| file.ends_with(name))
     {
         return false;

@@ -1,36 +1,62 @@
-//! Checks one graph: its structure, its calls, and the names that its MetaGraph uses.
+//! Checks one graph: its structure and its calls, and then what TensorFlow's importer checks.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use graphfrost_base::{Error, err, listing, quoted};
+use graphfrost_base::{Error, HashSet, err, listing, quoted};
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::names::NodesByName;
-use graphfrost_ir::{Function, Module, NodeId, Port, calls, names, verify};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, calls, op, verify};
+use graphfrost_proto::ops;
 
-use super::Verification;
+use super::{Verification, nodes, shapes};
 
-pub fn check(model: &Loaded, file: &Path, report: &mut Verification) {
-    check_module(&model.module, file, report);
-    let missing = model.module.graph.map(|graph| missing_names(model, &model.module[graph]));
-    report.add_faults(missing.into_iter().flatten().map(|fault| fault.in_file(file)));
+/// Checks a graph from a protobuf file. Returns whether it is sound.
+pub fn check(model: &Loaded, file: &Path, report: &mut Verification) -> bool {
+    let whole = &model.module;
+    survey(whole, report);
+    // `tf.saved_model.load` imports every function. Any other loader leaves one alone until it runs.
+    let mut used = whole.clone();
+    if !model.has_object_graph {
+        unused_functions(whole).into_iter().for_each(|id| _ = used.remove_function(id));
+    }
+    let mut faults = structure_faults(&used);
+    faults.extend(nodes::check_graph(whole));
+    faults.extend(used.functions().flat_map(|(_, func)| nodes::check_function(&used, func)));
+    let recursion = calls::callees_first(&used, used.function_ids()).err();
+    if faults.is_empty() && recursion.is_none() {
+        for (_, func) in used.functions() {
+            faults.extend(shapes::check(&used, func).unwrap_or_else(|error| vec![error]));
+        }
+    }
+    let is_sound = faults.is_empty() && recursion.is_none();
+    report.add_faults(faults.into_iter().map(|fault| fault.in_file(file)));
+    // Only `tf.saved_model.load` needs an order of the functions.
+    if let Some(error) = recursion {
+        report.add(error.in_file(file), model.has_object_graph);
+    }
+    is_sound
 }
 
-pub fn check_module(module: &Module, file: &Path, report: &mut Verification) {
-    let mut faults: Vec<_> = verify::faults(module).collect();
-    faults.extend(calls::callees_first(module, module.function_ids()).err());
+/// Checks a module of MLIR text, which need not be one that a GraphDef could hold.
+pub fn check_text(module: &Module, file: &Path, report: &mut Verification) {
+    survey(module, report);
+    let recursion = calls::callees_first(module, module.function_ids()).err();
+    report.add_faults(
+        structure_faults(module).into_iter().chain(recursion).map(|fault| fault.in_file(file)),
+    );
+}
+
+/// Counts the nodes, and warns of unknown ops.
+fn survey(module: &Module, report: &mut Verification) {
     let mut unknown = BTreeSet::new();
     for (_, func) in module.functions() {
-        for node in func.nodes() {
+        for op in func.nodes().map(|node| func.op(node)) {
             report.nodes += 1;
-            if calls::structure(func.op(node)).is_some() {
-                faults.extend(missing_callee(module, func, node));
-            } else if module.op_def(func.op(node)).is_none() {
-                unknown.insert(func.op(node));
+            if calls::structure(op).is_none() && module.op_def(op).is_none() {
+                unknown.insert(op);
             }
         }
     }
-    report.add_faults(faults.into_iter().map(|fault| fault.in_file(file)));
     if !unknown.is_empty() {
         report
             .warnings
@@ -38,36 +64,35 @@ pub fn check_module(module: &Module, file: &Path, report: &mut Verification) {
     }
 }
 
+fn structure_faults(module: &Module) -> Vec<Error> {
+    let mut faults: Vec<_> = verify::faults(module).collect();
+    for (_, func) in module.functions() {
+        faults.extend(func.nodes().filter_map(|node| missing_callee(module, func, node)));
+    }
+    faults
+}
+
 fn missing_callee(module: &Module, func: &Function, node: NodeId) -> Option<Error> {
-    let mut callees = func[node].attrs.iter().flat_map(|(_, attr)| attr.function_names());
-    let missing = callees.find(|name| module.find(name).is_none())?;
+    let op = func.op(node);
+    let is_known = matches!(op, op::CALL | op::FUNC_CALL) || ops::builtin(op).is_some();
+    let attrs = func[node].attrs.iter().filter(|(key, _)| is_known && !key.starts_with('_'));
+    // An op may stand in for a function, and one that is optional has no name.
+    let is_missing = |name: &String| {
+        !name.is_empty() && !module.has_symbol(name) && ops::builtin(name).is_none()
+    };
+    let missing = attrs.flat_map(|(_, attr)| attr.function_names()).find(is_missing)?;
     let (caller, missing) = (func.describe(node), quoted(&missing));
     Some(func.blame(node, err!(Invalid, "{caller} calls {missing}, which is not in the library")))
 }
 
-/// The tensors and nodes that signatures, assets and init ops name but the graph lacks.
-fn missing_names(model: &Loaded, graph: &Function) -> Vec<Error> {
-    let nodes = NodesByName::of(graph);
-    // Some signatures have a node with no result, such as a training op, as an output.
-    let exists = |tensor: &str| {
-        let (name, port) = names::split_tensor(tensor);
-        nodes.get(graph, name).is_some_and(|node| {
-            let is_unknown = model.module.op_def(graph.op(node)).is_none();
-            name == tensor || is_unknown || graph.find_result(node, &Port::Index(port)).is_some()
-        })
-    };
-    let by_signatures = model.signatures.iter().flat_map(|signature| {
-        let endpoints = signature.inputs.iter().chain(&signature.outputs);
-        endpoints
-            .map(|endpoint| (format!("signature {}", quoted(&signature.key)), &endpoint.tensor))
-    });
-    let by_assets =
-        model.assets.iter().map(|asset| (format!("asset {}", quoted(&asset.file)), &asset.tensor));
-    let by_loader = model.init_ops.iter().map(|name| ("the list of init ops".to_owned(), name));
-    let missing = by_signatures.chain(by_assets).chain(by_loader).filter(|(_, name)| !exists(name));
-    missing
-        .map(|(user, name)| {
-            err!(Invalid, "{user} names {}, which is not in the graph", quoted(name))
-        })
-        .collect()
+/// The functions that no node of the graph leads to.
+fn unused_functions(module: &Module) -> Vec<FuncId> {
+    let mut pending = Vec::from_iter(module.graph);
+    let mut used = HashSet::from_iter(module.graph);
+    while let Some(id) = pending.pop() {
+        let callees =
+            calls::calls_in(module, &module[id]).into_iter().flat_map(|(_, call)| call.callees);
+        pending.extend(callees.map(|callee| callee.func).filter(|&callee| used.insert(callee)));
+    }
+    module.function_ids().into_iter().filter(|id| !used.contains(id)).collect()
 }

@@ -4,20 +4,46 @@
 //! A *warning* is something that could not be checked, or that may be as its author meant.
 
 mod discover;
+mod files;
 mod graph;
+mod init;
+mod nodes;
+mod objects;
+mod references;
+mod shapes;
 mod weights;
 
 use std::path::Path;
 
-use graphfrost_base::{self as base, ErrorKind};
+use graphfrost_base as base;
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Request, Signatures};
 use serde::Serialize;
 
-use crate::files::{self, Model, Opened};
+use crate::files::{Model, Opened};
 use crate::{Error, FileKind};
 use discover::Target;
 use weights::Checkpoints;
+
+/// How to [`verify_with`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct VerifyOptions {
+    trust_links: bool,
+}
+
+impl VerifyOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether an asset may be a link to any file, and not only to one that lies with the model.
+    pub fn trust_links(mut self, trust: bool) -> Self {
+        self.trust_links = trust;
+        self
+    }
+}
 
 /// The verdict on one model or checkpoint.
 #[derive(Clone, Debug, Serialize)]
@@ -37,8 +63,8 @@ pub struct Verification {
     pub warnings: Vec<String>,
 }
 
-/// Checks a model or a checkpoint, or all that lie under a folder: each graph's structure, every
-/// checksum, that variables fit the checkpoint, the assets, and `fingerprint.pb`.
+/// Checks a model or a checkpoint, or all that lie under a folder: that TensorFlow would load
+/// each, as far as that can be told without running it, every checksum, and `fingerprint.pb`.
 ///
 /// Each is checked as the iterator reaches it, in the order of their paths. Damage is reported
 /// there; the only error is a path that does not exist or holds nothing to check.
@@ -52,12 +78,24 @@ pub struct Verification {
 pub fn verify<P: AsRef<Path>>(
     path: P,
 ) -> crate::Result<impl Iterator<Item = Verification> + use<P>> {
-    let mut checkpoints = Checkpoints::default();
-    let targets = discover::targets(path.as_ref())?.into_iter();
-    Ok(targets.filter_map(move |target| check(target, &mut checkpoints)))
+    verify_with(path, &VerifyOptions::new())
 }
 
-fn check(target: Target, checkpoints: &mut Checkpoints) -> Option<Verification> {
+/// Like [`verify`], with options.
+pub fn verify_with<P: AsRef<Path>>(
+    path: P,
+    options: &VerifyOptions,
+) -> crate::Result<impl Iterator<Item = Verification> + use<P>> {
+    let (mut checkpoints, options) = (Checkpoints::default(), options.clone());
+    let targets = discover::targets(path.as_ref())?.into_iter();
+    Ok(targets.filter_map(move |target| check(target, &options, &mut checkpoints)))
+}
+
+fn check(
+    target: Target,
+    options: &VerifyOptions,
+    checkpoints: &mut Checkpoints,
+) -> Option<Verification> {
     let mut report = Verification::of(target.path());
     let outcome = match target {
         Target::Checkpoint(prefix) if checkpoints.has_checked(&prefix) => return None,
@@ -65,7 +103,13 @@ fn check(target: Target, checkpoints: &mut Checkpoints) -> Option<Verification> 
             report.kind = Some(FileKind::Checkpoint);
             checkpoints.check_sums(&checkpoint, &mut report);
         }),
-        Target::Model { file, .. } => check_model(&file, checkpoints, &mut report),
+        Target::Model { path, file, base } => crate::files::open(&file).and_then(|opened| {
+            let mut opened = opened.trusting_links(options.trust_links);
+            opened.access.base = base.or(opened.access.base);
+            report.kind = Some(opened.model.kind());
+            report.add_faults(files::check_name(&opened, path != file).err());
+            check_model(&opened, checkpoints, &mut report)
+        }),
         Target::Unreadable(_, error) => Err(error),
     };
     report.add_faults(outcome.err());
@@ -73,46 +117,51 @@ fn check(target: Target, checkpoints: &mut Checkpoints) -> Option<Verification> 
 }
 
 fn check_model(
-    path: &Path,
+    file: &Opened,
     checkpoints: &mut Checkpoints,
     report: &mut Verification,
 ) -> base::Result<()> {
-    let file = files::open(path)?;
-    report.kind = Some(file.model.kind());
-    // A sound module need not be one that a GraphDef could hold.
+    let path = file.input.path();
     if let Model::Mlir(source) = &file.model {
         for module in source.modules()? {
-            graph::check_module(&module, path, report);
-            check_assets(&file, module.assets.values(), report);
+            graph::check_text(&module, path, report);
+            files::check_assets(file, module.assets.values(), report);
+            report.add_faults(files::check_external_weights(file, &module));
         }
         return Ok(());
     }
     let request =
         Request { signatures: Signatures::All, every_function: true, ..Request::default() };
-    let mut values = Vec::new();
+    let (mut values, mut object_graph) = (Vec::new(), None);
     file.for_each_graph(&request, |mut model, meta| {
         report.warnings.append(&mut model.warnings);
-        report.add_faults(meta.and_then(|meta| meta.object_graph().err()));
-        graph::check(&model, path, report);
-        check_assets(&file, model.assets.iter().map(|asset| &asset.file), report);
+        let is_sound = graph::check(&model, path, report);
+        let mut faults = references::check(&model, meta);
+        if let Some(meta) = meta {
+            match meta.object_graph().and_then(|found| Ok((found, meta.asset_files()?.len()))) {
+                Ok((Some(found), assets)) => {
+                    faults.extend(objects::check(&found, &model.module, assets));
+                    object_graph = Some(found);
+                }
+                Ok((None, _)) => {}
+                Err(error) => faults.push(error),
+            }
+        }
+        if is_sound {
+            faults.extend(init::check(&model));
+        }
+        report.add_faults(faults.into_iter().map(|fault| fault.in_file(path)));
+        files::check_assets(file, model.assets.iter().map(|asset| &asset.file), report);
+        report.add_faults(files::check_external_weights(file, &model.module));
         values.extend(weights::restored_values(&model));
     })?;
-    checkpoints.check_with(&file, values, report);
-    Ok(())
-}
-
-/// Only a SavedModel is meant to carry its assets with it.
-fn check_assets<'a>(
-    model: &Opened,
-    files: impl Iterator<Item = &'a String>,
-    report: &mut Verification,
-) {
-    let (home, is_saved_model) = (model.home(), model.model.kind() == FileKind::SavedModel);
-    let read = |file: &String| home.open_asset(file)?.read_all();
-    for error in base::IndexSet::from_iter(files).into_iter().filter_map(|file| read(file).err()) {
-        let is_fault = is_saved_model || error.kind() != ErrorKind::NotFound;
-        report.add(error, is_fault);
+    if file.model.kind() == FileKind::SavedModel {
+        report.add_faults(
+            files::check_debug_info(file.home().folder(), object_graph.is_some()).err(),
+        );
     }
+    checkpoints.check_with(file, values, object_graph.as_ref(), report);
+    Ok(())
 }
 
 impl Verification {

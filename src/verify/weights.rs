@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Error, ErrorKind, HashMap, InputFile, Result, err, foreign, quoted};
-use graphfrost_checkpoint::Checkpoint;
+use graphfrost_checkpoint::{Checkpoint, with_suffix};
 use graphfrost_import::declared_variables;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_proto::{Message, tf};
 
-use super::Verification;
+use super::{Verification, objects};
 use crate::FileKind;
 use crate::files::Opened;
 
@@ -35,17 +35,25 @@ impl Checkpoints {
         &mut self,
         file: &Opened,
         values: Vec<Result<()>>,
+        object_graph: Option<&tf::SavedObjectGraph>,
         report: &mut Verification,
     ) {
         let (home, is_saved_model) = (file.home(), file.model.kind() == FileKind::SavedModel);
         if values.is_empty() && !is_saved_model {
             return;
         }
+        // `tf.saved_model.load` opens the checkpoint even of a model that has no variables.
+        let object_graph = object_graph.filter(|_| is_saved_model);
+        let is_needed = !values.is_empty() || object_graph.is_some();
         let checkpoint = match home.open_checkpoint(None) {
             Ok(checkpoint) => checkpoint,
-            Err(error) if error.kind() == ErrorKind::NotFound && values.is_empty() => return,
+            Err(error) if error.kind() == ErrorKind::NotFound && !is_needed => return,
             Err(error) => {
-                let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Usage);
+                // A graph may have no checkpoint, or leave the choice of one to its user.
+                let is_absent = matches!(
+                    error.kind(),
+                    ErrorKind::NotFound | ErrorKind::Usage | ErrorKind::Refused
+                ) && !matches!(Checkpoint::beside(file.input.path()), Ok(Some(_)));
                 return report.add(error, is_saved_model || !is_absent);
             }
         };
@@ -54,7 +62,9 @@ impl Checkpoints {
             check_fingerprint(&home.folder().join("fingerprint.pb"), &checkpoint, report);
         }
         // A checkpoint that merely lies beside a graph may be meant for another.
-        let is_own = is_saved_model || file.input.path().with_extension("") == checkpoint.prefix();
+        let is_own = is_saved_model
+            || file.input.path().with_extension("") == checkpoint.prefix()
+            || file.input.path() == with_suffix(checkpoint.prefix(), ".meta");
         for error in values.into_iter().filter_map(Result::err) {
             match error.kind() {
                 ErrorKind::Invalid => report.add(error, is_own),
@@ -64,6 +74,10 @@ impl Checkpoints {
                 _ if std::mem::replace(&mut has_shown_damage, true) => {}
                 _ => report.add(error, true),
             }
+        }
+        // This would only repeat a fault that the graph's own variables have shown.
+        if let Some(graph) = object_graph.filter(|_| report.faults.is_empty()) {
+            report.add_faults(objects::check_checkpoint(graph, &checkpoint).err());
         }
     }
 }

@@ -106,10 +106,6 @@ fn each_fault_of_structure_is_named() {
     let cases = [
         (r#"node { name: "a" op: "NoOp" input: "^a" }"#, "cycle"),
         (r#"node { name: "a" op: "Neg" }"#, "needs 1"),
-        (
-            r#"library { function { signature { name: "f" } node_def { name: "c" op: "f" } } }"#,
-            "recursive",
-        ),
         (call, "\"lost\", which is not in the library"),
         (meta, "signature \"s\" names \"ghost:0\""),
     ];

@@ -18,7 +18,7 @@ pub(super) struct Interner {
     known: Memo<(Name, Attr)>,
     entries: Vec<(Name, Attr)>,
     /// The first key that held a ref type, and its owner.
-    ref_type: Option<(Name, Name)>,
+    pub ref_type: Option<(Name, Name)>,
     internal_key: Option<Name>,
 }
 

@@ -61,6 +61,7 @@ pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> 
         encoded: encoded.into(),
         node_count: stored::node_count(&module),
     });
+    module.stored.ref_typed_attr.clone_from(&interner.ref_type);
     warnings.extend(interner.warnings());
     Ok(Imported { module, warnings })
 }

@@ -11,6 +11,7 @@
 //! - In a SavedModel module, exported names are unique, exactly the exported functions are public and
 //!   nothing calls them, and each bound input fits its symbol and follows the caller's arguments.
 
+pub mod attributes;
 mod frames;
 mod node;
 mod saved_model;

@@ -51,6 +51,12 @@ pub struct Args {
     /// Also write the report as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Let the page replace a compared file, a checkpoint or a MetaGraph
+    #[arg(long)]
+    force: bool,
+    /// Read assets through links that lead outside the model
+    #[arg(long)]
+    trust_links: bool,
     /// Take the arguments that git gives a diff driver, and exit with 0. Put it last
     #[arg(long, value_name = "ARG", num_args = 1..=9, allow_hyphen_values = true)]
     #[arg(conflicts_with_all = ["a", "b", "html", "json"])]
@@ -74,7 +80,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Says whether the two are the same.
 fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
-    let mut options = DiffOptions::new().tolerance(args.atol, args.rtol).strict(args.strict);
+    let mut options = DiffOptions::new()
+        .tolerance(args.atol, args.rtol)
+        .strict(args.strict)
+        .force(args.force)
+        .trust_links(args.trust_links);
     if let Some(tags) = &args.tags {
         options = options.tags(named(tags));
     }
@@ -87,10 +97,12 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     if let Some(page) = &args.html {
         diff.write_html(page)?;
     }
-    if args.json {
-        terminal::print_json(&diff)?
-    } else {
-        terminal::print(diff.styled(args.all))?
+    // When the page goes to standard output, nothing else may.
+    match (args.html.as_deref().is_some_and(graphfrost_export::is_standard_output), args.json) {
+        (false, true) => terminal::print_json(&diff)?,
+        (false, false) => terminal::print(diff.styled(args.all))?,
+        (true, true) => terminal::message(serde_json::json!(diff)),
+        (true, false) => terminal::message(diff.styled(args.all).trim_end()),
     }
     Ok(diff.is_same())
 }

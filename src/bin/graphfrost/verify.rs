@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use graphfrost::{Result, Verification};
+use graphfrost::{Result, Verification, VerifyOptions};
 use graphfrost_base::{count, escaped};
 
 use crate::terminal::{self, GREEN, RED, YELLOW};
@@ -20,16 +20,20 @@ Exit status: 0 if all is sound, 1 for a fault, 2 if a path does not exist.";
 /// One cause can make a fault of every variable.
 const SHOWN: usize = 10;
 
-/// Check that models and checkpoints are whole
+/// Check that models and checkpoints are whole, and that TensorFlow would load them
 ///
-/// Checks each graph's structure, every checksum, that the variables fit the checkpoint, the assets
-/// and fingerprint.pb. A folder is searched for models, and a bad one does not stop the rest.
+/// Checks each graph as TensorFlow's importer would, every checksum, that the variables fit the
+/// checkpoint, the saved functions, assets, external weights and fingerprint.pb. A folder is
+/// searched for models, and a bad one does not stop the rest.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Models, checkpoints, or folders to search for both
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Read assets through links that lead outside the model
+    #[arg(long)]
+    trust_links: bool,
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
@@ -43,7 +47,12 @@ struct Report {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     // A mistyped path stops the run before any long reading.
-    let pending = args.paths.iter().map(graphfrost::verify).collect::<Result<Vec<_>>>()?;
+    let options = VerifyOptions::new().trust_links(args.trust_links);
+    let pending = args
+        .paths
+        .iter()
+        .map(|path| graphfrost::verify_with(path, &options))
+        .collect::<Result<Vec<_>>>()?;
     let mut models = Vec::new();
     for model in pending.into_iter().flatten() {
         if !args.json {

@@ -109,7 +109,10 @@ fn state_that_two_signatures_no_longer_share_beside_a_new_weight() {
     let model = saved_model(&nodes, &[&signature("get", ""), &signature("set", ""), init].concat());
     let found =
         after("saved_model.pbtxt", &model, &[("'x', 'a'", "'x', 'b'"), ("val: 1", "val: 2")]);
-    assert_eq!(found, json!([[], [["rewired", "get", "get"]], [["changed", "k", "k"]]]));
+    assert_eq!(
+        found,
+        json!([[], [["rewired", "get", "get"], ["added", null, "b"]], [["changed", "k", "k"]]])
+    );
 }
 
 #[test]

@@ -38,13 +38,16 @@ pub struct Args {
     /// Do not cut long lists and large tensors short
     #[arg(long)]
     all: bool,
+    /// Read assets through links that lead outside the model
+    #[arg(long)]
+    trust_links: bool,
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut options = InspectOptions::new();
+    let mut options = InspectOptions::new().trust_links(args.trust_links);
     if let Some(tags) = &args.tags {
         options = options.tags(named(tags));
     }
