@@ -102,6 +102,20 @@ impl InputFile {
         self.read_range(0, self.len)
     }
 
+    pub fn has_same_bytes(&self, other: &Self) -> Result<bool> {
+        const STEP: u64 = 1 << 20;
+        if self.len != other.len {
+            return Ok(false);
+        }
+        for offset in (0..self.len).step_by(STEP as usize) {
+            let len = STEP.min(self.len - offset);
+            if self.read_range(offset, len)? != other.read_range(offset, len)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Fails if the file ends before `offset + len`.
     pub fn check_range(&self, offset: u64, len: u64) -> Result<()> {
         match offset.checked_add(len) {

@@ -21,6 +21,9 @@ pub const CHECKPOINT_SHARDS: u32 = 99_999;
 /// Bytes of keys and entries in a checkpoint's index, once decompressed.
 pub const CHECKPOINT_INDEX_BYTES: u64 = 1 << 29;
 
+/// Edges between objects that are followed to find a model in an object-based checkpoint.
+pub const MATCHED_EDGES: usize = 20_000_000;
+
 /// Bytes from which `--external-weights` gives a tensor a file. A mapping takes a page anyway.
 pub const EXTERNAL_TENSOR_BYTES: u64 = 1 << 12;
 

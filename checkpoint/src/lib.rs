@@ -11,6 +11,7 @@ mod locate;
 mod names;
 mod record;
 mod region;
+mod state;
 mod table;
 #[cfg(test)]
 mod tests;

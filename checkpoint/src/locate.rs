@@ -6,12 +6,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{Error, InputFile, Result, err, foreign, listing, quoted};
-use graphfrost_proto::text::{self, Root};
-use graphfrost_proto::{Message, tf};
+use graphfrost_base::{Error, InputFile, Result, err, listing, quoted};
 
 use crate::bundle::missing_shard;
-use crate::{Checkpoint, table};
+use crate::{Checkpoint, state, table};
 
 const STATE_FILE: &str = "checkpoint";
 const ANY_SHARD: &str = "?????";
@@ -30,7 +28,7 @@ impl Checkpoint {
         } else if path.is_dir() {
             choose_in(path)?
         } else if is_state_file(path) {
-            Some(newest(path)?)
+            Some(state::newest(path)?)
         } else {
             existing(&stem(path).unwrap_or_else(|| path.to_owned()))
         };
@@ -38,13 +36,23 @@ impl Checkpoint {
     }
 
     /// The prefix of the checkpoint that goes with a graph file, if there is one.
+    ///
+    /// `STEP.meta` takes `STEP`. Where the folder shows that such a checkpoint was saved, that is so
+    /// even if it is gone, and opening it then fails: no other step may take its place.
     pub fn beside(graph: &Path) -> Result<Option<PathBuf>> {
-        let is_meta = |path: &PathBuf| path.extension().is_some_and(|suffix| suffix == "meta");
-        let meta = [graph.to_owned(), graph.with_extension("")].into_iter().find(is_meta);
-        match meta.and_then(|meta| existing(&meta.with_extension(""))) {
-            Some(own) => Ok(Some(own)),
-            None => choose_in(folder_of(graph)),
+        // A link such as `latest.meta` stands for the step that it leads to.
+        let target = graph.is_symlink().then(|| graph.canonicalize().ok()).flatten();
+        let own: Vec<_> =
+            [graph].into_iter().chain(target.as_deref()).filter_map(step_of).collect();
+        if let Some(prefix) = own.iter().find_map(|prefix| existing(prefix)) {
+            return Ok(Some(prefix));
         }
+        for prefix in own {
+            if was_saved(&prefix)? {
+                return Ok(Some(prefix));
+            }
+        }
+        choose_in(folder_of(graph))
     }
 
     /// Whether `path` is a checkpoint's prefix, one of its files or a state file. Not so a graph
@@ -57,14 +65,16 @@ impl Checkpoint {
         }
     }
 
-    /// The prefixes of all checkpoints whose files are directly in `folder`, sorted.
+    /// The prefixes of all checkpoints with files directly in `folder`, whole or not, sorted.
     pub fn all_in(folder: &Path) -> Result<Vec<PathBuf>> {
         let mut prefixes = BTreeSet::new();
         for name in file_names(folder).map_err(|cause| Error::io("read", folder, &cause))? {
             let path = folder.join(&name);
             if let Some(prefix) = name.strip_suffix(".index") {
                 prefixes.insert(folder.join(prefix));
-            } else if is_table(&path) {
+            } else if split_shard(&name).is_some_and(|(base, _)| base.ends_with(".data"))
+                || is_table(&path)
+            {
                 prefixes.insert(stem(&path).unwrap_or(path));
             }
         }
@@ -114,8 +124,35 @@ fn stem(path: &Path) -> Option<PathBuf> {
     Some(path.with_file_name(stem))
 }
 
+/// `STEP`, for a graph called `STEP.meta`, or `STEP.meta.pbtxt` and the like.
+fn step_of(graph: &Path) -> Option<PathBuf> {
+    let name = file_name(graph)?;
+    let step = name.strip_suffix(".meta").or(name.rsplit_once('.')?.0.strip_suffix(".meta"))?;
+    Some(graph.with_file_name(step))
+}
+
+/// Whether a missing checkpoint was a step of a run that has left files beside it. A name such as
+/// `eval` need not have been any checkpoint's.
+fn was_saved(prefix: &Path) -> Result<bool> {
+    let (folder, name) = (folder_of(prefix), file_name(prefix).unwrap_or_default());
+    let state = folder.join(STATE_FILE);
+    let mut others = Checkpoint::all_in(folder)?;
+    others.extend(is_state_file(&state).then(|| state::newest(&state).ok()).flatten());
+    let is_step =
+        name.ends_with(|last: char| last.is_ascii_digit()) && run_of(name).ends_with("ckpt");
+    let is_of_same_run = |other: &PathBuf| file_name(other).map(run_of) == Some(run_of(name));
+    Ok(others.iter().any(is_of_same_run)
+        || !others.is_empty() && (is_step || state::lists(&state, name)))
+}
+
+/// What the names of a run's checkpoints have in common: all but their numbers.
+fn run_of(name: &str) -> String {
+    let name = split_shard(name).map_or(name, |(base, _)| base);
+    name.replace(|c: char| c.is_ascii_digit() || matches!(c, '-' | '_' | '.'), "")
+}
+
 /// `prefix` in its canonical form, if some checkpoint has it.
-fn existing(prefix: &Path) -> Option<PathBuf> {
+pub fn existing(prefix: &Path) -> Option<PathBuf> {
     if index_of(prefix).is_file() || prefix.is_file() {
         return Some(prefix.to_owned());
     }
@@ -147,49 +184,32 @@ fn shard_pattern(base: &str, count: u32) -> String {
 fn choose_in(folder: &Path) -> Result<Option<PathBuf>> {
     let (state, variables) = (folder.join(STATE_FILE), folder.join("variables").join("variables"));
     if is_state_file(&state) {
-        return newest(&state).map(Some);
+        return state::newest(&state).map(Some);
     }
     let mut prefixes = Checkpoint::all_in(folder)?;
+    // A V1 checkpoint that is cut short has only its name left to tell it by.
+    let names_here = file_names(folder).map_err(|cause| Error::io("read", folder, &cause))?;
+    let is_v1_name = |name: &&String| name.contains(".ckpt") && run_of(name).ends_with("ckpt");
+    prefixes.extend(
+        names_here
+            .iter()
+            .filter(is_v1_name)
+            .map(|name| folder.join(name))
+            .map(|path| stem(&path).unwrap_or(path)),
+    );
+    prefixes.sort();
+    prefixes.dedup();
     if index_of(&variables).is_file() {
         prefixes.push(variables);
     }
     if prefixes.is_empty() && is_state_file(&state.join(STATE_FILE)) {
-        return newest(&state.join(STATE_FILE)).map(Some);
+        return state::newest(&state.join(STATE_FILE)).map(Some);
     }
     if prefixes.len() > 1 {
         let error = err!(Usage, "there are several checkpoints here: {}", names(&prefixes));
         return Err(error.in_file(openable(folder)).help("choose one with --checkpoint"));
     }
     Ok(prefixes.pop())
-}
-
-/// The checkpoint that a state file names. Its path may be another machine's.
-fn newest(state: &Path) -> Result<PathBuf> {
-    let advice = "name a checkpoint with --checkpoint";
-    let named = read_state(state).map_err(|error| error.in_file(state).help(advice))?;
-    let folder = folder_of(state);
-    let as_written = folder.join(named.replace('\\', "/"));
-    let moved_here = folder.join(named.rsplit(['/', '\\']).next().unwrap_or_default());
-    // A copied folder still names its original, but means its own files.
-    let candidates = match Path::new(&named).is_absolute() {
-        true => [moved_here, as_written],
-        false => [as_written, moved_here],
-    };
-    candidates.iter().find_map(|prefix| existing(prefix)).ok_or_else(|| {
-        let error = err!(NotFound, "the checkpoint that it names, {}, is missing", quoted(&named));
-        with_neighbours(error, folder).in_file(state).help(advice)
-    })
-}
-
-fn read_state(state: &Path) -> Result<String> {
-    let file = InputFile::open(state)?;
-    foreign::check(&file)?;
-    let encoded = text::parse(&text::decode_source(file.read_all()?)?, Root::CheckpointState)?;
-    let named = tf::CheckpointState::decode(&encoded[..]).map(|state| state.model_checkpoint_path);
-    named
-        .ok()
-        .filter(|named| !named.is_empty())
-        .ok_or_else(|| err!(Damaged, "it names no checkpoint"))
 }
 
 fn not_found(path: &Path) -> Error {
@@ -206,7 +226,7 @@ fn not_found(path: &Path) -> Error {
         .help("check the path, and that all of the checkpoint's files were copied")
 }
 
-fn with_neighbours(error: Error, folder: &Path) -> Error {
+pub fn with_neighbours(error: Error, folder: &Path) -> Error {
     match Checkpoint::all_in(folder).unwrap_or_default() {
         prefixes if prefixes.is_empty() => error,
         prefixes => error.note(format!("the folder holds {}", names(&prefixes))),
@@ -239,10 +259,10 @@ fn file_name(path: &Path) -> Option<&str> {
 }
 
 /// Empty for a bare name, so that joining it adds nothing.
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-fn openable(folder: &Path) -> &Path {
+pub fn openable(folder: &Path) -> &Path {
     if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }

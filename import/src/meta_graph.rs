@@ -12,7 +12,7 @@ use graphfrost_proto::{Message, ops, tf};
 use crate::window::{Span, Window};
 
 /// A bare GraphDef counts as a MetaGraph that has nothing but its graph.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct MetaGraph {
     wire: Arc<InputFile>,
     pub(crate) fields: Vec<Span>,

@@ -1,5 +1,6 @@
 //! What a model's files say beside its graph. Import fills this in, and the passes consult it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use graphfrost_base::{InputFile, Result};
@@ -70,6 +71,11 @@ pub trait SavedState: Send {
 
     /// The contents of an [`AssetFeed::file`], which must lie within the model.
     fn asset(&self, file: &str) -> Result<Vec<u8>>;
+
+    /// The prefix of the checkpoint that values have come from so far, if any have.
+    fn checkpoint_used(&self) -> Option<PathBuf> {
+        None
+    }
 
     /// The files that the answers so far came from.
     fn files(&self) -> Vec<Arc<InputFile>> {

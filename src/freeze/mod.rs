@@ -5,8 +5,9 @@ mod report;
 mod save;
 mod script;
 mod serving;
+mod table_files;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use graphfrost_base::{InputFile, Reads, Result};
@@ -45,7 +46,9 @@ pub fn freeze(
     options: &FreezeOptions,
 ) -> crate::Result<FreezeReport> {
     save::check_form(options)?;
-    Ok(save::save(prepare(model.as_ref(), options)?.lower()?, out.as_ref(), options)?)
+    let graph = prepare(model.as_ref(), options)?.lower()?;
+    table_files::check_present(&graph.module).map_err(|error| error.in_file(model))?;
+    Ok(save::save(graph, out.as_ref(), options)?)
 }
 
 /// A model that is frozen in memory. No weight has been read.
@@ -57,6 +60,7 @@ pub(crate) struct Prepared {
     input: Arc<InputFile>,
     saved_files: Vec<Arc<InputFile>>,
     reads: Reads,
+    checkpoint: Option<PathBuf>,
 }
 
 /// A frozen graph that has only to be written.
@@ -81,11 +85,12 @@ pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared>
     let is_implicit = options.request.signatures == Signatures::Default && !outputs.is_empty();
     let signatures = if is_implicit { Signatures::All } else { options.request.signatures.clone() };
     let opened = files::open(model)?.trusting_links(options.trust_links);
-    let loaded = opened.load(&Request {
+    let mut loaded = opened.load(&Request {
         signatures,
         outputs: outputs.clone(),
         ..options.request.clone()
     })?;
+    let options = &table_files::take_choices(&mut loaded, options.clone());
     let signature =
         if is_implicit { signature_with(&loaded, outputs) } else { loaded.signatures.first() };
     let prepared = Prepared::new(&loaded, signature, &opened, options);
@@ -135,17 +140,20 @@ impl Prepared {
             input: input.clone(),
             saved_files: loaded.saved.files(),
             reads: reads.clone(),
+            checkpoint: loaded.saved.checkpoint_used(),
         })
     }
 
     fn lower(self) -> Result<Standalone> {
-        let Self { mut frozen, signature, warnings, tags, input, saved_files, reads } = self;
+        let Self { mut frozen, signature, warnings, tags, input, saved_files, reads, checkpoint } =
+            self;
         let lowered =
             lower_entry::run(&mut frozen.module).map_err(|error| error.in_file(input.path()))?;
         verify::check(&frozen.module)?;
         let report = FreezeReport {
             signature: signature.as_ref().map(|signature| signature.key.clone()),
             warnings,
+            checkpoint,
             ..FreezeReport::new(&frozen, lowered)
         };
         let inputs = saved_files.into_iter().chain([input]).collect();

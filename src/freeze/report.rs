@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use graphfrost_ir::Module;
 use graphfrost_passes::freeze::Frozen;
 use graphfrost_passes::graph::lower_entry::Lowered;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 /// How to run a frozen graph, and what went into it.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +22,9 @@ pub struct FreezeReport {
     pub state: Vec<StateTensors>,
     /// The signature that was frozen, if one was.
     pub signature: Option<String>,
+    /// The prefix of the checkpoint that the values came from, if any did.
+    #[serde(serialize_with = "lossy")]
+    pub checkpoint: Option<PathBuf>,
     /// The nodes of the graph, outside its functions.
     pub nodes: usize,
     /// The functions that remain.
@@ -115,6 +118,7 @@ impl FreezeReport {
             outputs: frozen.outputs.iter().cloned().zip(outputs).collect(),
             init_ops,
             signature: None,
+            checkpoint: None,
             nodes: graph_nodes(&frozen.module),
             functions: frozen.module.functions().count() - 1,
             output_bytes: 0,
@@ -132,4 +136,9 @@ impl FreezeReport {
 
 fn graph_nodes(module: &Module) -> usize {
     module.graph.map_or(0, |graph| module[graph].nodes().count())
+}
+
+/// A path that is not UTF-8 must not cost the caller the whole report.
+fn lossy<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(|path| path.to_string_lossy()).serialize(serializer)
 }

@@ -1,7 +1,7 @@
 //! What TensorFlow's `freeze_graph.py` does, by way of our pipeline.
 //!
-//! Unlike `freeze`, it names nodes and not tensors, keeps every node's name, leaves each
-//! `PlaceholderWithDefault` feedable, and lets the outputs go on reading their assets.
+//! Unlike `freeze`, it names nodes and not tensors, keeps every node's name, leaves constants and
+//! each `PlaceholderWithDefault` feedable, and lets the outputs go on reading their assets.
 
 use std::path::{Path, PathBuf};
 
@@ -79,13 +79,27 @@ impl Script {
         let settings = Settings {
             has_node_outputs: outputs.iter().any(|output| output.ends_with(ANCHOR)),
             keeps_defaults: true,
+            keeps_branches: true,
+            keeps_idle_reads: true,
+            may_need_its_process: true,
             keep_devices: !self.clear_devices,
             outputs,
             spared,
             ..Settings::default()
         };
-        let options = FreezeOptions { settings, ..FreezeOptions::new() };
-        let prepared = Prepared::new(&loaded, None, &opened, &options).map_err(in_script_terms)?;
+        let prepare = |settings| {
+            let options = FreezeOptions { settings, ..FreezeOptions::new() };
+            Prepared::new(&loaded, None, &opened, &options)
+        };
+        let prepared = match prepare(settings.clone()) {
+            // The script would aim the write at a constant, and TensorFlow reject its graph. So no
+            // caller feeds the predicate of a branch that holds the write.
+            Err(error) if error.kind() == ErrorKind::WrittenVariable => {
+                prepare(Settings { keeps_branches: false, ..settings })
+            }
+            outcome => outcome,
+        };
+        let prepared = prepared.map_err(in_script_terms)?;
         let mut standalone = prepared.lower()?;
         remove_anchors(&mut standalone);
         Ok(standalone)

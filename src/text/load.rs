@@ -3,9 +3,10 @@
 //! The chosen function is the graph, and its arguments and results are a signature. A global
 //! tensor becomes a variable with a saved value, and an asset lies beside the file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use graphfrost_base::{HashMap, Result, err, listing, quoted};
+use graphfrost_base::{HashMap, InputFile, Result, err, listing, quoted};
 use graphfrost_import::{Request, Signatures, load_module};
 use graphfrost_ir::loaded::{AssetFeed, Endpoint, Loaded, SavedState, SavedVariable, Signature};
 use graphfrost_ir::variable::{HANDLE_OP, VariableId};
@@ -214,5 +215,13 @@ impl SavedState for Globals {
 
     fn asset(&self, file: &str) -> Result<Vec<u8>> {
         self.rest.asset(file)
+    }
+
+    fn checkpoint_used(&self) -> Option<PathBuf> {
+        self.rest.checkpoint_used()
+    }
+
+    fn files(&self) -> Vec<Arc<InputFile>> {
+        self.rest.files()
     }
 }

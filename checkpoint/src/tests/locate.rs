@@ -55,6 +55,47 @@ fn a_state_file_from_elsewhere_means_the_files_beside_it() {
 }
 
 #[test]
+fn no_other_step_takes_the_place_of_a_meta_graphs_own() {
+    let folder = folder_of(&["m.ckpt-900"]);
+    let beside = |graph| Checkpoint::beside(&folder.path().join(graph)).unwrap().unwrap();
+    for (graph, step) in [
+        ("m.ckpt-100.meta", "m.ckpt-100"),
+        ("m.ckpt-100.meta.pbtxt", "m.ckpt-100"),
+        ("other.ckpt-7.meta", "other.ckpt-7"),
+        ("m_5.ckpt.meta", "m_5.ckpt"),
+        ("eval.meta", "m.ckpt-900"),
+        ("resnet-50.meta", "m.ckpt-900"),
+        ("m.ckpt-100.pb", "m.ckpt-900"),
+    ] {
+        assert_eq!(beside(graph), folder.path().join(step));
+    }
+    fs::write(folder.path().join("best.data-00000-of-00001"), "").unwrap();
+    assert_eq!(beside("best.meta"), folder.path().join("best"));
+    assert_says(Checkpoint::open(&beside("best.meta")), &["best.index", "missing"]);
+    assert_eq!(Checkpoint::beside(&folder_of(&[]).path().join("m.ckpt-1.meta")).unwrap(), None);
+}
+
+#[test]
+fn a_path_within_the_state_files_folder_is_followed_or_missing() {
+    let folder = folder_of(&["m-1"]);
+    let inner = folder.path().join("best/m-1");
+    for path in ["best/m-1", "best\\m-1", inner.to_str().unwrap()] {
+        write_state(&folder, path);
+        assert_says(Checkpoint::locate(folder.path()), &["missing"]);
+    }
+    fs::rename(folder_of(&["m-1"]).keep(), folder.path().join("best")).unwrap();
+    assert_eq!(Checkpoint::locate(folder.path()).unwrap(), inner);
+}
+
+#[test]
+fn two_checkpoints_that_a_state_file_could_mean_must_be_the_same() {
+    let (folder, original) = (folder_of(&["m-1"]), folder_of(&["m-1"]));
+    fs::write(original.path().join("m-1.index"), "trained on").unwrap();
+    write_state(&folder, original.path().join("m-1").to_str().unwrap());
+    assert_says(Checkpoint::locate(folder.path()), &["a different one", "--checkpoint"]);
+}
+
+#[test]
 fn a_shard_that_is_missing_or_a_pointer() {
     let folder = folder_of(&["m"]);
     let shard = folder.path().join("m.data-00000-of-00001");

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use graphfrost_base::{Error, HashMap, HashSet, InputFile, Result, err, foreign, quoted};
+use graphfrost_base::{Error, HashSet, InputFile, Result, err, foreign, quoted};
 use graphfrost_ir::loaded::AssetFeed;
 use graphfrost_ir::{Function, ValueId, names};
 
@@ -31,12 +31,23 @@ impl<'a> Assets<'a> {
                 .in_file(&self.0.graph)
                 .help("export the model again with the file as an asset"));
         }
-        let Some(path) = self.existing(name) else {
+        let mut found =
+            self.folders().into_iter().map(|it| it.join(name)).filter(|it| it.is_file());
+        let Some(path) = found.next() else {
             let expected = self.folders().swap_remove(0).join(name);
             return Err(err!(NotFound, "asset {} is missing", quoted(name))
                 .in_file(expected)
                 .help("copy the file there"));
         };
+        if let Some(other) = found.find(|other| !have_same_bytes(&path, other)) {
+            return Err(err!(
+                Usage,
+                "asset {} differs from the file beside the graph",
+                quoted(name)
+            )
+            .in_file(other)
+            .help("remove the one that is not the model's"));
+        }
         let target = path.canonicalize().map_err(|cause| Error::io("read", &path, &cause))?;
         if !self.0.access.trust_links && !self.admits(&target) {
             let (name, target) = (quoted(name), quoted(&target.to_string_lossy()).to_string());
@@ -54,10 +65,6 @@ impl<'a> Assets<'a> {
         beside.into_iter().chain([folder.join("assets")]).collect()
     }
 
-    fn existing(&self, name: &str) -> Option<PathBuf> {
-        self.folders().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file())
-    }
-
     /// Whether a link may lead to `target`, a path that has none.
     fn admits(&self, target: &Path) -> bool {
         let Ok(model) = self.0.folder().join(".").canonicalize() else { return false };
@@ -69,15 +76,9 @@ impl<'a> Assets<'a> {
         folders.any(|folder| target.starts_with(folder)) || lies_in_other_version(target, &model)
     }
 
-    /// Feeds for the files that tables read by a constant path that was never declared an asset.
-    /// That path is the training machine's, so the longest tail of it that is here stands in,
-    /// unless it would do so for two paths.
-    pub fn undeclared(
-        &self,
-        graph: &Function,
-        declared: &[AssetFeed],
-        warnings: &mut Vec<String>,
-    ) -> Vec<AssetFeed> {
+    /// Feeds for the files that tables read by a constant path which was never declared an asset,
+    /// where that path leads to a file of the model.
+    pub fn undeclared(&self, graph: &Function, declared: &[AssetFeed]) -> Vec<AssetFeed> {
         let mut fed: HashSet<_> =
             declared.iter().map(|feed| names::split_tensor(&feed.tensor).0).collect();
         let readers = graph.nodes_where(|op| op.starts_with("InitializeTableFromTextFile"));
@@ -85,28 +86,37 @@ impl<'a> Assets<'a> {
             let &operand = graph.operands(reader).get(1)?;
             let node = &graph[graph.producer(operand)].name;
             let path = constant_path(graph, operand).filter(|_| fed.insert(node))?;
-            Some((AssetFeed { tensor: format!("{node}:0"), file: self.tail_here(&path)? }, path))
+            Some(AssetFeed { tensor: format!("{node}:0"), file: self.name_for(&path)? })
         });
-        let mut found: Vec<_> = found.collect();
-        let mut paths = HashMap::<_, HashSet<_>>::default();
-        for (feed, path) in &found {
-            paths.entry(feed.file.clone()).or_default().insert(path.clone());
-        }
-        found.retain(|(feed, _)| paths[&feed.file].len() == 1);
-        for (feed, path) in found.iter().filter(|(feed, path)| feed.file != *path) {
-            let (file, path) = (quoted(&feed.file), quoted(path));
-            warnings.push(format!("taking {file}, which lies with the graph, for the file {path}"));
-        }
-        found.into_iter().map(|(feed, _)| feed).collect()
+        found.collect()
     }
 
-    fn tail_here(&self, path: &str) -> Option<String> {
-        const DEEPEST: usize = 16;
-        let parts: Vec<_> = path.split(['/', '\\']).collect();
-        let mut tails =
-            (parts.len().saturating_sub(DEEPEST)..parts.len()).map(|at| parts[at..].join("/"));
-        tails.find(|tail| stays_inside(tail) && self.existing(tail).is_some())
+    /// The asset that TensorFlow would open for `path`, from the working folder or else from the
+    /// graph's. No file stands in for another because their paths end alike.
+    fn name_for(&self, path: &str) -> Option<String> {
+        let (written, home) = (Path::new(path), self.folders().swap_remove(0));
+        let real_path = || {
+            let folder = Path::new(".").join(written.parent()?).canonicalize().ok()?;
+            Some(folder.join(written.file_name()?))
+        };
+        if written.is_file()
+            && let (Some(real), Ok(home)) = (real_path(), home.join(".").canonicalize())
+            && let Ok(name) = real.strip_prefix(home)
+        {
+            return name.to_str().map(str::to_owned);
+        }
+        let beside = home.join(path);
+        let is_beside = !self.0.is_saved_model && stays_inside(path) && beside.is_file();
+        if is_beside && (!written.exists() || have_same_bytes(written, &beside)) {
+            return Some(path.to_owned());
+        }
+        None
     }
+}
+
+fn have_same_bytes(a: &Path, b: &Path) -> bool {
+    let compare = || InputFile::open(a)?.has_same_bytes(&*InputFile::open(b)?);
+    a.is_file() && b.is_file() && compare().unwrap_or(false)
 }
 
 /// A folder that was not named as a Serving base path may be anyone's home, with a model called `1`

@@ -51,6 +51,11 @@ impl Home {
         Assets::of(self).open(name)
     }
 
+    /// Whether there is no checkpoint at all beside a graph that is not a SavedModel's.
+    pub(super) fn has_no_checkpoint(&self) -> Result<bool> {
+        Ok(Checkpoint::beside(&self.graph)?.is_none())
+    }
+
     /// Opens the checkpoint with the `chosen` prefix, or else the model's own.
     pub fn open_checkpoint(&self, chosen: Option<&Path>) -> Result<Checkpoint> {
         let checkpoint = self.find_checkpoint(chosen)?;

@@ -2,65 +2,71 @@
 //!
 //! 1. the restore op that its `SaverDef` names;
 //! 2. its object graph, which only TensorFlow 2 writes;
-//! 3. any restore op in the graph;
-//! 4. its name, which is a guess, and never made for TensorFlow 2.
+//! 3. its `variables` collection, from which TensorFlow builds a saver.
+//!
+//! A [bare graph](super::bare) has none of them.
 
-use graphfrost_base::{Result, err, quoted};
+use graphfrost_base::{IndexMap, Result, err, quoted};
+use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Module};
-use graphfrost_proto::tf;
 
+use super::bare::Bare;
 use super::objects::Objects;
-use super::restore::Restores;
-use super::variables::Collected;
+use super::restore::{Read, Restores};
+use super::variables::listed_variables;
 use crate::MetaGraph;
 
 /// What a model's file says beside its graph.
-pub enum Evidence {
-    RestoreOp(String),
-    Objects(tf::SavedObjectGraph),
-    Loose(Collected),
+#[derive(Default)]
+pub struct Evidence {
+    /// `None` for a bare graph.
+    pub meta: Option<MetaGraph>,
+    pub restore_op: Option<String>,
+    pub init_ops: Vec<String>,
 }
 
 /// What follows from the evidence and the graph.
 pub enum Keys {
-    Saver(Restores),
+    Saver {
+        restores: Restores,
+        /// The variables under their own names, by which an object-based checkpoint serves a
+        /// TensorFlow 1 model.
+        listed: Result<IndexMap<VariableId, Read>>,
+    },
     Objects(Objects),
-    Loose { restores: Restores, collected: Collected },
+    Bare(Bare),
 }
 
 impl Evidence {
-    pub fn of(meta: &MetaGraph, restore_op: Option<String>) -> Result<Self> {
-        if let Some(name) = restore_op {
-            return Ok(Self::RestoreOp(name));
-        }
-        Ok(match meta.object_graph()? {
-            Some(objects) => Self::Objects(objects),
-            None => Self::Loose(Collected::of(meta)?),
-        })
-    }
-
-    pub fn keys(self, module: &Module, graph: FuncId) -> Result<Keys> {
+    pub fn keys(&self, module: &Module, graph: FuncId) -> Result<Keys> {
         let func = &module[graph];
-        Ok(match self {
-            Self::RestoreOp(name) => {
-                let node = func.nodes().find(|&node| func[node].name == name).ok_or_else(|| {
-                    err!(Invalid, "the saver's restore op {} is not in the graph", quoted(&name))
-                        .help("save the model again, without removing the saver's nodes")
-                })?;
-                Keys::Saver(Restores::by_saver(module, graph, node)?)
-            }
-            Self::Objects(objects) => Keys::Objects(Objects::bound_in(module, graph, &objects)?),
-            Self::Loose(collected) => {
-                Keys::Loose { restores: Restores::by_any_op(module, graph)?, collected }
-            }
-        })
+        let listed =
+            || self.meta.as_ref().map_or(Ok(IndexMap::default()), |it| listed_variables(it, func));
+        if let Some(name) = &self.restore_op {
+            let node = func.nodes().find(|&node| func[node].name == *name).ok_or_else(|| {
+                err!(Invalid, "the saver's restore op {} is not in the graph", quoted(name))
+                    .help("save the model again, without removing the saver's nodes")
+            })?;
+            let restores = Restores::by_saver(module, graph, node)?;
+            return Ok(Keys::Saver { restores, listed: listed() });
+        }
+        let Some(meta) = &self.meta else {
+            return Bare::of(module, graph, &self.init_ops).map(Keys::Bare);
+        };
+        if let Some(objects) = meta.object_graph()? {
+            return Objects::bound_in(module, graph, &objects).map(Keys::Objects);
+        }
+        let listed = listed()?;
+        let variables = listed.iter().map(|(id, read)| (id.clone(), vec![Ok(read.clone())]));
+        let restores = Restores { variables: variables.collect(), ..Restores::default() };
+        Ok(Keys::Saver { restores, listed: Ok(listed) })
     }
 }
 
 impl Keys {
     pub fn restores(&self) -> Option<&Restores> {
         match self {
-            Self::Saver(restores) | Self::Loose { restores, .. } => Some(restores),
+            Self::Saver { restores, .. } | Self::Bare(Bare { restores, .. }) => Some(restores),
             Self::Objects(_) => None,
         }
     }

@@ -3,15 +3,18 @@
 //! The module is not verified here, so that a fault in a part that nothing needs stops nothing.
 
 mod assets;
+mod bare;
 mod home;
 mod keys;
 mod labels;
 mod locations;
+mod matching;
 mod objects;
 mod resource;
 mod restore;
 mod saved;
 mod select;
+mod shared_tables;
 mod startup;
 mod trace;
 mod variables;
@@ -19,7 +22,6 @@ mod variables;
 use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Result, err};
-use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Module};
 
@@ -32,7 +34,6 @@ use assets::Assets;
 use keys::Evidence;
 use saved::Saved;
 use startup::node_of;
-use variables::Collected;
 
 /// Which part of a model to load.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +49,7 @@ pub struct Request {
     pub every_function: bool,
     /// In place of the one that the model's saver names.
     pub restore_op: Option<String>,
-    /// Whether, with no saver, a checkpoint key that is a variable's name outranks any restore op.
+    /// Whether, in a bare graph, a variable takes the tensor of its name whatever any saver says.
     pub prefers_names: bool,
     pub access: Access,
 }
@@ -84,37 +85,35 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     let (meta, home) = (&file.meta_graphs()[index], Home::of(file).with(&request.access));
     let in_file = |error: graphfrost_base::Error| error.in_file(file.path());
     let (defs, restore_op) = (meta.signatures()?, restore_op(meta, request)?);
-    let mut init_ops = startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE))?;
+    let mut init_ops = match file.kind() {
+        Kind::SavedModel => startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE)),
+        _ => startup::table_initializers(meta),
+    }
+    .map_err(in_file)?;
     let signatures = select::signatures(defs, &request.signatures).map_err(in_file)?;
 
     let endpoints = signatures.iter().flat_map(|found| found.inputs.iter().chain(&found.outputs));
     let wanted = endpoints.map(|endpoint| &endpoint.tensor).chain(&request.outputs);
     let mut roots: Vec<_> = wanted.map(|tensor| node_of(tensor)).collect();
-    // With no saver to name it, the function that restores could be any.
-    let is_loose = restore_op.is_none() && !meta.has_object_graph();
+    // A bare graph names neither its init ops nor the function that restores, so they could be any.
+    let is_loose = file.kind() == Kind::GraphDef;
     let is_whole = request.every_function || roots.is_empty() || is_loose;
     roots.extend(init_ops.iter().map(String::as_str).chain(restore_op.as_deref()));
     let scope = if is_whole { Scope::All } else { Scope::ReachableFrom(&roots) };
-    let Imported { mut module, mut warnings } = file.import(index, scope)?;
+    let Imported { mut module, warnings } = file.import(index, scope)?;
     attach_locations(&home, &mut module);
 
     let graph = graph_of(&module)?;
     if file.kind() == Kind::GraphDef {
-        init_ops = startup::table_initializers(&module[graph]);
+        init_ops = startup::init_all_tables(&module[graph]);
     }
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
-    assets.extend(Assets::of(&home).undeclared(&module[graph], &assets, &mut warnings));
-    let mut evidence = Evidence::of(meta, restore_op);
-    if let (Ok(Evidence::Loose(collected)), Kind::SavedModel) = (&mut evidence, file.kind()) {
-        // This is how a frozen SavedModel holds the variables that it keeps.
-        collected.locals.extend(startup::set_to_constants(&module[graph], &init_ops));
-    }
-    let chosen = chosen_checkpoint(request.checkpoint.as_deref())?;
-    let mut saved = Saved::new(home, chosen, &module, graph, evidence);
-    if request.prefers_names {
-        warnings.extend(saved.prefer_names());
-    }
+    assets.extend(Assets::of(&home).undeclared(&module[graph], &assets));
     let has_object_graph = meta.has_object_graph();
+    shared_tables::mark(&mut module, graph, has_object_graph);
+    let meta_graph = (file.kind() != Kind::GraphDef).then(|| meta.clone());
+    let evidence = Evidence { meta: meta_graph, restore_op, init_ops: init_ops.clone() };
+    let saved = Saved::new(home, request, &module, graph, evidence)?;
     Ok(Loaded {
         module,
         signatures,
@@ -128,30 +127,26 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
 }
 
 /// Treats a module that was read from `path`, and has a [`Module::graph`], as a bare graph.
-pub fn load_module(module: Module, path: &Path, request: &Request) -> Result<Loaded> {
-    let (home, mut warnings) = (Home::loose(path).with(&request.access), Vec::new());
-    let checkpoint = request.checkpoint.as_deref();
+pub fn load_module(mut module: Module, path: &Path, request: &Request) -> Result<Loaded> {
+    let home = Home::loose(path).with(&request.access);
     let graph = graph_of(&module).map_err(|error| error.in_file(path))?;
-    let evidence = Ok(Evidence::Loose(Collected::default()));
+    shared_tables::mark(&mut module, graph, false);
+    let init_ops = startup::init_all_tables(&module[graph]);
+    let evidence = Evidence { init_ops: init_ops.clone(), ..Evidence::default() };
     Ok(Loaded {
         signatures: Vec::new(),
         tags: None,
         has_object_graph: false,
-        init_ops: startup::table_initializers(&module[graph]),
-        assets: Assets::of(&home).undeclared(&module[graph], &[], &mut warnings),
-        saved: Box::new(Saved::new(home, chosen_checkpoint(checkpoint)?, &module, graph, evidence)),
+        init_ops,
+        assets: Assets::of(&home).undeclared(&module[graph], &[]),
+        saved: Box::new(Saved::new(home, request, &module, graph, evidence)?),
         module,
-        warnings,
+        warnings: Vec::new(),
     })
 }
 
 fn graph_of(module: &Module) -> Result<FuncId> {
     module.graph.ok_or_else(|| err!(Invalid, "the module has no main graph"))
-}
-
-/// A checkpoint that was asked for must exist, even if it turns out not to be needed.
-fn chosen_checkpoint(path: Option<&Path>) -> Result<Option<PathBuf>> {
-    path.map(Checkpoint::locate).transpose()
 }
 
 fn restore_op(meta: &MetaGraph, request: &Request) -> Result<Option<String>> {

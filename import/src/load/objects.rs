@@ -1,7 +1,6 @@
 //! Finds checkpoint keys through a TensorFlow 2 object graph, for a model saved without a saver.
 //!
-//! A traced function lists the objects that are its last arguments, and the checkpoint numbers its
-//! objects as the model does.
+//! A traced function lists the objects that are its last arguments.
 
 use graphfrost_base::{HashMap, Result};
 use graphfrost_checkpoint::Checkpoint;
@@ -9,6 +8,7 @@ use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, key};
 use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
+use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
 
 use super::resource::ResourceId;
 use super::restore::{Read, Restored};
@@ -55,19 +55,14 @@ impl Objects {
     }
 }
 
-pub fn variable_in(saved: &tf::TrackableObjectGraph, number: usize) -> Option<Read> {
-    let attributes = &saved.nodes.get(number)?.attributes;
+pub fn variable_in(object: &TrackableObject) -> Option<Read> {
+    let attributes = &object.attributes;
     let value = attributes.iter().find(|attribute| attribute.name == "VARIABLE_VALUE")?;
     Some(Read::whole(&value.checkpoint_key))
 }
 
 /// `None` if the object saved nothing.
-pub fn table_in(
-    checkpoint: &Checkpoint,
-    saved: &tf::TrackableObjectGraph,
-    number: usize,
-) -> Option<Restored<[Read; 2]>> {
-    let object = saved.nodes.get(number)?;
+pub fn table_in(checkpoint: &Checkpoint, object: &TrackableObject) -> Option<Restored<[Read; 2]>> {
     let has_own_saver =
         object.registered_saver.as_ref().is_some_and(|saver| !saver.name.is_empty());
     if object.attributes.is_empty() && !has_own_saver {

@@ -2,7 +2,7 @@
 
 use graphfrost_base::HashMap;
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{Name, Node};
+use graphfrost_ir::{Name, Node, key};
 
 /// An identity that survives inlining, as far as the resource has one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +20,7 @@ impl ResourceId {
     pub fn opened_by(node: &Node, is_in_graph: bool) -> Self {
         let text = |key| node.attrs.str(key).unwrap_or_default();
         let name = match text("shared_name") {
+            "" if node.attrs.contains(key::TABLE_NAME) => text(key::TABLE_NAME),
             "" if is_in_graph && node.attrs.flag("use_node_name_sharing") => &node.name,
             name => name,
         };

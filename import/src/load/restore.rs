@@ -42,6 +42,12 @@ pub struct Restores {
 }
 
 impl Restores {
+    /// Every tensor that is read into anything.
+    pub fn reads(&self) -> impl Iterator<Item = &Read> {
+        let into_tables = self.resources.values().flatten().flatten().flatten();
+        self.variables.values().flatten().flatten().chain(into_tables)
+    }
+
     /// What running the node `restore_op` restores.
     pub fn by_saver(module: &Module, graph: FuncId, restore_op: NodeId) -> Result<Self> {
         let needed = order::ancestors(&module[graph], [restore_op]);

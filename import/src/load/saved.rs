@@ -1,23 +1,26 @@
 //! The values that a loader would restore, checked against the variables that they are for.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use graphfrost_base::{Background, Error, IndexMap, InputFile, Result, err, listing, quoted};
-use graphfrost_checkpoint::Checkpoint;
+use graphfrost_base::{
+    Background, Error, HashMap, IndexMap, InputFile, Result, err, listing, quoted,
+};
+use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Module, Name, Node, Tensor, Type};
-use graphfrost_proto::tf;
 
-use super::Home;
+use super::bare::Bare;
 use super::keys::{Evidence, Keys};
 use super::labels::{Labels, is_object_key};
-use super::objects;
+use super::matching::Matching;
 use super::resource::ResourceId;
 use super::restore::{Read, Restored, Restores};
-use super::variables::{Collected, Declaration, declared_variables};
+use super::variables::{Declaration, declared_variables};
+use super::{Home, Request, objects};
+use crate::MetaGraph;
 
 const OTHER_MODEL: &str = "the checkpoint is not this model's: use the one that was saved with it";
 
@@ -25,11 +28,19 @@ pub struct Saved {
     home: Home,
     /// The prefix, if the user chose one.
     chosen: Option<PathBuf>,
+    prefers_names: bool,
+    /// The MetaGraph, if it has an object graph.
+    with_objects: Option<MetaGraph>,
     /// Nothing needs this until the signature has been cut out, which takes about as long.
     survey: Background<Survey>,
     assets_read: RefCell<Vec<Arc<InputFile>>>,
     checkpoint: OnceCell<Result<Checkpoint>>,
-    objects: OnceCell<Result<tf::TrackableObjectGraph>>,
+    is_checkpoint_used: Cell<bool>,
+    /// Whether the checkpoint is object-based, and lacks some of the saver's keys.
+    has_other_keys: OnceCell<bool>,
+    matching: OnceCell<Result<Matching>>,
+    /// The keys of an object-based checkpoint, by the names that their variables had.
+    by_full_name: OnceCell<Result<HashMap<String, Vec<String>>>>,
     labels: OnceCell<Result<Labels>>,
 }
 
@@ -41,45 +52,34 @@ struct Survey {
 }
 
 impl Saved {
+    /// A checkpoint that was asked for must exist, even if it turns out not to be needed.
     pub fn new(
         home: Home,
-        chosen: Option<PathBuf>,
+        request: &Request,
         module: &Module,
         graph: FuncId,
-        evidence: Result<Evidence>,
-    ) -> Self {
+        evidence: Evidence,
+    ) -> Result<Self> {
+        let chosen = request.checkpoint.as_deref().map(Checkpoint::locate).transpose()?;
+        let with_objects = evidence.meta.clone().filter(MetaGraph::has_object_graph);
         let (module, path) = (module.clone(), home.graph.clone());
         let survey = Background::new(move || {
-            let keys = evidence.and_then(|evidence| evidence.keys(&module, graph));
-            let keys = keys.map_err(|error| error.in_file(path));
+            let keys = evidence.keys(&module, graph).map_err(|error| error.in_file(path));
             Survey { keys, declared: declared_variables(&module) }
         });
-        let (assets_read, checkpoint, objects, labels) = Default::default();
-        Self { home, chosen, survey, assets_read, checkpoint, objects, labels }
-    }
-
-    /// With no saver, gives each variable the key that is its node's name, if there is one.
-    /// Returns a warning if the graph's own restore ops would take another.
-    pub fn prefer_names(&mut self) -> Option<String> {
-        self.checkpoint().ok()?;
-        let checkpoint = self.checkpoint.get()?.as_ref().ok()?;
-        let Survey { keys: Ok(Keys::Loose { restores, .. }), declared } = &mut *self.survey else {
-            return None;
-        };
-        let is_held = |key: &str| checkpoint.entry(key).is_some();
-        let mut overruled = Vec::new();
-        for (variable, Declaration { node, .. }) in &*declared {
-            if is_held(node) {
-                let ways = restores.variables.insert(variable.clone(), vec![Ok(Read::whole(node))]);
-                let keys: Vec<_> = ways.iter().flatten().flatten().map(|read| &read.key).collect();
-                if !keys.contains(&node) && keys.iter().any(|key| is_held(key)) {
-                    overruled.push(node);
-                }
-            }
-        }
-        (!overruled.is_empty()).then(|| {
-            let names = listing(overruled);
-            format!("taking {names} from the checkpoint by name, though the graph's saver has other keys; --input_saver or --input_meta_graph would follow it")
+        Ok(Self {
+            home,
+            chosen,
+            prefers_names: request.prefers_names,
+            with_objects,
+            survey,
+            assets_read: RefCell::default(),
+            checkpoint: OnceCell::new(),
+            is_checkpoint_used: Cell::new(false),
+            has_other_keys: OnceCell::new(),
+            matching: OnceCell::new(),
+            by_full_name: OnceCell::new(),
+            labels: OnceCell::new(),
         })
     }
 
@@ -87,19 +87,65 @@ impl Saved {
         cached(&self.checkpoint, || self.home.open_checkpoint(self.chosen.as_deref()))
     }
 
-    fn saved_objects(&self) -> Result<&tf::TrackableObjectGraph> {
-        cached(&self.objects, || {
+    fn matching(&self, meta: &MetaGraph) -> Result<&Matching> {
+        cached(&self.matching, || {
             let checkpoint = self.checkpoint()?;
-            let missing = || err!(Invalid, "the checkpoint has no object graph").help(OTHER_MODEL);
-            checkpoint.object_graph()?.ok_or_else(|| missing().in_file(checkpoint.prefix()))
+            let missing = || self.misfit(err!(Invalid, "the checkpoint has no object graph"));
+            let saved = checkpoint.object_graph()?.ok_or_else(missing)?;
+            // A SavedModel's own checkpoint is restored from its root, or not at all.
+            let may_be_nested = self.chosen.is_some() || !self.home.is_saved_model;
+            Matching::new(
+                meta.object_graph()?.unwrap_or_default(),
+                saved,
+                checkpoint,
+                may_be_nested,
+            )
+            .map_err(|error| error.in_file(checkpoint.prefix()))
         })
+    }
+
+    /// For [`Keys::Objects`], which only a model with an object graph has.
+    fn own_matching(&self) -> Result<&Matching> {
+        self.matching(self.with_objects.as_ref().expect("the keys came from its object graph"))
+    }
+
+    /// TensorFlow decides this once for all variables, so that no two come by different routes.
+    fn has_other_keys(&self, restores: &Restores) -> Result<bool> {
+        let checkpoint = self.checkpoint()?;
+        Ok(*self.has_other_keys.get_or_init(|| {
+            checkpoint.entry(OBJECT_GRAPH_KEY).is_some()
+                && restores.reads().any(|read| checkpoint.entry(&read.key).is_none())
+        }))
+    }
+
+    /// Where an object-based checkpoint has the variable that was called `read.key`.
+    fn by_full_name(&self, read: &Read) -> Result<Option<Read>> {
+        let keys = cached(&self.by_full_name, || {
+            let mut keys = HashMap::<_, Vec<_>>::default();
+            let objects = self.checkpoint()?.object_graph()?.unwrap_or_default().nodes;
+            for attribute in objects.into_iter().flat_map(|object| object.attributes) {
+                keys.entry(attribute.full_name).or_default().push(attribute.checkpoint_key);
+            }
+            Ok(keys)
+        })?;
+        match keys.get(read.key.as_str()).map_or(&[][..], Vec::as_slice) {
+            [] => Ok(None),
+            [key] => Ok(Some(Read { key: key.into(), ..read.clone() })),
+            several => {
+                let name = quoted(&read.key);
+                Err(err!(Refused, "the checkpoint has several variables called {name}")
+                    .in_file(self.checkpoint()?.prefix())
+                    .note(format!("they are {}", listing(several)))
+                    .help("give the variables distinct names, or freeze a SavedModel"))
+            }
+        }
     }
 
     fn keys(&self) -> Result<&Keys> {
         self.survey.keys.as_ref().map_err(Error::clone)
     }
 
-    /// Where a variable's value is, and whether that is a guess.
+    /// Where a variable's value is, and whether only its name says so.
     fn locate(&self, variable: &VariableId, name: &str) -> Result<(Read, bool)> {
         let what = || format!("variable {}", quoted(name));
         let unsaved = || {
@@ -107,21 +153,56 @@ impl Saved {
                 .in_file(&self.home.graph)
                 .help("save the model again with this variable in its checkpoint")
         };
-        match self.keys()? {
-            Keys::Saver(restores) => {
-                let ways = restores.variables.get(variable).ok_or_else(unsaved)?;
-                Ok((self.only(ways, what)?.clone(), false))
+        let found = match self.keys()? {
+            Keys::Saver { restores, listed } => {
+                let own = self.only(restores.variables.get(variable).ok_or_else(unsaved)?, what)?;
+                if !self.has_other_keys(restores)? {
+                    Some(own.clone())
+                } else if let Some(meta) = &self.with_objects {
+                    self.matching(meta)?.translate(own)
+                } else {
+                    let listed = listed.as_ref().map_err(Error::clone)?;
+                    self.by_full_name(listed.get(variable).unwrap_or(own))?
+                }
             }
             Keys::Objects(bound) => {
                 let &number = bound.variables.get(variable).ok_or_else(unsaved)?;
-                let read = objects::variable_in(self.saved_objects()?, number);
-                Ok((read.ok_or_else(|| self.absent(&what()))?, false))
+                self.own_matching()?.partner(number).and_then(objects::variable_in)
             }
-            Keys::Loose { restores, collected } => match self.among(restores, variable, name)? {
-                Some(found) => Ok(found),
-                None => Ok((self.by_name(collected, variable, name)?, true)),
-            },
+            Keys::Bare(bare) => return self.in_bare_graph(bare, variable, name),
+        };
+        Ok((found.ok_or_else(|| self.absent(&what()))?, false))
+    }
+
+    fn in_bare_graph(
+        &self,
+        bare: &Bare,
+        variable: &VariableId,
+        name: &str,
+    ) -> Result<(Read, bool)> {
+        let what = || format!("variable {}", quoted(name));
+        let (checkpoint, in_graph) = (self.checkpoint()?, |e: Error| e.in_file(&self.home.graph));
+        let node = self.survey.declared.get(variable).map_or(name, |declared| &declared.node);
+        if checkpoint.entry(node).is_some() {
+            let is_confirmed = bare.confirms(variable, node);
+            if !is_confirmed && !self.prefers_names {
+                bare.check_name(variable, node, checkpoint).map_err(in_graph)?;
+            }
+            return Ok((bare.read_from(variable, node), !is_confirmed));
         }
+        if let Some(read) = bare.by_restore_op(variable, name, checkpoint).map_err(in_graph)? {
+            return Ok((read, false));
+        }
+        if let Some(ways) = bare.restores.variables.get(variable)
+            && ways.iter().all(Result::is_err)
+        {
+            self.only(ways, what)?;
+        }
+        // A graph from MLIR text may know a variable only by its `shared_name`.
+        if checkpoint.entry(name).is_some() && !bare.has_variable_node(name) {
+            return Ok((Read::whole(name), true));
+        }
+        Ok((self.by_full_name(&Read::whole(node))?.ok_or_else(|| self.absent(&what()))?, true))
     }
 
     /// The one way in which the model's own saver restores something.
@@ -137,77 +218,50 @@ impl Saved {
             .help("load the model in TensorFlow, and save it again with a plain saver"))
     }
 
-    /// Of the tensors that any saver of the graph restores to a variable, the one that the
-    /// checkpoint holds. If it holds several, the variable's own name makes the best guess.
-    fn among(
-        &self,
-        restores: &Restores,
-        variable: &VariableId,
-        name: &str,
-    ) -> Result<Option<(Read, bool)>> {
-        let Some(ways) = restores.variables.get(variable) else { return Ok(None) };
-        if ways.iter().all(Result::is_err) {
-            self.only(ways, || format!("variable {}", quoted(name)))?;
-        }
-        let checkpoint = self.checkpoint()?;
-        let held: Vec<_> =
-            ways.iter().flatten().filter(|read| checkpoint.entry(&read.key).is_some()).collect();
-        match (&held[..], held.iter().find(|read| read.key == name)) {
-            ([], _) => Ok(None),
-            (&[only], _) => Ok(Some((only.clone(), false))),
-            (_, Some(&own)) => Ok(Some((own.clone(), true))),
-            (_, None) => {
-                Err(err!(Refused, "the graph's savers disagree on variable {}", quoted(name))
-                    .in_file(&self.home.graph)
-                    .note(format!(
-                        "they restore it from {}",
-                        listing(held.iter().map(|read| &read.key))
-                    ))
-                    .help("use the .meta file that was saved with the checkpoint"))
-            }
-        }
-    }
-
-    fn by_name(&self, collected: &Collected, variable: &VariableId, name: &str) -> Result<Read> {
-        let node = self.survey.declared.get(variable).map_or(name, |declared| &declared.node);
-        let checkpoint = self.checkpoint()?;
-        let part = collected.parts.get(node).cloned();
-        let mut candidates = part.into_iter().chain([node, name].map(Read::whole));
-        let held = candidates.find(|read| checkpoint.entry(&read.key).is_some());
-        held.ok_or_else(|| self.absent(&format!("variable {}", quoted(name))))
-    }
-
     /// Each way in which the resource that `node` opens is restored.
-    fn ways_into(&self, node: &Node) -> Result<Option<Vec<Restored<[Read; 2]>>>> {
+    fn ways_into(&self, node: &Node) -> Result<Vec<Restored<[Read; 2]>>> {
         let id = ResourceId::opened_by(node, true);
-        let (ways, is_doubtful) = match self.keys()? {
-            Keys::Saver(restores) | Keys::Loose { restores, .. } => (
-                restores.resources.get(&id).cloned().or_else(|| self.table_by_name(node)),
-                ResourceId::may_be_unnamed(&restores.resources, node),
-            ),
+        let absent = || self.absent(&format!("resource {}", quoted(&node.name)));
+        let is_doubtful = match self.keys()? {
+            Keys::Saver { restores, .. } => match (restores.resources.get(&id), &self.with_objects)
+            {
+                (Some(ways), Some(meta)) if self.has_other_keys(restores)? => {
+                    let matching = self.matching(meta)?;
+                    let translate = |read| matching.translate(read).ok_or_else(absent);
+                    let [keys, values] = self.only(ways, || quoted(&node.name).to_string())?;
+                    return Ok(vec![Ok([translate(keys)?, translate(values)?])]);
+                }
+                (Some(ways), _) => return Ok(ways.clone()),
+                (None, _) => ResourceId::may_be_unnamed(&restores.resources, node),
+            },
             Keys::Objects(bound) => match bound.resources.get(&id) {
                 Some(&number) => {
-                    let way = objects::table_in(self.checkpoint()?, self.saved_objects()?, number);
-                    return Ok(way.map(|way| vec![way]));
+                    let (matching, checkpoint) = (self.own_matching()?, self.checkpoint()?);
+                    return match matching
+                        .partner(number)
+                        .and_then(|it| objects::table_in(checkpoint, it))
+                    {
+                        None if matching.expects_values(number) => Err(absent()),
+                        way => Ok(Vec::from_iter(way)),
+                    };
                 }
-                None => (None, ResourceId::may_be_unnamed(&bound.resources, node)),
+                None => ResourceId::may_be_unnamed(&bound.resources, node),
             },
+            Keys::Bare(bare) if bare.may_be_saved(node) => {
+                let has_saver = bare.restores.resources.contains_key(&id);
+                if has_saver || self.chosen.is_some() || !self.home.has_no_checkpoint()? {
+                    let ways = bare.ways_into(node, self.checkpoint()?);
+                    let ways = ways.map_err(|error| error.in_file(&self.home.graph))?;
+                    if !ways.is_empty() {
+                        return Ok(ways);
+                    }
+                }
+                ResourceId::may_be_unnamed(&bare.restores.resources, node)
+            }
+            Keys::Bare(bare) => ResourceId::may_be_unnamed(&bare.restores.resources, node),
         };
-        let doubt = || vec![Err("a resource that a function makes without a name".to_owned())];
-        Ok(ways.or_else(|| is_doubtful.then(doubt)))
-    }
-
-    /// With no saver, the keys that one would have given a mutable table, if the checkpoint has them.
-    fn table_by_name(&self, node: &Node) -> Option<Vec<Restored<[Read; 2]>>> {
-        if !node.op.starts_with("Mutable") || !matches!(self.survey.keys, Ok(Keys::Loose { .. })) {
-            return None;
-        }
-        let checkpoint = self.checkpoint().ok()?;
-        let halves =
-            |name: &str| ["keys", "values"].map(|half| Read::whole(&format!("{name}-{half}")));
-        let candidates = [node.name.as_str(), node.name.rsplit('/').next()?].map(halves);
-        let held = candidates.into_iter().find(|[keys, _]| checkpoint.entry(&keys.key).is_some());
-        Some(vec![Ok(held?)])
+        let doubt = || Err("a resource that a function makes without a name".to_owned());
+        Ok(Vec::from_iter(is_doubtful.then(doubt)))
     }
 
     fn absent(&self, what: &str) -> Error {
@@ -227,6 +281,7 @@ impl Saved {
         if checkpoint.entry(&read.key).is_none() {
             return Err(self.absent(&what()).note(format!("the model restores it from {key}")));
         }
+        self.is_checkpoint_used.set(true);
         let mut value = checkpoint.slice(&read.key, &read.slice)?;
         if let Some(dims) = &read.reshape {
             value = value
@@ -269,19 +324,17 @@ impl SavedState for Saved {
 
     fn restores(&self, variable: &VariableId) -> bool {
         match &self.survey.keys {
-            Err(_) => true,
-            Ok(Keys::Saver(restores)) => restores.variables.contains_key(variable),
+            Err(_) | Ok(Keys::Bare(_)) => true,
+            Ok(Keys::Saver { restores, .. }) => restores.variables.contains_key(variable),
             Ok(Keys::Objects(bound)) => bound.variables.contains_key(variable),
-            Ok(Keys::Loose { restores, collected }) => {
-                let node =
-                    self.survey.declared.get(variable).map_or(&variable.name, |found| &found.node);
-                restores.variables.contains_key(variable) || !collected.locals.contains(node)
-            }
         }
     }
 
     fn table(&self, node: &Node) -> Result<Option<(Tensor, Tensor)>> {
-        let Some(ways) = self.ways_into(node)? else { return Ok(None) };
+        let ways = self.ways_into(node)?;
+        if ways.is_empty() {
+            return Ok(None);
+        }
         let what = || format!("resource {}", quoted(&node.name));
         let fetch = |read: &Read| {
             self.fetch(read, &read.dtype.map(Type::unranked).unwrap_or_default(), what)
@@ -294,6 +347,11 @@ impl SavedState for Saved {
         let file = self.home.open_asset(file)?;
         self.assets_read.borrow_mut().push(file.clone());
         file.read_all()
+    }
+
+    fn checkpoint_used(&self) -> Option<PathBuf> {
+        let checkpoint = self.checkpoint.get().filter(|_| self.is_checkpoint_used.get())?;
+        Some(checkpoint.as_ref().ok()?.prefix().to_owned())
     }
 
     fn files(&self) -> Vec<Arc<InputFile>> {

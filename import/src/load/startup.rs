@@ -1,29 +1,41 @@
 //! What a loader does once it has restored the checkpoint: the ops it runs and the paths it feeds.
 
-use graphfrost_base::{HashSet, Result, err};
+use graphfrost_base::{Result, err, listing};
 use graphfrost_ir::loaded::AssetFeed;
-use graphfrost_ir::{Function, Name, names, order, saved_model, variable};
+use graphfrost_ir::{Function, names, saved_model};
 use graphfrost_proto::tf::collection_def::Kind;
 use graphfrost_proto::{Message, tf};
 
-use super::restore::{is_restore, is_table_import};
 use super::select::{INIT_OP_SIGNATURE, tensor_of};
 use crate::MetaGraph;
 
-/// The first spelling of the init op that is present, as in TensorFlow's loader. Without any,
+/// What a SavedModel's loader runs: the first spelling of the init op that is present. Without any,
 /// people run the table initializers.
 pub fn init_ops(graph: &MetaGraph, signature: Option<&tf::SignatureDef>) -> Result<Vec<String>> {
     if let Some(info) = signature.and_then(|def| def.outputs.get(INIT_OP_SIGNATURE)) {
         return Ok(vec![node_of(tensor_of(info)).to_owned()]);
     }
-    for name in [saved_model::MAIN_OP_COLLECTION, "legacy_init_op", "table_initializer"] {
-        if let Some(Kind::NodeList(nodes)) = collection(graph, name)?
-            && !nodes.value.is_empty()
-        {
-            return Ok(nodes.value.iter().map(|name| node_of(name).to_owned()).collect());
+    for name in [saved_model::MAIN_OP_COLLECTION, "legacy_init_op"] {
+        match listed_nodes(graph, name)? {
+            nodes if nodes.is_empty() => {}
+            nodes if nodes.len() == 1 => return Ok(nodes),
+            nodes => {
+                return Err(err!(Invalid, "the model has several init ops: {}", listing(nodes))
+                    .help("TensorFlow's loader takes only one: group them, and save it again"));
+            }
         }
     }
-    Ok(Vec::new())
+    table_initializers(graph)
+}
+
+/// All that is run after `import_meta_graph`, which knows of no init op.
+pub fn table_initializers(graph: &MetaGraph) -> Result<Vec<String>> {
+    listed_nodes(graph, "table_initializer")
+}
+
+fn listed_nodes(graph: &MetaGraph, name: &str) -> Result<Vec<String>> {
+    let Some(Kind::NodeList(nodes)) = collection(graph, name)? else { return Ok(Vec::new()) };
+    Ok(nodes.value.iter().map(|name| node_of(name).to_owned()).collect())
 }
 
 pub fn collection(graph: &MetaGraph, name: &str) -> Result<Option<Kind>> {
@@ -35,35 +47,14 @@ pub fn node_of(name: &str) -> &str {
     names::split_tensor(name.strip_prefix('^').unwrap_or(name)).0
 }
 
-/// The nodes that fill tables, in a graph that has no collections to list them.
-pub fn table_initializers(graph: &Function) -> Vec<String> {
-    let fills = |op: &str| op.starts_with("InitializeTable");
-    let mut nodes = graph.nodes_where(|op| fills(op) || is_table_import(op));
-    // An import is also how a saver, or a caller, replaces a mutable table's contents.
-    if nodes.iter().any(|&node| !fills(graph.op(node))) {
-        let outside =
-            graph.nodes_where(|op| is_restore(op) || matches!(op, "Placeholder" | "PlaceholderV2"));
-        let is_fed = order::descendants(graph, outside);
-        nodes.retain(|&node| fills(graph.op(node)) || !is_fed[node]);
-    }
-    nodes.into_iter().map(|node| graph[node].name.to_string()).collect()
-}
-
-/// The variable nodes to which the init ops assign a value that owes nothing to any variable.
-pub fn set_to_constants(graph: &Function, init_ops: &[String]) -> Vec<Name> {
-    if init_ops.is_empty() {
-        return Vec::new();
-    }
-    let init_ops: HashSet<_> = init_ops.iter().map(String::as_str).collect();
-    let roots = graph.nodes().filter(|&node| init_ops.contains(graph[node].name.as_str()));
-    let run = order::ancestors(graph, roots);
-    let varies = order::descendants(graph, graph.nodes_where(variable::is_variable_op));
-    let assignments = graph.nodes_where(|op| matches!(op, "Assign" | "AssignVariableOp"));
-    let assigned = assignments.into_iter().filter(|&node| run[node]).filter_map(|node| {
-        let &[variable, value] = graph.operands(node) else { return None };
-        (!varies[graph.producer(value)]).then(|| graph[graph.producer(variable)].name.clone())
+/// The nodes that `tf.tables_initializer()` made, in a graph that has no collections.
+pub fn init_all_tables(graph: &Function) -> Vec<String> {
+    let is_numbered = |rest: &str| rest.strip_prefix('_').is_some_and(|n| n.parse::<u32>().is_ok());
+    let names = graph.nodes().map(|node| graph[node].name.as_str()).filter(|name| {
+        name.strip_prefix("init_all_tables")
+            .is_some_and(|rest| rest.is_empty() || is_numbered(rest))
     });
-    assigned.collect()
+    names.map(str::to_owned).collect()
 }
 
 pub fn asset_feeds(graph: &MetaGraph) -> Result<Vec<AssetFeed>> {

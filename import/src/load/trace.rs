@@ -41,6 +41,10 @@ impl<'m> Tracer<'m> {
         &self.module[self.data(run).func]
     }
 
+    pub fn func_id(&self, run: Run) -> FuncId {
+        self.data(run).func
+    }
+
     /// The run that `node` starts, if it is a plain call that fits its function.
     pub fn enter(&mut self, run: Run, node: NodeId) -> Result<Option<Run>> {
         let func = self.func(run);

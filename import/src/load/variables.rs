@@ -1,8 +1,8 @@
 //! What a graph and its collections declare about each variable.
 
-use graphfrost_base::{HashMap, HashSet, IndexMap, Result};
+use graphfrost_base::{HashMap, IndexMap, Result, err};
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Module, Name, Type};
+use graphfrost_ir::{Function, Module, Name, Type};
 use graphfrost_proto::tf::collection_def::Kind;
 use graphfrost_proto::{Message, tf};
 
@@ -43,32 +43,22 @@ pub fn declared_variables(module: &Module) -> IndexMap<VariableId, Declaration> 
     variables
 }
 
-/// What matching by name needs from the `VariableDef`s, by node name.
-#[derive(Default)]
-pub struct Collected {
-    /// Where each part of a partitioned variable lies in the whole.
-    pub parts: HashMap<Name, Read>,
-    /// Variables that no saver would save.
-    pub locals: HashSet<Name>,
-}
-
-impl Collected {
-    pub fn of(graph: &MetaGraph) -> Result<Self> {
-        let defs = |name| -> Result<_> {
-            let encoded = match collection(graph, name)? {
-                Some(Kind::BytesList(list)) => list.value,
-                _ => Vec::new(),
-            };
-            Ok(encoded.into_iter().filter_map(|bytes| tf::VariableDef::decode(&bytes[..]).ok()))
-        };
-        let node = |def: &tf::VariableDef| Name::from(node_of(&def.variable_name));
-        let part =
-            |def: tf::VariableDef| Some((node(&def), part_of(def.save_slice_info_def.as_ref()?)));
-        Ok(Self {
-            parts: defs("variables")?.filter_map(part).collect(),
-            locals: defs("local_variables")?.map(|def| node(&def)).collect(),
-        })
+/// What a new `tf.train.Saver` would restore: each variable of the collection, under its node's
+/// name or as a part of a larger one.
+pub fn listed_variables(meta: &MetaGraph, graph: &Function) -> Result<IndexMap<VariableId, Read>> {
+    let Some(Kind::BytesList(list)) = collection(meta, "variables")? else {
+        return Ok(IndexMap::default());
+    };
+    let mut reads = HashMap::default();
+    for encoded in list.value {
+        let def = tf::VariableDef::decode(&encoded[..])
+            .map_err(|_| err!(Damaged, "the list of variables cannot be parsed"))?;
+        let node = node_of(&def.variable_name);
+        let read = def.save_slice_info_def.as_ref().map_or_else(|| Read::whole(node), part_of);
+        reads.insert(Name::from(node), read);
     }
+    let opened = variable::opened_in(graph);
+    Ok(opened.filter_map(|(node, it)| Some((it, reads.remove(&graph[node].name)?))).collect())
 }
 
 fn part_of(slice: &tf::SaveSliceInfoDef) -> Read {

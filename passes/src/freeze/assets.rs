@@ -5,12 +5,14 @@
 
 use graphfrost_base::{Error, IndexSet, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::tensor::Crc32c;
 use graphfrost_ir::{
-    Builder, DType, FuncId, Function, Module, Name, Node, NodeId, Tensor, ValueId,
+    Attr, Attrs, Builder, DType, FuncId, Function, Module, Name, Node, NodeId, Tensor, ValueId,
 };
 
 use super::text_table::Layout;
 use crate::analysis::constants::Constants;
+use crate::analysis::effects;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::resources::{Arguments, Resource, Resources, Site};
 use crate::graph::prune;
@@ -39,27 +41,57 @@ enum Embedding {
     Table([Tensor; 2]),
 }
 
-/// Returns the files that it embedded.
-pub fn embed(
-    module: &mut Module,
-    loaded: &Loaded,
-    context: &mut Context,
-) -> Result<IndexSet<String>> {
-    let mut files = IndexSet::default();
+/// What has been put into the graph.
+#[derive(Default)]
+pub struct Embedded {
+    pub files: IndexSet<String>,
+    /// The `shared_name` of each table that one of the files fills.
+    table_names: IndexSet<String>,
+}
+
+impl Embedded {
+    pub fn extend(&mut self, more: Self) {
+        self.files.extend(more.files);
+        self.table_names.extend(more.table_names);
+    }
+
+    /// TensorFlow names a table after its file's path on the machine that built it. The new name
+    /// has a checksum of the old, so that two graphs in one session share no more than they did.
+    pub fn rename_tables(&self, module: &mut Module) {
+        for id in module.function_ids().into_iter().filter(|_| !self.table_names.is_empty()) {
+            for node in module[id].nodes_where(effects::is_table_op) {
+                let attrs = &mut module[id][node].attrs;
+                let old = shared_name(attrs);
+                if let Some(index) = self.table_names.get_index_of(&old) {
+                    let checksum = Crc32c::of(old.as_bytes()).masked();
+                    attrs.set("shared_name", Attr::string(format!("table_{index}_{checksum:08x}")));
+                }
+            }
+        }
+    }
+}
+
+fn shared_name(attrs: &Attrs) -> String {
+    let bytes = attrs.get("shared_name").and_then(Attr::as_bytes).unwrap_or_default();
+    bytes.escape_ascii().to_string()
+}
+
+pub fn embed(module: &mut Module, loaded: &Loaded, context: &mut Context) -> Result<Embedded> {
+    let mut embedded = Embedded::default();
     let reads_file =
         |func: &Function| func.nodes().any(|node| path_operand(func.op(node)).is_some());
     if loaded.assets.is_empty() && !module.functions().any(|(_, func)| reads_file(func)) {
-        return Ok(files);
+        return Ok(embedded);
     }
     context.run("embed-assets", module, |module, context| {
-        for (id, node, embedding) in plan(module, loaded, &mut files, context)? {
+        for (id, node, embedding) in plan(module, loaded, &mut embedded, context)? {
             apply(&mut module[id], node, embedding);
         }
         prune::run(module)?;
-        Ok(Changed::from(!files.is_empty()))
+        Ok(Changed::from(!embedded.files.is_empty()))
     })?;
     check_no_marker_matters(module)?;
-    Ok(files)
+    Ok(embedded)
 }
 
 /// A file that a graph names by a constant.
@@ -95,7 +127,7 @@ fn path_operand(op: &str) -> Option<usize> {
 fn plan(
     module: &Module,
     loaded: &Loaded,
-    files: &mut IndexSet<String>,
+    embedded: &mut Embedded,
     context: &mut Context,
 ) -> Result<Vec<(FuncId, NodeId, Embedding)>> {
     let (resources, mut constants) = (Resources::of(module)?, Constants::new(module));
@@ -115,6 +147,8 @@ fn plan(
                 Embedding::File(Tensor::string(contents))
             } else {
                 let table = table_of(module, &resources, &arguments, Site { func: id, node });
+                let name = table.map(|table| shared_name(&table.attrs));
+                embedded.table_names.extend(name.filter(|name| !name.is_empty()));
                 let entries = Layout::of(module, &func[node], table)
                     .and_then(|layout| layout.read(&contents));
                 let reader = format!("read by {}", func.describe(node));
@@ -123,7 +157,7 @@ fn plan(
                         .map_err(|error| error.in_file(format!("assets/{file}")).note(reader))?,
                 )
             };
-            files.insert(file);
+            embedded.files.insert(file);
             embeddings.push((id, node, embedding));
         }
     }

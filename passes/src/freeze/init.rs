@@ -3,14 +3,16 @@
 
 use std::rc::Rc;
 
-use graphfrost_base::{Error, HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted};
+use graphfrost_base::{Error, HashMap, HashSet, IndexMap, Result, err, quoted};
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, ValueId, key, order,
-    verify,
+    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, ValueId, key, op,
+    order, verify,
 };
 
+use super::assets::Embedded;
 use super::settle::{self, Settler};
 use super::starts::{StartValue, Starts};
 use super::{assets, graph_of, guards, tables};
@@ -70,21 +72,22 @@ impl Init {
         Ok(())
     }
 
-    /// Adds to `serving` the initializer that it needs, if any. Returns the tables that it fills.
+    /// Adds to `serving` the initializer that it needs, if any. Returns the tables that it fills,
+    /// and an error for each that nothing does.
     pub fn finish(
         mut self,
         serving: &mut Module,
         loaded: &Loaded,
         starts: &Starts,
-        embedded: &mut IndexSet<String>,
+        embedded: &mut Embedded,
         context: &mut Context,
-    ) -> Result<Vec<Name>> {
+    ) -> Result<(Vec<Name>, Vec<Error>)> {
         let needed = tables::needed_by(serving, self.is_an_output)?;
         self.trim_to(needed.keys().map(|opened| opened.id.clone()).collect())?;
         tables::restore(&mut self.module, serving, &needed, loaded)?;
         self.check_self_contained(starts)?;
         embedded.extend(assets::embed(&mut self.module, loaded, context)?);
-        let names = tables::filled(&self.module, serving, &needed, context);
+        let names = tables::filled(&self.module, serving, &needed)?;
         if self.graph().nodes().next().is_some() {
             let id = edit::adopt(serving, &self.module, self.graph().clone())?;
             make_initializer(serving, id);
@@ -141,6 +144,7 @@ impl Init {
                 break roots;
             }
         };
+        let roots = outside_loops(graph, roots)?;
         let graph = self.graph_mut();
         graph.set_controls(graph.ret(), &roots);
         prune::run(&mut self.module).map(drop)
@@ -257,6 +261,20 @@ impl Init {
         graph.retain_params(|_| false);
         Ok(())
     }
+}
+
+/// Nothing outside a TensorFlow 1 loop can wait for a node in it, so the exits that follow from
+/// such a node take its place.
+fn outside_loops(graph: &Function, nodes: Vec<NodeId>) -> Result<Vec<NodeId>> {
+    if !edit::has_v1_control_flow(graph) {
+        return Ok(nodes);
+    }
+    let frames = Frames::of(graph)?;
+    let is_exit = |node| op::without_ref(graph.op(node)) == "Exit";
+    let (inner, mut outer): (Vec<_>, _) = nodes.into_iter().partition(|&it| frames.is_in_loop(it));
+    let follows = order::descendants(graph, inner);
+    outer.extend(graph.nodes().filter(|&it| follows[it] && is_exit(it) && !frames.is_in_loop(it)));
+    Ok(outer)
 }
 
 /// Makes `graph` return what each variable holds once all else has run.

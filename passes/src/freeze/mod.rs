@@ -60,6 +60,10 @@ pub struct Settings {
     pub has_node_outputs: bool,
     /// Whether a `PlaceholderWithDefault` that is not an input can still be fed.
     pub keeps_defaults: bool,
+    /// Whether a branch stays even if a constant rules it out, since callers may feed that constant.
+    pub keeps_branches: bool,
+    /// Whether a read stays even if only control edges hold it.
+    pub keeps_idle_reads: bool,
     /// Whether a graph that cannot run alone is written all the same, with a warning.
     pub may_need_its_process: bool,
     pub mutable: Mutable,
@@ -127,6 +131,8 @@ pub fn run(
     // A caller who runs a node, or holds a variable, sees writes that no tensor shows.
     let sees_all = settings.has_node_outputs || !settings.spared.is_empty();
     let mut settler = Settler::new(&starts, drops_unseen && !sees_all);
+    settler.keeps_branches = settings.keeps_branches;
+    settler.keeps_idle_reads = settings.keeps_idle_reads;
     settler.settle(&mut module, context)?;
 
     let subject = written::Subject {
@@ -142,8 +148,9 @@ pub fn run(
     }
 
     let mut embedded = assets::embed(&mut module, loaded, context)?;
-    let tables = init.finish(&mut module, loaded, &starts, &mut embedded, context)?;
-    for need in stand_alone::unmet_needs(&module)? {
+    let (tables, unfilled) = init.finish(&mut module, loaded, &starts, &mut embedded, context)?;
+    embedded.rename_tables(&mut module);
+    for need in stand_alone::unmet_needs(&module)?.into_iter().chain(unfilled) {
         if !settings.may_need_its_process {
             return Err(need);
         }
@@ -177,7 +184,7 @@ pub fn run(
         kept_variables,
         dropped_writes,
         tables,
-        assets: embedded.into_iter().collect(),
+        assets: embedded.files.into_iter().collect(),
     })
 }
 

@@ -11,14 +11,18 @@ use crate::analysis::resources::Resources;
 use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
 use crate::variables::drop_unseen_writes::{self, DroppedWrite};
 use crate::variables::{
-    bind_globals, freeze_globals, optimize_globals, promote_var_handles, readonly_references,
-    unstack_handles,
+    bind_globals, drop_idle_reads, freeze_globals, optimize_globals, promote_var_handles,
+    readonly_references, unstack_handles,
 };
 use crate::{Changed, Context};
 
 pub struct Settler<'a> {
     starts: &'a Starts<'a>,
     drops_unseen_writes: bool,
+    /// See [`super::Settings::keeps_branches`].
+    pub keeps_branches: bool,
+    /// See [`super::Settings::keeps_idle_reads`].
+    pub keeps_idle_reads: bool,
     /// The name and size of each variable frozen so far.
     pub frozen: Vec<(Name, u64)>,
     pub dropped_writes: Vec<DroppedWrite>,
@@ -26,13 +30,20 @@ pub struct Settler<'a> {
 
 impl<'a> Settler<'a> {
     pub fn new(starts: &'a Starts<'a>, drops_unseen_writes: bool) -> Self {
-        Self { starts, drops_unseen_writes, frozen: Vec::new(), dropped_writes: Vec::new() }
+        Self {
+            starts,
+            drops_unseen_writes,
+            keeps_branches: false,
+            keeps_idle_reads: false,
+            frozen: Vec::new(),
+            dropped_writes: Vec::new(),
+        }
     }
 
     /// Leaves the variables that are written, and those that have no value, as they are.
     pub fn settle(&mut self, module: &mut Module, context: &mut Context) -> Result<()> {
         loop {
-            simplify(module, context)?;
+            self.simplify(module, context)?;
             if !has_variables(module) {
                 return Ok(());
             }
@@ -49,6 +60,20 @@ impl<'a> Settler<'a> {
                 return Ok(());
             }
         }
+    }
+
+    fn simplify(&self, module: &mut Module, context: &mut Context) -> Result<()> {
+        if self.keeps_branches {
+            context.run(inline::PASS.name, module, inline::run)?;
+            tidy(module, context)?;
+        } else {
+            simplify(module, context)?;
+        }
+        if !self.keeps_idle_reads && drop_idle_reads::run(module)? == Changed::Yes {
+            context.show(drop_idle_reads::NAME, module);
+            tidy(module, context)?;
+        }
+        Ok(())
     }
 
     fn freeze_read_only(&mut self, module: &mut Module, context: &mut Context) -> Result<Changed> {
@@ -81,14 +106,17 @@ pub fn simplify(module: &mut Module, context: &mut Context) -> Result<()> {
         context.run(inline::PASS.name, module, inline::run)?;
         let folded = context
             .run(fold_branches::PASS.name, module, |module, _| fold_branches::run(module))?;
-        context.run(remove_scaffolding::PASS.name, module, |module, _| {
-            remove_scaffolding::run(module)
-        })?;
-        context.run(prune::PASS.name, module, |module, _| prune::run(module))?;
+        tidy(module, context)?;
         if folded == Changed::No {
             return Ok(());
         }
     }
+}
+
+fn tidy(module: &mut Module, context: &mut Context) -> Result<()> {
+    context
+        .run(remove_scaffolding::PASS.name, module, |module, _| remove_scaffolding::run(module))?;
+    context.run(prune::PASS.name, module, |module, _| prune::run(module)).map(drop)
 }
 
 /// Makes global tensors of the `wanted` variables. Those that are refs must be `read_only` too.

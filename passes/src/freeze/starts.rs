@@ -107,7 +107,7 @@ impl<'a> Starts<'a> {
         let guessed = self.saved.borrow().values().flatten().filter(|start| start.is_guess).count();
         if guessed > 0 {
             let variables = count(guessed, "variable");
-            context.warn(format!("the graph does not say how it is restored, so matching {variables} to the checkpoint by name is a guess"));
+            context.warn(format!("the graph does not say how it is restored, so the checkpoint's tensors of the same names are taken for {variables}"));
         }
     }
 }

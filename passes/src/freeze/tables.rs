@@ -1,16 +1,16 @@
 //! Lookup tables, and other resources that are not variables: which the graph needs filled, and
 //! what the checkpoint puts in them.
 
-use graphfrost_base::{HashSet, IndexMap, Result, err, quoted};
+use graphfrost_base::{Error, HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{
-    Attr, Builder, Function, Mapping, Module, Name, NodeId, Shape, Tensor, order, variable,
+    Attr, Builder, Function, Mapping, Module, Name, NodeId, Shape, Tensor, key, order, variable,
 };
 
 use super::graph_of;
 use crate::analysis::effects;
 use crate::analysis::resources::{Opened, Resource, Resources, Site};
-use crate::{Context, edit};
+use crate::edit;
 
 pub type Openers = IndexMap<Opened, Site>;
 
@@ -68,23 +68,43 @@ pub fn restore(
     Ok(())
 }
 
-/// The names of the `needed` tables that `init` fills. Any other static table gets a warning.
+/// The names of the `needed` tables that `init` fills, and an error for each other static table,
+/// in which any lookup would fail.
 pub fn filled(
     init: &Module,
     serving: &Module,
     needed: &Openers,
-    context: &mut Context,
-) -> Vec<Name> {
-    let (filled, mut names) = (openers(init), Vec::new());
+) -> Result<(Vec<Name>, Vec<Error>)> {
+    let (by_init, mut names, mut unfilled) = (openers(init), Vec::new(), Vec::new());
+    let by_itself = self_filled_tables(serving)?;
     for (opened, site) in needed.iter().filter(|(opened, _)| effects::is_table_op(&opened.op)) {
-        let name = &serving[site.func][site.node].name;
-        if filled.contains_key(opened) {
+        let (func, name) = (&serving[site.func], &serving[site.func][site.node].name);
+        if by_init.contains_key(opened) {
             names.push(name.clone());
-        } else if opened.op.starts_with("HashTable") {
-            context.warn(format!("no init op of the model fills the table {}", quoted(name)));
+        } else if opened.op.starts_with("HashTable") && !by_itself.contains(opened) {
+            let error = err!(Refused, "no init op of the model fills the table {}", quoted(name));
+            unfilled.push(func.blame(site.node, error).help(
+                "save the graph with tf.tables_initializer() in it, or name the node that fills \
+                 the table with freeze_graph --initializer_nodes",
+            ));
         }
     }
-    names
+    Ok((names, unfilled))
+}
+
+/// Gives each table the `shared_name` that the loader noted for it, and an op that takes one.
+pub fn share_by_name(module: &mut Module) {
+    for id in module.function_ids() {
+        for node in module[id].nodes_where(effects::is_table_op) {
+            let node = &mut module[id][node];
+            if let Some(name) = node.attrs.remove(key::TABLE_NAME) {
+                node.attrs.set("shared_name", name);
+                if let Some(named) = node.op.strip_prefix("Anonymous") {
+                    node.op = format!("{named}V2").into();
+                }
+            }
+        }
+    }
 }
 
 /// Adds to `graph` a copy of `source`'s node `table`.
@@ -118,8 +138,7 @@ fn add_import(graph: &mut Function, table: NodeId, (keys, values): (Tensor, Tens
 /// The static tables that a graph fills itself, as when an init op is among its outputs.
 fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
     let is_static = |op: &str| matches!(op, "HashTable" | "HashTableV2");
-    let graph = &module[graph_of(module)];
-    if !graph.nodes().any(|node| is_static(graph.op(node))) {
+    if !module.functions().any(|(_, func)| func.nodes().any(|node| is_static(func.op(node)))) {
         return Ok(HashSet::default());
     }
     let resources = Resources::of(module)?;
@@ -145,13 +164,15 @@ fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
     }
 }
 
-/// Each resource that a module opens, with the first node that does.
+/// Each resource that a module opens and that outlasts a run, with the first node that opens it.
 pub fn openers(module: &Module) -> Openers {
     let mut openers = IndexMap::default();
     for (id, func) in module.functions() {
         for (opened, node) in func.nodes().filter_map(|node| Some((Opened::by(func, node)?, node)))
         {
-            openers.entry(opened).or_insert(Site { func: id, node });
+            if !effects::makes_new_resource(&opened.op) {
+                openers.entry(opened).or_insert(Site { func: id, node });
+            }
         }
     }
     openers

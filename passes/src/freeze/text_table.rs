@@ -62,6 +62,7 @@ impl Layout {
             .split(|&byte| byte == b'\n')
             .map(|line| line.strip_suffix(b"\r").unwrap_or(line));
         let (mut keys, mut values, mut first) = (Vec::new(), Vec::new(), HashMap::default());
+        let mut lines_read = 0;
         for (index, line) in lines.take(self.lines.unwrap_or(usize::MAX)).enumerate() {
             let place =
                 Position::Line { line: (index + 1).try_into().unwrap_or(u32::MAX), column: 1 };
@@ -69,24 +70,25 @@ impl Layout {
                 .fields
                 .map(|field| self.element(field, index, line).map_err(|error| error.at(place)));
             let (key, value) = (key?, value?);
-            let earlier = *first.entry(key.clone()).or_insert(index);
-            if earlier < index && values[earlier] != value {
-                return Err(err!(
-                    Invalid,
-                    "this line's key has another value on line {}",
-                    earlier + 1
-                )
-                .at(place)
-                .help("remove one of the two"));
+            lines_read += 1;
+            let (earlier, entry) = *first.entry(key.clone()).or_insert((index, keys.len()));
+            if earlier < index {
+                // A table that two nodes fill must be given as many entries as it holds.
+                if values[entry] == value {
+                    continue;
+                }
+                let error =
+                    err!(Invalid, "this line's key has another value on line {}", earlier + 1);
+                return Err(error.at(place).help("remove one of the two"));
             }
             keys.push(key);
             values.push(value);
         }
-        if let Some(expected) = self.lines.filter(|&expected| keys.len() < expected) {
+        if let Some(expected) = self.lines.filter(|&expected| lines_read < expected) {
             let error = err!(
                 Damaged,
                 "the file is truncated: it has {}, and the table needs {expected}",
-                count(keys.len(), "line")
+                count(lines_read, "line")
             );
             return Err(error.help("copy or download the model again"));
         }
@@ -174,6 +176,14 @@ mod tests {
             (keys.integers().unwrap(), values.values::<f32>().unwrap()),
             (vec![7, 8], vec![0.5, -2.0])
         );
+    }
+
+    #[test]
+    fn a_repeated_entry_is_given_once_but_counts_as_a_line() {
+        let fields = [(Source::Column(0), DType::STRING), (Source::Column(1), DType::INT64)];
+        let layout = Layout { fields, lines: Some(4), ..VOCABULARY };
+        let [_, values] = layout.read(b"a\t1\na\t1\nb\t2\nb\t2").unwrap();
+        assert_eq!(values.integers().unwrap(), [1, 2]);
     }
 
     #[test]

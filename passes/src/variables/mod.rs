@@ -1,6 +1,7 @@
 //! The passes that take a variable, step by step, from a node to a constant.
 
 pub mod bind_globals;
+pub mod drop_idle_reads;
 pub mod drop_unseen_writes;
 pub mod freeze_globals;
 pub mod optimize_globals;

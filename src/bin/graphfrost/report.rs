@@ -30,7 +30,13 @@ fn summary(report: &FreezeReport, out: &Path) -> String {
         escaped(&path)
     );
     let weights = report.external_weights.as_ref().map(weights_row);
-    for (label, value) in tensor_rows(report).chain(weights).chain(list_rows(report, out)) {
+    let source = report
+        .checkpoint
+        .iter()
+        .map(|prefix| ("from", escaped(&prefix.to_string_lossy()).to_string()));
+    for (label, value) in
+        source.chain(tensor_rows(report)).chain(weights).chain(list_rows(report, out))
+    {
         let _ = writeln!(text, "  {label:<9} {value}");
     }
     text

@@ -14,15 +14,15 @@ use super::{edited, loaded, node, refused, string};
 use crate::scratch::Scratch;
 use crate::support::fixture;
 
-const FLOAT: &str = "type: DT_FLOAT";
+pub const FLOAT: &str = "type: DT_FLOAT";
 
-fn variable(name: &str, dtype: &str, dims: &[i64]) -> String {
+pub fn variable(name: &str, dtype: &str, dims: &[i64]) -> String {
     let dims: String = dims.iter().map(|size| format!("dim {{ size: {size} }}")).collect();
     node(name, "VariableV2", &[], &[("dtype", dtype), ("shape", &format!("shape {{ {dims} }}"))])
 }
 
 /// The node `name`, which reads `key` with a restore op of any age.
-fn restore(name: &str, op: &str, key: &str, slice: &str) -> String {
+pub fn restore(name: &str, op: &str, key: &str, slice: &str) -> String {
     let (key_node, slice_node) = (format!("{name}/key"), format!("{name}/slice"));
     let inputs = [&key_node, &key_node, &slice_node].map(String::as_str);
     let inputs = &inputs[..if op == "Restore" { 2 } else { 3 }];
@@ -30,11 +30,11 @@ fn restore(name: &str, op: &str, key: &str, slice: &str) -> String {
     string(&key_node, key) + &string(&slice_node, slice) + &node(name, op, inputs, &attrs)
 }
 
-fn assign(name: &str, variable: &str, value: &str) -> String {
+pub fn assign(name: &str, variable: &str, value: &str) -> String {
     node(name, "Assign", &[variable, value], &[("T", FLOAT)])
 }
 
-fn with_saver(nodes: &[String], restore_op: &str) -> String {
+pub fn with_saver(nodes: &[String], restore_op: &str) -> String {
     format!("graph_def {{ {} }} saver_def {{ restore_op_name: {restore_op:?} }}", nodes.concat())
 }
 
@@ -66,7 +66,7 @@ fn all_values(model: &Loaded) -> Vec<(String, Vec<f32>, bool)> {
 #[test]
 fn the_restore_op_decides_the_key_whatever_the_variable_is_called() {
     for op in ["Restore", "RestoreSlice", "RestoreV2"] {
-        let name = "hidden/kernel";
+        let name = "renamed";
         let nodes = [
             variable(name, FLOAT, &[3]),
             restore("r", op, "hidden/bias", ""),
@@ -125,6 +125,27 @@ fn a_warm_start_says_nothing_of_the_models_own_checkpoint() {
 }
 
 #[test]
+fn a_saver_that_merely_stands_in_the_graph_gives_no_variable_anothers_value() {
+    let graph = |student| {
+        let nodes = [
+            variable("hidden/kernel", FLOAT, &[4, 3]) + &variable(student, FLOAT, &[3]),
+            restore("r", "RestoreV2", "hidden/kernel", "4 3 0,1:-"),
+            assign("a", student, "r"),
+        ];
+        nodes.concat()
+    };
+    let found = saved(&graph("hidden/bias"), "hidden/bias").unwrap();
+    assert_eq!(floats(&found.value), stored("hidden/bias"));
+    refused(saved(&graph("student"), "student"), "no value");
+
+    let listed = r#"collection_def { key: "variables" value { bytes_list { value: "\n\rhidden/bias:0" } } }"#;
+    let meta = format!("graph_def {{ {} }}", graph("hidden/bias"));
+    let found = saved(&(meta.clone() + listed), "hidden/bias").unwrap();
+    assert_eq!(floats(&found.value), stored("hidden/bias"));
+    refused(saved(&meta, "hidden/bias"), "does not restore it");
+}
+
+#[test]
 fn a_value_that_is_computed_on_the_way_is_refused() {
     let start =
         variable("hidden/bias", FLOAT, &[3]) + &restore("r", "RestoreV2", "hidden/bias", "");
@@ -135,7 +156,6 @@ fn a_value_that_is_computed_on_the_way_is_refused() {
     for (end, culprit) in ends {
         let nodes = [start.clone(), end];
         refused(saved(&with_saver(&nodes, "a"), "hidden/bias"), culprit);
-        refused(saved(&nodes.concat(), "hidden/bias"), culprit);
     }
 }
 
@@ -166,7 +186,7 @@ fn a_variable_that_the_saver_leaves_out_is_not_matched_by_name() {
 }
 
 #[test]
-fn names_are_a_guess_and_must_fit() {
+fn a_bare_graph_goes_by_names_which_must_fit() {
     let name = "hidden/bias";
     let found = saved(&variable(name, FLOAT, &[3]), name).unwrap();
     assert_eq!((floats(&found.value), found.is_guess), (stored(name), true));
@@ -186,10 +206,8 @@ fn parts_are_found_by_their_variable_defs_without_restore_ops() {
         meta.graph_def.as_mut().unwrap().node.retain(|node| !node.name.starts_with("save/"));
         *bytes = meta.encode_to_vec();
     });
-    let guessed: Vec<_> =
-        expected.into_iter().map(|(label, values, _)| (label, values, true)).collect();
-    assert_eq!(guessed.len(), 3);
-    assert_eq!(all_values(&loaded(&copy.path("model.ckpt.meta"))), guessed);
+    assert_eq!(expected.len(), 3);
+    assert_eq!(all_values(&loaded(&copy.path("model.ckpt.meta"))), expected);
 }
 
 #[test]
@@ -218,6 +236,23 @@ fn with_no_saver_a_mutable_table_is_found_by_name() {
     let model = loaded(&copy.write("model/variables/g.pbtxt", text));
     assert_eq!(table_of(&model, "table/.ATTRIBUTES/table").unwrap().unwrap().0.len(), 3);
     assert!(table_of(&model, "other").unwrap().is_none());
+}
+
+#[test]
+fn a_table_is_empty_only_if_no_checkpoint_could_fill_it() {
+    let (copy, folder) = (Scratch::of("mutable-table"), "model/variables");
+    let graph = copy.write(&format!("{folder}/g.pbtxt"), node("t", "MutableHashTableV2", &[], &[]));
+    let table = || table_of(&loaded(&graph), "t");
+    refused(table(), "cannot tell whether");
+    let other = copy.write(&format!("{folder}/other.index"), "");
+    refused(table(), "several checkpoints");
+    fs::remove_file(other).unwrap();
+    copy.edit(&format!("{folder}/variables.index"), |bytes| bytes.truncate(60));
+    refused(table(), "variables.index");
+    fs::remove_file(copy.path(&format!("{folder}/variables.index"))).unwrap();
+    refused(table(), "variables.index\" is missing");
+    fs::remove_file(copy.path(&format!("{folder}/variables.data-00000-of-00001"))).unwrap();
+    assert!(table().unwrap().is_none());
 }
 
 #[test]

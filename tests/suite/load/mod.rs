@@ -3,6 +3,7 @@
 mod keys;
 #[cfg(unix)]
 mod links;
+mod objects;
 mod startup;
 
 use std::path::Path;

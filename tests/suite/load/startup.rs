@@ -1,5 +1,6 @@
 //! Choosing graphs and signatures, and finding init ops, assets and source locations.
 
+use graphfrost::FreezeOptions;
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
 
@@ -67,7 +68,7 @@ fn composite_tensors_are_flattened() {
 }
 
 #[test]
-fn the_first_spelling_of_the_init_op_counts() {
+fn the_first_spelling_of_the_init_op_counts_in_a_saved_model_and_none_in_a_meta_graph() {
     let listed = |key| {
         format!("collection_def {{ key: {key:?} value {{ node_list {{ value: \"{key}:0\" }} }} }}")
     };
@@ -79,22 +80,26 @@ fn the_first_spelling_of_the_init_op_counts() {
         spellings.chain([("signature", signature("__saved_model_init_op", by_signature))])
     {
         text += &spelling;
-        assert_eq!(loaded(&scratch.write("g.meta", &text)).init_ops, [name]);
+        let model = scratch.write("saved_model.pbtxt", format!("meta_graphs {{ {text} }}"));
+        assert_eq!(loaded(&model).init_ops, [name]);
+        assert_eq!(loaded(&scratch.write("g.meta", &text)).init_ops, ["table_initializer"]);
     }
 }
 
 #[test]
-fn a_bare_graph_is_initialised_by_what_fills_its_tables_from_constants() {
-    let nodes = [
-        node("t", "HashTableV2", &[], &[]) + &node("x", "Placeholder", &[], &[]) + &string("k", ""),
-        node("fixed", "LookupTableImportV2", &["t", "k", "k"], &[]),
-        node("fed", "LookupTableImportV2", &["t", "x", "k"], &[]),
-        node("old", "InitializeTableV2", &["t", "k", "k"], &[]),
+fn a_bare_graph_is_initialised_by_init_all_tables_alone() {
+    let names = [
+        "init_all_tables",
+        "init_all_tables_1",
+        "init_all_tables_for_tests",
+        "test/init_all_tables",
     ];
-    assert_eq!(
-        loaded(&Scratch::empty().write("g.pbtxt", nodes.concat())).init_ops,
-        ["fixed", "old"]
-    );
+    let nodes = [
+        node("t", "HashTableV2", &[], &[]) + &string("k", ""),
+        node("stray", "LookupTableImportV2", &["t", "k", "k"], &[]),
+        names.map(|name| node(name, "NoOp", &[], &[])).concat(),
+    ];
+    assert_eq!(loaded(&Scratch::empty().write("g.pbtxt", nodes.concat())).init_ops, names[..2]);
 }
 
 #[test]
@@ -128,21 +133,28 @@ fn older_models_list_their_assets_in_a_collection() {
 }
 
 #[test]
-fn a_loose_graph_finds_its_vocabularies_beside_it_but_never_one_for_two() {
-    let reader = |name: &str, path| {
-        let init =
-            node(&format!("{name}/init"), "InitializeTableFromTextFileV2", &["t", name], &[]);
-        string(name, path) + &init
-    };
+fn a_tables_file_is_found_by_its_whole_path_or_as_it_is_named() {
     let scratch = Scratch::empty();
-    scratch.write("words.txt", "salt");
-    let text = node("t", "HashTableV2", &[], &[]) + &reader("en", "/train/en/words.txt");
-    let model = loaded(&scratch.write("g.pbtxt", &text));
-    assert_eq!(model.assets[0].tensor, "en:0");
-    assert_eq!(model.saved.asset(&model.assets[0].file).unwrap(), b"salt");
-    assert!(model.warnings[0].contains("/train/en/words.txt"));
-    let text = text + &reader("de", "/train/de/words.txt");
-    assert!(loaded(&scratch.write("g.pbtxt", text)).assets.is_empty());
+    let words = scratch.write("en/words.txt", "salt");
+    scratch.write("words.txt", "pepper");
+    let freeze = |path: &str, options: FreezeOptions| {
+        let dtypes = [("key_dtype", "type: DT_STRING"), ("value_dtype", "type: DT_INT64")];
+        let columns = [("key_index", "i: -2"), ("value_index", "i: -1")];
+        let nodes = [
+            node("t", "HashTableV2", &[], &dtypes) + &string("path", path),
+            node("init_all_tables", "InitializeTableFromTextFileV2", &["t", "path"], &columns),
+            node("y", "LookupTableSizeV2", &["t"], &[]),
+        ];
+        let graph = scratch.write("g.pbtxt", nodes.concat());
+        graphfrost::freeze(graph, scratch.path("o.pb"), &options.outputs(["y"])).map(|it| it.assets)
+    };
+    for path in ["en/words.txt", words.to_str().unwrap()] {
+        assert_eq!(freeze(path, FreezeOptions::new()).unwrap(), ["en/words.txt"]);
+    }
+    let error = freeze("/train/de/words.txt", FreezeOptions::new()).unwrap_err();
+    assert!(error.to_string().contains("--set path=NAME"), "{error}");
+    let named = FreezeOptions::new().set("path", "words.txt");
+    assert_eq!(freeze("/train/de/words.txt", named).unwrap(), ["words.txt"]);
 }
 
 /// The stack of the first node of an op, as `function` names.

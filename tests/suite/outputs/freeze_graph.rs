@@ -100,3 +100,27 @@ fn what_is_missing_or_wrong_is_named() {
         .says("checkpoint");
     assert!(!scratch.path("out.pb").exists());
 }
+
+#[test]
+fn a_branch_stays_since_callers_may_feed_its_constant() {
+    let scratch = Scratch::of("v1-ref");
+    let bool_op = |name: &str, op: &str, inputs: &[&str], more: &str| {
+        format!(
+            "node {{ name: '{name}' op: '{op}' input: {inputs:?} {more}
+                   attr {{ key: 'T' value {{ type: DT_BOOL }} }} }}"
+        )
+    };
+    let nodes = [
+        "node { name: 'flip' op: 'Const' attr { key: 'dtype' value { type: DT_BOOL } }
+           attr { key: 'value' value { tensor { dtype: DT_BOOL } } } }"
+            .to_owned(),
+        bool_op("fork", "Switch", &["flip", "flip"], ""),
+        bool_op("yes", "Identity", &["fork:1"], ""),
+        bool_op("y", "Merge", &["fork", "yes"], "attr { key: 'N' value { i: 2 } }"),
+    ];
+    scratch.write("g.pbtxt", nodes.concat());
+    let flags = "--input_checkpoint=model.ckpt --output_node_names=y --output_graph=o.pb";
+    run_in(&scratch, &format!("freeze_graph --input_graph=g.pbtxt {flags}")).exits(0);
+    let graph = decode(&scratch.path("o.pb"));
+    assert_eq!([ops(&graph)["fork"], ops(&graph)["yes"]], ["Switch", "Identity"]);
+}

@@ -1,7 +1,7 @@
 //! What makes nodes of different graphs open the same variable, table or the like.
 
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Function, Name, NodeId, calls};
+use graphfrost_ir::{Attr, Function, Name, Naming, Node, NodeId, calls};
 
 use crate::analysis::effects;
 
@@ -14,8 +14,7 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// What a node opens, if it is a variable, a table or the like. Without a `shared_name`, a
-    /// table belongs to its node.
+    /// What a node opens, if it is a variable, a table or the like.
     pub fn by(func: &Function, id: NodeId) -> Option<Self> {
         let node = &func[id];
         if variable::is_variable_op(&node.op) {
@@ -27,13 +26,22 @@ impl Opened {
         let is_opener = effects::is_resource(func, result)
             && !takes_resource()
             && calls::structure(&node.op).is_none();
-        is_opener.then(|| {
-            let name =
-                node.attrs.str("shared_name").filter(|name| !name.is_empty()).unwrap_or(&node.name);
-            Self {
-                op: node.op.clone(),
-                id: VariableId::new(node.attrs.str("container").unwrap_or_default(), name),
-            }
-        })
+        is_opener.then(|| Self { op: node.op.clone(), id: identity(func, node) })
+    }
+}
+
+/// Without a `shared_name`, a resource belongs to its node, and no name that another node gives
+/// opens it. Only a node of the model's own graph is the same node in each copy of that graph.
+fn identity(func: &Function, node: &Node) -> VariableId {
+    let container = node.attrs.str("container").unwrap_or_default();
+    match node.attrs.get("shared_name").and_then(Attr::as_bytes).unwrap_or_default() {
+        [] if node.attrs.flag("use_node_name_sharing") => {
+            VariableId::new(container, node.name.clone())
+        }
+        [] if func.public && node.naming < Naming::Suggested => {
+            VariableId::new("<graph>", node.name.clone())
+        }
+        [] => VariableId::new(&format!("<function {}>", func.name()), node.name.clone()),
+        name => VariableId::new(container, &*String::from_utf8_lossy(name)),
     }
 }

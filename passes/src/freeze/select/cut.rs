@@ -8,7 +8,7 @@ use graphfrost_ir::{
 
 use super::{End, Outlet, Source};
 use crate::edit;
-use crate::freeze::{Input, assets};
+use crate::freeze::{Input, assets, tables};
 
 /// A function being copied out of the graph.
 pub(super) struct Cut<'a> {
@@ -190,6 +190,7 @@ impl<'a> Cut<'a> {
     pub fn into_module(self) -> Result<Module> {
         let source = &self.source.loaded.module;
         let mut module = edit::module_around(self.func, source)?;
+        tables::share_by_name(&mut module);
         // Nothing can feed a node of a function.
         for id in module.function_ids() {
             if !module[id].public {

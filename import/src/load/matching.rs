@@ -1,0 +1,185 @@
+//! Pairs a TensorFlow 2 model's objects with a checkpoint's, by the names of their attributes, as
+//! `tf.train.Checkpoint.restore` does.
+//!
+//! A training checkpoint usually holds the model under a key such as `model=`, so the model's root
+//! may pair with any object: it takes the one below which most of its values are found.
+
+use std::collections::BTreeMap;
+
+use graphfrost_base::{HashMap, IndexMap, Result, err, limits, listing};
+use graphfrost_checkpoint::Checkpoint;
+use graphfrost_ir::Shape;
+use graphfrost_proto::tf;
+use graphfrost_proto::tf::saved_object::Kind;
+use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
+
+use super::restore::Read;
+
+const ATTRIBUTES: &str = "/.ATTRIBUTES/";
+const SLOT: &str = "/.OPTIMIZER_SLOT/";
+
+/// For each of the model's objects that has a partner, the partner's number.
+type Pairs = IndexMap<usize, usize>;
+
+pub struct Matching {
+    model: Model,
+    saved: tf::TrackableObjectGraph,
+    pairs: Pairs,
+}
+
+/// A model's objects, with their edges by name. Names are escaped as in a checkpoint's keys.
+struct Model {
+    objects: Vec<tf::SavedObject>,
+    children: HashMap<(usize, String), usize>,
+    /// By optimizer, variable and the slot's name.
+    slots: HashMap<(usize, usize, String), usize>,
+}
+
+impl Matching {
+    /// Unless it `may_be_nested`, the model's root pairs with the checkpoint's.
+    pub fn new(
+        model: tf::SavedObjectGraph,
+        saved: tf::TrackableObjectGraph,
+        checkpoint: &Checkpoint,
+        may_be_nested: bool,
+    ) -> Result<Self> {
+        let model = Model::new(model.nodes);
+        let roots = if may_be_nested { saved.nodes.len() } else { 1 };
+        let root = best_root(&model, &saved, checkpoint, roots)?;
+        Ok(Self { pairs: model.pair_from(root, &saved).0, model, saved })
+    }
+
+    /// Whether the model's object has contents that a checkpoint should hold.
+    pub fn expects_values(&self, number: usize) -> bool {
+        let object = self.model.objects.get(number);
+        object.is_some_and(|it| !it.saveable_objects.is_empty() || !it.registered_saver.is_empty())
+    }
+
+    pub fn partner(&self, number: usize) -> Option<&TrackableObject> {
+        self.saved.nodes.get(*self.pairs.get(&number)?)
+    }
+
+    /// Where the checkpoint has what the model's own would have at `read`.
+    pub fn translate(&self, read: &Read) -> Option<Read> {
+        let (path, attribute) = read.key.split_once(ATTRIBUTES)?;
+        let partner = self.partner(self.model.object_at(path)?)?;
+        let (path, _) = partner.attributes.first()?.checkpoint_key.split_once(ATTRIBUTES)?;
+        Some(Read { key: format!("{path}{ATTRIBUTES}{attribute}").into(), ..read.clone() })
+    }
+}
+
+impl Model {
+    fn new(objects: Vec<tf::SavedObject>) -> Self {
+        let (mut children, mut slots) = (HashMap::default(), HashMap::default());
+        for (number, object) in objects.iter().enumerate() {
+            for child in &object.children {
+                children.insert((number, escape(&child.local_name)), child.node_id as usize);
+            }
+            for slot in &object.slot_variables {
+                let key =
+                    (number, slot.original_variable_node_id as usize, escape(&slot.slot_name));
+                slots.insert(key, slot.slot_variable_node_id as usize);
+            }
+        }
+        Self { objects, children, slots }
+    }
+
+    /// The object that the first part of a checkpoint key leads to.
+    fn object_at(&self, path: &str) -> Option<usize> {
+        let walk = |path: &str| {
+            let mut names = path.split('/').filter(|_| !path.is_empty());
+            names.try_fold(0, |at, name| self.children.get(&(at, name.to_owned())).copied())
+        };
+        let Some((variable, slot)) = path.split_once(SLOT) else { return walk(path) };
+        let (optimizer, name) = slot.rsplit_once('/')?;
+        self.slots.get(&(walk(optimizer)?, walk(variable)?, name.to_owned())).copied()
+    }
+
+    /// Pairs the model's root with the object `root`, and then breadth first all that both have.
+    /// Also returns how many edges that took.
+    fn pair_from(&self, root: usize, saved: &tf::TrackableObjectGraph) -> (Pairs, usize) {
+        let (mut pairs, mut next, mut edges) = (Pairs::from_iter([(0, root)]), 0, 0);
+        let mut slots = Vec::new();
+        while let Some((&ours, &theirs)) = pairs.get_index(next) {
+            next += 1;
+            let Some(object) = saved.nodes.get(theirs) else { continue };
+            edges += object.children.len() + object.slot_variables.len();
+            slots.extend(object.slot_variables.iter().map(|slot| (ours, slot)));
+            for child in &object.children {
+                if let Some(&own) = self.children.get(&(ours, escape(&child.local_name))) {
+                    pairs.entry(own).or_insert(child.node_id as usize);
+                }
+            }
+        }
+        let ours: HashMap<_, _> = pairs.iter().map(|(&ours, &theirs)| (theirs, ours)).collect();
+        for (optimizer, slot) in slots {
+            if let Some(&variable) = ours.get(&(slot.original_variable_node_id as usize))
+                && let Some(&own) = self.slots.get(&(optimizer, variable, escape(&slot.slot_name)))
+            {
+                pairs.entry(own).or_insert(slot.slot_variable_node_id as usize);
+            }
+        }
+        (pairs, edges)
+    }
+
+    /// The checkpoint key that `partner` offers the object, if it has one that fits.
+    fn value_for<'a>(
+        &self,
+        number: usize,
+        partner: &'a TrackableObject,
+        checkpoint: &Checkpoint,
+    ) -> Option<&'a str> {
+        let key = &partner.attributes.first()?.checkpoint_key;
+        let fits = match self.objects.get(number)?.kind.as_ref()? {
+            Kind::Variable(variable) => {
+                let (entry, shape) = (checkpoint.entry(key)?, variable.shape.as_ref());
+                let shape = shape.and_then(Shape::from_proto).unwrap_or_default();
+                shape.is_compatible_with(&Shape::of(entry.dims().iter().copied()))
+            }
+            other => matches!(other, Kind::Resource(_)),
+        };
+        if fits { Some(key) } else { None }
+    }
+}
+
+/// Of the checkpoint's first `roots` objects, the one that holds most of the model's values. The
+/// checkpoint's own root wins a tie, as it is the only one that TensorFlow would try.
+fn best_root(
+    model: &Model,
+    saved: &tf::TrackableObjectGraph,
+    checkpoint: &Checkpoint,
+    roots: usize,
+) -> Result<usize> {
+    let (mut best, mut most, mut rival, mut steps) = (0, BTreeMap::new(), None, 0);
+    for root in 0..roots {
+        let (pairs, edges) = model.pair_from(root, saved);
+        steps += edges;
+        if steps > limits::MATCHED_EDGES {
+            return Err(err!(
+                Limit,
+                "the checkpoint's objects are too many to find the model among"
+            )
+            .help("save a checkpoint of the model alone: tf.train.Checkpoint(model)"));
+        }
+        let values = pairs.iter().filter_map(|(&ours, &theirs)| {
+            Some((ours, model.value_for(ours, saved.nodes.get(theirs)?, checkpoint)?))
+        });
+        let values: BTreeMap<_, _> = values.collect();
+        if values.len() > most.len() {
+            (best, most, rival) = (root, values, None);
+        } else if values.len() == most.len() && best != 0 && rival.is_none() {
+            let differing = most.values().zip(values.values()).find(|(a, b)| a != b);
+            rival = differing.map(|(&a, &b)| [a, b]);
+        }
+    }
+    match rival {
+        None => Ok(best),
+        Some(keys) => Err(err!(Refused, "the checkpoint holds several objects that fit the model")
+            .note(format!("one variable could come from either of {}", listing(keys)))
+            .help("save a checkpoint of the one that you mean: tf.train.Checkpoint(model)")),
+    }
+}
+
+fn escape(name: &str) -> String {
+    name.replace('.', "..").replace('/', ".S")
+}

@@ -1,0 +1,58 @@
+//! Notes on each table node that has no `shared_name` the name under which a loader shares it.
+//!
+//! `tf.saved_model.load` makes each of a model's tables once, and passes the handle to every
+//! function. A graph can do the same only by name: an anonymous table is new on each run, and a
+//! node's own name changes when its function is inlined.
+
+use graphfrost_base::{IndexMap, Result};
+use graphfrost_ir::{Attr, FuncId, Module, Name, Node, NodeId, key};
+
+use super::trace::{Run, Tracer, is_plain_call};
+
+pub fn mark(module: &mut Module, graph: FuncId, has_object_graph: bool) {
+    let mut names = IndexMap::<(FuncId, NodeId), Name>::default();
+    let mut has_unnamed = false;
+    for (id, func) in module.functions().filter(|&(id, _)| has_object_graph || id != graph) {
+        for node in func.nodes().filter(|&node| is_unnamed_table(&func[node])) {
+            has_unnamed = true;
+            if func[node].attrs.flag("use_node_name_sharing") {
+                names.insert((id, node), func[node].name.clone());
+            }
+        }
+    }
+    if has_object_graph && has_unnamed {
+        // Calls that cannot be traced are refused by whatever next has to follow them.
+        names.extend(object_tables(module, graph).unwrap_or_default());
+    }
+    for ((id, node), name) in names {
+        module[id][node].attrs.set(key::TABLE_NAME, Attr::string(&name));
+    }
+}
+
+fn is_unnamed_table(node: &Node) -> bool {
+    node.op.contains("HashTable") && node.attrs.str("shared_name").is_none_or(str::is_empty)
+}
+
+/// The unnamed tables that the graph makes for the model's objects: by a node of its own or, if the
+/// model was loaded and saved again, by calling a function for each.
+fn object_tables(module: &Module, graph: FuncId) -> Result<Vec<((FuncId, NodeId), Name)>> {
+    let (func, mut tracer) = (&module[graph], Tracer::new(module, graph));
+    let mut makers = IndexMap::<_, Vec<NodeId>>::default();
+    for maker in func.nodes_where(|op| op.contains("HashTable") || is_plain_call(op)) {
+        let &[handle] = func.results(maker) else { continue };
+        if !func.ty(handle).is_handle() {
+            continue;
+        }
+        let (run, origin) = tracer.origin(Run::GRAPH, handle)?;
+        let (home, table) = (tracer.func_id(run), tracer.func(run).producer(origin));
+        let is_maker = run != Run::GRAPH || table == maker;
+        if is_maker && is_unnamed_table(&module[home][table]) {
+            makers.entry((home, table)).or_default().push(maker);
+        }
+    }
+    let named = makers.into_iter().filter_map(|(table, makers)| match makers[..] {
+        [maker] => Some((table, format!("object/{}", func[maker].name).into())),
+        _ => None,
+    });
+    Ok(named.collect())
+}
