@@ -85,7 +85,7 @@ def training_checkpoint(tool: Tool, nest: Callable[[Net], Any], skip_saver: bool
         variable.assign_add(tf.ones_like(variable))
     trained.seen.insert(KEYS[2:], [9.0])
     prefix = nest(trained).save("run/ckpt")
-    expected = {key: value.numpy() for key, value in trained.serve(KEYS).items()}
+    expected = {key: value.numpy() for key, value in trained.serve(tf.constant(KEYS)).items()}
     require_frozen(tool, expected, KEYS, "model", "--checkpoint", prefix)
 
 
@@ -166,7 +166,9 @@ def filled_in_a_loop(tool: Tool) -> None:
     try:
         with session() as opened:
             x = v1.placeholder(tf.int64, [3], name="x")
-            table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, -1, checkpoint=False)
+            table = tf.lookup.experimental.MutableHashTable(
+                tf.int64, tf.int64, -1, checkpoint=False
+            )
             tf.identity(table.lookup(x), name="y")
 
             def step(i: tf.Tensor) -> tf.Tensor:
@@ -203,7 +205,10 @@ def checks(tool: Tool) -> Iterator[Check]:
         for name, text in TEXTS.items():
             yield f"vocabulary, {name}, anonymous={flag}", partial(vocabulary, tool, text, flag)
         for other in (False, True):
-            yield f"meta graph, saver={flag} objects={other}", partial(meta_graph, tool, flag, other)
+            yield (
+                f"meta graph, saver={flag} objects={other}",
+                partial(meta_graph, tool, flag, other),
+            )
         yield f"anonymous tables, skip_saver={flag}", partial(anonymous_tables, tool, flag, False)
     yield "anonymous tables, saved again", partial(anonymous_tables, tool, False, True)
     for check in (twin_models, one_output, filled_in_a_loop):
