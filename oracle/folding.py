@@ -10,12 +10,13 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from folding_cases import Case, shape_cases, value_cases
+from folding_cases import Case, doubtful_cases, shape_cases, value_cases
 from support import (
     ROOT,
     Check,
@@ -53,13 +54,23 @@ def call(case: Case, tensor: Any) -> list[Any]:
 
 def with_results(cases: Iterator[Case]) -> Iterator[tuple[Case, list[np.ndarray] | None]]:
     for case in cases:
+        if not imports(case):
+            yield case, None
+            continue
         try:
             yield case, [np.asarray(result.numpy()) for result in call(case, tf.constant)]
-        except (tf.errors.NotFoundError, tf.errors.UnimplementedError):
-            continue
-        except tf.errors.InvalidArgumentError as error:
-            if "list of allowed values" not in error.message:
-                yield case, None
+        except tf.errors.OpError:
+            yield case, None
+
+
+def imports(case: Case) -> bool:
+    """Whether the op's shape function, which TensorFlow runs as it loads a graph, takes the case."""
+    with tf.Graph().as_default():
+        try:
+            call(case, tf.constant)
+        except (TypeError, ValueError):
+            return False
+    return True
 
 
 def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
@@ -71,22 +82,29 @@ def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
     rng = np.random.default_rng(0)
     operands: dict[str, np.ndarray] = {}
 
-    def placeholder(value: np.ndarray) -> Any:
+    static: set[str] = set()
+
+    def placeholder(value: np.ndarray, is_static: bool) -> Any:
         tensor = tf.compat.v1.placeholder(tf.as_dtype(value.dtype), name=f"in{len(operands)}")
         operands[tensor.op.name] = value
+        if is_static:
+            static.add(tensor.op.name)
         return tensor
 
     planned = []
     expectations = list(with_results(cases))
     with tf.Graph().as_default() as graph:
         for case, expected in expectations:
-            if measure and expected is None:
+            # TensorFlow itself folds the shape of an op that would only fail as it runs.
+            if measure and expected is None and imports(case):
                 continue
             try:
-                results = call(case, placeholder)
-            except ValueError:
+                results = call(case, partial(placeholder, is_static=expected is None))
+            except (TypeError, ValueError):
                 continue
-            if measure and expected is not None:
+            if measure and expected is None:
+                results = [tf.raw_ops.Rank(input=result) for result in results]
+            elif measure and expected is not None:
                 sizes = [(tf.shape(r), e.shape) for r, e in zip(results, expected, strict=True)]
                 results = [tf.gather(s, axis) for s, dims in sizes for axis in range(len(dims))]
                 expected = [np.array(size, np.int32) for _, dims in sizes for size in dims]
@@ -96,7 +114,8 @@ def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
     for node in (node for node in graph_def.node if node.name in operands):
         value = operands[node.name]
         if measure and value.dtype == np.float32:
-            dims = [None if rng.random() < 0.15 else size for size in value.shape]
+            chance = 0 if node.name in static else 0.15
+            dims = [None if rng.random() < chance else size for size in value.shape]
             node.attr["shape"].shape.CopyFrom(tf.TensorShape(dims).as_proto())
         else:
             node.op = "Const"
@@ -105,8 +124,12 @@ def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "graph.pb")
         path.write_bytes(graph_def.SerializeToString())
-        tool.run("opt", path, "--pipeline", "fold-constants", "-o", path)
-        nodes = {node.name: node for node in read_graph(path).node}
+        # This refuses a graph in which a shape rule finds a clash.
+        sound = [names[0] for _, expected, names in planned if expected and names]
+        outputs = ["--outputs", ",".join(sound)]
+        tool.run("freeze", path, "--optimize", *outputs, "-o", Path(scratch, "frozen.pb"))
+        tool.run("opt", path, "--pipeline", "fold-constants", "-o", Path(scratch, "folded.pb"))
+        nodes = {node.name: node for node in read_graph(Path(scratch, "folded.pb")).node}
 
     def folded(name: str) -> np.ndarray | None:
         source = nodes[nodes[name].input[0].split(":")[0]]
@@ -129,7 +152,12 @@ def check(outcomes: list[Outcome]) -> None:
 
 
 def checks(tool: Tool, seed: int) -> Iterator[Check]:
-    for kind, cases, measure in (("values", value_cases, False), ("shapes", shape_cases, True)):
+    kinds = {
+        "values": value_cases,
+        "shapes": lambda rng: chain(shape_cases(rng), doubtful_cases(rng)),
+    }
+    for kind, cases in kinds.items():
+        measure = kind == "shapes"
         by_op: dict[str, list[Outcome]] = defaultdict(list)
         by_op.update({op: [] for op in sorted(known_ops()) if not measure})
         for outcome in fold(tool, cases(np.random.default_rng(seed)), measure):

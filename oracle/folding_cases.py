@@ -1,10 +1,12 @@
 """Seeded operands for `folding.py`: plain values, edge values, and some that TensorFlow rejects."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import ml_dtypes
 import numpy as np
+
+from support import tf
 
 Random = np.random.Generator
 
@@ -15,6 +17,8 @@ BINARY = (
     "Add AddV2 Sub Mul Div RealDiv FloorDiv FloorMod Maximum Minimum "
     "Equal NotEqual Less LessEqual Greater GreaterEqual"
 )
+# TensorFlow aborts the process if one of these operands has another rank.
+RANK_IS_UNCHECKED = {("SplitV", "size_splits")}
 
 
 class Case:
@@ -174,7 +178,45 @@ def layers(rng: Random) -> Iterator[Case]:
     yield Case("Pow", x=floats(*broadcastable(rng, shape)), y=floats(*broadcastable(rng, shape)))
 
 
+def dequantizations(rng: Random) -> Iterator[Case]:
+    for dtype in (tf.quint8, tf.qint8, tf.quint16, tf.qint16):
+        levels = np.frombuffer(rng.bytes(57 * dtype.size), dtype.as_numpy_dtype).reshape(19, 3)
+        for mode in ("MIN_COMBINED", "MIN_FIRST", "SCALED"):
+            for axis, shape in ((-1, []), (0, [19]), (1, [3])):
+                low = np.array(rng.normal(-1, 2, shape), np.float32)
+                high = np.array(low + rng.uniform(0, 9, shape), np.float32)
+                narrow = bool(rng.integers(2))
+                options = {"mode": mode, "axis": axis, "narrow_range": narrow}
+                yield Case("Dequantize", input=levels, min_range=low, max_range=high, **options)
+
+
+def spoiled(rng: Random, cases: Iterator[Case]) -> Iterator[Case]:
+    """Each case with one operand changed in its shape or its values, which TensorFlow may reject."""
+    changes: list[Callable[[np.ndarray], np.ndarray]] = [
+        lambda x: x[None],
+        lambda x: x.reshape(-1)[:0],
+        lambda x: x.reshape(-1)[:1].reshape(()) if x.size else x,
+        lambda x: x[..., 1:] if x.ndim else x,
+        lambda x: np.concatenate([x, x]) if x.ndim else np.stack([x, x]),
+        lambda x: x - x.dtype.type(rng.integers(1, 6)) if x.dtype == np.int32 else x,
+        lambda x: x + x.dtype.type(rng.integers(1, 4)) if x.dtype == np.int32 else x,
+    ]
+    for case in cases:
+        operands = [key for key, value in case.arguments.items() if isinstance(value, np.ndarray)]
+        for key in operands:
+            changed = changes[rng.integers(len(changes))](case.arguments[key])
+            if changed.ndim == case.arguments[key].ndim or (case.op, key) not in RANK_IS_UNCHECKED:
+                yield Case(
+                    case.op,
+                    **case.arguments | {key: np.asarray(changed, case.arguments[key].dtype)},
+                )
+
+
 def value_cases(rng: Random) -> Iterator[Case]:
+    yield from dequantizations(rng)
+    for _ in range(8):
+        for cases in (movement(rng, np.float32), logic(rng), reductions(rng, np.int32, "Max Sum")):
+            yield from spoiled(rng, cases)
     for dtype in NUMBERS:
         yield from arithmetic(rng, dtype)
     for _ in range(4):
@@ -189,3 +231,9 @@ def shape_cases(rng: Random) -> Iterator[Case]:
         yield from layers(rng)
         yield from reductions(rng, np.float32, "Mean")
         yield from (case for case in movement(rng, np.float32) if case.op not in ("Size", "Rank"))
+
+
+def doubtful_cases(rng: Random) -> Iterator[Case]:
+    """Cases for the shape rules, of which TensorFlow's importer rejects many."""
+    for _ in range(3):
+        yield from spoiled(rng, shape_cases(rng))

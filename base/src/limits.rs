@@ -46,6 +46,10 @@ pub const INLINED_NODES: usize = 5_000_000;
 /// Elements of a tensor that constant folding reads or computes. Larger ones are left unfolded.
 pub const FOLDED_ELEMENTS: u64 = 1 << 20;
 
+/// Bytes that all threads together hold while they write transposed or computed weights. One
+/// folded op may need more, and is then written by one thread.
+pub const VIEW_BUFFER_BYTES: u64 = 1 << 24;
+
 /// Bytes of a folded constant that is larger than the constants it was computed from.
 pub const GROWN_CONSTANT_BYTES: u64 = 1 << 14;
 

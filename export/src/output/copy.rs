@@ -4,7 +4,7 @@
 //! in one buffer, small enough to stay in the processor's cache from the read through the
 //! checksum to the write. So small tensors share a write, and a large one is shared by threads.
 
-use graphfrost_base::{Result, map_in_parallel};
+use graphfrost_base::{Result, limits, map_in_parallel};
 use graphfrost_ir::Tensor;
 use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c, FileRange};
 
@@ -31,7 +31,7 @@ enum Piece<'a> {
         start: u64,
         len: u64,
     },
-    /// Elements that can only be produced in order.
+    /// Elements that are made as they are read, all by one thread.
     Produced(&'a Tensor),
 }
 
@@ -49,17 +49,38 @@ struct Work<'a> {
     progress: Progress<'a>,
 }
 
+impl Work<'_> {
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.sink.write_at(offset, bytes)?;
+        (self.progress)(self.sink.written(), self.total);
+        Ok(())
+    }
+}
+
 pub(super) fn copy(strands: &[Strand<'_>], sink: &Sink, progress: Progress<'_>) -> Result<()> {
     let total = strands.iter().map(|strand| strand.len()).sum();
     sink.reserve(total)?;
     let (spans, work) = (cut(strands), Work { sink, total, progress });
-    let parts = map_in_parallel(&spans, if sink.is_seekable() { MOST_THREADS } else { 1 }, || {
+    let parts = map_in_parallel(&spans, thread_count(strands, sink), || {
         let bytes = vec![0; total.min(CHUNK_BYTES as u64) as usize];
         let mut buffer =
             Buffer { work: &work, bytes, filled: 0, offset: 0, ahead: ReadAhead::default() };
         move |span| buffer.copy_span(span)
     })?;
     verify_parts(parts.into_iter().flatten())
+}
+
+/// As many threads as can share the memory that views may take.
+fn thread_count(strands: &[Strand<'_>], sink: &Sink) -> usize {
+    if !sink.is_seekable() {
+        return 1;
+    }
+    let needs = strands.iter().map(|strand| match strand {
+        Strand::Bytes(_) => 0,
+        Strand::Elements(tensor) => tensor.cost().buffer_bytes,
+    });
+    let fitting = limits::VIEW_BUFFER_BYTES / needs.max().unwrap_or(0).max(1);
+    (fitting as usize).clamp(1, MOST_THREADS)
 }
 
 fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
@@ -121,7 +142,7 @@ impl Buffer<'_> {
         for piece in &span.pieces {
             match *piece {
                 Piece::Bytes(bytes) => self.put(bytes)?,
-                Piece::Produced(tensor) => tensor.for_each_chunk(|chunk| self.put(chunk))?,
+                Piece::Produced(tensor) => self.put_produced(tensor)?,
                 Piece::Stored { range, start, len } => {
                     let crc = self.put_stored(range, start, len)?;
                     if len == range.byte_len() {
@@ -141,6 +162,17 @@ impl Buffer<'_> {
             room.copy_from_slice(&bytes[done as usize..][..room.len()]);
             Ok(())
         })
+    }
+
+    fn put_produced(&mut self, tensor: &Tensor) -> Result<()> {
+        let work = self.work;
+        let Some(view) = tensor.tiled().filter(|_| work.sink.is_seekable()) else {
+            return tensor.for_each_chunk(|chunk| self.put(chunk));
+        };
+        self.flush()?;
+        view.scatter(|offset, run| work.write_at(self.offset + offset, run))?;
+        self.offset += tensor.byte_len();
+        Ok(())
     }
 
     fn put_stored(&mut self, range: &FileRange, start: u64, len: u64) -> Result<Crc32c> {
@@ -177,10 +209,9 @@ impl Buffer<'_> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (work, len) = (self.work, std::mem::take(&mut self.filled));
-        work.sink.write_at(self.offset, &self.bytes[..len])?;
+        let len = std::mem::take(&mut self.filled);
+        self.work.write_at(self.offset, &self.bytes[..len])?;
         self.offset += len as u64;
-        (work.progress)(work.sink.written(), work.total);
         Ok(())
     }
 }

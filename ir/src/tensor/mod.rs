@@ -7,7 +7,9 @@ mod reader;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod view;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
@@ -16,8 +18,9 @@ use graphfrost_base::{InputFile, Result, byte_size, err, limits};
 
 pub use element::Element;
 pub use proto::Payload;
-pub use reader::{CHUNK_BYTES, Reader, Source, Stream};
+pub use reader::{CHUNK_BYTES, Cost, Reader, Source, Stream};
 pub use stored::{Crc32c, FileRange};
+pub use view::{Buffered, Transposed};
 
 use crate::{DType, Shape};
 
@@ -260,6 +263,20 @@ impl Tensor {
         }
     }
 
+    /// What it takes to read the elements, beyond the caller's buffer.
+    pub fn cost(&self) -> Cost {
+        match &self.0.data {
+            Data::Lazy(source) => source.cost(),
+            _ => Cost::default(),
+        }
+    }
+
+    /// The source of the elements, if it is a `T`.
+    fn view<T: Source>(&self) -> Option<&T> {
+        let Data::Lazy(source) = &self.0.data else { return None };
+        (&**source as &dyn Any).downcast_ref()
+    }
+
     /// All raw elements. Prefer [`Self::reader`] for weights.
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         width(self.dtype())?;
@@ -271,6 +288,17 @@ impl Tensor {
                 Ok(raw.into())
             }
         }
+    }
+
+    /// Like [`Self::bytes`], with no copy if nothing else holds them.
+    pub fn into_bytes(mut self) -> Result<Vec<u8>> {
+        let len = self.byte_len();
+        if let Some(Contents { data: Data::Inline(raw), .. }) = Arc::get_mut(&mut self.0)
+            && let Some(raw) = Arc::get_mut(raw).filter(|raw| raw.len() as u64 == len)
+        {
+            return Ok(std::mem::take(raw));
+        }
+        Ok(self.bytes()?.into_owned())
     }
 
     /// The elements of a tensor whose dtype is exactly `T`'s.

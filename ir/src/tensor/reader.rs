@@ -1,5 +1,6 @@
 //! Reads a tensor's raw elements in order, in flat memory, wherever they are stored.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use graphfrost_base::{InputFile, Result};
@@ -10,11 +11,36 @@ use super::{Data, Tensor, width};
 pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// Produces the raw elements of a tensor that is not one plain range of a file.
-pub trait Source: Send + Sync {
+pub trait Source: Any + Send + Sync {
     fn open(&self) -> Result<Box<dyn Stream + '_>>;
 
     /// Every file that a stream reads.
     fn files(&self) -> Vec<Arc<InputFile>>;
+
+    fn cost(&self) -> Cost {
+        Cost::default()
+    }
+}
+
+/// What it takes to read a view.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    /// The most bytes that it holds in memory at once.
+    pub buffer_bytes: u64,
+    /// How many views lie one on another.
+    pub depth: usize,
+}
+
+impl Cost {
+    /// The cost of a view that holds `buffer_bytes` of its own, and reads its `sources` in turn.
+    pub fn of_view<'a>(sources: impl IntoIterator<Item = &'a Tensor>, buffer_bytes: u64) -> Self {
+        let mut cost = Self { buffer_bytes, depth: 1 };
+        for below in sources.into_iter().map(Tensor::cost) {
+            cost.buffer_bytes = cost.buffer_bytes.max(buffer_bytes + below.buffer_bytes);
+            cost.depth = cost.depth.max(below.depth + 1);
+        }
+        cost
+    }
 }
 
 /// One pass over a tensor's raw elements.
@@ -76,6 +102,10 @@ impl Source for Tensor {
 
     fn files(&self) -> Vec<Arc<InputFile>> {
         self.files()
+    }
+
+    fn cost(&self) -> Cost {
+        self.cost()
     }
 }
 

@@ -1,9 +1,14 @@
-//! The values of small tensors that are the same on every run, found on demand and across calls.
+//! What is the same on every run, found on demand and across calls: the values of small tensors,
+//! and the branches that those rule out.
+//!
+//! The two feed each other, so that a chain of branches, each decided by the one before, is settled
+//! in one walk. Questions wait on a stack for the answers that they need; nothing recurses.
 
-use graphfrost_base::HashMap;
-use graphfrost_ir::calls::CallKind;
-use graphfrost_ir::{FuncId, Module, NodeId, Table, Tensor, Use, ValueId, op};
+use graphfrost_base::{HashMap, IndexMap};
+use graphfrost_ir::calls::{self, Call, CallKind, Callee};
+use graphfrost_ir::{FuncId, Module, NodeId, Table, Tensor, Use, ValueId, op, order};
 
+use super::buffers::Buffers;
 use super::callers::{CallSite, callers};
 use super::effects;
 use crate::eval;
@@ -11,115 +16,319 @@ use crate::eval;
 /// Predicates and file names are made of small tensors; this keeps weights from being read.
 const MOST_ELEMENTS: u64 = 4096;
 
-type Key = (FuncId, ValueId);
+/// Functions that call one another twice each have exponentially many calls. Past this many answers,
+/// no more calls are looked into.
+const MOST_ANSWERS: usize = 1 << 21;
 
 pub struct Constants<'m> {
     module: &'m Module,
     callers: Table<FuncId, Vec<CallSite>>,
-    known: HashMap<Key, Option<Tensor>>,
+    buffers: Buffers,
+    /// The calls that have been looked into: the caller's scope, the node, and the function it runs.
+    entered: IndexMap<(Scope, NodeId), Callee>,
+    answers: HashMap<Question, Answer>,
+    stack: Vec<Question>,
 }
 
-/// How a value follows from others.
-enum Rule {
-    Is(Option<Tensor>),
-    /// It is one of these, so it is constant if they all are the same.
-    AnyOf(Vec<Key>),
-    Evaluate(NodeId),
+/// A function as one call runs it, or as any does.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Scope {
+    func: FuncId,
+    /// An index into [`Constants::entered`].
+    call: Option<usize>,
+}
+
+impl From<FuncId> for Scope {
+    fn from(func: FuncId) -> Self {
+        Self { func, call: None }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Question {
+    Value(Scope, ValueId),
+    /// Whether the executor finds the node dead on every run.
+    IsDead(Scope, NodeId),
+    /// Whether each call of the function is in a branch that is never taken.
+    IsNeverCalled(FuncId),
+}
+
+#[derive(Clone)]
+enum Answer {
+    Value(Option<Tensor>),
+    Holds(bool),
+}
+
+/// A question that is needed has no answer yet, and has been put on the stack.
+struct Waiting;
+
+type Attempt<T> = Result<T, Waiting>;
+
+/// Asks all the questions before it waits, so that a node with many is not tried once for each.
+fn all<T>(attempts: impl IntoIterator<Item = Attempt<T>>) -> Attempt<Vec<T>> {
+    Vec::from_iter(attempts).into_iter().collect()
 }
 
 impl<'m> Constants<'m> {
     /// The module must be verified and free of recursion.
     pub fn new(module: &'m Module) -> Self {
-        Self { module, callers: callers(module), known: HashMap::default() }
+        Self {
+            module,
+            callers: callers(module),
+            buffers: Buffers::of(module),
+            entered: IndexMap::default(),
+            answers: HashMap::default(),
+            stack: Vec::new(),
+        }
     }
 
     /// What `value` is whenever it is computed at all.
     pub fn value(&mut self, func: FuncId, value: ValueId) -> Option<Tensor> {
-        let mut path = vec![self.open((func, value))];
-        while let Some((key, rule, needs, found)) = path.last_mut() {
-            let outcome = match needs.get(found.len()).map(|need| (*need, self.known.get(need))) {
-                Some((_, Some(Some(tensor)))) => {
-                    found.push(tensor.clone());
-                    continue;
-                }
-                Some((need, None)) => {
-                    path.push(self.open(need));
-                    continue;
-                }
-                Some((_, Some(None))) => None,
-                None => self.apply(*key, rule, found),
-            };
-            self.known.insert(*key, outcome.filter(|tensor| tensor.len() <= MOST_ELEMENTS));
-            path.pop();
-        }
-        self.known[&(func, value)].clone()
+        self.solve(|this| this.try_value(func.into(), value))
     }
 
-    fn open(&self, key: Key) -> (Key, Rule, Vec<Key>, Vec<Tensor>) {
-        let rule =
-            self.known.get(&key).map_or_else(|| self.rule(key), |known| Rule::Is(known.clone()));
-        let needs = match &rule {
-            Rule::Is(_) => Vec::new(),
-            Rule::AnyOf(sources) => sources.clone(),
-            Rule::Evaluate(node) => {
-                self.module[key.0].operands(*node).iter().map(|&operand| (key.0, operand)).collect()
-            }
-        };
-        (key, rule, needs, Vec::new())
+    /// The one result of a `Switch` that is ever live.
+    pub fn live_port(&mut self, func: FuncId, switch: NodeId) -> Option<usize> {
+        self.solve(|this| this.try_live_port(func.into(), switch))
     }
 
-    fn apply(&self, (id, value): Key, rule: &Rule, found: &[Tensor]) -> Option<Tensor> {
-        match rule {
-            Rule::Is(known) => known.clone(),
-            Rule::AnyOf(_) => {
-                let (first, rest) = found.split_first()?;
-                rest.iter()
-                    .all(|other| first.same_contents(other).unwrap_or(false))
-                    .then(|| first.clone())
+    /// The one function that an `If` or a `Case` ever runs, as an index among its `count`.
+    pub fn chosen_branch(&mut self, func: FuncId, node: NodeId, count: usize) -> Option<usize> {
+        self.solve(|this| this.try_chosen_branch(func.into(), node, count))
+    }
+
+    /// Whether TensorFlow's executor finds the node dead on every run.
+    pub fn is_dead(&mut self, func: FuncId, node: NodeId) -> bool {
+        self.solve(|this| this.try_holds(Question::IsDead(func.into(), node)))
+    }
+
+    fn solve<T>(&mut self, attempt: impl Fn(&mut Self) -> Attempt<T>) -> T {
+        loop {
+            if let Ok(outcome) = attempt(self) {
+                return outcome;
             }
-            Rule::Evaluate(node) => eval::evaluate(&self.module[id][*node], found)?
-                .get(self.module[id].port_index(value)?)
-                .cloned(),
+            while let Some(&question) = self.stack.last() {
+                if self.answers.contains_key(&question) {
+                    self.stack.pop();
+                } else if let Ok(answer) = self.work_out(question) {
+                    self.answers.insert(question, answer);
+                }
+            }
         }
     }
 
-    fn rule(&self, (id, value): Key) -> Rule {
-        let func = &self.module[id];
+    fn try_answer(&mut self, question: Question) -> Attempt<Answer> {
+        let answer = self.answers.get(&question).cloned();
+        if answer.is_none() {
+            self.stack.push(question);
+        }
+        answer.ok_or(Waiting)
+    }
+
+    fn try_value(&mut self, scope: Scope, value: ValueId) -> Attempt<Option<Tensor>> {
+        match self.try_answer(Question::Value(scope, value))? {
+            Answer::Value(tensor) => Ok(tensor),
+            Answer::Holds(_) => Ok(None),
+        }
+    }
+
+    fn try_holds(&mut self, question: Question) -> Attempt<bool> {
+        Ok(matches!(self.try_answer(question)?, Answer::Holds(true)))
+    }
+
+    fn try_operand(&mut self, scope: Scope, node: NodeId, index: usize) -> Attempt<Option<Tensor>> {
+        match self.module[scope.func].operands(node).get(index) {
+            Some(&operand) => self.try_value(scope, operand),
+            None => Ok(None),
+        }
+    }
+
+    fn try_live_port(&mut self, scope: Scope, node: NodeId) -> Attempt<Option<usize>> {
+        if op::without_ref(self.module[scope.func].op(node)) != "Switch" {
+            return Ok(None);
+        }
+        Ok(self.try_operand(scope, node, 1)?.as_ref().and_then(truth).map(usize::from))
+    }
+
+    fn try_chosen_branch(
+        &mut self,
+        scope: Scope,
+        node: NodeId,
+        count: usize,
+    ) -> Attempt<Option<usize>> {
+        let selector = self.try_operand(scope, node, 0)?;
+        Ok(selector.and_then(|it| choice(self.module[scope.func].op(node), &it, count)))
+    }
+
+    fn try_is_dead_value(&mut self, scope: Scope, value: ValueId) -> Attempt<bool> {
+        let func = &self.module[scope.func];
         let node = func.producer(value);
-        let copy_of = |index| {
-            func.operands(node)
-                .get(index)
-                .map_or(Rule::Is(None), |&source| Rule::AnyOf(vec![(id, source)]))
-        };
-        match func.op(node) {
-            "Const" => Rule::Is(func.constant(value)),
-            op::PARAM => self.arguments(id, node).map_or(Rule::Is(None), Rule::AnyOf),
-            "IdentityN" => func.port_index(value).map_or(Rule::Is(None), copy_of),
-            // These are what a value is in some round of a loop, or down some branch.
-            "Merge" | "RefMerge" | "NextIteration" | "RefNextIteration" => Rule::Is(None),
-            _ if effects::forwarded(func, Use::new(node, 0)).is_some() => copy_of(0),
-            op if eval::supports(op) => Rule::Evaluate(node),
-            _ => Rule::Is(None),
+        let is_dead = self.try_holds(Question::IsDead(scope, node));
+        let live_port = self.try_live_port(scope, node)?;
+        Ok(is_dead? || live_port.is_some_and(|live| func.port_index(value) != Some(live)))
+    }
+
+    /// Whether this caller is sure not to run its callee.
+    fn try_is_idle(&mut self, caller: &CallSite) -> Attempt<bool> {
+        let (site, callees) = (caller.site, &caller.call.callees);
+        let is_never_called = self.try_holds(Question::IsNeverCalled(site.func));
+        let mut is_passed_over = false;
+        if caller.call.kind == CallKind::Branch {
+            let chosen = self.try_chosen_branch(site.func.into(), site.node, callees.len())?;
+            is_passed_over = chosen.is_some_and(|it| callees[it].func != caller.callee().func);
+        }
+        Ok(is_never_called? || is_passed_over)
+    }
+
+    fn work_out(&mut self, question: Question) -> Attempt<Answer> {
+        Ok(match question {
+            Question::Value(scope, value) => {
+                let tensor = self.work_out_value(scope, value)?;
+                Answer::Value(tensor.filter(|tensor| tensor.len() <= MOST_ELEMENTS))
+            }
+            Question::IsDead(scope, node) => Answer::Holds(self.work_out_deadness(scope, node)?),
+            Question::IsNeverCalled(id) => {
+                let callers = self.callers[id].clone();
+                let idle = all(callers.iter().map(|caller| self.try_is_idle(caller)))?;
+                let is_entry = self.module[id].public || callers.is_empty();
+                Answer::Holds(!is_entry && !idle.contains(&false))
+            }
+        })
+    }
+
+    fn work_out_deadness(&mut self, scope: Scope, node: NodeId) -> Attempt<bool> {
+        let func = &self.module[scope.func];
+        if func.op(node) == "ControlTrigger" {
+            return Ok(false);
+        }
+        let is_forward = |source: NodeId| !order::is_back_edge_source(func, source);
+        let entries = func.operands(node).iter().filter(|&&it| is_forward(func.producer(it)));
+        let operands = all(entries.map(|&operand| self.try_is_dead_value(scope, operand)));
+        if op::without_ref(func.op(node)) == "Merge" {
+            return Ok(!operands?.contains(&false));
+        }
+        let controls = func.controls(node).filter(|&before| is_forward(before));
+        let controls = all(controls.map(|before| self.try_holds(Question::IsDead(scope, before))))?;
+        Ok(operands?.contains(&true) || controls.contains(&true))
+    }
+
+    fn work_out_value(&mut self, scope: Scope, value: ValueId) -> Attempt<Option<Tensor>> {
+        let func = &self.module[scope.func];
+        let node = func.producer(value);
+        let Some(port) = func.port_index(value) else { return Ok(None) };
+        if self.buffers.is_changed(scope.func, value) {
+            return Ok(None);
+        }
+        match op::without_ref(func.op(node)) {
+            "Const" => Ok(func.constant(value)),
+            op::PARAM => self.argument(scope, node),
+            "IdentityN" => self.try_operand(scope, node, port),
+            "Merge" if port == 0 => self.merged(scope, node),
+            // What a loop carries is another value in each round.
+            "Merge" | "NextIteration" => Ok(None),
+            op if calls::structure(op).is_some() => self.call_result(scope, node, port),
+            _ if effects::forwarded(func, Use::new(node, 0)).is_some() => {
+                self.try_operand(scope, node, 0)
+            }
+            op if eval::supports(op) => {
+                let operands =
+                    all(func.operands(node).iter().map(|&it| self.try_value(scope, it)))?;
+                let operands: Option<Vec<_>> = operands.into_iter().collect();
+                let results = operands.and_then(|operands| eval::evaluate(&func[node], &operands));
+                Ok(results.and_then(|results| results.into_iter().nth(port)))
+            }
+            _ => Ok(None),
         }
     }
 
-    /// All that is ever passed for a parameter, if that is known.
-    fn arguments(&self, id: FuncId, param: NodeId) -> Option<Vec<Key>> {
-        let module = self.module;
-        let index = module[id].param_index(param).filter(|_| !module[id].public)?;
-        let argument = |caller: &CallSite| {
-            let body = &module[caller.call.callees.last()?.func];
-            let is_invariant = || {
-                body.returned()
-                    .get(index)
-                    .is_some_and(|&next| body.through_identities(next) == body.param(index))
-            };
-            let operand = caller
-                .callee()
-                .operand_for(module, index)
-                .filter(|_| caller.call.kind != CallKind::Loop || is_invariant())?;
-            Some((caller.site.func, module[caller.site.func].operand(caller.site.node, operand)))
+    /// The value that all of `sources` have, if they have one.
+    fn common(&mut self, sources: Vec<(Scope, ValueId)>) -> Attempt<Option<Tensor>> {
+        let values = all(sources.into_iter().map(|(scope, value)| self.try_value(scope, value)))?;
+        let same = |first: Option<Tensor>, other: Option<Tensor>| {
+            first.filter(|first| other.is_some_and(|it| first.same_contents(&it).unwrap_or(false)))
         };
-        self.callers[id].iter().map(argument).collect()
+        Ok(values.into_iter().reduce(same).flatten())
     }
+
+    fn merged(&mut self, scope: Scope, merge: NodeId) -> Attempt<Option<Tensor>> {
+        let func = &self.module[scope.func];
+        let operands = func.operands(merge);
+        if operands.iter().any(|&it| order::is_back_edge_source(func, func.producer(it))) {
+            return Ok(None);
+        }
+        let dead = all(operands.iter().map(|&operand| self.try_is_dead_value(scope, operand)))?;
+        let live = operands.iter().zip(dead).filter(|(_, is_dead)| !is_dead);
+        self.common(live.map(|(&operand, _)| (scope, operand)).collect())
+    }
+
+    fn call_result(&mut self, scope: Scope, node: NodeId, port: usize) -> Attempt<Option<Tensor>> {
+        let module = self.module;
+        let Some(Call { kind, callees }) = Call::of(module, &module[scope.func], node) else {
+            return Ok(None);
+        };
+        let chosen = match kind {
+            CallKind::Plain => Some(0),
+            CallKind::Branch => self.try_chosen_branch(scope, node, callees.len())?,
+            _ => None,
+        };
+        let Some(callee) = chosen.map(|index| &callees[index]) else { return Ok(None) };
+        let Some(&returned) = module[callee.func].returned().get(port) else { return Ok(None) };
+        if self.answers.len() > MOST_ANSWERS && !self.entered.contains_key(&(scope, node)) {
+            return Ok(None);
+        }
+        let (index, _) = self.entered.insert_full((scope, node), callee.clone());
+        self.try_value(Scope { func: callee.func, call: Some(index) }, returned)
+    }
+
+    fn argument(&mut self, scope: Scope, param: NodeId) -> Attempt<Option<Tensor>> {
+        let (module, func) = (self.module, &self.module[scope.func]);
+        let Some(index) = func.param_index(param) else { return Ok(None) };
+        if let Some((&(outer, node), callee)) = scope.call.and_then(|it| self.entered.get_index(it))
+        {
+            let operand = callee.operand_for(module, index);
+            return operand.map_or(Ok(None), |operand| self.try_operand(outer, node, operand));
+        }
+        if func.public {
+            return Ok(None);
+        }
+        let callers = self.callers[scope.func].clone();
+        let idle = all(callers.iter().map(|caller| self.try_is_idle(caller)))?;
+        let active = callers.iter().zip(idle).filter(|(_, is_idle)| !is_idle);
+        let passed: Option<Vec<_>> =
+            active.map(|(caller, _)| passed_by(module, caller, index)).collect();
+        passed.map_or(Ok(None), |sources| self.common(sources))
+    }
+}
+
+/// What a caller passes as the parameter `index`, unless a loop changes it from round to round.
+fn passed_by(module: &Module, caller: &CallSite, index: usize) -> Option<(Scope, ValueId)> {
+    let operand = caller.callee().operand_for(module, index)?;
+    if caller.call.kind == CallKind::Loop {
+        let body = &module[caller.call.callees.last()?.func];
+        if body.through_identities(*body.returned().get(index)?) != body.param(index) {
+            return None;
+        }
+    }
+    let site = caller.site;
+    Some((site.func.into(), module[site.func].operand(site.node, operand)))
+}
+
+fn truth(predicate: &Tensor) -> Option<bool> {
+    let dtype = predicate.dtype();
+    if !predicate.dims().is_empty() || dtype.is_complex() || dtype.width().is_none() {
+        return None;
+    }
+    Some(dtype.widen(&predicate.bytes().ok()?) != 0.0)
+}
+
+fn choice(op: &str, selector: &Tensor, branches: usize) -> Option<usize> {
+    if op.ends_with("If") {
+        return Some(usize::from(!truth(selector)?));
+    }
+    if !selector.dims().is_empty() {
+        return None;
+    }
+    let index = *selector.integers().ok()?.first()?;
+    // The last branch is the default.
+    Some(usize::try_from(index).unwrap_or(usize::MAX).min(branches - 1))
 }

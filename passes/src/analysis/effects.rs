@@ -8,8 +8,10 @@ use std::ops::Range;
 use graphfrost_base::Result;
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::{
-    FuncId, Function, Module, NodeId, Table, Use, ValueId, op, signature, variable,
+    DType, FuncId, Function, Module, Node, NodeId, Table, Use, ValueId, op, signature, variable,
 };
+use graphfrost_proto::ops;
+use graphfrost_proto::tf::OpDef;
 
 use super::regions;
 
@@ -124,6 +126,44 @@ pub fn forwarded(func: &Function, site: Use) -> Option<Range<usize>> {
     Some(range).filter(|range| range.end <= results)
 }
 
+/// Whether the op writes into the buffer of its first operand, a plain tensor, whoever else holds it.
+/// Other kernels do so only when they hold the last reference, which nothing can observe.
+pub fn changes_in_place(op: &str) -> bool {
+    matches!(op, "InplaceAdd" | "InplaceSub" | "InplaceUpdate" | "_ParallelConcatUpdate")
+}
+
+/// Whether a kernel may give out its operand's buffer, or a part of it, in place of a copy. Many do
+/// so only when they would move no element.
+pub fn may_share_buffer(func: &Function, site: Use) -> bool {
+    let (node, attrs) = (site.node, &func[site.node].attrs);
+    match (func.op(node), site.index()) {
+        ("Reshape" | "Squeeze" | "ExpandDims" | "EnsureShape" | "Bitcast", 0)
+        | ("CheckNumerics" | "CheckNumericsV2" | "GuaranteeConst" | "Print", 0)
+        | ("PlaceholderWithDefault" | "DebugGradientIdentity" | "DebugIdentityV2", 0)
+        | (
+            "Slice" | "StridedSlice" | "SplitV" | "Unpack" | "Transpose" | "ConjugateTranspose",
+            0,
+        )
+        | ("Tile" | "BroadcastTo" | "Pad" | "PadV2" | "MirrorPad" | "Reverse" | "ReverseV2", 0)
+        | ("Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any", 0)
+        | ("SpaceToBatchND" | "BatchToSpaceND" | "MatrixBandPart" | "RandomShuffle", 0)
+        | ("Split", 1) => true,
+        ("AddN" | "Pack", 0) => func.operands(node).len() == 1,
+        ("Cast", 0) => attrs.dtype("SrcT") == attrs.dtype("DstT"),
+        (op, 0) => changes_in_place(op),
+        _ => false,
+    }
+}
+
+/// Whether the op may put its operand's buffer into a container, or take one out of its operand:
+/// a variable, or a variant such as a list.
+pub fn hands_on_buffer(func: &Function, site: Use) -> bool {
+    let is_variant = |value: &ValueId| func.ty(*value).dtype == Some(DType::VARIANT);
+    matches!(func.op(site.node), "ReadVariableOp" | "_ReadVariablesOp")
+        || is_variant(&func.operand(site.node, site.index()))
+        || func.results(site.node).iter().any(is_variant)
+}
+
 /// The most that running a node or a function can matter to others, from least to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Impact {
@@ -232,6 +272,15 @@ fn only_observes(op: &str) -> bool {
                 | "Timestamp"
                 | "ReadFile"
         )
+}
+
+/// Whether the node's kernel draws from a random stream that starts alike in every copy of the node.
+/// Two seeds of zero ask for a different start each time.
+pub fn is_seeded(node: &Node) -> bool {
+    let has_seed =
+        ["seed", "seed2"].iter().any(|key| node.attrs.int(key).is_some_and(|it| it != 0));
+    let takes_seed = |def: &OpDef| def.attr.iter().any(|attr| attr.name == "seed2");
+    has_seed && ops::builtin(&node.op).is_some_and(takes_seed) && !node.op.ends_with("Dataset")
 }
 
 /// Whether the op makes a lookup table.

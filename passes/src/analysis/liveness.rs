@@ -122,6 +122,7 @@ impl Search<'_> {
             Some(CallKind::Plain) => {}
             Some(CallKind::Branch) => self.mark(id, func.operands(node).first()),
             None if op::is_switch(func.op(node)) => self.mark(id, func.operands(node).get(1)),
+            None if effects::changes_in_place(func.op(node)) => self.mark(id, func.operands(node)),
             _ if self.found.unseen_writes.contains_key(&Site { func: id, node }) => {}
             kind if kind != Some(CallKind::Loop)
                 && effects::own_impact(module, func, node) >= Impact::Signals =>

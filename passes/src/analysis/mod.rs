@@ -1,8 +1,12 @@
 //! Facts that several passes need. None of these edits the module, and an edit outdates them.
 
+pub mod buffers;
 pub mod callers;
 pub mod constants;
 pub mod effects;
 pub mod liveness;
 pub mod regions;
 pub mod resources;
+mod untouchable;
+
+pub use untouchable::{differentiated, untouchable};

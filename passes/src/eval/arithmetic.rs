@@ -7,13 +7,15 @@ use graphfrost_ir::{DType, Tensor};
 use super::Kernel::{self, Single};
 use super::Operation;
 use super::cells::{Cells, View};
+use super::dequantize::dequantize;
 use super::number::Number::{self, Float, Int};
-use super::number::numbers;
+use super::number::Numbers;
 use crate::shapes::geometry;
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(Single(match op {
         "Cast" => cast,
+        "Dequantize" => |op| dequantize(op).filter(|it| op.admit(it.dtype(), it.dims()).is_some()),
         "Range" => range,
         "ZerosLike" => |op| filled(op, 0),
         "OnesLike" => |op| filled(op, 1),
@@ -28,7 +30,11 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Add" | "AddV2" => |op| binary(op, add),
         "Sub" => |op| binary(op, |x, y| either(x, y, i128::checked_sub, |x, y| Some(x - y))),
         "Mul" => |op| binary(op, multiply),
-        "Div" | "RealDiv" => |op| binary(op, |x, y| either(x, y, divide, |x, y| Some(x / y))),
+        "Div" => |op| binary(op, |x, y| either(x, y, divide, |x, y| Some(x / y))),
+        "RealDiv" => |op| {
+            let quotient = binary(op, |x, y| either(x, y, divide, |x, y| Some(x / y)))?;
+            Some(quotient).filter(|quotient| quotient.dtype().is_float())
+        },
         "FloorDiv" => |op| binary(op, |x, y| whole(x, y, |x, y| divide(x - modulo(x, y)?, y))),
         "FloorMod" => |op| binary(op, |x, y| whole(x, y, modulo)),
         "Maximum" => |op| binary(op, maximum),
@@ -53,9 +59,10 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
     }))
 }
 
-/// Ops that TensorFlow computes only to within a bit or two.
+/// Ops that TensorFlow computes only to within a bit or two, and one whose result may be large.
 pub(super) fn rounded_kernel(op: &str) -> Option<Kernel> {
     Some(Single(match op {
+        "Dequantize" => dequantize,
         "Sqrt" => |op| unary(op, |_| None, |x| Some(x.sqrt())),
         "Rsqrt" => |op| unary(op, |_| None, |x| Some(x.sqrt().recip())),
         "Reciprocal" => |op| unary(op, |_| None, |x| Some(x.recip())),
@@ -120,8 +127,8 @@ fn unary(
     floats: fn(f64) -> Option<f64>,
 ) -> Option<Tensor> {
     let input = op.operand(0)?;
-    let values = numbers(input)?;
-    op.compute(input.dtype(), input.dims(), |position| match values[position] {
+    let values = Numbers::of(input)?;
+    op.compute(input.dtype(), input.dims(), |position| match values.get(position) {
         Int(x) => ints(x).map(Int),
         Float(x) => floats(x).map(Float),
     })
@@ -138,8 +145,10 @@ fn align(op: &Operation) -> Option<(Vec<i64>, View, View)> {
 fn binary(op: &Operation, combine: fn(Number, Number) -> Option<Number>) -> Option<Tensor> {
     let ((dims, left, right), dtype) = (align(op)?, op.operand(0)?.dtype());
     op.admit(dtype, &dims)?;
-    let (x, y) = (numbers(op.operand(0)?)?, numbers(op.operand(1)?)?);
-    op.compute(dtype, &dims, |position| combine(x[left.at(position)], y[right.at(position)]))
+    let (x, y) = (Numbers::of(op.operand(0)?)?, Numbers::of(op.operand(1)?)?);
+    op.compute(dtype, &dims, |position| {
+        combine(x.get(left.at(position)), y.get(right.at(position)))
+    })
 }
 
 fn compare(op: &Operation, holds: fn(Option<Ordering>) -> bool) -> Option<Tensor> {
@@ -151,8 +160,8 @@ fn compare(op: &Operation, holds: fn(Option<Ordering>) -> bool) -> Option<Tensor
         let (x, y) = (Cells::of(x)?, Cells::of(y)?);
         by(&|i, j| x.get(i).partial_cmp(y.get(j)))
     } else {
-        let (x, y) = (numbers(x)?, numbers(y)?);
-        by(&|i, j| x[i].partial_cmp(&y[j]))
+        let (x, y) = (Numbers::of(x)?, Numbers::of(y)?);
+        by(&|i, j| x.get(i).partial_cmp(&y.get(j)))
     }
 }
 
@@ -163,6 +172,9 @@ fn reduce(
     combine: fn(Number, Number) -> Option<Number>,
 ) -> Option<Tensor> {
     let (input, axes) = (op.operand(0)?, op.integers(1)?);
+    if op.operand(1)?.dims().len() > 1 {
+        return None;
+    }
     let mask = geometry::axis_mask(&axes, input.dims().len())?;
     (mask.iter().filter(|&&reduced| reduced).count() == axes.len()).then_some(())?;
     let dims = geometry::reduce(input.dims(), &axes, op.attrs.flag("keep_dims"))?;
@@ -172,10 +184,10 @@ fn reduce(
         axes: all.iter().zip(&mask).filter(|(_, on)| **on == side).map(|(&axis, _)| axis).collect(),
     });
     let count: i64 = reduced.axes.iter().map(|(len, _)| len).product();
-    let values = numbers(input)?;
+    let values = Numbers::of(input)?;
     op.compute(input.dtype(), &dims, |position| {
         let mut group =
-            (0..count as usize).map(|step| values[kept.at(position) + reduced.at(step)]);
+            (0..count as usize).map(|step| values.get(kept.at(position) + reduced.at(step)));
         let first = start.or_else(|| group.next())?;
         group.try_fold(first, combine)
     })
@@ -187,8 +199,8 @@ fn cast(op: &Operation) -> Option<Tensor> {
         return Some(input.clone());
     }
     op.admit(to, input.dims()).filter(|_| !op.attrs.flag("Truncate"))?;
-    let values = numbers(input)?;
-    op.compute(to, input.dims(), |position| match values[position] {
+    let values = Numbers::of(input)?;
+    op.compute(to, input.dims(), |position| match values.get(position) {
         value if to == DType::BOOL => Some((value != Int(0) && value != Float(0.0)).into()),
         Int(x) if to == DType::DOUBLE => Some(Float(x as f64)),
         Int(x) if to.is_float() => Some(Float((x as f32).into())),

@@ -44,8 +44,10 @@ impl Operation<'_> {
         cell: impl Fn(usize) -> &'c [u8],
     ) -> Option<Tensor> {
         let cells = (0..self.admit(dtype, dims)?).map(cell);
-        if dtype != DType::STRING {
-            return Tensor::from_bytes(dtype, dims, cells.flatten().copied().collect()).ok();
+        if let Some(width) = dtype.width() {
+            let mut raw = Vec::with_capacity(cells.len() * width);
+            cells.for_each(|cell| raw.extend_from_slice(cell));
+            return Tensor::from_bytes(dtype, dims, raw).ok();
         }
         let given: u64 = self.operands.iter().map(Tensor::byte_len).fold(0, u64::saturating_add);
         let cells: Vec<_> = cells.collect();

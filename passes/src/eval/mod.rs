@@ -8,6 +8,8 @@
 
 mod arithmetic;
 mod cells;
+mod deferred;
+mod dequantize;
 mod movement;
 mod number;
 #[cfg(test)]
@@ -30,9 +32,10 @@ pub fn supports(op: &str) -> bool {
 }
 
 /// Like [`evaluate`], and also for ops such as `Rsqrt`, whose last bit differs from one processor
-/// to another. For rewrites that round differently anyway.
+/// to another, and for a `Dequantize` however much it grows. For rewrites that round differently
+/// anyway, and for readers that lack these ops.
 pub fn approximate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
-    let kernel = kernel(&node.op).or_else(|| arithmetic::rounded_kernel(&node.op))?;
+    let kernel = arithmetic::rounded_kernel(&node.op).or_else(|| kernel(&node.op))?;
     Operation::new(node, operands).run(kernel)
 }
 
@@ -45,6 +48,15 @@ pub(crate) fn is_generic(attrs: &Attrs) -> bool {
 enum Kernel {
     Single(fn(&Operation) -> Option<Tensor>),
     Multiple(fn(&Operation) -> Option<Vec<Tensor>>),
+}
+
+impl Kernel {
+    fn run(self, op: &Operation) -> Option<Vec<Tensor>> {
+        match self {
+            Self::Single(kernel) => Some(vec![kernel(op)?]),
+            Self::Multiple(kernel) => kernel(op),
+        }
+    }
 }
 
 fn kernel(op: &str) -> Option<Kernel> {
@@ -66,10 +78,9 @@ impl<'a> Operation<'a> {
         if self.operands.iter().any(Tensor::is_opaque) || is_generic(self.attrs) {
             return None;
         }
-        match kernel {
-            Kernel::Single(kernel) => Some(vec![kernel(self)?]),
-            Kernel::Multiple(kernel) => kernel(self),
-        }
+        let mut results = kernel.run(self)?;
+        deferred::defer(self, kernel, &mut results);
+        Some(results)
     }
 
     fn operand(&self, index: usize) -> Option<&'a Tensor> {
@@ -86,7 +97,7 @@ impl<'a> Operation<'a> {
     }
 
     fn integer(&self, index: usize) -> Option<i64> {
-        if let [only] = self.integers(index)?[..] { Some(only) } else { None }
+        self.integers(index).filter(|_| self.operands[index].dims().is_empty())?.pop()
     }
 
     /// The number of elements of a result, unless making it would blow the operands up.

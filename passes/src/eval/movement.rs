@@ -1,5 +1,6 @@
 //! Ops that choose and arrange elements without looking into them, and so take any dtype.
 
+use graphfrost_base::limits;
 use graphfrost_ir::{DType, Tensor};
 
 use super::Kernel::{self, Multiple, Single};
@@ -10,9 +11,8 @@ use crate::shapes::geometry;
 
 pub(super) fn kernel(op: &str) -> Option<Kernel> {
     Some(match op {
-        "Identity" | "Snapshot" | "StopGradient" | "PreventGradient" => {
-            Single(|op| op.operand(0).cloned())
-        }
+        "Identity" | "StopGradient" | "PreventGradient" => Single(|op| op.operand(0).cloned()),
+        "Snapshot" => Single(|op| op.operand(0).filter(|it| it.dtype() != DType::STRING).cloned()),
         "Shape" => Single(|op| shape(op, op.operand(0)?)),
         "ShapeN" => Multiple(|op| op.operands.iter().map(|operand| shape(op, operand)).collect()),
         "Size" => Single(|op| sizes(op, &[], &[op.operand(0)?.len() as i64])),
@@ -21,7 +21,8 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
         "Squeeze" => Single(squeeze),
         "ExpandDims" => Single(|op| {
             let input = op.operand(0)?;
-            input.reshaped(&geometry::insert(input.dims(), op.integer(1)?, 1)?).ok()
+            let [axis] = op.integers(1)?[..] else { return None };
+            input.reshaped(&geometry::insert(input.dims(), axis, 1)?).ok()
         }),
         "Fill" => Single(|op| {
             let value = op.operand(1).filter(|value| value.dims().is_empty())?;
@@ -38,7 +39,8 @@ pub(super) fn kernel(op: &str) -> Option<Kernel> {
             split(op, op.operand(1)?, op.integer(0)?, |whole| geometry::split_evenly(whole, count))
         }),
         "SplitV" => Multiple(|op| {
-            let sizes = op.vector(1)?;
+            let count = op.attrs.int("num_split")?;
+            let sizes = op.vector(1).filter(|sizes| sizes.len() as i64 == count)?;
             split(op, op.operand(0)?, op.integer(2)?, |whole| geometry::split_by(whole, &sizes))
         }),
         "Unpack" => Multiple(unpack),
@@ -101,8 +103,18 @@ fn tile(op: &Operation) -> Option<Tensor> {
 
 fn transpose(op: &Operation) -> Option<Tensor> {
     let (input, order) = (op.operand(0)?, op.vector(1)?);
-    let axes = geometry::permute(&View::whole(input)?.axes, &order)?;
-    take(op, input, &View { start: 0, axes }, &geometry::permute(input.dims(), &order)?)
+    let dims = geometry::permute(input.dims(), &order)?;
+    if input.dtype() == DType::STRING {
+        let axes = geometry::permute(&View::whole(input)?.axes, &order)?;
+        return take(op, input, &View { start: 0, axes }, &dims);
+    }
+    let axes = geometry::permute(&Vec::from_iter(0..dims.len()), &order)?;
+    // A constant that is stored as a few elements would be spelled out in full.
+    let is_abridged = input.stored_len() < input.len() && !input.is_splat();
+    if is_abridged && input.byte_len() > limits::GROWN_CONSTANT_BYTES {
+        return None;
+    }
+    input.transposed(&axes).ok()
 }
 
 fn reverse(op: &Operation) -> Option<Tensor> {

@@ -41,14 +41,33 @@ fn is_whole(dtype: DType) -> bool {
 }
 
 /// The elements of a tensor of ordinary integers, floats or `bool`.
-pub fn numbers(tensor: &Tensor) -> Option<Vec<Number>> {
-    let dtype = Some(tensor.dtype()).filter(|&dtype| is_whole(dtype) || dtype.is_float())?;
-    let cells = Cells::of(tensor)?;
-    let number = |index| match cells.get(index) {
-        raw if is_whole(dtype) => Some(Number::Int(dtype.integer(raw))),
-        raw => unless_subnormal(dtype.widen(raw), dtype).map(Number::Float),
-    };
-    (0..tensor.len() as usize).map(number).collect()
+pub struct Numbers<'a> {
+    cells: Cells<'a>,
+    dtype: DType,
+    is_whole: bool,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn of(tensor: &'a Tensor) -> Option<Self> {
+        let (dtype, is_whole) = (tensor.dtype(), is_whole(tensor.dtype()));
+        if !is_whole && !dtype.is_float() {
+            return None;
+        }
+        let cells = Cells::of(tensor)?;
+        for index in (0..tensor.len() as usize).filter(|_| !is_whole) {
+            unless_subnormal(dtype.widen(cells.get(index)), dtype)?;
+        }
+        Some(Self { cells, dtype, is_whole })
+    }
+
+    pub fn get(&self, index: usize) -> Number {
+        let raw = self.cells.get(index);
+        if self.is_whole {
+            Number::Int(self.dtype.integer(raw))
+        } else {
+            Number::Float(self.dtype.widen(raw))
+        }
+    }
 }
 
 impl Operation<'_> {
@@ -59,8 +78,9 @@ impl Operation<'_> {
         dims: &[i64],
         number: impl Fn(usize) -> Option<Number>,
     ) -> Option<Tensor> {
-        let mut raw = Vec::new();
-        for position in 0..self.admit(dtype, dims)? {
+        let len = self.admit(dtype, dims)?;
+        let mut raw = Vec::with_capacity(len * dtype.width()?);
+        for position in 0..len {
             match number(position)? {
                 Number::Int(value) if is_whole(dtype) => dtype.put_bits(value as u64, &mut raw),
                 Number::Float(value) if !value.is_nan() => {

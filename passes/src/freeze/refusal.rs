@@ -8,7 +8,7 @@ use super::settle::Settler;
 use super::written::{Subject, check_no_stray_access, remaining, untraceable};
 use super::{Input, graph_of};
 use crate::Context;
-use crate::analysis::effects::Effect;
+use crate::analysis::effects::{self, Effect};
 use crate::analysis::resources::{Access, Facts, Resource, Resources};
 
 impl Subject<'_> {
@@ -57,12 +57,14 @@ impl Subject<'_> {
         let subject = self.signature.map_or("the graph".into(), |signature| {
             format!("signature {}", quoted(&signature.key))
         });
-        let (verb, noun) = if access.effect == Effect::Unknown {
+        let (graph, writer) = (&module[graph_of(module)], &module[access.origin.func]);
+        let (verb, noun) = if effects::changes_in_place(writer.op(access.origin.node)) {
+            ("may write", "its buffer is changed in place")
+        } else if access.effect == Effect::Unknown {
             ("may write", "its handle is taken")
         } else {
             ("writes", "written")
         };
-        let (graph, writer) = (&module[graph_of(module)], &module[access.origin.func]);
 
         let mut error = err!(WrittenVariable, "cannot freeze {name}: {subject} {verb} to it")
             .note(format!("{noun} by {}", writer.describe(access.origin.node)));

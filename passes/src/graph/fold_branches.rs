@@ -11,9 +11,10 @@ use graphfrost_ir::{
     op,
 };
 
+use super::separate_draws;
 use crate::analysis::constants::Constants;
 use crate::registry::Pass;
-use crate::{Changed, edit};
+use crate::{Changed, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "fold-branches",
@@ -34,13 +35,13 @@ struct Folding {
 }
 
 pub fn run(module: &mut Module) -> Result<Changed> {
-    calls::callees_first(module, module.function_ids())?;
-    let mut constants = Constants::new(module);
-    let foldings = module
-        .function_ids()
-        .into_iter()
-        .map(|id| Ok((id, plan(module, id, &mut constants)?)))
-        .collect::<Result<Vec<_>>>()?;
+    let mut foldings = plan_all(module)?;
+    // A branch that becomes a call is inlined next, and so copied for each way to reach it.
+    if foldings.iter().any(|(_, folding)| !folding.calls.is_empty())
+        && separate_draws::run(module)? == Changed::Yes
+    {
+        foldings = plan_all(module)?;
+    }
 
     let mut changed = false;
     for (id, Folding { calls, switches, dead }) in foldings {
@@ -62,45 +63,32 @@ pub fn run(module: &mut Module) -> Result<Changed> {
     Ok(changed.into())
 }
 
+fn plan_all(module: &Module) -> Result<Vec<(FuncId, Folding)>> {
+    calls::callees_first(module, module.function_ids())?;
+    let differentiated = analysis::differentiated(module)?;
+    let mut constants = Constants::new(module);
+    let ids = module.function_ids().into_iter().filter(|&id| !differentiated[id]);
+    ids.map(|id| Ok((id, plan(module, id, &mut constants)?))).collect()
+}
+
 fn plan(module: &Module, id: FuncId, constants: &mut Constants) -> Result<Folding> {
     let func = &module[id];
     let mut folding = Folding::default();
     for node in func.nodes() {
         if op::without_ref(func.op(node)) == "Switch" {
-            let predicate = constants.value(id, func.operand(node, 1));
-            folding
-                .switches
-                .extend(predicate.as_ref().and_then(truth).map(|truth| (node, usize::from(truth))));
+            folding.switches.extend(constants.live_port(id, node).map(|live| (node, live)));
         } else if let Some((CallKind::Branch, _)) = calls::structure(func.op(node))
             && let Some(Call { kind: CallKind::Branch, callees }) = Call::of(module, func, node)
-            && let Some(chosen) = constants
-                .value(id, func.operand(node, 0))
-                .and_then(|selector| choice(func.op(node), &selector, callees.len()))
+            && let Some(chosen) = constants.chosen_branch(id, node, callees.len())
         {
             folding.calls.push((node, module[callees[chosen].func].name().clone()));
         }
     }
     if !folding.switches.is_empty() {
-        folding.dead = Deadness::of(func, &folding.switches)?;
+        folding.dead = Deadness::of(func, &folding.switches, |node| constants.is_dead(id, node));
         folding.dead.check(func)?;
     }
     Ok(folding)
-}
-
-fn truth(predicate: &Tensor) -> Option<bool> {
-    let is_scalar_number = predicate.dims().is_empty()
-        && !predicate.dtype().is_complex()
-        && predicate.dtype().width().is_some();
-    is_scalar_number.then(|| Some(predicate.dtype().widen(&predicate.bytes().ok()?) != 0.0))?
-}
-
-fn choice(op: &str, selector: &Tensor, branches: usize) -> Option<usize> {
-    if op.ends_with("If") {
-        return Some(usize::from(!truth(selector)?));
-    }
-    let [index] = selector.integers().ok()?[..] else { return None };
-    // The last branch is the default.
-    Some(usize::try_from(index).unwrap_or(usize::MAX).min(branches - 1))
 }
 
 /// Keeps `node` behind the predicate that it no longer takes, which may be dead or have effects.
@@ -146,33 +134,30 @@ fn is_merge(func: &Function, node: NodeId) -> bool {
 struct Deadness {
     nodes: NodeSet,
     values: Table<ValueId, bool>,
+    /// The nodes after a `Switch` that stays, which may be dead on some runs.
+    conditional: NodeSet,
 }
 
 impl Deadness {
-    fn of(func: &Function, switches: &[(NodeId, usize)]) -> Result<Self> {
-        let mut dead = Self::default();
+    fn of(
+        func: &Function,
+        switches: &[(NodeId, usize)],
+        mut is_dead: impl FnMut(NodeId) -> bool,
+    ) -> Self {
+        let (mut dead, mut folded) = (Self::default(), NodeSet::default());
         for &(switch, live) in switches {
             dead.values[func.result(switch, 1 - live)] = true;
+            folded[switch] = true;
         }
-        for node in order::topological(func)? {
-            let mut entries = func
-                .operands(node)
-                .iter()
-                .filter(|&&operand| !order::is_back_edge_source(func, func.producer(operand)));
-            let is_dead = match func.op(node) {
-                "ControlTrigger" => false,
-                _ if is_merge(func, node) => entries.all(|&operand| dead.values[operand]),
-                _ => {
-                    entries.any(|&operand| dead.values[operand])
-                        || func.controls(node).any(|before| dead.nodes[before])
-                }
-            };
-            if is_dead {
-                dead.nodes[node] = true;
-                func.results(node).iter().for_each(|&result| dead.values[result] = true);
+        for node in func.nodes().filter(|&node| is_dead(node)) {
+            dead.nodes[node] = true;
+            for &result in func.results(node) {
+                dead.values[result] = true;
             }
         }
-        Ok(dead)
+        let staying = func.nodes_where(op::is_switch).into_iter().filter(|&it| !folded[it]);
+        dead.conditional = order::descendants(func, staying);
+        dead
     }
 
     fn check(&self, func: &Function) -> Result<()> {
@@ -236,6 +221,11 @@ fn narrow_merge(func: &mut Function, merge: NodeId, dead: &Deadness) {
         let constant = Builder::before(func, merge).constant(Tensor::scalar(index as i32));
         func.add_control(func.producer(constant), merge);
         func.replace_all_uses(value_index, constant);
+    }
+    // A `Merge` runs even if a control input is dead, whereas an `Identity` would be dead too.
+    if func.controls(merge).any(|before| dead.conditional[before] && !dead.nodes[before]) {
+        func.set_operands(merge, &[only]);
+        return edit::refresh_attrs(func, merge);
     }
     func.retain_results(merge, |index| index == 0);
     forward(func, merge, only);

@@ -13,9 +13,10 @@ use graphfrost_ir::{
 };
 
 use super::prune;
+use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{Impact, Impacts};
 use crate::registry::Pass;
-use crate::{Changed, Context, edit};
+use crate::{Changed, Context, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "inline",
@@ -35,14 +36,16 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
         impacts: Impacts::of(module)?,
         inlinable: Table::default(),
         bodies: HashMap::default(),
+        changes_in_place: !Buffers::of(module).is_empty(),
         inlined: 0,
     };
     for &id in &order {
         inliner.inlinable[id] = can_inline(&module[id], context);
     }
     inliner.check_growth(module, &order)?;
-    // From the top down, so that no function grows only to be copied and dropped.
-    let mut visited = Table::<FuncId, bool>::default();
+    // From the top down, so that no function grows only to be copied and dropped. A function that
+    // is differentiated counts as done.
+    let mut visited = analysis::differentiated(module)?;
     while let Some(id) = pending.pop() {
         if visited.insert(id) {
             pending.extend(inliner.flatten(module, id));
@@ -54,7 +57,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
 /// The attributes, of a function or a call, that ask for it to stay one.
 pub const PINS: [&str; 3] = ["_noinline", "_XlaMustCompile", "_XlaCompile"];
 
-fn is_pinned(attrs: &Attrs) -> bool {
+pub(super) fn is_pinned(attrs: &Attrs) -> bool {
     PINS.iter().any(|key| attrs.flag(key))
 }
 
@@ -84,6 +87,8 @@ struct Inliner {
     inlinable: Table<FuncId, bool>,
     /// By function, and by whether the call runs effects that `control_ret` does not cover.
     bodies: HashMap<(FuncId, bool), Body>,
+    /// Whether some tensor is changed in place, so that even pure ops must keep their order.
+    changes_in_place: bool,
     inlined: usize,
 }
 
@@ -145,7 +150,7 @@ impl Inliner {
     fn flatten(&mut self, module: &mut Module, id: FuncId) -> Vec<FuncId> {
         let mut caller = Caller {
             has_v1_control_flow: edit::has_v1_control_flow(&module[id]),
-            writes: self.impacts.function(module, id) == Impact::Writes,
+            writes: self.changes_in_place || self.impacts.function(module, id) == Impact::Writes,
         };
         let mut pending = calls::calls_in(module, &module[id]);
         pending.reverse();
@@ -221,7 +226,8 @@ impl Inliner {
             let is_root =
                 |&&node: &&NodeId| source.predecessors(node).all(|before| source.is_param(before));
             // In a loop or a cond even a constant must wait, to be in the call's frame and branch.
-            let gated: Vec<_> = if caller.has_v1_control_flow || body.has_v1_control_flow {
+            let is_framed = caller.has_v1_control_flow || body.has_v1_control_flow;
+            let gated: Vec<_> = if is_framed || self.changes_in_place {
                 body.nodes.iter().filter(is_root).collect()
             } else {
                 body.impure.iter().collect()

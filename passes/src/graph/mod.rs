@@ -6,3 +6,4 @@ pub mod inline;
 pub mod lower_entry;
 pub mod prune;
 pub mod remove_scaffolding;
+pub mod separate_draws;

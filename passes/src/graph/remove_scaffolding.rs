@@ -9,9 +9,9 @@ use graphfrost_base::Result;
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId, op, variable};
 
-use crate::Changed;
 use crate::analysis::effects::{self, Impact, Impacts};
 use crate::registry::Pass;
+use crate::{Changed, analysis};
 
 pub const PASS: Pass = Pass {
     name: "remove-scaffolding",
@@ -33,9 +33,9 @@ pub fn run(module: &mut Module) -> Result<Changed> {
     if ids.is_empty() {
         return Ok(Changed::No);
     }
-    let impacts = Impacts::of(module)?;
+    let (impacts, untouchable) = (Impacts::of(module)?, analysis::untouchable(module)?);
     let mut changed = Changed::No;
-    for id in ids {
+    for id in ids.into_iter().filter(|&id| !untouchable[id]) {
         changed |= sweep(module, &impacts, id)?;
     }
     Ok(changed)

@@ -8,7 +8,7 @@ use graphfrost_ir::{
 
 use crate::analysis::effects::{self, Impact, Impacts};
 use crate::shapes::{self, Facts};
-use crate::{Changed, edit, eval};
+use crate::{Changed, analysis, edit, eval};
 
 /// The nodes whose outgoing edges say more than a value: when, whether or in which loop frame
 /// something may run. They are those after an effect, or after TensorFlow 1 control flow. To stop
@@ -39,14 +39,15 @@ pub struct Body<'a> {
     pub is_graph: bool,
 }
 
-/// Offers each function to `rewrite`, with its nodes, each after those that it needs. That says
-/// whether it changed anything.
+/// Offers `rewrite` each function that is not [`analysis::untouchable`], with its nodes, each after
+/// those that it needs. `rewrite` says whether it changed anything.
 pub fn rewrite_bodies(
     module: &mut Module,
     mut rewrite: impl FnMut(&mut Body, &[NodeId]) -> bool,
 ) -> Result<Changed> {
     let (facts, mut anchors, mut changed) = (shapes::infer(module)?, anchors(module)?, false);
-    for id in module.function_ids() {
+    let untouchable = analysis::untouchable(module)?;
+    for id in module.function_ids().into_iter().filter(|&id| !untouchable[id]) {
         let (is_graph, func) = (module.graph == Some(id), &mut module[id]);
         if !func.nodes().any(|node| eval::is_generic(&func[node].attrs)) {
             let order = order::of_body(func)?;

@@ -3,14 +3,13 @@
 //! Takes either kind of body. Batch norm is a fused op, or any chain of sums and products with
 //! constants for each channel. The scale goes into the weights, and the chain becomes one `BiasAdd`.
 //! Results change by rounding. Only `float32` is folded, and only if nothing else uses the weights
-//! or a step of the chain.
+//! or a step of the chain. A `BatchNormWithGlobalNormalization` first becomes a fused op.
 
 use graphfrost_base::{Result, limits};
-use graphfrost_ir::{Attr, Builder, DType, Function, Module, NodeId, Tensor, ValueId};
+use graphfrost_ir::{Attr, Builder, DType, Function, Module, NodeId, Tensor, Type, ValueId};
 
 use super::affine::{Affine, ChannelConstants, Channels};
 use super::body::{Body, Source, remove_unused, rewrite_bodies};
-use super::scaled::scaled;
 use crate::registry::Pass;
 use crate::{Changed, shapes};
 
@@ -23,14 +22,38 @@ pub const PASS: Pass = Pass {
 };
 
 pub fn run(module: &mut Module) -> Result<Changed> {
+    /// TensorFlow rejects the oldest batch norm in any graph from this version on.
+    const FIRST_PRODUCER_WITHOUT_GLOBAL_NORMALIZATION: i32 = 9;
+    let is_old = module.producer() < FIRST_PRODUCER_WITHOUT_GLOBAL_NORMALIZATION;
     rewrite_bodies(module, |body, order| {
+        let renewed = order.iter().filter(|&&node| is_old && renew(body, node).is_some()).count();
         let mut constants = ChannelConstants::default();
         for &node in order {
             constants.note(body, node);
         }
         let folded = order.iter().filter_map(|&node| fold(body, &constants, node));
-        folded.count() > 0
+        renewed + folded.count() > 0
     })
+}
+
+/// Turns the oldest batch norm into a `FusedBatchNorm`, which can be folded and which readers know.
+fn renew(body: &mut Body, node: NodeId) -> Option<()> {
+    let (func, attrs) = (&*body.func, &body.func[node].attrs);
+    let &[input, mean, variance, beta, mut gamma] = func.operands(node) else { return None };
+    if func.op(node) != "BatchNormWithGlobalNormalization" || attrs.dtype("T")? != DType::FLOAT {
+        return None;
+    }
+    let epsilon = attrs.float("variance_epsilon")?;
+    if !attrs.bool("scale_after_normalization")? {
+        gamma = body.op(node, "OnesLike", &[gamma]);
+    }
+    for _ in ["batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2"] {
+        body.func.push_result(node, Type::unranked(DType::FLOAT));
+    }
+    body.recast(node, "FusedBatchNorm", &[input, gamma, beta, mean, variance]);
+    body.func[node].attrs.set("epsilon", Attr::float(epsilon));
+    body.func[node].attrs.set("is_training", Attr::bool(false));
+    Some(())
 }
 
 /// A product of an input with constant weights.
@@ -125,7 +148,7 @@ fn fold(body: &mut Body, constants: &ChannelConstants, node: NodeId) -> Option<(
     let linear = Linear::of(body.func, node)?;
     let mut chain = follow(body, constants, body.func.result(node, 0), linear.channels);
     let [scale, shift] = chain.total.narrowed().filter(|_| chain.total.normalizes)?;
-    let weights = scaled(linear.weights, scale, linear.run).ok()?;
+    let weights = linear.weights.scaled(scale, linear.run).ok()?;
     let (last, input) = chain.steps.pop()?;
 
     let func = &mut *body.func;

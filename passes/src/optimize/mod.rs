@@ -4,8 +4,8 @@ pub(crate) mod affine;
 pub(crate) mod body;
 pub mod fold_batch_norm;
 pub mod fold_constants;
+pub mod fold_dropout;
 pub mod remove_identities;
-mod scaled;
 pub mod simplify;
 
 use graphfrost_base::Result;
@@ -20,6 +20,7 @@ const ROUND: &[Pass] = &[
     remove_identities::PASS,
     prune::PASS,
     fold_constants::PASS,
+    fold_dropout::PASS,
     simplify::PASS,
     fold_branches::PASS,
     inline::PASS,

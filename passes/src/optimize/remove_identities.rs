@@ -9,7 +9,7 @@ use graphfrost_ir::{BodyKind, Function, Module, Naming, NodeId, op, order};
 
 use super::body::anchors;
 use crate::registry::Pass;
-use crate::{Changed, edit};
+use crate::{Changed, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "remove-identities",
@@ -21,7 +21,8 @@ pub const PASS: Pass = Pass {
 
 pub fn run(module: &mut Module) -> Result<Changed> {
     let (anchors, mut changed) = (anchors(module)?, false);
-    for id in module.function_ids() {
+    let untouchable = analysis::untouchable(module)?;
+    for id in module.function_ids().into_iter().filter(|&id| !untouchable[id]) {
         let is_graph = module.graph == Some(id);
         let (func, anchors) = (&mut module[id], &anchors[id]);
         let order = order::of_body(func)?;

@@ -54,7 +54,8 @@ fn changes_nothing(body: &Body, node: NodeId) -> Option<bool> {
         "Cast" => Some(attrs.dtype("SrcT")? == attrs.dtype("DstT")?),
         // With the other sizes equal and not zero, the number of elements settles the last.
         "Reshape" => keeps_shape(usize::from(!body.dims(input)?.contains(&0))),
-        "BroadcastTo" | "Slice" => keeps_shape(0),
+        "BroadcastTo" => keeps_shape(0),
+        "Slice" => Some(keeps_shape(0)? && integers(1)?.iter().all(|&begin| begin == 0)),
         "Transpose" => Some(integers(1)?.into_iter().eq(0..body.dims(input)?.len() as i64)),
         "Tile" => Some(integers(1)? == vec![1; body.dims(input)?.len()]),
         "Pad" => Some(integers(1)? == vec![0; 2 * body.dims(input)?.len()]),

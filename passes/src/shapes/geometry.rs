@@ -101,8 +101,10 @@ pub fn concat(parts: &[&[i64]], along: usize) -> Option<Dims> {
 
 /// `items` in the order of a permutation.
 pub fn permute<T: Copy>(items: &[T], order: &[i64]) -> Option<Vec<T>> {
-    let complete = order.len() == items.len() && !axis_mask(order, items.len())?.contains(&false);
-    order.iter().map(|&from| Some(items[axis(from, items.len()).filter(|_| complete)?])).collect()
+    if order.len() != items.len() || axis_mask(order, items.len())?.contains(&false) {
+        return None;
+    }
+    order.iter().map(|&from| Some(items[axis(from, items.len())?])).collect()
 }
 
 pub fn slice(dims: &[i64], begin: &[i64], sizes: &[i64]) -> Option<Dims> {

@@ -3,7 +3,7 @@
 use graphfrost_ir::Attrs;
 
 use super::geometry::{self, Dims};
-use super::site::{Inferred, OrStop, Site, Stop};
+use super::site::{Inferred, OrStop, Site, Stop, require};
 
 pub fn single(site: &Site) -> Inferred<Dims> {
     match site.op() {
@@ -23,7 +23,11 @@ pub fn single(site: &Site) -> Inferred<Dims> {
         "AvgPool3D" | "MaxPool3D" => slide(site, site.ranked(0, 5)?, &site.list_attr("ksize")),
         "ResizeArea" | "ResizeBicubic" | "ResizeBilinear" | "ResizeNearestNeighbor" => {
             let dims = site.ranked(0, 4)?;
-            let size = site.sizes(1).ok().filter(|size| size.len() == 2).unwrap_or(vec![-1; 2]);
+            let size = match site.sizes(1) {
+                Err(Stop::Unknown) => vec![-1; 2],
+                size => size?,
+            };
+            require(size.len() == 2)?;
             Ok(vec![dims[0], size[0], size[1], dims[3]])
         }
         "SpaceToBatchND" => space_to_batch(site),

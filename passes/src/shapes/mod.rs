@@ -8,6 +8,7 @@ mod fact;
 pub(crate) mod geometry;
 mod layers;
 mod products;
+mod ranks;
 mod rules;
 mod site;
 mod solver;

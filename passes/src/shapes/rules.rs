@@ -3,7 +3,7 @@
 use graphfrost_ir::Shape;
 
 use super::geometry::{self, Dims};
-use super::site::{Inferred, OrStop, Site, Stop};
+use super::site::{Inferred, OrStop, Site, Stop, require};
 use super::{layers, products};
 
 /// The shapes of the leading results.
@@ -12,11 +12,15 @@ pub fn shapes(site: &Site) -> Inferred<Vec<Shape>> {
         "Split" | "SplitV" => split(site)?,
         "Unpack" => {
             let axis = [site.attrs().int("axis").unwrap_or(0)];
-            vec![geometry::reduce(site.dims(0)?, &axis, false).valid()?; site.results]
+            let dims = site.dims(0)?;
+            let count = dims[geometry::axis(axis[0], dims.len()).valid()?];
+            geometry::unify(count, site.results as i64).valid()?;
+            vec![geometry::reduce(dims, &axis, false).valid()?; site.results]
         }
         "TopKV2" => {
-            let (_, outer) = site.dims(0)?.split_last().valid()?;
-            vec![[outer, &[site.integer(1).unwrap_or(-1)]].concat(); 2]
+            let ((&len, outer), k) = (site.dims(0)?.split_last().valid()?, site.integer(1).ok());
+            require(k.is_none_or(|k| k >= 0 && (len < 0 || k <= len)))?;
+            vec![[outer, &[k.unwrap_or(-1)]].concat(); 2]
         }
         _ => vec![single(site)?],
     };
@@ -47,6 +51,7 @@ fn single(site: &Site) -> Inferred<Dims> {
         | "ClipByValue"
         | "Cumprod"
         | "Cumsum"
+        | "Dequantize"
         | "LRN"
         | "LogSoftmax"
         | "FakeQuantWithMinMaxArgs"
@@ -54,10 +59,15 @@ fn single(site: &Site) -> Inferred<Dims> {
         | "MatrixBandPart"
         | "OnesLike"
         | "ReverseSequence"
-        | "ReverseV2"
         | "Softmax"
         | "ZerosLike" => Ok(site.dims(0)?.to_vec()),
-        "Select" => Ok(site.dims(1)?.to_vec()),
+        "ReverseV2" => {
+            let (dims, axes) = (site.dims(0)?, site.integers(1).unwrap_or_default());
+            let mask = geometry::axis_mask(&axes, dims.len()).valid()?;
+            require(mask.iter().filter(|&&is_reversed| is_reversed).count() == axes.len())?;
+            Ok(dims.to_vec())
+        }
+        "Select" => select(site),
         "Equal" | "NotEqual" if attrs.bool("incompatible_shape_error") == Some(false) => {
             // Operands that turn out not to fit give a scalar.
             let is_static = site.operands.iter().all(|operand| operand.shape.is_static());
@@ -75,10 +85,20 @@ fn single(site: &Site) -> Inferred<Dims> {
         | "StatelessRandomNormalV2"
         | "StatelessRandomUniformV2"
         | "TruncatedNormal" => site.sizes(0),
-        "BroadcastTo" => site.sizes(1),
+        "BroadcastTo" => {
+            let (sizes, dims) = (site.sizes(1)?, site.dims(0).unwrap_or_default());
+            let fits = |(&from, &to)| from == 1 || geometry::unify(from, to).is_some();
+            require(
+                dims.len() <= sizes.len() && dims.iter().rev().zip(sizes.iter().rev()).all(fits),
+            )?;
+            Ok(sizes)
+        }
         "Range" => Ok(vec![range_len(site).unwrap_or(-1)]),
         "Reshape" => {
-            geometry::reshape(site.dims(0).map_or(-1, geometry::product), &site.sizes(1)?).valid()
+            let stated = site.operand(1)?.elements().into_iter().flatten().flatten();
+            require(matches!(stated.filter(|&size| size < 0).collect::<Dims>()[..], [] | [-1]))?;
+            let count = site.dims(0).map_or(-1, geometry::product);
+            geometry::reshape(count, &site.wanted_sizes(1)?).valid()
         }
         "Squeeze" => {
             let (dims, axes) = (site.dims(0)?, site.list_attr("squeeze_dims"));
@@ -121,7 +141,7 @@ fn single(site: &Site) -> Inferred<Dims> {
         "MirrorPad" | "Pad" | "PadV2" => {
             let dims = site.dims(0)?;
             let Ok(pads) = site.integers(1) else { return Ok(vec![-1; dims.len()]) };
-            (pads.len() == 2 * dims.len()).then_some(()).valid()?;
+            require(pads.len() == 2 * dims.len() && pads.iter().all(|&pad| pad >= 0))?;
             Ok(dims
                 .iter()
                 .zip(pads.chunks(2))
@@ -131,6 +151,7 @@ fn single(site: &Site) -> Inferred<Dims> {
         "Gather" => gather(site, 0),
         "GatherV2" => gather(site, site.integer(2)?),
         "OneHot" => {
+            require(!site.integer(1).is_ok_and(|depth| depth < 0))?;
             let depth = site.integer(1).unwrap_or(-1);
             geometry::insert(site.dims(0)?, attrs.int("axis").unwrap_or(-1), depth).valid()
         }
@@ -145,6 +166,20 @@ fn single(site: &Site) -> Inferred<Dims> {
 fn broadcast(site: &Site) -> Inferred<Dims> {
     let widen = |dims: Dims, index| geometry::broadcast(&dims, site.dims(index)?).valid();
     (0..site.operands.len()).try_fold(Dims::new(), widen)
+}
+
+/// The older op does not broadcast, but its condition may be a scalar, or a vector that chooses rows.
+fn select(site: &Site) -> Inferred<Dims> {
+    let shape = site.shape(1)?.refine(&site.shape(2)?).valid()?;
+    let dims = shape.dims().known()?;
+    match site.dims(0) {
+        Ok([]) | Err(_) => {}
+        Ok(&[rows]) => {
+            require(dims.first().is_some_and(|&it| geometry::unify(it, rows).is_some()))?
+        }
+        Ok(_) => require(shape.is_compatible_with(&site.shape(0)?))?,
+    }
+    Ok(dims.to_vec())
 }
 
 fn range_len(site: &Site) -> Option<i64> {
@@ -170,6 +205,7 @@ fn split(site: &Site) -> Inferred<Vec<Dims>> {
         Ok(sizes) => geometry::split_by(dims[axis], &sizes).valid()?,
         Err(_) => vec![-1; site.results],
     };
+    require(sizes.len() == site.results)?;
     Ok(sizes.into_iter().map(|size| [&dims[..axis], &[size], &dims[axis + 1..]].concat()).collect())
 }
 
@@ -178,7 +214,7 @@ fn slice(site: &Site) -> Inferred<Dims> {
         (Ok(begin), Ok(sizes)) => {
             geometry::slice(&site.ranked(0, begin.len())?, &begin, &sizes).valid()
         }
-        _ => site.sizes(2),
+        _ => site.wanted_sizes(2),
     }
 }
 

@@ -15,6 +15,11 @@ pub enum Stop {
 
 pub type Inferred<T> = Result<T, Stop>;
 
+/// A condition that TensorFlow puts on the operands.
+pub fn require(holds: bool) -> Inferred<()> {
+    if holds { Ok(()) } else { Err(Stop::Contradiction) }
+}
+
 /// Says what the lack of a value means.
 pub trait OrStop<T> {
     fn known(self) -> Inferred<T>;
@@ -74,8 +79,16 @@ impl<'a> Site<'a> {
         if let [only] = self.integers(index)?[..] { Ok(only) } else { Err(Stop::Unknown) }
     }
 
-    /// The dimensions that an operand lists.
+    /// The dimensions that an operand lists, none of which may be negative.
     pub fn sizes(&self, index: usize) -> Inferred<Vec<i64>> {
+        require(
+            self.operand(index)?.elements().into_iter().flatten().flatten().all(|size| size >= 0),
+        )?;
+        self.wanted_sizes(index)
+    }
+
+    /// The dimensions that an operand lists, with -1 for one that is unknown or left open.
+    pub fn wanted_sizes(&self, index: usize) -> Inferred<Vec<i64>> {
         Ok(self.operand(index)?.as_shape().dims().known()?.to_vec())
     }
 

@@ -2,48 +2,62 @@
 //!
 //! A value has no fact until something reaches it, and its fact only widens after that. Loops of
 //! both kinds thus keep whatever every round agrees on, and a function's parameters whatever all
-//! its callers agree on. A fact can widen only a few times, which bounds the work.
+//! its callers agree on. A fact can widen only a few times, and a call hands on just the fact that
+//! did, so the work follows the number of edges.
 
 use std::collections::BTreeSet;
 
-use graphfrost_base::Result;
+use graphfrost_base::{HashMap, Result};
 use graphfrost_ir::calls::{self, Call, CallKind};
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op, order, signature};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, Port, Table, ValueId, op, order, signature};
 
 use super::site::{Site, Stop};
 use super::{Fact, Facts, transfer};
+use crate::analysis::buffers::Buffers;
+
+/// A node with many operands that widen one by one would be worked out once for each. After this
+/// many times, nothing is known of its results.
+const MOST_VISITS: u8 = 64;
+
+/// A value of some function.
+type Place = (FuncId, ValueId);
 
 struct Solver<'m> {
     module: &'m Module,
+    buffers: Buffers,
     facts: Table<FuncId, Facts>,
     /// Every node, callees first, so that a loop settles before its results are looked at.
     schedule: Vec<(FuncId, NodeId)>,
     turns: Table<FuncId, Table<NodeId, usize>>,
+    /// For each turn, how often its node has been worked out.
+    visits: Vec<u8>,
     pending: BTreeSet<usize>,
-    /// The turns of the nodes that call each function.
-    callers: Table<FuncId, Vec<usize>>,
+    /// The values that are copies of each value, by way of the calls that have been reached.
+    copies: HashMap<Place, Vec<Place>>,
 }
 
 pub fn solve(module: &Module) -> Result<Table<FuncId, Facts>> {
     let mut solver = Solver {
         module,
+        buffers: Buffers::of(module),
         facts: Table::default(),
         schedule: Vec::new(),
         turns: Table::default(),
+        visits: Vec::new(),
         pending: BTreeSet::new(),
-        callers: Table::default(),
+        copies: HashMap::default(),
     };
     for id in calls::callees_first(module, module.function_ids())? {
-        let func = &module[id];
-        for node in order::of_body(func)?.into_iter().chain([func.ret()]) {
+        for node in order::of_body(&module[id])? {
             solver.turns[id][node] = solver.schedule.len();
             solver.schedule.push((id, node));
         }
     }
+    solver.visits = vec![0; solver.schedule.len()];
     solver.pending = (0..solver.schedule.len()).collect();
     solver.seed();
     while let Some(turn) = solver.pending.pop_first() {
-        solver.visit(solver.schedule[turn]);
+        solver.visit(turn);
     }
     Ok(solver.facts)
 }
@@ -55,59 +69,59 @@ impl Solver<'_> {
         for id in calls::entry_points(module) {
             let func = &module[id];
             for value in func.params().iter().map(|&param| func.result(param, 0)) {
-                let shape = Some(func.ty(value)).filter(|ty| !ty.is_ref).map(|ty| ty.shape.clone());
-                self.learn(id, value, Fact::shaped(shape.unwrap_or_default()));
+                self.learn((id, value), Fact::shaped(func.ty(value).shape.clone()));
             }
         }
         for (id, func) in module.functions() {
             for &region in func.nodes().flat_map(|node| func.regions(node)) {
                 for &param in func.block_params(region) {
-                    self.learn(id, func.result(param, 0), Fact::UNKNOWN);
+                    self.learn((id, func.result(param, 0)), Fact::UNKNOWN);
                 }
             }
             for (node, call) in calls::calls_in(module, func) {
+                if is_followed(module, func, node, &call) {
+                    continue;
+                }
                 for callee in &call.callees {
-                    if call.kind.is_lined_up() {
-                        self.callers[callee.func].push(self.turns[id][node]);
-                    } else {
-                        self.pass(callee.func, &[]);
+                    for index in 0..module[callee.func].params().len() {
+                        self.learn((callee.func, module[callee.func].param(index)), Fact::UNKNOWN);
                     }
                 }
             }
         }
     }
 
-    fn visit(&mut self, (id, node): (FuncId, NodeId)) {
-        let func = &self.module[id];
-        if node == func.ret() {
-            self.pending.extend(&self.callers[id]);
-            return;
-        }
-        let known = &self.facts[id].values;
+    fn visit(&mut self, turn: usize) {
+        let (id, node) = self.schedule[turn];
+        let (func, known) = (&self.module[id], &self.facts[id].values);
+        let is_merge = op::without_ref(func.op(node)) == "Merge";
         let operands: Vec<_> =
             func.operands(node).iter().filter_map(|&value| known[value].as_ref()).collect();
-        let call = calls::structure(func.op(node)).and_then(|_| Call::of(self.module, func, node));
-        let results = match call.filter(|call| call.kind.is_lined_up()) {
-            _ if op::without_ref(func.op(node)) == "Merge" => {
-                join(operands.into_iter().map(|fact| vec![fact.clone()]))
-            }
-            _ if operands.len() < func.operands(node).len() => None,
-            Some(call) => self.call(&call, operands.into_iter().cloned().collect()),
-            None => {
-                let inferred = self.infer(func, node, &operands);
-                self.facts[id].contradictions[node] = matches!(inferred, Err(Stop::Contradiction));
-                Some(inferred.unwrap_or_default())
-            }
+        let is_reached = if is_merge {
+            !operands.is_empty()
+        } else {
+            operands.len() == func.operands(node).len()
         };
-        let Some(results) = results else { return };
+        if !is_reached {
+            return;
+        }
+        if let Some(copies) = copies_made_by(self.module, id, node) {
+            self.visits[turn] = MOST_VISITS;
+            return self.connect(copies);
+        }
+        self.visits[turn] += 1;
+        let inferred = if self.visits[turn] == MOST_VISITS {
+            Err(Stop::Unknown)
+        } else if is_merge {
+            Ok(vec![join(&operands)])
+        } else {
+            self.infer(func, node, &operands)
+        };
+        self.facts[id].contradictions[node] = matches!(inferred, Err(Stop::Contradiction));
+        let results = inferred.unwrap_or_default();
         for &value in func.results(node) {
-            // What a ref points to may be assigned another shape.
-            let index = func.port_index(value).filter(|_| !func.ty(value).is_ref);
-            self.learn(
-                id,
-                value,
-                index.and_then(|index| results.get(index).cloned()).unwrap_or_default(),
-            );
+            let fact = func.port_index(value).and_then(|index| results.get(index));
+            self.learn((id, value), fact.cloned().unwrap_or_default());
         }
     }
 
@@ -124,58 +138,93 @@ impl Solver<'_> {
         transfer::results(&Site { node, operands, results: results.len(), dtype })
     }
 
-    /// The facts of a call's results, once its functions have any.
-    fn call(&mut self, call: &Call, operands: Vec<Fact>) -> Option<Vec<Fact>> {
-        let returning = call.callees.iter().filter(|callee| callee.returns);
-        let returned: Vec<_> = returning.filter_map(|callee| self.returned(callee.func)).collect();
-        let (operands, results) = if call.kind == CallKind::Loop {
-            let state = join([operands].into_iter().chain(returned))?;
-            (state.clone(), Some(state))
-        } else {
-            (operands, join(returned))
-        };
-        for callee in &call.callees {
-            self.pass(callee.func, operands.get(callee.operands.clone()).unwrap_or_default());
-        }
-        results
-    }
-
-    /// Gives a function its arguments, of which nothing is known unless there is one for each.
-    fn pass(&mut self, id: FuncId, arguments: &[Fact]) {
-        let func = &self.module[id];
-        for index in 0..func.params().len() {
-            let argument = arguments.get(index).filter(|_| arguments.len() == func.params().len());
-            self.learn(id, func.param(index), argument.cloned().unwrap_or_default());
+    /// From now on, each second value of a pair covers all that the first may be.
+    fn connect(&mut self, pairs: Vec<(Place, Place)>) {
+        for (source, copy) in pairs {
+            self.copies.entry(source).or_default().push(copy);
+            if let Some(fact) = self.facts[source.0].values[source.1].clone() {
+                self.learn(copy, fact);
+            }
         }
     }
 
-    fn returned(&self, id: FuncId) -> Option<Vec<Fact>> {
-        self.module[id]
-            .returned()
-            .iter()
-            .map(|&value| self.facts[id].values[value].clone())
-            .collect()
-    }
-
-    fn learn(&mut self, id: FuncId, value: ValueId, fact: Fact) {
-        let changed = match &mut self.facts[id].values[value] {
-            Some(known) => known.widen(&fact),
-            unreached => unreached.replace(fact).is_none(),
-        };
-        if changed {
-            self.pending
-                .extend(self.module[id].uses(value).iter().map(|site| self.turns[id][site.node]));
+    fn learn(&mut self, place: Place, fact: Fact) {
+        let (mut next, mut later) = (Some((place, fact)), Vec::new());
+        while let Some(((id, value), fact)) = next.take().or_else(|| later.pop()) {
+            let func = &self.module[id];
+            let fact = if func.ty(value).is_ref {
+                // What a ref points to may be assigned another shape.
+                Fact::UNKNOWN
+            } else if self.buffers.is_changed(id, value) {
+                Fact::shaped(fact.shape)
+            } else {
+                fact
+            };
+            let changed = match &mut self.facts[id].values[value] {
+                Some(known) => known.widen(&fact),
+                unreached => unreached.replace(fact).is_none(),
+            };
+            if !changed {
+                continue;
+            }
+            for &copy in self.copies.get(&(id, value)).into_iter().flatten() {
+                later.push((copy, self.facts[id][value].clone()));
+            }
+            let users = func.uses(value).iter().map(|site| site.node);
+            let users = users.filter(|&user| user != func.terminator(func.block_of(user)));
+            let turns = users.map(|user| self.turns[id][user]);
+            self.pending.extend(turns.filter(|&turn| self.visits[turn] < MOST_VISITS));
         }
     }
 }
 
-/// What several lists of facts agree on, place by place.
-fn join(lists: impl IntoIterator<Item = Vec<Fact>>) -> Option<Vec<Fact>> {
-    lists.into_iter().reduce(|mut joined, list| {
-        joined.truncate(list.len());
-        for (fact, other) in joined.iter_mut().zip(&list) {
-            fact.widen(other);
+/// Whether a call's operands and results pair off with those of its functions.
+fn is_followed(module: &Module, func: &Function, node: NodeId, call: &Call) -> bool {
+    let (operands, results) = (func.operands(node), func.results(node));
+    let fits = |callee: &calls::Callee| {
+        let inner = &module[callee.func];
+        let is_returned = |&result: &ValueId| {
+            func.port_index(result).is_some_and(|it| it < inner.returned().len())
+        };
+        inner.params().len() == callee.operands.len()
+            && (!callee.returns || results.iter().all(is_returned))
+    };
+    call.kind.is_lined_up()
+        && call.callees.iter().all(fits)
+        && (call.kind != CallKind::Loop || results.len() == operands.len())
+}
+
+/// For a node that only hands values on, each value with one that is a copy of it.
+fn copies_made_by(module: &Module, id: FuncId, node: NodeId) -> Option<Vec<(Place, Place)>> {
+    let func = &module[id];
+    let (operands, results) = (func.operands(node), func.results(node));
+    let own = || operands.iter().zip(results).map(|(&from, &to)| ((id, from), (id, to))).collect();
+    if func.op(node) == "IdentityN" && operands.len() == results.len() {
+        return Some(own());
+    }
+    calls::structure(func.op(node))?;
+    let call = Call::of(module, func, node).filter(|call| is_followed(module, func, node, call))?;
+    // A loop's results cover what it carries in every round, so they are what its functions receive.
+    let (mut pairs, arguments) =
+        if call.kind == CallKind::Loop { (own(), results) } else { (Vec::new(), operands) };
+    for callee in &call.callees {
+        let inner = &module[callee.func];
+        for (index, &argument) in arguments[callee.operands.clone()].iter().enumerate() {
+            pairs.push(((id, argument), (callee.func, inner.param(index))));
         }
-        joined
-    })
+        for (index, &returned) in (0..).zip(inner.returned()).filter(|_| callee.returns) {
+            let result = func.find_result(node, &Port::Index(index));
+            pairs.extend(result.map(|result| ((callee.func, returned), (id, result))));
+        }
+    }
+    Some(pairs)
+}
+
+/// What all of several facts agree on.
+fn join(facts: &[&Fact]) -> Fact {
+    let mut joined = facts[0].clone();
+    for fact in &facts[1..] {
+        joined.widen(fact);
+    }
+    joined
 }

@@ -6,8 +6,8 @@ use graphfrost_base::limits;
 use graphfrost_ir::{DType, Shape, Tensor, op};
 
 use super::fact::{Contents, Fact, GAP};
-use super::site::{Inferred, OrStop, Site};
-use super::{geometry, rules};
+use super::site::{Inferred, OrStop, Site, Stop};
+use super::{geometry, ranks, rules};
 use crate::eval;
 
 /// The facts of the leading results.
@@ -23,10 +23,14 @@ pub fn results(site: &Site) -> Inferred<Vec<Fact>> {
             Ok(site.operands.iter().map(|operand| measure(site, &operand.shape)).collect())
         }
         op if op.starts_with("TensorList") => Ok(vec![list(site)?]),
-        _ => match evaluated(site).or_else(|| partly_evaluated(site)) {
-            Some(facts) => Ok(facts),
-            None => Ok(rules::shapes(site)?.into_iter().map(Fact::shaped).collect()),
-        },
+        op if op.starts_with("TensorArray") => array(site),
+        _ => {
+            ranks::check(site)?;
+            match evaluated(site).or_else(|| partly_evaluated(site)) {
+                Some(facts) => Ok(facts),
+                None => Ok(rules::shapes(site)?.into_iter().map(Fact::shaped).collect()),
+            }
+        }
     }
 }
 
@@ -84,13 +88,17 @@ fn partly_evaluated(site: &Site) -> Option<Vec<Fact>> {
 /// The `TensorList` ops of a recurrent layer. An item that was never set reads as zeros, shaped
 /// as declared or else as the other items are.
 fn list(site: &Site) -> Inferred<Fact> {
-    let held = || match &site.operand(0)?.contents {
-        Contents::List { len, items } => Ok((*len, items.clone())),
-        _ => Ok((-1, Some(Shape::UNKNOWN))),
-    };
-    let read = |declared: usize| {
-        let declared = site.operand(declared)?.as_shape();
-        declared.refine(&held()?.1.unwrap_or_default()).known()
+    let held = || held_in(site, 0);
+    let read = |asked: usize| {
+        let (asked, items) = (site.operand(asked)?, held()?.1.unwrap_or_default());
+        let Some(sizes) = asked.with_gaps().filter(|_| asked.shape.rank() == Some(1)) else {
+            // Only a scalar asks for nothing.
+            return if asked.shape.rank() == Some(0) { Ok(items) } else { Err(Stop::Unknown) };
+        };
+        let agreed = asked.as_shape().refine(&items).known()?;
+        // A size that is asked for at run time is that of an item that was never set.
+        let dims = agreed.dims().known()?.iter().zip(sizes);
+        Ok(Shape::of(dims.map(|(&size, asked)| if asked == GAP { -1 } else { size })))
     };
     match site.op() {
         "TensorListReserve" => {
@@ -112,5 +120,40 @@ fn list(site: &Site) -> Inferred<Fact> {
             Ok(Fact::shaped(Shape::of([&[len], read(1)?.dims().known()?].concat())))
         }
         _ => None.known(),
+    }
+}
+
+/// The `TensorArray` ops of a TensorFlow 1 recurrent layer. The array's scalar flow, which orders
+/// its reads after its writes, carries what is known of the items.
+fn array(site: &Site) -> Inferred<Vec<Fact>> {
+    let written = |item: Shape| {
+        let items = held_in(site, 3)?.1;
+        Ok(vec![Fact::list(-1, Some(items.map_or(item.clone(), |items| items.join(&item))))])
+    };
+    match site.op() {
+        "TensorArrayV3" => {
+            let items = site.attrs().shape("element_shape").filter(Shape::is_static);
+            Ok(vec![Fact::UNKNOWN, Fact::list(-1, items)])
+        }
+        "TensorArrayWriteV3" => written(site.shape(2)?),
+        "TensorArrayScatterV3" => {
+            let each = site.dims(2).ok().and_then(|dims| dims.get(1..));
+            written(each.map_or(Shape::UNKNOWN, |dims| Shape::of(dims.iter().copied())))
+        }
+        "TensorArrayReadV3" => Ok(vec![Fact::shaped(held_in(site, 2)?.1.known()?)]),
+        "TensorArrayGatherV3" => {
+            let items = held_in(site, 2)?.1.known()?;
+            let dims = [&site.ranked(1, 1)?, items.dims().known()?].concat();
+            Ok(vec![Fact::shaped(Shape::of(dims))])
+        }
+        _ => Err(Stop::Unknown),
+    }
+}
+
+/// The length of the list that an operand is, and the shape of its items if any is set.
+fn held_in(site: &Site, operand: usize) -> Inferred<(i64, Option<Shape>)> {
+    match &site.operand(operand)?.contents {
+        Contents::List { len, items } => Ok((*len, items.clone())),
+        _ => Ok((-1, Some(Shape::UNKNOWN))),
     }
 }

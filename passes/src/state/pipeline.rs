@@ -6,8 +6,9 @@ use graphfrost_ir::{FuncId, Module, NodeId, Type, calls, key};
 
 use super::promote_resources::{self, Initialized, State};
 use super::{convert_refs, decompose, lifting, loops, sequence, unsequence};
+use crate::analysis::buffers::Buffers;
 use crate::analysis::resources::{Resource, Resources};
-use crate::graph::{inline, prune};
+use crate::graph::{inline, prune, separate_draws};
 use crate::variables::promote_var_handles;
 use crate::{Changed, Context};
 
@@ -29,6 +30,8 @@ pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Res
 }
 
 fn run_passes(module: &mut Module, entry: FuncId, context: &mut Context) -> Result<Vec<Promoted>> {
+    Buffers::of(module).check_empty(module)?;
+    context.run_all(&[separate_draws::PASS], module)?;
     let mut promoted = Vec::new();
     context.run(convert_refs::PASS.name, module, |module, _| convert_refs::run(module))?;
     context.run(promote_var_handles::PASS.name, module, |module, _| {

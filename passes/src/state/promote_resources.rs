@@ -12,6 +12,7 @@ use graphfrost_ir::{Attr, FuncId, Function, Module, NodeId, ValueId, key};
 use super::lifting::{self, Atlas, Lifter, Usage, Variable};
 use crate::analysis::callers::callers;
 use crate::analysis::resources::{Resource, Site};
+use crate::graph::separate_draws;
 use crate::registry::{Options, Pass};
 use crate::variables::promote_var_handles::push_argument;
 use crate::{Changed, edit};
@@ -42,6 +43,7 @@ fn run(module: &mut Module, options: &Options) -> Result<Changed> {
         Some(names) => names.split(',').map(|name| find(name.trim())).collect::<Result<_>>()?,
         None => super::main_function(module).into_iter().collect(),
     };
+    separate_draws::run(module)?;
     for &id in &ids {
         promote(module, id, Initialized::Unknown).map_err(|error| error.help(PREPARATION))?;
     }

@@ -15,6 +15,7 @@ use graphfrost_ir::{
 
 use super::Filter;
 use crate::analysis::callers::{CallSite, callers};
+use crate::graph::separate_draws;
 use crate::registry::Pass;
 use crate::{Changed, edit};
 
@@ -43,6 +44,12 @@ pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
     let mut plans = Table::<FuncId, Plan>::default();
     for &id in &order {
         plans[id] = plan(module, id, &plans, !callers[id].is_empty(), wanted)?;
+    }
+
+    let passes_down = order.iter().any(|&id| !plans[id].calls.is_empty());
+    if passes_down && separate_draws::run(module)? == Changed::Yes {
+        // That left no stream shared, so the second run gets past this point.
+        return run(module, wanted);
     }
 
     for &id in &order {

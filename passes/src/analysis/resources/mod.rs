@@ -15,6 +15,7 @@ use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId};
 use smallvec::SmallVec;
 
+use super::buffers::Buffers;
 use super::effects::Effect;
 
 pub use arguments::Arguments;
@@ -133,8 +134,9 @@ impl Resources {
             facts: Table::default(),
             callees_first: calls::callees_first(module, module.function_ids())?,
         };
+        let buffers = Buffers::of(module);
         for id in known.callees_first.clone() {
-            known.facts[id] = trace::facts_of(module, &known, id);
+            known.facts[id] = trace::facts_of(module, &known, &buffers, id);
         }
         Ok(known)
     }

@@ -9,18 +9,20 @@ use graphfrost_ir::{FuncId, Function, Module, NodeId, Use, ValueId};
 use smallvec::SmallVec;
 
 use super::{Access, Facts, Resource, Resources, Site};
+use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{self, Effect};
 use crate::analysis::regions;
 
 /// `known` has the facts of every function that `id` calls.
-pub(super) fn facts_of(module: &Module, known: &Resources, id: FuncId) -> Facts {
+pub(super) fn facts_of(module: &Module, known: &Resources, buffers: &Buffers, id: FuncId) -> Facts {
     let (facts, pending, seen) = Default::default();
-    Tracer { module, known, id, func: &module[id], facts, pending, seen }.run()
+    Tracer { module, known, buffers, id, func: &module[id], facts, pending, seen }.run()
 }
 
 struct Tracer<'a> {
     module: &'a Module,
     known: &'a Resources,
+    buffers: &'a Buffers,
     id: FuncId,
     func: &'a Function,
     facts: Facts,
@@ -113,6 +115,9 @@ impl Tracer<'_> {
                 effects::effect(self.module, func, site),
                 Site { func: self.id, node },
             );
+            if let Some(changer) = self.buffers.changer_through(self.id, site) {
+                self.access(node, resource, Effect::Unknown, changer);
+            }
             if site.index() == 0 && self.updates_ref(node) {
                 self.reach(func.result(node, 0), resource.clone());
             }

@@ -84,19 +84,10 @@ impl Views<'_> {
     /// Whether a node's result may be its operand's buffer. Those of loops are left out: what a loop
     /// carries is used before the loop ends.
     fn is_view(&self, site: Use) -> bool {
-        let (func, node, attrs) = (self.func, site.node, &self.func[site.node].attrs);
-        match (func.op(node), site.index()) {
-            ("Reshape" | "Squeeze" | "ExpandDims" | "EnsureShape" | "Bitcast", 0) => true,
-            ("CheckNumerics" | "GuaranteeConst" | "PlaceholderWithDefault" | "Print", 0) => true,
-            ("AddN" | "Pack", 0) => func.operands(node).len() == 1,
-            ("Cast", 0) => attrs.dtype("SrcT") == attrs.dtype("DstT"),
-            ("Slice" | "StridedSlice" | "SplitV" | "Unpack" | "Transpose", 0)
-            | ("Tile" | "BroadcastTo" | "Pad" | "PadV2" | "MirrorPad" | "ReverseV2", 0)
-            | ("Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any", 0)
-            | ("Split", 1) => self.copies(site) != Some(true),
-            ("Enter", _) => false,
-            _ => effects::forwarded(func, site).is_some(),
+        if effects::may_share_buffer(self.func, site) {
+            return self.copies(site) != Some(true);
         }
+        self.func.op(site.node) != "Enter" && effects::forwarded(self.func, site).is_some()
     }
 
     /// Whether an op that moves elements about must copy them, if its shapes and constants tell.
@@ -152,11 +143,13 @@ impl Views<'_> {
             "Pad" | "PadV2" | "MirrorPad" => Some(integers(1)?.iter().any(|&padding| padding != 0)),
             "ReverseV2" => Some(shape.rank()? > 0),
             // A reduction of one element at a time.
-            _ => {
+            "Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any" => {
                 let reduced =
                     shape.dims()?.iter().zip(geometry::axis_mask(&integers(1)?, shape.rank()?)?);
                 Some(reduced.into_iter().any(|(&size, is_reduced)| is_reduced && size > 1))
             }
+            "SpaceToBatchND" | "BatchToSpaceND" => Some(integers(1)?.iter().any(|&size| size > 1)),
+            _ => None,
         }
     }
 }

@@ -23,6 +23,7 @@ pub(super) use self::temporaries::remove_temporaries;
 pub(super) use self::walk::Variable;
 use crate::analysis::regions;
 use crate::analysis::resources::{Resource, Site};
+use crate::graph::separate_draws;
 use crate::registry::Pass;
 use crate::{Changed, Context};
 
@@ -43,7 +44,7 @@ pub const MAIN_PASS: Pass = Pass {
 };
 
 fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> {
-    let (mut changed, mut done) = (Changed::No, HashSet::default());
+    let (mut changed, mut done) = (separate_draws::run(module)?, HashSet::default());
     // A cluster that lifting has edited, within another or in a callee, waits for a new atlas.
     loop {
         let (atlas, known) = (Atlas::of(module)?, done.len());
@@ -67,8 +68,9 @@ fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> 
 fn from_main(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let Some(id) = super::main_function(module) else { return Ok(Changed::No) };
     super::require_sequence(&module[id])?;
+    let mut changed = separate_draws::run(module)?;
     let atlas = Atlas::of(module)?;
-    let (mut lifter, mut changed) = (Lifter::new(module, &atlas), Changed::No);
+    let mut lifter = Lifter::new(module, &atlas);
     let assigned = atlas.assigned_first(&module[id], id);
     for node in module[id].block_nodes(module[id].body()).collect::<Vec<_>>() {
         if atlas.resources[id].calls.contains_key(&node) || !module[id].regions(node).is_empty() {

@@ -16,6 +16,7 @@ use graphfrost_ir::{FuncId, Module, Table};
 use super::bound_inputs;
 use crate::Changed;
 use crate::analysis::resources::{Resource, Resources};
+use crate::graph::separate_draws;
 use crate::registry::Pass;
 
 pub use rewrite::materialize;
@@ -32,7 +33,7 @@ pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
     if !module.is_saved_model || module.globals.is_empty() {
         return Ok(Changed::No);
     }
-    let resources = Resources::of(module)?;
+    let mut resources = Resources::of(module)?;
     let bound: IndexSet<_> = module
         .functions()
         .flat_map(|(_, func)| bound_inputs(func))
@@ -51,7 +52,12 @@ pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
             return Err(error.help("run optimize-global-tensors first, which removes it, or set allow-mutable-tensors=true"));
         }
     }
-    let instances = plan::instances(module, &resources)?;
+    let mut instances = plan::instances(module, &resources)?;
+    let copies_any = instances.len() > module.function_count();
+    if copies_any && separate_draws::run(module)? == Changed::Yes {
+        resources = Resources::of(module)?;
+        instances = plan::instances(module, &resources)?;
+    }
 
     // The first instance of a function is the function itself, so all copies are made before any edit.
     let mut taken = Table::<FuncId, bool>::default();

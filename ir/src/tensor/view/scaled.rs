@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use graphfrost_base::{InputFile, Result};
-use graphfrost_ir::tensor::{Reader, Source, Stream};
-use graphfrost_ir::{DType, Element, Tensor};
 
-/// `float32` weights times `factors`, which repeat, each for `run` elements at a time.
-pub fn scaled(weights: Tensor, factors: Vec<f32>, run: u64) -> Result<Tensor> {
-    let dims = weights.dims().to_vec();
-    Tensor::from_source(DType::FLOAT, &dims, Scaled { weights, factors, run })
+use crate::tensor::{Cost, Reader, Source, Stream};
+use crate::{DType, Element, Tensor};
+
+impl Tensor {
+    /// These `float32` elements times `factors`, which repeat, each for `run` elements at a time.
+    pub fn scaled(&self, factors: Vec<f32>, run: u64) -> Result<Self> {
+        Self::from_source(DType::FLOAT, self.dims(), Scaled { weights: self.clone(), factors, run })
+    }
 }
 
 struct Scaled {
@@ -25,6 +27,10 @@ impl Source for Scaled {
 
     fn files(&self) -> Vec<Arc<InputFile>> {
         self.weights.files()
+    }
+
+    fn cost(&self) -> Cost {
+        Cost::of_view([&self.weights], 0)
     }
 }
 

@@ -1,0 +1,152 @@
+//! Removes dropout that keeps everything, as it does once `--set` has fixed its rate.
+//!
+//! Takes either kind of body. Dropout scales its input, draws from [0, 1), and selects or multiplies
+//! by a mask of the draws. It goes if the mask is true for every draw and does not broadcast the
+//! input to a larger shape.
+
+use graphfrost_base::Result;
+use graphfrost_ir::{Module, NodeId, ValueId};
+
+use super::body::{Body, rewrite_nodes};
+use crate::Changed;
+use crate::registry::Pass;
+
+pub const PASS: Pass = Pass {
+    name: "fold-dropout",
+    tensorflow_name: None,
+    summary: "Remove dropout that keeps everything",
+    options: &[],
+    run: |module, _, _| run(module),
+};
+
+pub fn run(module: &mut Module) -> Result<Changed> {
+    let draws = |op: &str| op.contains("RandomUniform");
+    if module.functions().all(|(_, func)| func.nodes_where(draws).is_empty()) {
+        return Ok(Changed::No);
+    }
+    rewrite_nodes(module, |body, node| {
+        let input = Matcher(body).dropout_input(node)?;
+        body.recast(node, "Identity", &[input]);
+        Some(())
+    })
+}
+
+/// Matches only ops and constants that wait for nothing, so that dropping them loses no order.
+struct Matcher<'a>(&'a Body<'a>);
+
+impl<'a> Matcher<'a> {
+    /// The input of the dropout that ends in `node`.
+    fn dropout_input(&self, node: NodeId) -> Option<ValueId> {
+        let func = &*self.0.func;
+        match (func.op(node), func.operands(node)) {
+            ("Select" | "SelectV2", &[mask, scaled, zero]) => {
+                let input = self.kept_input(scaled, mask)?;
+                let fits = self.scalar(zero).is_some()
+                    || matches!(self.op(zero), ("ZerosLike", &[like]) if self.unscaled(like) == input);
+                fits.then_some(input)
+            }
+            ("Mul", &[left, right]) => {
+                self.kept_input(left, right).or_else(|| self.kept_input(right, left))
+            }
+            _ => None,
+        }
+    }
+
+    fn kept_input(&self, scaled: ValueId, mask: ValueId) -> Option<ValueId> {
+        let (sizes, input) = (self.full_mask(mask)?, self.unscaled(scaled));
+        self.fits_within(sizes, input).then_some(input)
+    }
+
+    /// The shape of a mask that is true, or 1, for every draw.
+    fn full_mask(&self, mask: ValueId) -> Option<ValueId> {
+        let uncast = if let ("Cast", &[flags]) = self.op(mask) { flags } else { mask };
+        match self.op(uncast) {
+            ("GreaterEqual", &[draw, rate]) if self.scalar(rate)? <= 0.0 => self.uniform(draw),
+            ("Less", &[draw, keep]) if self.scalar(keep)? >= 1.0 => self.uniform(draw),
+            // A draw has so few bits that adding 1 is exact, and never gives 2.
+            ("Floor", &[sum]) => self.uniform(self.other_operand(sum, &["Add", "AddV2"], 1.0)?),
+            _ => None,
+        }
+    }
+
+    /// The shape of a draw from [0, 1), which Python spells as `draw * (1 - 0) + 0`.
+    fn uniform(&self, value: ValueId) -> Option<ValueId> {
+        let unshifted = self.other_operand(value, &["Add", "AddV2"], 0.0).unwrap_or(value);
+        match self.op(self.unscaled(unshifted)) {
+            ("RandomUniform", &[sizes]) => Some(sizes),
+            ("StatelessRandomUniform" | "StatelessRandomUniformV2", &[sizes, ref seeds @ ..])
+                if !seeds.iter().any(|&seed| self.0.is_anchored(seed)) =>
+            {
+                Some(sizes)
+            }
+            _ => None,
+        }
+    }
+
+    /// `value` without a product with 1 or a quotient by it.
+    fn unscaled(&self, value: ValueId) -> ValueId {
+        match self.op(value) {
+            ("Div" | "RealDiv", &[input, by]) if self.scalar(by) == Some(1.0) => input,
+            _ => self.other_operand(value, &["Mul"], 1.0).unwrap_or(value),
+        }
+    }
+
+    /// Whether a tensor of the shape `sizes` broadcasts to that of `input`, on every run.
+    fn fits_within(&self, sizes: ValueId, input: ValueId) -> bool {
+        if self.is_shape_of(sizes, input) {
+            return true;
+        }
+        let (Some(dims), Some(known)) = (self.0.dims(input), self.0.facts[sizes].elements()) else {
+            return false;
+        };
+        // A constant shape may wait for the input, from which it was folded, but for nothing else.
+        let (func, maker) = (&*self.0.func, self.0.func.producer(sizes));
+        if func.controls(maker).any(|before| before != func.producer(input)) {
+            return false;
+        }
+        let Some(missing) = dims.len().checked_sub(known.len()) else { return false };
+        let parts = if let ("Pack", parts) = self.op(sizes) { parts } else { &[] };
+        known.iter().enumerate().all(|(index, &size)| match (size, parts.get(index)) {
+            (Some(size), _) => size == 1 || size == dims[missing + index] && size >= 0,
+            (None, Some(&part)) => self.is_size_of(part, input, missing + index),
+            (None, None) => false,
+        })
+    }
+
+    fn is_shape_of(&self, sizes: ValueId, input: ValueId) -> bool {
+        matches!(self.op(sizes), ("Shape", &[measured]) if self.unscaled(measured) == input)
+    }
+
+    /// Whether `size` is `shape(input)[axis]`.
+    fn is_size_of(&self, size: ValueId, input: ValueId, axis: usize) -> bool {
+        let ("StridedSlice", &[sizes, begin, ..]) = self.op(size) else { return false };
+        self.is_shape_of(sizes, input)
+            && self.0.dims(size) == Some(&[])
+            && self.0.integers(begin) == Some(vec![axis as i64])
+    }
+
+    /// The operand of one of the commutative `ops` whose other operand is `constant`.
+    fn other_operand(&self, value: ValueId, ops: &[&str], constant: f64) -> Option<ValueId> {
+        match self.op(value) {
+            (op, _) if !ops.contains(&op) => None,
+            (_, &[left, right]) if self.scalar(right) == Some(constant) => Some(left),
+            (_, &[left, right]) if self.scalar(left) == Some(constant) => Some(right),
+            _ => None,
+        }
+    }
+
+    fn scalar(&self, value: ValueId) -> Option<f64> {
+        let tensor = self.0.facts[value].constant()?;
+        if !tensor.dims().is_empty() || !tensor.dtype().is_float() || self.0.is_anchored(value) {
+            return None;
+        }
+        Some(tensor.dtype().widen(&tensor.bytes().ok()?))
+    }
+
+    /// The op that makes `value`, and its operands; none if it has control inputs.
+    fn op(&self, value: ValueId) -> (&'a str, &'a [ValueId]) {
+        let func = &*self.0.func;
+        let node = func.producer(value);
+        if func.controls(node).len() > 0 { ("", &[]) } else { (func.op(node), func.operands(node)) }
+    }
+}
