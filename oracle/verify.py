@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import text_format
-from support import FIXTURES, Check, CheckError, Tool, argument_parser, run_checks, tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from support import FIXTURES, Check, CheckError, Tool, argument_parser, run_checks, tf
 
 v1 = tf.compat.v1
 

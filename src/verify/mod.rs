@@ -9,6 +9,7 @@ mod graph;
 mod init;
 mod nodes;
 mod objects;
+mod operands;
 mod references;
 mod shapes;
 mod weights;

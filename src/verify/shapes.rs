@@ -9,6 +9,8 @@ use graphfrost_ir::{
 };
 use graphfrost_passes::shapes;
 
+use super::operands;
+
 /// `source` must have passed the verifier, and have no recursion.
 pub fn check(source: &Module, func: &Function) -> Result<Vec<Error>> {
     let mut alone = func.clone();
@@ -25,7 +27,12 @@ pub fn check(source: &Module, func: &Function) -> Result<Vec<Error>> {
     let (alone, facts) = (&module[id], &shapes::infer(&module)?[id]);
     // The importer meets a loop's nodes before it has seen the way back.
     let is_unsure = order::descendants(alone, alone.nodes_where(op::is_v1_control_flow));
-    for node in alone.nodes().filter(|&node| !is_unsure[node]) {
+    for node in
+        alone.nodes().filter(|&node| !alone.predecessors(node).any(|before| is_unsure[before]))
+    {
+        faults.extend(
+            operands::check(alone, node, facts).err().map(|error| alone.blame(node, error)),
+        );
         let described = || alone.describe(node);
         for (&result, recorded) in alone.results(node).iter().zip(recorded_shapes(alone, node)) {
             let inferred =
