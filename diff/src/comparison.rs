@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use graphfrost_base::{Error, HashMap, IndexMap, IndexSet, Result, escaped, quoted};
+use graphfrost_base::{Error, HashMap, HashSet, IndexMap, IndexSet, Result, escaped, quoted};
 use graphfrost_ir::Tensor;
 use graphfrost_ir::loaded::Signature;
 use graphfrost_proto::Message;
@@ -55,6 +55,12 @@ impl Comparison {
     /// The verdict so far.
     pub fn verdict(&self) -> Verdict {
         self.report.verdict()
+    }
+
+    /// The names, on either side, of the nodes and weights that have an entry so far.
+    pub fn listed_names(&self) -> HashSet<&str> {
+        let entries = self.report.structure.iter().chain(&self.report.weights);
+        entries.flat_map(|entry| [&entry.a, &entry.b]).flatten().map(String::as_str).collect()
     }
 
     pub fn warn(&mut self, warning: String) {
@@ -112,7 +118,13 @@ impl Comparison {
         }
         let graphs = [&graphs[0], &graphs[1]];
         let matched = Matched { graphs, matching: matching::find(graphs, strict), strict };
-        let changes = matched.changes()?;
+        let mut changes = matched.changes()?;
+        // Each trace has plumbing of its own around a layer, which would list that layer once more.
+        if let Interface::Signatures { kind: SignatureKind::SavedFunction, .. } = ours.1
+            && (!self.report.structure.is_empty() || !changes.structure.iter().all(is_plumbing))
+        {
+            changes.structure.retain(|change| !is_plumbing(change));
+        }
         if matched.matching.ran_out && !changes.structure.is_empty() {
             self.warn("the search for matching nodes was cut short: fewer may have changed".into());
         }
@@ -151,7 +163,7 @@ impl Comparison {
         }
         let pairs = by_key.values().map(|pair| pair.map(|named| named.map(|named| &named.tensor)));
         let found = self.compare_tensors(&pairs.collect::<Vec<_>>())?;
-        self.report.compared.weights += by_key.len();
+        self.report.compared.weights = self.report.compared.weights.max(by_key.len());
         for (pair, elements) in by_key.values().zip(found) {
             let sides = pair.map(|named| named.map(|named| (named.label.as_str(), &named.tensor)));
             self.report.weights.extend(weight_entry(sides, "tensor", elements));
@@ -212,6 +224,15 @@ impl Comparison {
             found[index] = Some(elements);
         }
         Ok(found)
+    }
+}
+
+/// Whether a change is only in how values are handed on, or in what waits for what.
+fn is_plumbing(Change { entry, .. }: &Change) -> bool {
+    match entry.kind {
+        Kind::Added | Kind::Removed => matches!(entry.op.as_str(), "Identity" | "NoOp"),
+        Kind::Rewired => entry.op == "NoOp",
+        Kind::Changed | Kind::Renamed => false,
     }
 }
 

@@ -8,6 +8,7 @@ use graphfrost_base::{Error, HashSet, IndexSet, Result};
 use graphfrost_diff::{Comparison, Interface, Program, SignatureKind, Verdict, on_both};
 use graphfrost_import::Signatures;
 use graphfrost_ir::loaded::{Loaded, Signature};
+use graphfrost_ir::names;
 
 use super::frozen::{self, Frozen};
 use super::saved_functions::{self, SavedFunctions};
@@ -48,10 +49,15 @@ pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) 
         }
     };
     compare_functions(saved_functions::Role::Public, out);
-    if !has_signatures && out.verdict() != Verdict::Changed {
+    if !has_signatures && loaded.iter().all(|side| side.has_object_graph) {
+        attempt(pair.checkpoints(out), out);
+    } else if !has_signatures {
         attempt(pair.whole(loaded, out), out);
     }
     attempt(pair.startup(loaded, out), out);
+    if has_signatures {
+        attempt(pair.restore_ops(loaded, out), out);
+    }
     if out.verdict() != Verdict::Changed {
         compare_functions(saved_functions::Role::Inner, out);
     }
@@ -168,6 +174,19 @@ impl Pair<'_> {
         self.unfrozen(&sides, loaded, out)
     }
 
+    /// What a saver's restore op does beside restoring, which is nothing unless it has been edited.
+    fn restore_ops(&self, loaded: [&Loaded; 2], out: &mut Comparison) -> Result<()> {
+        let savers = both(self.graphs.map(Graph::saver))?;
+        let mut sides = Unfrozen::pair([0, 1].map(|side| {
+            let names =
+                savers[side].iter().map(|saver| names::split_tensor(&saver.restore_op_name).0);
+            let init_ops = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+            Unfrozen { init_ops, ..unfrozen(loaded[side], Vec::new()) }
+        }));
+        sides.iter_mut().for_each(|side| side.unwrap_init_ops(false));
+        self.unfrozen(&sides, loaded, out)
+    }
+
     fn unfrozen(
         &self,
         sides: &[Unfrozen; 2],
@@ -191,6 +210,23 @@ impl Pair<'_> {
             interface: Interface::Whole { fetched: &[] },
             values: Some(&values[side]),
         }))
+    }
+
+    /// Every saved tensor that has not been listed. A model without signatures may be no more than that.
+    fn checkpoints(&self, out: &mut Comparison) -> Result<()> {
+        if !self.with_values {
+            return Ok(());
+        }
+        let mut sides =
+            both(self.graphs.map(|graph| {
+                side::tensors(&graph.model.opened.home().open_checkpoint(None)?, false)
+            }))?;
+        let listed = out.listed_names();
+        let all = sides.iter().flatten();
+        let listed: HashSet<_> =
+            all.filter(|it| listed.contains(&*it.label)).map(|it| it.key.clone()).collect();
+        sides.iter_mut().for_each(|tensors| tensors.retain(|it| !listed.contains(&it.key)));
+        out.tensors([&sides[0], &sides[1]])
     }
 
     /// Every asset, for the sake of those that no op reads. One that was only renamed does not count.

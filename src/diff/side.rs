@@ -52,7 +52,7 @@ impl Side {
 }
 
 /// The object graph holds nothing but names, and what the keys tell too.
-fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>> {
+pub fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>> {
     let labels = checkpoint.layer_names()?;
     let keys = checkpoint.keys().filter(|&key| strict || key != OBJECT_GRAPH_KEY);
     keys.map(|key| {
@@ -119,10 +119,13 @@ impl<'a> Graph<'a> {
         }))
     }
 
+    pub fn saver(self) -> Result<Option<tf::SaverDef>> {
+        self.meta().map_or(Ok(None), MetaGraph::saver)
+    }
+
     /// Whether it needs neither a checkpoint nor assets, as a frozen model does not.
     pub fn stands_alone(self, loaded: &Loaded) -> Result<bool> {
-        let saver = self.meta().map(MetaGraph::saver).transpose()?.flatten();
-        Ok(saver.is_none() && !loaded.has_object_graph && loaded.assets.is_empty())
+        Ok(self.saver()?.is_none() && !loaded.has_object_graph && loaded.assets.is_empty())
     }
 
     fn meta(self) -> Option<&'a MetaGraph> {

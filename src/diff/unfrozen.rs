@@ -38,7 +38,7 @@ impl Unfrozen {
     }
 
     /// Puts the nodes that do something in place of the init ops, which mostly just wait for them.
-    /// Those that set variables and tables are left out unless `counts_state`.
+    /// Those that restore or set variables and tables are left out unless `counts_state`.
     pub fn unwrap_init_ops(&mut self, counts_state: bool) {
         let (Some(id), Ok(impacts)) = (self.module.graph, Impacts::of(&self.module)) else {
             return;
@@ -51,8 +51,10 @@ impl Unfrozen {
             return;
         };
         let run = order::ancestors(graph, roots);
-        let uses_state =
-            |node| graph.operands(node).iter().any(|&operand| effects::is_resource(graph, operand));
+        let uses_state = |node| {
+            graph.op(node).contains("Restore")
+                || graph.operands(node).iter().any(|&operand| effects::is_resource(graph, operand))
+        };
         let acts = |&node: &NodeId| {
             run[node]
                 && (counts_state || !uses_state(node))

@@ -57,15 +57,25 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Vec<TracePair>> {
         }
         let (mut children, mut traces) =
             (IndexMap::<&str, [Option<usize>; 2]>::default(), [Vec::new(), Vec::new()]);
+        let mut parameters = [String::new(), String::new()];
         for side in 0..2 {
             let Some(number) = objects[side] else { continue };
             let object = object(graphs[side], number)?;
             traces[side] = traces_of(graphs[side], object)?;
+            parameters[side] = parameters_of(object);
             for child in &object.children {
                 children.entry(&child.local_name).or_default()[side] = Some(child.node_id as usize);
             }
         }
-        pairs.extend(pair_traces(traces).into_iter().map(|traces| TracePair {
+        let mut traces = pair_traces(traces);
+        // The parameters are the function's, so one pair of its traces stands for all.
+        if let Some([Some(a), Some(b)]) =
+            traces.iter_mut().find(|pair| pair.iter().all(Option::is_some))
+        {
+            a.spelling += &parameters[0];
+            b.spelling += &parameters[1];
+        }
+        pairs.extend(traces.into_iter().map(|traces| TracePair {
             path: path.clone(),
             is_hidden,
             traces,
@@ -105,19 +115,25 @@ pub fn trace_names(object: &tf::SavedObject) -> &[String] {
     }
 }
 
-fn traces_of(graph: &tf::SavedObjectGraph, object: &tf::SavedObject) -> Result<Vec<Trace>> {
-    let parameters = match &object.kind {
+fn parameters_of(object: &tf::SavedObject) -> String {
+    match &object.kind {
         Some(Kind::Function(function)) => spelling::parameters(function.function_spec.as_ref()),
+        Some(Kind::BareConcreteFunction(bare)) if bare.function_spec.is_none() => {
+            format!(", keywords {:?}", bare.argument_keywords)
+        }
         Some(Kind::BareConcreteFunction(bare)) => spelling::parameters(bare.function_spec.as_ref()),
         _ => String::new(),
-    };
+    }
+}
+
+fn traces_of(graph: &tf::SavedObjectGraph, object: &tf::SavedObject) -> Result<Vec<Trace>> {
     let trace = |name: &String| {
         let (saved, mut speller) = (saved_trace(graph, name)?, Speller::default());
         let arguments = speller.spell(saved.canonicalized_input_signature.as_ref());
         let results = Speller::default().spell(saved.output_signature.as_ref());
         Ok(Trace {
             name: name.clone(),
-            spelling: format!("{arguments} -> {results}{parameters}"),
+            spelling: format!("{arguments} -> {results}"),
             selector: arguments + &speller.spell_tensors(),
             arguments: speller.tensors,
         })
