@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
+use crate::text_models::{constant, function, node};
 
 fn report(path: &Path) -> Value {
     run(&[&"inspect", &"--json", &path]).exits(0).json()
@@ -178,4 +179,37 @@ fn a_folder_of_several_checkpoints_lists_them() {
     }
     run(&[&"inspect", &folder.path()]).exits(2).says("second");
     run(&[&"diff", &folder.path(), &fixture("v1-ref")]).exits(2).says("second");
+}
+
+#[test]
+fn an_op_that_names_a_file_in_an_attribute_has_each_of_its_effects() {
+    let nodes = [node("debug DebugIdentityV3", &[]), node("decode DecodeProtoV2", &[])];
+    let folder = Scratch::empty();
+    let listed = &report(&folder.write("g.pbtxt", nodes.concat()))["graphs"][0]["external_ops"];
+    assert_eq!(
+        column(listed, "op"),
+        json!(["DebugIdentityV3", "DebugIdentityV3", "DecodeProtoV2"])
+    );
+    assert_eq!(column(listed, "effect"), json!(["writes_files", "uses_network", "reads_files"]));
+}
+
+#[test]
+fn the_ops_of_graphs_in_strings_are_listed() {
+    let folder = Scratch::empty();
+    let held_in = |name: &str, graph: String| {
+        let (text, binary) = (folder.write("held.pbtxt", graph), folder.path("held.pb"));
+        run(&[&"convert", &text, &"-o", &binary]).exits(0);
+        let bytes = fs::read(binary).unwrap();
+        constant(name, "DT_STRING", &format!("string_val: '{}'", bytes.escape_ascii()))
+    };
+    let inner = format!(
+        "library {{ {} }}",
+        function("f", &(node("w WriteFile", &[]) + &node("m MyOp", &[])), "x")
+    );
+    let outer =
+        held_in("outer", held_in("inner", inner)) + &node("dataset DatasetFromGraph outer", &[]);
+    let graph = &report(&folder.write("g.pbtxt", outer))["graphs"][0];
+    assert_eq!(column(&graph["external_ops"], "op"), json!(["DatasetFromGraph", "WriteFile"]));
+    assert_eq!(graph["external_ops"][1]["example"], "w, held in outer");
+    assert_eq!((&graph["unknown_ops"], &graph["nodes"]), (&json!(["MyOp"]), &json!(2)));
 }

@@ -12,5 +12,6 @@ mod outputs;
 mod roundtrip;
 mod scratch;
 mod support;
+mod text_models;
 mod verify;
 mod views;

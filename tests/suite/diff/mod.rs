@@ -1,5 +1,6 @@
 //! `diff`, on every kind of input. Its matching is tested in its own crate.
 
+mod coverage;
 mod small_changes;
 
 use std::ffi::OsStr;
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 use crate::support::{Outcome, fixture, run};
+use crate::text_models::edited;
 
 fn model(name: &str) -> PathBuf {
     fixture(name).join("model")
@@ -30,16 +32,6 @@ fn entries(a: &Path, b: &Path) -> Value {
         entries.map(|entry| json!([entry["kind"], entry["a"], entry["b"]])).collect()
     };
     json!([section("interface"), section("structure"), section("weights")])
-}
-
-/// A copy of a fixture, with its SavedModel's graph as text and edited.
-fn edited(name: &str, from: &str, to: &str) -> Scratch {
-    let copy = Scratch::of(name);
-    let text = copy.path("model/saved_model.pbtxt");
-    run(&[&"convert", &model(name), &"-o", &text]).exits(0);
-    fs::remove_file(copy.path("model/saved_model.pb")).unwrap();
-    fs::write(&text, fs::read_to_string(&text).unwrap().replace(from, to)).unwrap();
-    copy
 }
 
 fn frozen(name: &str, flags: &[&str], folder: &Scratch) -> PathBuf {

@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use super::{diff, entries};
 use crate::scratch::Scratch;
 use crate::support::run;
+use crate::text_models::{self, signature};
 
 const T: &str = "attr { key: 'T' value { type: DT_FLOAT } }";
 const DTYPE: &str = "attr { key: 'dtype' value { type: DT_FLOAT } }";
 
 /// The entries for a file and a copy of it with `edits` made.
-fn after(name: &str, text: &str, edits: &[(&str, &str)]) -> Value {
+pub(super) fn after(name: &str, text: &str, edits: &[(&str, &str)]) -> Value {
     let folder = Scratch::empty();
     let edited = edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
     let a = folder.write(&format!("a/{name}"), text);
@@ -21,20 +22,11 @@ fn after(name: &str, text: &str, edits: &[(&str, &str)]) -> Value {
 }
 
 fn constant(name: &str, value: u8) -> String {
-    let value = format!("value {{ tensor {{ dtype: DT_FLOAT float_val: {value} }} }}");
-    format!("node {{ name: '{name}' op: 'Const' {DTYPE} attr {{ key: 'value' {value} }} }}")
-}
-
-/// A signature from `x` to the node that is named like it.
-fn signature(key: &str, more: &str) -> String {
-    let end =
-        |key, node| format!("{{ key: '{key}' value {{ name: '{node}:0' dtype: DT_FLOAT }} }}");
-    let (x, y) = (end("x", "x"), end("y", key));
-    format!("signature_def {{ key: '{key}' value {{ inputs {x} outputs {y} {more} }} }}")
+    text_models::constant(name, "DT_FLOAT", &format!("float_val: {value}"))
 }
 
 fn saved_model(nodes: &str, rest: &str) -> String {
-    format!("meta_graphs {{ meta_info_def {{ tags: 'serve' }} graph_def {{ {nodes} }} {rest} }}")
+    text_models::meta_graph("serve", nodes, rest)
 }
 
 #[test]

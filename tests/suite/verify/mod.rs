@@ -1,5 +1,7 @@
 //! `verify`, on sound fixtures and on damaged copies of them.
 
+mod loading;
+
 use std::fs;
 
 use crate::scratch::Scratch;
