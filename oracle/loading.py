@@ -130,6 +130,36 @@ def vocabulary(tool: Tool, text: bytes, anonymous: bool) -> None:
         raise CheckError("the frozen graph holds the file's old path")
 
 
+def one_file_in_two_ways(tool: Tool) -> None:
+    Path("words.txt").write_text("a,b;1\nb;c,2\n", encoding="utf-8")
+    model = tf.Module()
+    model.tables = {
+        name: tf.lookup.StaticHashTable(
+            tf.lookup.TextFileInitializer("words.txt", tf.string, 0, tf.string, 1, delimiter=mark),
+            "",
+        )
+        for name, mark in (("comma", ","), ("semicolon", ";"))
+    }
+    serve = tf.function(
+        lambda x: {name: table.lookup(x) for name, table in model.tables.items()},
+        input_signature=[tf.TensorSpec([None], tf.string)],
+    )
+    tf.saved_model.save(model, "model", serve)
+    require_frozen(tool, served("model", WORDS), WORDS, "model")
+
+
+def keras_model_saved_as_a_module(tool: Tool) -> None:
+    """Its saver restores copies of the variables that the signature reads."""
+    x = np.ones((1, 4), np.float32)
+    model = tf.keras.Sequential([tf.keras.Input((4,)), tf.keras.layers.Dense(2)])
+    serve = tf.function(lambda x: {"y": model(x)}, input_signature=[tf.TensorSpec([1, 4])])
+    tf.saved_model.save(model, "model", serve)
+    require_frozen(tool, served("model", x), x, "model")
+    model.set_weights([weight + 1 for weight in model.get_weights()])
+    prefix = tf.train.Checkpoint(model=model).save("run/ckpt")
+    require_frozen(tool, {"y": model(x)}, x, "model", "--checkpoint", prefix)
+
+
 @contextlib.contextmanager
 def session() -> Iterator[Any]:
     with tf.Graph().as_default(), v1.Session() as opened:
@@ -211,7 +241,13 @@ def checks(tool: Tool) -> Iterator[Check]:
             )
         yield f"anonymous tables, skip_saver={flag}", partial(anonymous_tables, tool, flag, False)
     yield "anonymous tables, saved again", partial(anonymous_tables, tool, False, True)
-    for check in (twin_models, one_output, filled_in_a_loop):
+    for check in (
+        twin_models,
+        one_output,
+        filled_in_a_loop,
+        one_file_in_two_ways,
+        keras_model_saved_as_a_module,
+    ):
         yield check.__name__, partial(check, tool)
 
 

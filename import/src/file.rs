@@ -157,11 +157,13 @@ impl ModelFile {
 
 /// The kind of model that a file looks like, told without reading it all.
 pub fn kind_of(input: &Arc<InputFile>) -> Option<Kind> {
-    let head = input.read_range(0, input.len().min(HEAD_BYTES)).ok()?;
-    if !text::looks_like_text(&head) {
+    /// Text may open with a licence or other comments.
+    const TEXT_HEAD_BYTES: u64 = 1 << 18;
+    let head = |bytes| input.read_range(0, input.len().min(bytes)).ok();
+    if !text::looks_like_text(&head(HEAD_BYTES)?) {
         return identify::kind(&mut Window::new(input)).ok();
     }
-    text::guess_root(&text::decode_source(head).ok()?).map(kind_with)
+    text::guess_root(&text::decode_source(head(TEXT_HEAD_BYTES)?).ok()?).map(kind_with)
 }
 
 fn kind_with(root: Root) -> Kind {

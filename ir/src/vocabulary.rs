@@ -75,7 +75,7 @@ pub mod key {
     pub const ALIASING_OUTPUT: &str = "aliasing_output";
     /// On an output: true if it is fetched with nothing fed, and so waits for no effect.
     pub const STANDS_ALONE: &str = "graphfrost.stands_alone";
-    /// On a table that has no `shared_name`: the name under which the model's loader shares it.
+    /// On a table: the name under which the model's loader shares it, if not its `shared_name`.
     pub const TABLE_NAME: &str = "graphfrost.table_name";
     /// Beside [`RESOURCE_NAME`]: the variable's container, unless it is the default one.
     pub const CONTAINER: &str = "graphfrost.container";

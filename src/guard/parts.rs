@@ -20,15 +20,24 @@ pub fn describe(path: &Path) -> Option<&'static str> {
     let names = names_of(path);
     if names.iter().any(|name| is_in_trained_model(name)) {
         Some("part of a SavedModel that has variables or assets")
-    } else if names.iter().any(|name| Checkpoint::is_named_by(name)) {
+    } else if names.iter().any(|name| is_in_checkpoint(name)) {
         Some("part of a checkpoint")
     } else if names.iter().any(|name| externalize::is_weight_file(name)) {
         Some("one of a graph's external weights")
-    } else if InputFile::open(path).is_ok_and(|it| import::kind_of(&it) == Some(Kind::MetaGraph)) {
-        Some("a MetaGraph")
     } else {
-        None
+        match import::kind_of(&InputFile::open(path).ok()?)? {
+            Kind::MetaGraph => Some("a MetaGraph"),
+            // A store calls its files by their hashes, and nothing in it shows who links to them.
+            Kind::SavedModel if path.extension().is_none() => Some("a SavedModel's graph"),
+            _ => None,
+        }
     }
+}
+
+/// A step's `.meta` file counts even if it is too damaged to be told by its content.
+fn is_in_checkpoint(file: &Path) -> bool {
+    let is_meta = file.extension().is_some_and(|ending| ending == "meta");
+    Checkpoint::is_named_by(file) || is_meta && Checkpoint::is_named_by(&file.with_extension(""))
 }
 
 /// The file that a new one at `path` would put out of use: that one, or else the text graph which

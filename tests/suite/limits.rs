@@ -111,3 +111,32 @@ fn whole_lists_cannot_multiply_into_more_inputs_than_the_file_accounts_for() {
     assert_eq!(outcome(&graph(2)), Ok(2));
     assert_eq!(outcome(&graph(1000)), Err(ErrorKind::Limit));
 }
+
+/// The file is sparse, and none of its tensor is read.
+#[test]
+fn text_that_would_pass_the_limit_is_refused_at_once() {
+    use graphfrost_proto::wire::{put_bytes_field, put_header};
+    const CONTENT: u64 = 3 << 29;
+    let shape = [&[0x12, 6, 0x08][..], &[0x80, 0x80, 0x80, 0x80, 0x06]].concat();
+    let mut tensor = vec![0x08, 4];
+    put_bytes_field(&mut tensor, 2, &shape);
+    put_header(&mut tensor, 4, CONTENT);
+    // From the tensor outwards: the attribute's value, its entry, the node and the graph.
+    let levels = [(&b""[..], 8), (b"\x0a\x05value", 2), (b"\x0a\x01y\x12\x05Const", 5), (b"", 1)];
+    let head = levels.into_iter().fold(tensor, |inner, (before, number)| {
+        let mut outer = before.to_vec();
+        put_header(&mut outer, number, inner.len() as u64 + CONTENT);
+        [outer, inner].concat()
+    });
+    let scratch = crate::scratch::Scratch::empty();
+    let (model, out) = (scratch.write("g.pb", &head), scratch.path("g.mlir"));
+    fs::File::options()
+        .write(true)
+        .open(&model)
+        .unwrap()
+        .set_len(head.len() as u64 + CONTENT)
+        .unwrap();
+    let error = graphfrost::convert(model, &out, &Default::default()).unwrap_err();
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("as text"), "{error}");
+    assert!(!out.exists());
+}

@@ -48,15 +48,9 @@ impl Bare {
         })
     }
 
-    /// Whether a restore op of the graph reads a variable from `key`.
-    pub fn confirms(&self, variable: &VariableId, key: &str) -> bool {
-        self.reads_into(variable).any(|read| read.key == key)
-    }
-
-    /// The tensor `key`, as a restore op reads it into the variable, or else whole.
-    pub fn read_from(&self, variable: &VariableId, key: &str) -> Read {
-        let by_op = self.reads_into(variable).find(|read| read.key == key);
-        by_op.cloned().unwrap_or_else(|| Read::whole(key))
+    /// How a restore op of the graph reads the tensor `key` into a variable, if one does.
+    pub fn read_from(&self, variable: &VariableId, key: &str) -> Option<&Read> {
+        self.reads_into(variable).find(|read| read.key == key)
     }
 
     pub fn has_variable_node(&self, name: &str) -> bool {
@@ -96,11 +90,9 @@ impl Bare {
         }
     }
 
-    /// Whether a checkpoint could decide what the resource that `node` opens holds.
+    /// Whether `node` opens a table that a checkpoint could fill under its name.
     pub fn may_be_saved(&self, node: &Node) -> bool {
-        let id = ResourceId::opened_by(node, true);
-        self.restores.resources.contains_key(&id)
-            || is_mutable_table(&node.op) && !self.initialized.contains(&id)
+        is_mutable_table(&node.op) && !self.initialized.contains(&ResourceId::opened_by(node, true))
     }
 
     /// The ways in which the checkpoint could fill the table that `node` opens.

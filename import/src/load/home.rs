@@ -51,9 +51,9 @@ impl Home {
         Assets::of(self).open(name)
     }
 
-    /// Whether there is no checkpoint at all beside a graph that is not a SavedModel's.
-    pub(super) fn has_no_checkpoint(&self) -> Result<bool> {
-        Ok(Checkpoint::beside(&self.graph)?.is_none())
+    /// For a graph that is not a SavedModel's.
+    pub(super) fn checkpoint_beside(&self) -> Result<Option<PathBuf>> {
+        Checkpoint::beside(&self.graph)
     }
 
     /// Opens the checkpoint with the `chosen` prefix, or else the model's own.
@@ -68,7 +68,7 @@ impl Home {
             return Checkpoint::open(prefix);
         }
         if !self.is_saved_model {
-            return Checkpoint::open(&Checkpoint::beside(&self.graph)?.ok_or_else(|| {
+            return Checkpoint::open(&self.checkpoint_beside()?.ok_or_else(|| {
                 err!(NotFound, "the graph has variables, but no checkpoint was found beside it")
                     .in_file(&self.graph)
                     .help("name one with --checkpoint")

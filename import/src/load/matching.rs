@@ -22,13 +22,12 @@ const SLOT: &str = "/.OPTIMIZER_SLOT/";
 type Pairs = IndexMap<usize, usize>;
 
 pub struct Matching {
-    model: Model,
     saved: tf::TrackableObjectGraph,
     pairs: Pairs,
 }
 
 /// A model's objects, with their edges by name. Names are escaped as in a checkpoint's keys.
-struct Model {
+pub struct Model {
     objects: Vec<tf::SavedObject>,
     children: HashMap<(usize, String), usize>,
     /// By optimizer, variable and the slot's name.
@@ -38,21 +37,13 @@ struct Model {
 impl Matching {
     /// Unless it `may_be_nested`, the model's root pairs with the checkpoint's.
     pub fn new(
-        model: tf::SavedObjectGraph,
+        model: &Model,
         saved: tf::TrackableObjectGraph,
         checkpoint: &Checkpoint,
         may_be_nested: bool,
     ) -> Result<Self> {
-        let model = Model::new(model.nodes);
-        let roots = if may_be_nested { saved.nodes.len() } else { 1 };
-        let root = best_root(&model, &saved, checkpoint, roots)?;
-        Ok(Self { pairs: model.pair_from(root, &saved).0, model, saved })
-    }
-
-    /// Whether the model's object has contents that a checkpoint should hold.
-    pub fn expects_values(&self, number: usize) -> bool {
-        let object = self.model.objects.get(number);
-        object.is_some_and(|it| !it.saveable_objects.is_empty() || !it.registered_saver.is_empty())
+        let root = if may_be_nested { best_root(model, &saved, checkpoint)? } else { 0 };
+        Ok(Self { pairs: model.pair_from(root, &saved).0, saved })
     }
 
     pub fn partner(&self, number: usize) -> Option<&TrackableObject> {
@@ -60,16 +51,16 @@ impl Matching {
     }
 
     /// Where the checkpoint has what the model's own would have at `read`.
-    pub fn translate(&self, read: &Read) -> Option<Read> {
+    pub fn translate(&self, model: &Model, read: &Read) -> Option<Read> {
         let (path, attribute) = read.key.split_once(ATTRIBUTES)?;
-        let partner = self.partner(self.model.object_at(path)?)?;
+        let partner = self.partner(model.object_at(path)?)?;
         let (path, _) = partner.attributes.first()?.checkpoint_key.split_once(ATTRIBUTES)?;
         Some(Read { key: format!("{path}{ATTRIBUTES}{attribute}").into(), ..read.clone() })
     }
 }
 
 impl Model {
-    fn new(objects: Vec<tf::SavedObject>) -> Self {
+    pub fn new(objects: Vec<tf::SavedObject>) -> Self {
         let (mut children, mut slots) = (HashMap::default(), HashMap::default());
         for (number, object) in objects.iter().enumerate() {
             for child in &object.children {
@@ -82,6 +73,12 @@ impl Model {
             }
         }
         Self { objects, children, slots }
+    }
+
+    /// Whether an object has functions of its own to save and restore it, as a mutable table does.
+    pub fn saves_itself(&self, number: usize) -> bool {
+        let object = self.objects.get(number);
+        object.is_some_and(|it| !it.saveable_objects.is_empty() || !it.registered_saver.is_empty())
     }
 
     /// The object that the first part of a checkpoint key leads to.
@@ -142,16 +139,15 @@ impl Model {
     }
 }
 
-/// Of the checkpoint's first `roots` objects, the one that holds most of the model's values. The
+/// Of the checkpoint's objects, the one that holds most of the model's values. The
 /// checkpoint's own root wins a tie, as it is the only one that TensorFlow would try.
 fn best_root(
     model: &Model,
     saved: &tf::TrackableObjectGraph,
     checkpoint: &Checkpoint,
-    roots: usize,
 ) -> Result<usize> {
     let (mut best, mut most, mut rival, mut steps) = (0, BTreeMap::new(), None, 0);
-    for root in 0..roots {
+    for root in 0..saved.nodes.len() {
         let (pairs, edges) = model.pair_from(root, saved);
         steps += edges;
         if steps > limits::MATCHED_EDGES {

@@ -1,4 +1,4 @@
-//! Finds checkpoint keys through a TensorFlow 2 object graph, for a model saved without a saver.
+//! Finds checkpoint keys through a TensorFlow 2 object graph.
 //!
 //! A traced function lists the objects that are its last arguments.
 
@@ -10,24 +10,22 @@ use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
 
+use super::matching::Model;
 use super::resource::ResourceId;
 use super::restore::{Read, Restored};
 use super::trace::{Run, Tracer};
 
 /// The number of the object behind each handle that the graph passes to a function.
-#[derive(Default)]
 pub struct Objects {
+    pub model: Model,
     pub variables: HashMap<VariableId, usize>,
     pub resources: HashMap<ResourceId, usize>,
 }
 
 impl Objects {
-    pub fn bound_in(
-        module: &Module,
-        graph: FuncId,
-        objects: &tf::SavedObjectGraph,
-    ) -> Result<Self> {
-        let (mut found, mut tracer) = (Self::default(), Tracer::new(module, graph));
+    pub fn bound_in(module: &Module, graph: FuncId, objects: tf::SavedObjectGraph) -> Result<Self> {
+        let (mut variables, mut resources) = (HashMap::default(), HashMap::default());
+        let mut tracer = Tracer::new(module, graph);
         let graph = &module[graph];
         for call in graph.nodes() {
             let attrs = &graph[call].attrs;
@@ -40,18 +38,17 @@ impl Objects {
                 let (node, number) = (owner.producer(handle), number as usize);
                 match objects.nodes.get(number).and_then(|object| object.kind.as_ref()) {
                     Some(Kind::Variable(_)) if variable::is_variable_op(owner.op(node)) => {
-                        found.variables.insert(VariableId::opened_by(owner, node), number);
+                        variables.insert(VariableId::opened_by(owner, node), number);
                     }
                     Some(Kind::Resource(_)) => {
-                        found
-                            .resources
+                        resources
                             .insert(ResourceId::opened_by(&owner[node], run == Run::GRAPH), number);
                     }
                     _ => {}
                 }
             }
         }
-        Ok(found)
+        Ok(Self { model: Model::new(objects.nodes), variables, resources })
     }
 }
 

@@ -20,7 +20,7 @@ impl ResourceId {
     pub fn opened_by(node: &Node, is_in_graph: bool) -> Self {
         let text = |key| node.attrs.str(key).unwrap_or_default();
         let name = match text("shared_name") {
-            "" if node.attrs.contains(key::TABLE_NAME) => text(key::TABLE_NAME),
+            _ if node.attrs.contains(key::TABLE_NAME) => text(key::TABLE_NAME),
             "" if is_in_graph && node.attrs.flag("use_node_name_sharing") => &node.name,
             name => name,
         };

@@ -1,11 +1,12 @@
-//! Notes on each table node that has no `shared_name` the name under which a loader shares it.
+//! Notes on a table node the name under which a loader shares it, where `shared_name` does not say.
 //!
 //! `tf.saved_model.load` makes each of a model's tables once, and passes the handle to every
 //! function. A graph can do the same only by name: an anonymous table is new on each run, and a
-//! node's own name changes when its function is inlined.
+//! node's own name changes when its function is inlined. That loader also keeps static tables apart
+//! that have one `shared_name`, as two do that read one file in different ways.
 
-use graphfrost_base::{IndexMap, Result};
-use graphfrost_ir::{Attr, FuncId, Module, Name, Node, NodeId, key};
+use graphfrost_base::{HashSet, IndexMap, Result};
+use graphfrost_ir::{Attr, FuncId, Function, Module, Name, Node, NodeId, key};
 
 use super::trace::{Run, Tracer, is_plain_call};
 
@@ -24,9 +25,27 @@ pub fn mark(module: &mut Module, graph: FuncId, has_object_graph: bool) {
         // Calls that cannot be traced are refused by whatever next has to follow them.
         names.extend(object_tables(module, graph).unwrap_or_default());
     }
+    if has_object_graph {
+        let func = &module[graph];
+        names.extend(namesakes(func).map(|node| ((graph, node), object_name(&func[node]))));
+    }
     for ((id, node), name) in names {
         module[id][node].attrs.set(key::TABLE_NAME, Attr::string(&name));
     }
+}
+
+fn object_name(maker: &Node) -> Name {
+    format!("object/{}", maker.name).into()
+}
+
+/// The static tables that have an earlier one's `shared_name`, and do not insist on sharing.
+fn namesakes(graph: &Function) -> impl Iterator<Item = NodeId> {
+    let mut seen = HashSet::default();
+    graph.nodes_where(|op| op == "HashTableV2").into_iter().filter(move |&node| {
+        let attrs = &graph[node].attrs;
+        let name = attrs.get("shared_name").and_then(Attr::as_bytes).unwrap_or_default();
+        !name.is_empty() && !seen.insert(name) && !attrs.flag("use_node_name_sharing")
+    })
 }
 
 fn is_unnamed_table(node: &Node) -> bool {
@@ -51,7 +70,7 @@ fn object_tables(module: &Module, graph: FuncId) -> Result<Vec<((FuncId, NodeId)
         }
     }
     let named = makers.into_iter().filter_map(|(table, makers)| match makers[..] {
-        [maker] => Some((table, format!("object/{}", func[maker].name).into())),
+        [maker] => Some((table, object_name(&func[maker]))),
         _ => None,
     });
     Ok(named.collect())

@@ -146,10 +146,10 @@ fn plan(
             let embedding = if operand == 0 {
                 Embedding::File(Tensor::string(contents))
             } else {
-                let table = table_of(module, &resources, &arguments, Site { func: id, node });
-                let name = table.map(|table| shared_name(&table.attrs));
-                embedded.table_names.extend(name.filter(|name| !name.is_empty()));
-                let entries = Layout::of(module, &func[node], table)
+                let tables = tables_of(module, &resources, &arguments, Site { func: id, node });
+                let names = tables.iter().map(|table| shared_name(&table.attrs));
+                embedded.table_names.extend(names.filter(|name| !name.is_empty()));
+                let entries = Layout::of(module, &func[node], tables.first().copied())
                     .and_then(|layout| layout.read(&contents));
                 let reader = format!("read by {}", func.describe(node));
                 Embedding::Table(
@@ -164,19 +164,20 @@ fn plan(
     Ok(embeddings)
 }
 
-/// The node that makes the table which an initializer fills.
-fn table_of<'m>(
+/// The nodes that make the tables which an initializer may fill.
+fn tables_of<'m>(
     module: &'m Module,
     resources: &Resources,
     arguments: &Arguments,
     Site { func, node }: Site,
-) -> Option<&'m Node> {
+) -> Vec<&'m Node> {
     let targets = resources[func].targets(module[func].operand(node, 0));
-    let mut tables = targets.iter().flat_map(|target| arguments.resolve(module, func, target));
-    tables.find_map(|table| match table {
+    let tables = targets.iter().flat_map(|target| arguments.resolve(module, func, target));
+    let makers = tables.filter_map(|table| match table {
         Resource::Other(site) => Some(&module[site.func][site.node]),
         _ => None,
-    })
+    });
+    makers.collect()
 }
 
 fn apply(func: &mut Function, node: NodeId, embedding: Embedding) {

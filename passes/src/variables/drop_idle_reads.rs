@@ -37,21 +37,31 @@ pub fn run(module: &mut Module) -> Result<Changed> {
 /// The nodes that must run. `None` if no read is idle.
 fn needed_nodes(module: &Module, impacts: &Impacts, id: FuncId) -> Option<NodeSet> {
     let func = &module[id];
-    let impact = |node| impacts.node(module, func, node);
-    let is_read = |node| impact(node) == Impact::Observes && !func.operands(node).is_empty();
+    let (mut reads, mut acting) = (NodeSet::default(), Vec::new());
+    let mut has_reads = false;
+    for node in func.nodes() {
+        match impacts.node(module, func, node) {
+            Impact::Pure => {}
+            Impact::Observes if func.operands(node).is_empty() => {}
+            Impact::Observes => (reads[node], has_reads) = (true, true),
+            _ => acting.push(node),
+        }
+    }
+    if !has_reads {
+        return None;
+    }
     let is_scaffold = |node: NodeId| func[node].naming == Naming::Scaffold;
     // Any other edge is the model's own wish, perhaps that a check be made.
     let only_orders = |before: NodeId, after: NodeId| {
         let has_scaffold = is_scaffold(before) || is_scaffold(after);
-        is_read(before) || has_scaffold && func.op(before) != "NoOp"
+        reads[before] || has_scaffold && func.op(before) != "NoOp"
     };
-    let acting = func.nodes().filter(|&node| impact(node) >= Impact::Signals);
-    let roots = acting.chain(func.params().iter().copied()).chain([func.ret()]);
+    let roots = acting.into_iter().chain(func.params().iter().copied()).chain([func.ret()]);
     let needed = order::reach(roots, |node| {
         let producers = func.operands(node).iter().map(|&operand| func.producer(operand));
         producers.chain(func.controls(node).filter(move |&before| !only_orders(before, node)))
     });
-    let has_idle_read = func.nodes().any(|node| !needed[node] && is_read(node));
+    let has_idle_read = func.nodes().any(|node| !needed[node] && reads[node]);
     if has_idle_read { Some(needed) } else { None }
 }
 

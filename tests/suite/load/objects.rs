@@ -97,3 +97,32 @@ fn the_report_names_the_checkpoint_if_one_was_used() {
     frozen(&scratch, &FreezeOptions::new());
     assert_eq!(used("o.pb").unwrap().checkpoint, None);
 }
+
+/// Keras 3 does this to a model that is given to `tf.saved_model.save`.
+#[test]
+fn objects_outrank_a_saver_that_restores_other_variables() {
+    let copy = edited("dense", |meta| {
+        let restore_op = meta.saver_def.as_ref().unwrap().restore_op_name.replace(":0", "");
+        let mut nodes = meta.graph_def.as_mut().unwrap().node.iter_mut();
+        nodes.find(|node| node.name == restore_op).unwrap().input[1..].reverse();
+    });
+    let options = FreezeOptions::new();
+    assert!(frozen(&copy, &options) == frozen(&Scratch::of("dense"), &options));
+}
+
+#[test]
+fn static_tables_of_one_shared_name_stay_apart() {
+    let copy = edited("vocabulary", |meta| {
+        let nodes = &mut meta.graph_def.as_mut().unwrap().node;
+        let table = nodes.iter().find(|node| node.op == "HashTableV2").unwrap();
+        let twin = tf::NodeDef { name: "twin".into(), ..table.clone() };
+        let (name, op) = ("size".into(), "LookupTableSizeV2".into());
+        nodes.extend([
+            twin,
+            tf::NodeDef { name, op, input: vec!["twin".into()], ..Default::default() },
+        ]);
+    });
+    let options = FreezeOptions::new().outputs(["size"]);
+    let error = freeze(copy.path("model"), copy.path("o.pb"), &options).unwrap_err();
+    assert!(error.to_string().contains("fills the table \"twin\""), "{error}");
+}

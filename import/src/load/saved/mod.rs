@@ -1,26 +1,25 @@
 //! The values that a loader would restore, checked against the variables that they are for.
 
+mod tables;
+mod variables;
+
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use graphfrost_base::{
-    Background, Error, HashMap, IndexMap, InputFile, Result, err, listing, quoted,
-};
+use graphfrost_base::{Background, Error, HashMap, IndexMap, InputFile, Result, err, quoted};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Module, Name, Node, Tensor, Type};
 
-use super::bare::Bare;
 use super::keys::{Evidence, Keys};
 use super::labels::{Labels, is_object_key};
 use super::matching::Matching;
-use super::resource::ResourceId;
+use super::objects::Objects;
 use super::restore::{Read, Restored, Restores};
 use super::variables::{Declaration, declared_variables};
-use super::{Home, Request, objects};
-use crate::MetaGraph;
+use super::{Home, Request};
 
 const OTHER_MODEL: &str = "the checkpoint is not this model's: use the one that was saved with it";
 
@@ -29,12 +28,11 @@ pub struct Saved {
     /// The prefix, if the user chose one.
     chosen: Option<PathBuf>,
     prefers_names: bool,
-    /// The MetaGraph, if it has an object graph.
-    with_objects: Option<MetaGraph>,
     /// Nothing needs this until the signature has been cut out, which takes about as long.
     survey: Background<Survey>,
     assets_read: RefCell<Vec<Arc<InputFile>>>,
     checkpoint: OnceCell<Result<Checkpoint>>,
+    has_checkpoint: OnceCell<Result<bool>>,
     is_checkpoint_used: Cell<bool>,
     /// Whether the checkpoint is object-based, and lacks some of the saver's keys.
     has_other_keys: OnceCell<bool>,
@@ -61,7 +59,6 @@ impl Saved {
         evidence: Evidence,
     ) -> Result<Self> {
         let chosen = request.checkpoint.as_deref().map(Checkpoint::locate).transpose()?;
-        let with_objects = evidence.meta.clone().filter(MetaGraph::has_object_graph);
         let (module, path) = (module.clone(), home.graph.clone());
         let survey = Background::new(move || {
             let keys = evidence.keys(&module, graph).map_err(|error| error.in_file(path));
@@ -71,10 +68,10 @@ impl Saved {
             home,
             chosen,
             prefers_names: request.prefers_names,
-            with_objects,
             survey,
             assets_read: RefCell::default(),
             checkpoint: OnceCell::new(),
+            has_checkpoint: OnceCell::new(),
             is_checkpoint_used: Cell::new(false),
             has_other_keys: OnceCell::new(),
             matching: OnceCell::new(),
@@ -87,26 +84,16 @@ impl Saved {
         cached(&self.checkpoint, || self.home.open_checkpoint(self.chosen.as_deref()))
     }
 
-    fn matching(&self, meta: &MetaGraph) -> Result<&Matching> {
+    fn matching(&self, objects: &Objects) -> Result<&Matching> {
         cached(&self.matching, || {
             let checkpoint = self.checkpoint()?;
             let missing = || self.misfit(err!(Invalid, "the checkpoint has no object graph"));
             let saved = checkpoint.object_graph()?.ok_or_else(missing)?;
             // A SavedModel's own checkpoint is restored from its root, or not at all.
             let may_be_nested = self.chosen.is_some() || !self.home.is_saved_model;
-            Matching::new(
-                meta.object_graph()?.unwrap_or_default(),
-                saved,
-                checkpoint,
-                may_be_nested,
-            )
-            .map_err(|error| error.in_file(checkpoint.prefix()))
+            Matching::new(&objects.model, saved, checkpoint, may_be_nested)
+                .map_err(|error| error.in_file(checkpoint.prefix()))
         })
-    }
-
-    /// For [`Keys::Objects`], which only a model with an object graph has.
-    fn own_matching(&self) -> Result<&Matching> {
-        self.matching(self.with_objects.as_ref().expect("the keys came from its object graph"))
     }
 
     /// TensorFlow decides this once for all variables, so that no two come by different routes.
@@ -118,150 +105,21 @@ impl Saved {
         }))
     }
 
-    /// Where an object-based checkpoint has the variable that was called `read.key`.
-    fn by_full_name(&self, read: &Read) -> Result<Option<Read>> {
-        let keys = cached(&self.by_full_name, || {
-            let mut keys = HashMap::<_, Vec<_>>::default();
-            let objects = self.checkpoint()?.object_graph()?.unwrap_or_default().nodes;
-            for attribute in objects.into_iter().flat_map(|object| object.attributes) {
-                keys.entry(attribute.full_name).or_default().push(attribute.checkpoint_key);
-            }
-            Ok(keys)
-        })?;
-        match keys.get(read.key.as_str()).map_or(&[][..], Vec::as_slice) {
-            [] => Ok(None),
-            [key] => Ok(Some(Read { key: key.into(), ..read.clone() })),
-            several => {
-                let name = quoted(&read.key);
-                Err(err!(Refused, "the checkpoint has several variables called {name}")
-                    .in_file(self.checkpoint()?.prefix())
-                    .note(format!("they are {}", listing(several)))
-                    .help("give the variables distinct names, or freeze a SavedModel"))
-            }
-        }
-    }
-
     fn keys(&self) -> Result<&Keys> {
         self.survey.keys.as_ref().map_err(Error::clone)
     }
 
-    /// Where a variable's value is, and whether only its name says so.
-    fn locate(&self, variable: &VariableId, name: &str) -> Result<(Read, bool)> {
-        let what = || format!("variable {}", quoted(name));
-        let unsaved = || {
-            err!(Invalid, "{} has no value: the model does not restore it", what())
-                .in_file(&self.home.graph)
-                .help("save the model again with this variable in its checkpoint")
-        };
-        let found = match self.keys()? {
-            Keys::Saver { restores, listed } => {
-                let own = self.only(restores.variables.get(variable).ok_or_else(unsaved)?, what)?;
-                if !self.has_other_keys(restores)? {
-                    Some(own.clone())
-                } else if let Some(meta) = &self.with_objects {
-                    self.matching(meta)?.translate(own)
-                } else {
-                    let listed = listed.as_ref().map_err(Error::clone)?;
-                    self.by_full_name(listed.get(variable).unwrap_or(own))?
-                }
-            }
-            Keys::Objects(bound) => {
-                let &number = bound.variables.get(variable).ok_or_else(unsaved)?;
-                self.own_matching()?.partner(number).and_then(objects::variable_in)
-            }
-            Keys::Bare(bare) => return self.in_bare_graph(bare, variable, name),
-        };
-        Ok((found.ok_or_else(|| self.absent(&what()))?, false))
-    }
-
-    fn in_bare_graph(
-        &self,
-        bare: &Bare,
-        variable: &VariableId,
-        name: &str,
-    ) -> Result<(Read, bool)> {
-        let what = || format!("variable {}", quoted(name));
-        let (checkpoint, in_graph) = (self.checkpoint()?, |e: Error| e.in_file(&self.home.graph));
-        let node = self.survey.declared.get(variable).map_or(name, |declared| &declared.node);
-        if checkpoint.entry(node).is_some() {
-            let is_confirmed = bare.confirms(variable, node);
-            if !is_confirmed && !self.prefers_names {
-                bare.check_name(variable, node, checkpoint).map_err(in_graph)?;
-            }
-            return Ok((bare.read_from(variable, node), !is_confirmed));
-        }
-        if let Some(read) = bare.by_restore_op(variable, name, checkpoint).map_err(in_graph)? {
-            return Ok((read, false));
-        }
-        if let Some(ways) = bare.restores.variables.get(variable)
-            && ways.iter().all(Result::is_err)
-        {
-            self.only(ways, what)?;
-        }
-        // A graph from MLIR text may know a variable only by its `shared_name`.
-        if checkpoint.entry(name).is_some() && !bare.has_variable_node(name) {
-            return Ok((Read::whole(name), true));
-        }
-        Ok((self.by_full_name(&Read::whole(node))?.ok_or_else(|| self.absent(&what()))?, true))
-    }
-
     /// The one way in which the model's own saver restores something.
-    fn only<'a, T>(&self, ways: &'a [Restored<T>], what: impl Fn() -> String) -> Result<&'a T> {
+    fn only<'a, T>(&self, ways: &'a [Restored<T>], what: &str) -> Result<&'a T> {
         let cause = match (ways, ways.iter().find_map(|way| way.as_ref().err())) {
             ([Ok(only)], _) => return Ok(only),
             (_, Some(culprit)) => format!("restoring it involves {culprit}"),
             (_, None) => "it is restored more than once, from different tensors".to_owned(),
         };
-        Err(err!(Unsupported, "cannot tell the saved value of {}", what())
+        Err(err!(Unsupported, "cannot tell the saved value of {what}")
             .in_file(&self.home.graph)
             .note(cause)
             .help("load the model in TensorFlow, and save it again with a plain saver"))
-    }
-
-    /// Each way in which the resource that `node` opens is restored.
-    fn ways_into(&self, node: &Node) -> Result<Vec<Restored<[Read; 2]>>> {
-        let id = ResourceId::opened_by(node, true);
-        let absent = || self.absent(&format!("resource {}", quoted(&node.name)));
-        let is_doubtful = match self.keys()? {
-            Keys::Saver { restores, .. } => match (restores.resources.get(&id), &self.with_objects)
-            {
-                (Some(ways), Some(meta)) if self.has_other_keys(restores)? => {
-                    let matching = self.matching(meta)?;
-                    let translate = |read| matching.translate(read).ok_or_else(absent);
-                    let [keys, values] = self.only(ways, || quoted(&node.name).to_string())?;
-                    return Ok(vec![Ok([translate(keys)?, translate(values)?])]);
-                }
-                (Some(ways), _) => return Ok(ways.clone()),
-                (None, _) => ResourceId::may_be_unnamed(&restores.resources, node),
-            },
-            Keys::Objects(bound) => match bound.resources.get(&id) {
-                Some(&number) => {
-                    let (matching, checkpoint) = (self.own_matching()?, self.checkpoint()?);
-                    return match matching
-                        .partner(number)
-                        .and_then(|it| objects::table_in(checkpoint, it))
-                    {
-                        None if matching.expects_values(number) => Err(absent()),
-                        way => Ok(Vec::from_iter(way)),
-                    };
-                }
-                None => ResourceId::may_be_unnamed(&bound.resources, node),
-            },
-            Keys::Bare(bare) if bare.may_be_saved(node) => {
-                let has_saver = bare.restores.resources.contains_key(&id);
-                if has_saver || self.chosen.is_some() || !self.home.has_no_checkpoint()? {
-                    let ways = bare.ways_into(node, self.checkpoint()?);
-                    let ways = ways.map_err(|error| error.in_file(&self.home.graph))?;
-                    if !ways.is_empty() {
-                        return Ok(ways);
-                    }
-                }
-                ResourceId::may_be_unnamed(&bare.restores.resources, node)
-            }
-            Keys::Bare(bare) => ResourceId::may_be_unnamed(&bare.restores.resources, node),
-        };
-        let doubt = || Err("a resource that a function makes without a name".to_owned());
-        Ok(Vec::from_iter(is_doubtful.then(doubt)))
     }
 
     fn absent(&self, what: &str) -> Error {
@@ -325,22 +183,17 @@ impl SavedState for Saved {
     fn restores(&self, variable: &VariableId) -> bool {
         match &self.survey.keys {
             Err(_) | Ok(Keys::Bare(_)) => true,
-            Ok(Keys::Saver { restores, .. }) => restores.variables.contains_key(variable),
-            Ok(Keys::Objects(bound)) => bound.variables.contains_key(variable),
+            Ok(Keys::Loader(loader)) => loader.restores(variable),
         }
     }
 
     fn table(&self, node: &Node) -> Result<Option<(Tensor, Tensor)>> {
-        let ways = self.ways_into(node)?;
-        if ways.is_empty() {
-            return Ok(None);
-        }
+        let Some([keys, values]) = self.locate_table(node)? else { return Ok(None) };
         let what = || format!("resource {}", quoted(&node.name));
         let fetch = |read: &Read| {
             self.fetch(read, &read.dtype.map(Type::unranked).unwrap_or_default(), what)
         };
-        let [keys, values] = self.only(&ways, what)?;
-        Ok(Some((fetch(keys)?, fetch(values)?)))
+        Ok(Some((fetch(&keys)?, fetch(&values)?)))
     }
 
     fn asset(&self, file: &str) -> Result<Vec<u8>> {
