@@ -64,7 +64,7 @@ def with_results(cases: Iterator[Case]) -> Iterator[tuple[Case, list[np.ndarray]
 
 
 def imports(case: Case) -> bool:
-    """Whether the op's shape function, which TensorFlow runs as it loads a graph, takes the case."""
+    """Whether the op's shape function, which TensorFlow runs on import, takes the case."""
     with tf.Graph().as_default():
         try:
             call(case, tf.constant)

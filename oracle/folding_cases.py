@@ -191,7 +191,7 @@ def dequantizations(rng: Random) -> Iterator[Case]:
 
 
 def spoiled(rng: Random, cases: Iterator[Case]) -> Iterator[Case]:
-    """Each case with one operand changed in its shape or its values, which TensorFlow may reject."""
+    """Each case with one operand changed in shape or value, which TensorFlow may reject."""
     changes: list[Callable[[np.ndarray], np.ndarray]] = [
         lambda x: x[None],
         lambda x: x.reshape(-1)[:0],

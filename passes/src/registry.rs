@@ -46,6 +46,7 @@ pub const PASSES: &[Pass] = &[
     crate::variables::freeze_globals::PASS,
     crate::variables::drop_unseen_writes::PASS,
     crate::graph::fold_branches::PASS,
+    crate::graph::renew_buffers::PASS,
     crate::graph::separate_draws::PASS,
     crate::graph::inline::PASS,
     crate::graph::remove_scaffolding::PASS,

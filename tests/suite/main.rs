@@ -15,3 +15,4 @@ mod support;
 mod text_models;
 mod verify;
 mod views;
+mod weights;

@@ -16,6 +16,8 @@ use super::resources::Site;
 pub struct Buffers {
     /// The tensors that the changed buffers may have come through.
     changed: IndexMap<(FuncId, ValueId), Site>,
+    /// Those among them whose op makes the buffer.
+    origins: Vec<(FuncId, ValueId)>,
     /// The uses of a handle or a ref that may give out the variable's own buffer for such a change.
     lent: IndexMap<(FuncId, Use), Site>,
 }
@@ -41,6 +43,9 @@ impl Buffers {
                 buffers.lent.insert((id, site), changer);
             } else if buffers.changed.insert((id, value), changer).is_none() {
                 let sources = sources(module, &callers, id, value);
+                if sources.is_empty() {
+                    buffers.origins.push((id, value));
+                }
                 pending.extend(sources.into_iter().map(|(id, site)| (id, site, changer)));
             }
         }
@@ -56,18 +61,23 @@ impl Buffers {
         self.changed.contains_key(&(func, value))
     }
 
-    pub fn changed(&self) -> impl Iterator<Item = (FuncId, ValueId)> {
-        self.changed.keys().copied()
+    /// The tensors in which the changed buffers first appear.
+    pub fn origins(&self) -> &[(FuncId, ValueId)] {
+        &self.origins
     }
 
     /// The functions that hold a tensor which is changed, or that lend out a variable for that.
     pub fn functions(&self) -> impl Iterator<Item = FuncId> {
-        self.changed().map(|(id, _)| id).chain(self.lent.keys().map(|&(id, _)| id))
+        self.changed.keys().map(|&(id, _)| id).chain(self.lent.keys().map(|&(id, _)| id))
     }
 
     /// The op that may change a variable by way of this use of its handle or ref.
     pub fn changer_through(&self, func: FuncId, site: Use) -> Option<Site> {
         self.lent.get(&(func, site)).copied()
+    }
+
+    pub fn changes_a_variable(&self) -> bool {
+        !self.lent.is_empty()
     }
 
     /// Fails if any change can be seen elsewhere, for a rewrite that keeps no such order.

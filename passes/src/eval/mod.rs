@@ -16,14 +16,15 @@ mod number;
 mod tests;
 
 use graphfrost_base::limits;
-use graphfrost_ir::{Attrs, DType, Node, Tensor};
+use graphfrost_ir::{Attrs, DType, Node, Tensor, verify};
+use graphfrost_proto::ops;
 
 /// [`evaluate`] or [`approximate`].
 pub type Evaluator = fn(&Node, &[Tensor]) -> Option<Vec<Tensor>>;
 
 /// The results of `node` on `operands`, or `None` if the node is best left to run.
 pub fn evaluate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
-    Operation::new(node, operands).run(kernel(&node.op)?)
+    run(node, operands, kernel(&node.op)?)
 }
 
 /// Whether [`evaluate`] knows the op. It may still decline particular operands.
@@ -36,7 +37,18 @@ pub fn supports(op: &str) -> bool {
 /// anyway, and for readers that lack these ops.
 pub fn approximate(node: &Node, operands: &[Tensor]) -> Option<Vec<Tensor>> {
     let kernel = arithmetic::rounded_kernel(&node.op).or_else(|| kernel(&node.op))?;
-    Operation::new(node, operands).run(kernel)
+    run(node, operands, kernel)
+}
+
+fn run(node: &Node, operands: &[Tensor], kernel: Kernel) -> Option<Vec<Tensor>> {
+    if operands.iter().any(Tensor::is_opaque) || is_generic(&node.attrs) {
+        return None;
+    }
+    verify::attributes::check(ops::builtin(&node.op)?, &node.attrs).ok()?;
+    let op = Operation { attrs: &node.attrs, operands };
+    let mut results = kernel.run(&op)?;
+    deferred::defer(&op, kernel, &mut results);
+    Some(results)
 }
 
 /// Whether some attribute is left to a function's caller, and so is not at its default.
@@ -70,19 +82,6 @@ struct Operation<'a> {
 }
 
 impl<'a> Operation<'a> {
-    fn new(node: &'a Node, operands: &'a [Tensor]) -> Self {
-        Self { attrs: &node.attrs, operands }
-    }
-
-    fn run(&self, kernel: Kernel) -> Option<Vec<Tensor>> {
-        if self.operands.iter().any(Tensor::is_opaque) || is_generic(self.attrs) {
-            return None;
-        }
-        let mut results = kernel.run(self)?;
-        deferred::defer(self, kernel, &mut results);
-        Some(results)
-    }
-
     fn operand(&self, index: usize) -> Option<&'a Tensor> {
         self.operands.get(index)
     }

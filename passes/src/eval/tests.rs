@@ -1,9 +1,16 @@
+use graphfrost_base::InputFile;
 use graphfrost_ir::{Attr, DType, Node, Tensor};
+use graphfrost_proto::ops;
 
 use super::evaluate;
 
 fn one(node: &Node, operands: &[Tensor]) -> Option<Tensor> {
-    evaluate(node, operands)?.pop()
+    let mut node = node.clone();
+    let args = ops::builtin(&node.op)?.input_arg.iter().zip(operands);
+    for (arg, operand) in args.filter(|(arg, _)| !arg.type_attr.is_empty()) {
+        node.attrs.set(&arg.type_attr, Attr::dtype(operand.dtype()));
+    }
+    evaluate(&node, operands)?.pop()
 }
 
 #[test]
@@ -51,4 +58,23 @@ fn slices_follow_python() {
     let [begin, end, strides] = [[-1, 9], [0, 0], [1, -2]].map(|values| Tensor::vector(&values));
     let result = one(&last_row_backwards, &[matrix, begin, end, strides]).unwrap();
     assert_eq!((result.dims(), result.integers().unwrap()), (&[2][..], vec![5, 3]));
+}
+
+#[test]
+fn a_dtype_that_the_op_does_not_allow_is_left_alone() {
+    assert!(one(&Node::new("Neg"), &[Tensor::scalar(1i8)]).is_some());
+    assert!(one(&Node::new("Neg"), &[Tensor::scalar(1u8)]).is_none());
+    assert!(one(&Node::new("Less"), &[Tensor::string("a"), Tensor::string("b")]).is_none());
+}
+
+#[test]
+fn a_result_of_a_weight_on_disk_stays_there() {
+    let values: Vec<_> = (0..4096u16).map(f32::from).collect();
+    let file = InputFile::from_bytes("weights", Tensor::vector(&values).into_bytes().unwrap());
+    let mut weight = Tensor::in_file(DType::FLOAT, &[4096], file, 0, 16384, None, "w").unwrap();
+    for _ in 0..2 {
+        weight = one(&Node::new("Mul"), &[weight, Tensor::scalar(2f32)]).unwrap();
+    }
+    assert_eq!(weight.files().len(), 1);
+    assert_eq!(weight.values::<f32>().unwrap(), Vec::from_iter(values.iter().map(|x| 4.0 * x)));
 }

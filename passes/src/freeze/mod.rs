@@ -25,6 +25,8 @@ use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, key, verify};
 
+use crate::analysis::buffers::Buffers;
+use crate::graph::{renew_buffers, separate_draws};
 use crate::targets::{self, Target};
 use crate::variables::drop_unseen_writes::DroppedWrite;
 use crate::{Context, edit, optimize, shapes};
@@ -118,11 +120,14 @@ pub fn run(
     let source = select::Source::of(loaded)?;
     let select::Selection { mut module, mut inputs, outputs } =
         source.signature(signature, settings)?;
-    let mut init = Init::new(source.init_op()?);
+    let init_op = source.init_op()?;
+    check_changes_no_variable(&init_op)?;
+    let mut init = Init::new(init_op);
     init.is_an_output = settings.has_node_outputs;
     drop(source);
     verify::check(&module)?;
     context.show("select-signature", &module);
+    guard_against_folding(&mut module, settings, context)?;
 
     let mut starts = Starts::new(loaded);
     init.resolve_variables(&module, &mut starts, context)?;
@@ -191,6 +196,28 @@ pub fn run(
 /// Each module here is built around a graph.
 fn graph_of(module: &Module) -> FuncId {
     module.graph.expect("select gives every module a graph")
+}
+
+/// TensorFlow optimises a graph as it loads it, and does more to one that has more constants.
+fn guard_against_folding(
+    module: &mut Module,
+    settings: &Settings,
+    context: &mut Context,
+) -> Result<()> {
+    context.run(separate_draws::PASS.name, module, |module, _| separate_draws::run(module))?;
+    context.run(renew_buffers::PASS.name, module, |module, _| {
+        Ok(renew_buffers::run(module, !settings.constants.is_empty()))
+    })?;
+    Ok(())
+}
+
+/// What an init op leaves in a variable is worked out from its writes, and a change in place is none.
+fn check_changes_no_variable(init_op: &Module) -> Result<()> {
+    let buffers = Buffers::of(init_op);
+    if buffers.changes_a_variable() {
+        buffers.check_empty(init_op).map_err(|error| error.note("in the model's init op"))?;
+    }
+    Ok(())
 }
 
 /// Fails if the graph could never run. Folding might otherwise remove the node that fails, and so

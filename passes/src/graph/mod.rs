@@ -6,4 +6,5 @@ pub mod inline;
 pub mod lower_entry;
 pub mod prune;
 pub mod remove_scaffolding;
+pub mod renew_buffers;
 pub mod separate_draws;

@@ -46,8 +46,8 @@ fn is_binary(op: &str) -> bool {
 fn single(site: &Site) -> Inferred<Dims> {
     let attrs = site.attrs();
     match site.op() {
-        "AddN"
-        | "CheckNumerics"
+        "AddN" => Ok(common_shape(site)?.dims().known()?.to_vec()),
+        "CheckNumerics"
         | "ClipByValue"
         | "Cumprod"
         | "Cumsum"
@@ -120,12 +120,8 @@ fn single(site: &Site) -> Inferred<Dims> {
             concat(site, 0..last, last)
         }
         "Pack" => {
-            let each = site
-                .operands
-                .iter()
-                .try_fold(Shape::UNKNOWN, |each, part| each.refine(&part.shape));
             let (axis, count) = (attrs.int("axis").unwrap_or(0), site.operands.len() as i64);
-            geometry::insert(each.valid()?.dims().known()?, axis, count).valid()
+            geometry::insert(common_shape(site)?.dims().known()?, axis, count).valid()
         }
         "Slice" => slice(site),
         "StridedSlice" => strided_slice(site),
@@ -161,6 +157,11 @@ fn single(site: &Site) -> Inferred<Dims> {
         op if is_binary(op) => broadcast(site),
         _ => layers::single(site),
     }
+}
+
+/// The shape of operands that must all have the same one.
+fn common_shape(site: &Site) -> Inferred<Shape> {
+    site.operands.iter().try_fold(Shape::UNKNOWN, |each, part| each.refine(&part.shape)).valid()
 }
 
 fn broadcast(site: &Site) -> Inferred<Dims> {

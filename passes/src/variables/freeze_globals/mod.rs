@@ -33,7 +33,7 @@ pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
     if !module.is_saved_model || module.globals.is_empty() {
         return Ok(Changed::No);
     }
-    let mut resources = Resources::of(module)?;
+    let resources = Resources::of(module)?;
     let bound: IndexSet<_> = module
         .functions()
         .flat_map(|(_, func)| bound_inputs(func))
@@ -53,10 +53,9 @@ pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
         }
     }
     let mut instances = plan::instances(module, &resources)?;
-    let copies_any = instances.len() > module.function_count();
-    if copies_any && separate_draws::run(module)? == Changed::Yes {
-        resources = Resources::of(module)?;
-        instances = plan::instances(module, &resources)?;
+    // Where this pass makes no copy, TensorFlow makes one for each set of constant arguments.
+    if separate_draws::run(module)? == Changed::Yes {
+        instances = plan::instances(module, &Resources::of(module)?)?;
     }
 
     // The first instance of a function is the function itself, so all copies are made before any edit.
