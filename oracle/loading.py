@@ -215,7 +215,7 @@ def filled_in_a_loop(tool: Tool) -> None:
     require_frozen(tool, expected, KEYS, "g.meta", "--outputs", "y")
 
 
-def in_scratch(check: Callable[[], None]) -> None:
+def in_scratch(check: Callable[[], object]) -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         check()
 

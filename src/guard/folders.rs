@@ -4,6 +4,7 @@
 //! graph names. Any other file stops the run, or under `--force` is carried into the new folder.
 
 use std::cell::LazyCell;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use graphfrost_base::{Error, HashSet, Result, quoted};
@@ -30,15 +31,15 @@ enum Fate {
 pub fn check(judge: &Judge<'_>, destination: Destination<'_>) -> Result<Vec<PathBuf>> {
     let Destination { out, is_saved_model, weights } = destination;
     let old_graph = if is_saved_model { saved_model_file(out) } else { Some(out.to_owned()) };
-    let own_weights = LazyCell::new(|| old_graph.as_deref().map(weights_of).unwrap_or_default());
-    let is_own_weight = |file: &Path| FileId::of(file).is_some_and(|id| own_weights.contains(&id));
+    let own_weights =
+        LazyCell::new(|| old_graph.as_deref().map(OwnWeights::of).unwrap_or_default());
 
     let model = Some(out).filter(|_| is_saved_model);
     let weights = weights.filter(|weights| !model.is_some_and(|model| lies_in(weights, model)));
     let folders = [(model, Role::SavedModel), (weights, Role::Weights)];
     let mut kept = Vec::new();
     for (folder, role) in folders.into_iter().filter_map(|(path, role)| Some((path?, role))) {
-        let old = OldFolder { judge, folder, role, out, is_own_weight: &is_own_weight };
+        let old = OldFolder { judge, folder, role, out, own_weights: &|| &own_weights };
         for file in files_in(folder) {
             let file = file?;
             if let Fate::Kept = old.fate(&file)? {
@@ -54,8 +55,8 @@ struct OldFolder<'a> {
     folder: &'a Path,
     role: Role,
     out: &'a Path,
-    /// Whether the graph that is being replaced names a file.
-    is_own_weight: &'a dyn Fn(&Path) -> bool,
+    /// Reads the graph that is being replaced, the first time that it is called.
+    own_weights: &'a dyn Fn() -> &'a OwnWeights,
 }
 
 impl OldFolder<'_> {
@@ -83,7 +84,13 @@ impl OldFolder<'_> {
     }
 
     fn fate_of_weight(&self, file: &Path, relative: &Path) -> Result<Fate> {
-        if !(self.is_own_weight)(file) {
+        let own = (self.own_weights)();
+        // A SavedModel that was renamed still holds its weights, though its paths lead elsewhere.
+        let is_own = match self.role {
+            Role::SavedModel => file.file_name().is_some_and(|name| own.names.contains(name)),
+            Role::Weights => FileId::of(file).is_some_and(|id| own.files.contains(&id)),
+        };
+        if !is_own {
             return self.keep_if_forced(relative, "one of another graph's weights");
         }
         // An input that is not being replaced goes on needing the weights that it shares.
@@ -118,18 +125,35 @@ fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf>> {
     })
 }
 
-/// The files that the graph in `graph_file` maps. One that cannot be read names none.
-fn weights_of(graph_file: &Path) -> HashSet<FileId> {
-    if FileId::of(graph_file).is_none() {
-        return HashSet::default();
+/// The weights that a graph maps.
+#[derive(Default)]
+struct OwnWeights {
+    names: HashSet<OsString>,
+    /// Those that it leaves no doubt about.
+    files: HashSet<FileId>,
+}
+
+impl OwnWeights {
+    /// A graph that cannot be read maps none.
+    fn of(graph_file: &Path) -> Self {
+        if FileId::of(graph_file).is_none() {
+            return Self::default();
+        }
+        let paths = files::open(graph_file).and_then(|old| old.mapped_files()).unwrap_or_default();
+        let paths = paths.iter().map(Path::new);
+        // The working folder gives the first place, and the graph's surroundings the next.
+        let only_meaning = |path: &Path| {
+            let mut places = files::places_of(path, graph_file).map(|place| FileId::of(&place));
+            match (places.next().flatten(), places.flatten().next()) {
+                (Some(here), Some(near_graph)) if here != near_graph => None,
+                (here, near_graph) => here.or(near_graph),
+            }
+        };
+        Self {
+            names: paths.clone().filter_map(Path::file_name).map(OsString::from).collect(),
+            files: paths.filter_map(only_meaning).collect(),
+        }
     }
-    let named = files::open(graph_file).and_then(|old| old.mapped_files()).unwrap_or_default();
-    let only_meaning = |path: &String| {
-        let found = files::places_of(path.as_ref(), graph_file).filter_map(|it| FileId::of(&it));
-        let found: HashSet<_> = found.collect();
-        if found.len() == 1 { found.into_iter().next() } else { None }
-    };
-    named.iter().filter_map(only_meaning).collect()
 }
 
 fn lies_in(inner: &Path, outer: &Path) -> bool {

@@ -158,6 +158,18 @@ fn a_copy_of_the_weights_belongs_to_the_copy_of_the_graph() {
 }
 
 #[test]
+fn a_renamed_saved_model_still_owns_the_weights_inside_it() {
+    let scratch = beside_graphs("dense");
+    let freeze = |model, out| {
+        format!("freeze {model} --outputs y --to saved-model --external-weights {out}/w -o {out}")
+    };
+    run_in(&scratch, &freeze("a.pbtxt", "old")).exits(0);
+    fs::rename(scratch.path("old"), scratch.path("new")).unwrap();
+    run_in(&scratch, &freeze("b.pbtxt", "new")).exits(0);
+    assert_eq!(weight_files(&scratch, "new").len(), 1);
+}
+
+#[test]
 fn force_never_takes_what_the_output_needs() {
     let scratch = beside_graphs("dense");
     let into_folder = "--to saved-model -o out --force";

@@ -1,15 +1,15 @@
 //! Changing a model's encoding, by way of the IR.
 
+mod in_place;
+
 use std::path::Path;
 
-use graphfrost_base::{InputFile, err};
-use graphfrost_export::{self as export, FileId};
-use graphfrost_import::{Home, Kind, ModelFile, Scope, tagged};
+use graphfrost_base::err;
+use graphfrost_import::{Home, ModelFile, Scope, tagged};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::{Container, Part};
-use graphfrost_proto::text::{decode_source, print};
 
-use crate::files::{self, Model, Opened};
+use crate::files::{self, Model};
 use crate::guard::{Destination, Guard};
 use crate::{Result, text};
 
@@ -101,13 +101,8 @@ pub fn convert(
     let strict = Guard::new(options.force)
         .reading(&opened.access.reads)
         .needing(modules(&container).flat_map(files::needed_by));
-    let mut guard = strict.clone();
-    if is_whole_copy(&opened, destination.out, options)? {
-        guard = guard.rewriting(opened.input.path());
-    }
-    if holds_already(destination.out, &container) {
-        guard = guard.rewriting(destination.out);
-    }
+    let replaceable = in_place::replaceable(&opened, &container, destination.out, options)?;
+    let guard = replaceable.into_iter().fold(strict.clone(), Guard::rewriting);
     guard.write(destination, |outputs| {
         outputs.made_from(&opened.input);
         let saved = files::save(outputs, destination.out, &container, &|_, _| {});
@@ -119,66 +114,6 @@ pub fn convert(
         }
     })?;
     Ok(ConvertReport { notes: opened.notes, warnings })
-}
-
-/// Whether `out` is a MetaGraph that this very conversion wrote, so that it may be run again.
-fn holds_already(out: &Path, container: &Container) -> bool {
-    let compare = || -> graphfrost_base::Result<bool> {
-        let mut new = export::container(container)?.to_vec()?;
-        if export::is_text_name(out) {
-            let wire = std::mem::take(&mut new);
-            print(&wire, container.kind().root(), &mut new)?;
-        }
-        let old = InputFile::open(out)?;
-        Ok(old.len() == new.len() as u64 && old.read_all()? == new)
-    };
-    container.kind() == Kind::MetaGraph && out.is_file() && compare().unwrap_or(false)
-}
-
-/// Whether `out`, if it is the input, is asked to hold all that the input does.
-fn is_whole_copy(
-    opened: &Opened,
-    out: &Path,
-    options: &ConvertOptions,
-) -> graphfrost_base::Result<bool> {
-    // Through a link of another name, text could go into a file that is read as binary.
-    if out.exists() && out.extension() != opened.input.path().extension() {
-        return Ok(false);
-    }
-    let has_comments = |marker| -> graphfrost_base::Result<bool> {
-        let is_input =
-            FileId::of(out).is_some() && FileId::of(out) == FileId::of(opened.input.path());
-        Ok(is_input && has_comment(&decode_source(opened.input.read_all()?)?, marker))
-    };
-    let is_lossy = match &opened.model {
-        Model::Mlir(_) => !text::is_asked_for(out) || has_comments(b"//".as_slice())?,
-        Model::Protobuf(file) => {
-            text::is_asked_for(out)
-                || options.graph_only && file.kind() != Kind::GraphDef
-                || file.is_text() && has_comments(b"#".as_slice())?
-        }
-    };
-    Ok(!is_lossy)
-}
-
-/// Whether `marker` stands anywhere outside a string.
-fn has_comment(mut text: &[u8], marker: &[u8]) -> bool {
-    let mut quote = None;
-    loop {
-        text = match (text, quote) {
-            ([], _) => return false,
-            (_, None) if text.starts_with(marker) => return true,
-            ([b'\\', _, rest @ ..], Some(_)) => rest,
-            ([byte, rest @ ..], _) => {
-                if quote == Some(byte) {
-                    quote = None;
-                } else if quote.is_none() && matches!(byte, b'"' | b'\'') {
-                    quote = Some(byte);
-                }
-                rest
-            }
-        };
-    }
 }
 
 fn read(
