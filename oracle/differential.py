@@ -1,9 +1,12 @@
-"""Freezes random stateful programs in every --mutable mode, and compares three successive calls.
+"""Freezes random programs in every --mutable mode, under --optimize and for each --target, and
+compares three successive calls in TensorFlow. Even seeds give a tf.function, and odd ones a
+TensorFlow 1 graph.
 
-A refusal is no failure, so long as 95% of the programs freeze under promote.
+A refusal is no failure, so long as 90% of the programs freeze under promote, and all under keep.
 """
 
 import json
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -24,10 +27,14 @@ from support import (
     tf,
 )
 
-MODES = ["error", "keep", "promote"]
+FLAGS = [
+    *(f"--mutable {mode}" for mode in ("error", "keep", "promote")),
+    *(f"--mutable {mode} --optimize" for mode in ("keep", "promote")),
+    *(f"--mutable promote --target {name}" for name in ("opencv", "openvino", "onnx", "tflite")),
+]
 CALLS = 3
 TOLERANCE = 1e-3
-LEAST_PROMOTED = 0.95
+LEAST_PROMOTED = 0.9
 
 Original = Callable[[list[float]], dict[str, Any]]
 """Calls the program that was saved."""
@@ -50,44 +57,68 @@ def save_graph(random: Random, folder: Path) -> Original:
         x = v1.placeholder(tf.float32, [SIZE], name="x")
         outputs = {"y": GraphAuthor(random).block()(scope, x)}
         session = v1.Session()
-        session.run(v1.global_variables_initializer())
-        v1.saved_model.simple_save(session, str(folder), {"x": x}, outputs)
+        init_op = v1.tables_initializer()
+        session.run([v1.global_variables_initializer(), init_op])
+        v1.saved_model.simple_save(session, str(folder), {"x": x}, outputs, init_op)
     return lambda value: session.run(outputs, {x: value})
 
 
-def compare(
-    tool: Tool, save: Callable[[Random, Path], Original], seed: int, folder: Path
-) -> dict[str, str]:
-    """Returns the refusal in each mode that has one."""
+def call_until_assertion(call: Original, inputs: list[list[float]]) -> list[dict[str, Any] | None]:
+    """The outputs of each call. None stands for a failed assertion, which leaves the state unknown."""
+    outputs: list[dict[str, Any] | None] = []
+    for x in inputs:
+        try:
+            outputs.append(call(x))
+        except tf.errors.InvalidArgumentError as error:
+            if "assertion failed" not in error.message:
+                raise
+            return [*outputs, None]
+    return outputs
+
+
+def compare(tool: Tool, seed: int, folder: Path) -> dict[str, str]:
+    """Returns the refusal under each set of flags that has one."""
     random, model, frozen = Random(seed), folder / "model", folder / "frozen.pb"
-    original = save(random, model)
+    original = (save_graph if seed % 2 else save_function)(random, model)
     inputs = [vector(random) for _ in range(CALLS)]
-    expected = [original(x) for x in inputs]
+    expected = call_until_assertion(original, inputs)
     refusals, checked = {}, set()
-    for mode in MODES:
-        done = tool.attempt("freeze", model, "-o", frozen, "--json", "--mutable", mode)
-        # A debug build verifies the module after each pass.
-        if done.returncode not in (0, 2) or "after the pass" in done.stderr:
-            raise CheckError(f"--mutable {mode} broke: {done.stderr}")
+    for flags in FLAGS:
+        done = tool.attempt("freeze", model, "-o", frozen, "--json", *flags.split())
+        # A debug build verifies the module after each pass, and any build verifies its result.
+        if done.returncode not in (0, 2) or re.search(
+            "after the pass|different frames", done.stderr
+        ):
+            raise CheckError(f"{flags} broke: {done.stderr}")
         if done.returncode == 2:
-            refusals[mode] = done.stderr.strip()
+            refusals[flags] = done.stderr.strip()
         elif frozen.read_bytes() not in checked:
             checked.add(frozen.read_bytes())
-            graph = FrozenGraph(frozen, json.loads(done.stdout))
-            for call, (x, outputs) in enumerate(zip(inputs, expected, strict=True), 1):
-                try:
-                    require_same_outputs(outputs, graph({"x": x}), TOLERANCE)
-                except CheckError as error:
-                    raise CheckError(f"--mutable {mode}, call {call}: {error}") from None
-            graph.session.close()
+            # A target's graph has no assertions.
+            wanted = [each for each in expected if each or "--target" not in flags]
+            try:
+                compare_calls(FrozenGraph(frozen, json.loads(done.stdout)), inputs, wanted)
+            except (CheckError, ValueError, tf.errors.OpError) as error:
+                raise CheckError(f"{flags}: {error}") from None
     return refusals
+
+
+def compare_calls(
+    graph: FrozenGraph, inputs: list[list[float]], expected: list[dict[str, Any] | None]
+) -> None:
+    with graph.session:
+        actual = call_until_assertion(lambda x: graph({"x": x}), inputs[: len(expected)])
+    for call, (wanted, found) in enumerate(zip(expected, actual, strict=False), 1):
+        if wanted and found:
+            require_same_outputs(wanted, found, TOLERANCE)
+        elif wanted or found:
+            raise CheckError(f"in call {call}, an assertion {'fails' if wanted else 'is lost'}")
 
 
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--count", type=int, default=500, help="how many programs (default: 500)")
     parser.add_argument("--seed", type=int, default=0, help="the first program's seed")
-    parser.add_argument("--v1", action="store_true", help="make TensorFlow 1 graphs instead")
     parser.add_argument("--save", type=Path, help="leave each program in a folder under this one")
     args = parser.parse_args()
     # Functions keep their If and While all the same.
@@ -97,16 +128,18 @@ def main() -> int:
     def check(seed: int) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = args.save / str(seed) if args.save else Path(scratch)
-            refusals = compare(args.tool, save_graph if args.v1 else save_function, seed, folder)
-        frozen.update(mode for mode in MODES if mode not in refusals)
-        for mode, message in refusals.items():
-            if mode != "error" or "--mutable" not in message:
-                print(f"refused program {seed} under {mode}: {message}", flush=True)
+            refusals = compare(args.tool, seed, folder)
+        frozen.update(flags for flags in FLAGS if flags not in refusals)
+        if "--mutable keep" in refusals:
+            raise CheckError(refusals["--mutable keep"])
+        if "--mutable promote" in refusals:
+            print(f"program {seed}: {refusals['--mutable promote'].splitlines()[0]}", flush=True)
 
     def check_share() -> None:
-        print("froze", ", ".join(f"{frozen[mode]} under {mode}" for mode in MODES))
-        if frozen["promote"] < LEAST_PROMOTED * args.count:
-            raise CheckError(f"only {frozen['promote']} of {args.count} programs")
+        for flags in FLAGS:
+            print(f"froze {frozen[flags]} under {flags}")
+        if frozen["--mutable promote"] < LEAST_PROMOTED * args.count:
+            raise CheckError(f"only {frozen['--mutable promote']} of {args.count} programs")
 
     seeds = range(args.seed, args.seed + args.count)
     programs = [(f"program {seed}", partial(check, seed)) for seed in seeds]

@@ -1,4 +1,4 @@
-"""Seeded random programs that read and write variables, for `differential.py`.
+"""Seeded random programs with variables, tables, control flow and assertions, for `differential.py`.
 
 A program is a tree of steps, drawn in full before anything is traced. Each step takes the variables
 in scope and a vector, and gives the next vector. No program has a race.
@@ -27,6 +27,8 @@ class Scope:
     """An integer that steps increase."""
     flag: Any
     """A boolean that nothing writes."""
+    table: Any
+    """A static table from the integers 0 to 3 to floats."""
 
 
 Step = Callable[[Scope, tf.Tensor], tf.Tensor]
@@ -43,6 +45,12 @@ def make_scope(random: Random, variable: Callable[..., Any]) -> Scope:
         log=variable(vector(random), name="log"),
         count=variable(random.randrange(5), name="count"),
         flag=variable(random.random() < 0.5, name="flag"),
+        table=tf.lookup.StaticHashTable(
+            tf.lookup.KeyValueTensorInitializer(
+                tf.constant([0, 1, 2], tf.int64), tf.constant(vector(random))
+            ),
+            default_value=0.5,
+        ),
     )
 
 
@@ -71,6 +79,10 @@ class Author:
 
     def __init__(self, random: Random) -> None:
         self.random = random
+        # A program that has one of these is refused in many modes, and then shows little else.
+        self.writes = random.random() < 0.6
+        self.has_tables = random.random() < 0.25
+        self.changes_in_place = random.random() < 0.2
         self.functions: list[Callable[..., tf.Tensor]] = []
 
     def block(self, depth: int = DEPTH) -> Step:
@@ -86,8 +98,16 @@ class Author:
     def step(self, depth: int) -> Step:
         if depth and self.random.random() < 0.12 * depth + 0.1:
             return self.random.choice([self.cond, self.loop, self.switch, self.call])(depth - 1)
-        kinds = [self.read, self.write, self.through_handles]
-        return self.random.choices(kinds, weights=[4, 6, 1])[0]()
+        kinds = {
+            self.read: 4,
+            self.foldable: 2,
+            self.assertion: 1,
+            self.write: 6 * self.writes,
+            self.through_handles: 1 * self.writes,
+            self.lookup: 2 * self.has_tables,
+            self.in_place: 2 * self.changes_in_place,
+        }
+        return self.random.choices(list(kinds), list(kinds.values()))[0]()
 
     def which(self) -> int:
         return self.random.randrange(3)
@@ -107,6 +127,54 @@ class Author:
         read = self.random.choice(reads)
         return lambda scope, x: mix(x, read(scope))
 
+    def foldable(self) -> Step:
+        """Work for `--optimize` and the targets, which must stay in its branch and its loop."""
+        i, scale, matrix = (
+            self.which() % 2,
+            vector(self.random),
+            [vector(self.random) for _ in range(SIZE)],
+        )
+        steps: list[Step] = [
+            lambda s, x: mix(x, s.weights[i] * 2 - tf.constant(scale)),
+            lambda s, x: tf.reshape(tf.reshape(x, [1, tf.size(x)]), tf.shape(x)),
+            lambda s, x: mix(x, tf.cast(tf.shape(x)[0], tf.float32)),
+            lambda s, x: mix(x, (x[None] @ tf.transpose(matrix) * scale + s.weights[i])[0]),
+            lambda s, x: tf.nn.dropout(x, tf.constant(0.5) * 0),
+            lambda s, x: tf.math.expm1(tf.stop_gradient(x)) / 2,
+            lambda s, x: tf.identity_n([x, tf.convert_to_tensor(s.weights[i])])[0],
+        ]
+        return self.random.choice(steps)
+
+    def assertion(self) -> Step:
+        """Most hold. The bound is a constant that only a control edge ties to its branch or loop."""
+        bound = self.random.choice([2.0, 2.0, 2.0, 0.9])
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            with tf.control_dependencies([tf.Assert(x[0] < bound, [x])]):
+                return tf.debugging.check_numerics(x * tf.constant(0.75), "x")
+
+        return run
+
+    def lookup(self) -> Step:
+        return lambda s, x: mix(x, s.table.lookup(tf.cast(x * 2 + 2, tf.int64)))
+
+    def in_place(self) -> Step:
+        """Changes a buffer between two reads of it. That of a weight must be made anew each time."""
+        row, kind = self.which(), self.random.choice(["copy", "input", "weight"])
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            if kind == "copy":
+                copy = tf.raw_ops.DeepCopy(x=x)
+                return tf.sin(tf.raw_ops.InplaceUpdate(x=copy, i=[row], v=x[:1] * 3))
+            buffer = tf.cos(x if kind == "input" else scope.weights[0], name="buffer")
+            before = tf.tanh(buffer)
+            with tf.control_dependencies([before]):
+                added = tf.raw_ops.InplaceAdd(x=buffer, i=[row], v=x[:1])
+            with tf.control_dependencies([added]):
+                return mix(tf.square(buffer), before)
+
+        return run
+
     def write(self) -> Step:
         i, j, rows, v1 = self.which(), self.which(), self.rows(), tf.compat.v1
         writes: list[Callable[[Scope, tf.Tensor], Any]] = [
@@ -123,7 +191,6 @@ class Author:
         quiet: list[Callable[[Scope, tf.Tensor], Any]] = [
             lambda s, x: s.log.assign_add(x),
             lambda s, x: s.count.assign_add(1),
-            lambda s, x: tf.Assert(tf.reduce_max(x) < 2, [x]),
         ]
         write = self.random.choice(writes + quiet)
         is_used = write in writes and self.random.random() < 0.3
@@ -202,7 +269,7 @@ class Author:
             self.functions.append(function)
         picks = [self.which() for _ in range(3)]
         return lambda s, x: function(
-            [s.state[pick] for pick in picks], [s.weights, s.log, s.count, s.flag], x
+            [s.state[pick] for pick in picks], [s.weights, s.log, s.count, s.flag, s.table], x
         )
 
 
@@ -226,11 +293,18 @@ class GraphAuthor(Author):
         return self.read()
 
     def loop(self, depth: int) -> Step:
-        """A loop of this kind may only read."""
-        rounds, body = self.random.randrange(4), self.read()
-        return lambda s, x: tf.while_loop(
-            lambda done, x: done < rounds, lambda done, x: (done + 1, body(s, x)), [0, x]
-        )[1]
+        """A loop of this kind seldom writes, since only `--mutable keep` takes one that does."""
+        rounds, writes = self.random.randrange(4), self.writes
+        self.writes = writes and self.random.random() < 0.05
+        body = self.block(depth)
+        self.writes = writes
+
+        def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
+            return tf.while_loop(
+                lambda done, x: done < rounds, lambda done, x: (done + 1, body(scope, x)), [0, x]
+            )[1]
+
+        return run
 
     def switch(self, depth: int) -> Step:
         """A gradient, whose conds use values from inside those of the forward pass."""
