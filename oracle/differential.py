@@ -64,7 +64,7 @@ def save_graph(random: Random, folder: Path) -> Original:
 
 
 def call_until_assertion(call: Original, inputs: list[list[float]]) -> list[dict[str, Any] | None]:
-    """The outputs of each call. None stands for a failed assertion, which leaves the state unknown."""
+    """The outputs of each call, or None for a failed assertion, which leaves the state unknown."""
     outputs: list[dict[str, Any] | None] = []
     for x in inputs:
         try:

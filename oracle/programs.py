@@ -1,4 +1,4 @@
-"""Seeded random programs with variables, tables, control flow and assertions, for `differential.py`.
+"""Seeded random programs with variables, tables, loops and assertions, for `differential.py`.
 
 A program is a tree of steps, drawn in full before anything is traced. Each step takes the variables
 in scope and a vector, and gives the next vector. No program has a race.
@@ -146,7 +146,7 @@ class Author:
         return self.random.choice(steps)
 
     def assertion(self) -> Step:
-        """Most hold. The bound is a constant that only a control edge ties to its branch or loop."""
+        """Most hold. Only a control edge ties the constant after one to its branch or loop."""
         bound = self.random.choice([2.0, 2.0, 2.0, 0.9])
 
         def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
@@ -159,7 +159,7 @@ class Author:
         return lambda s, x: mix(x, s.table.lookup(tf.cast(x * 2 + 2, tf.int64)))
 
     def in_place(self) -> Step:
-        """Changes a buffer between two reads of it. That of a weight must be made anew each time."""
+        """Changes a buffer between two reads. One computed from a weight must not be folded."""
         row, kind = self.which(), self.random.choice(["copy", "input", "weight"])
 
         def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:

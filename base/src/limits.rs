@@ -43,6 +43,10 @@ pub const CALL_DEPTH: usize = 1_000;
 /// Nodes that inlining and copying of functions may add to a model.
 pub const INLINED_NODES: usize = 5_000_000;
 
+/// Rounds of freezing. Each takes a pass over the model, and another is needed only if a variable
+/// decides a branch with the only write to the next. Models take two or three.
+pub const FREEZING_ROUNDS: usize = 32;
+
 /// Elements of a tensor that constant folding reads or computes. Larger ones are left unfolded.
 pub const FOLDED_ELEMENTS: u64 = 1 << 20;
 

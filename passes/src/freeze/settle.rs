@@ -1,7 +1,7 @@
 //! The heart of freezing. A frozen variable can decide a branch that holds the only write to
 //! another, so the passes repeat until nothing changes.
 
-use graphfrost_base::{IndexSet, Result};
+use graphfrost_base::{IndexSet, Result, limits};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Initial, Module, Name, key};
 
@@ -42,9 +42,11 @@ impl<'a> Settler<'a> {
 
     /// Leaves the variables that are written, and those that have no value, as they are.
     pub fn settle(&mut self, module: &mut Module, context: &mut Context) -> Result<()> {
+        let mut rounds = 0;
         loop {
             self.simplify(module, context)?;
-            if !has_variables(module) {
+            rounds += 1;
+            if !has_variables(module) || rounds > limits::FREEZING_ROUNDS {
                 return Ok(());
             }
             let mut changed = context.run(unstack_handles::PASS.name, module, |module, _| {

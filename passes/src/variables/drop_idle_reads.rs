@@ -9,7 +9,7 @@ use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId, Table};
 
 use crate::analysis::effects::{Impact, Impacts};
-use crate::{Changed, edit};
+use crate::{Changed, analysis, edit};
 
 pub const NAME: &str = "drop-idle-reads";
 
@@ -25,7 +25,8 @@ pub fn run(module: &mut Module) -> Result<Changed> {
         return Ok(Changed::No);
     }
     let (impacts, mut changed) = (Impacts::of(module)?, Changed::No);
-    for id in ids {
+    let untouchable = analysis::untouchable(module)?;
+    for id in ids.into_iter().filter(|&id| !untouchable[id]) {
         if let Some(needed) = needed_nodes(module, &impacts, id) {
             bypass_others(&mut module[id], &needed)?;
             changed = Changed::Yes;
