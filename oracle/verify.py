@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from support import FIXTURES, Check, CheckError, Tool, argument_parser, run_checks, tf
+
+# isort: split
 from google.protobuf import text_format
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-
-from support import FIXTURES, Check, CheckError, Tool, argument_parser, run_checks, tf
 
 v1 = tf.compat.v1
 

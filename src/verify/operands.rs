@@ -1,5 +1,5 @@
-//! What TensorFlow's importer demands of common ops' operands, beyond what it takes to infer the
-//! shapes of their results: ranks, equal shapes, axes and sizes in range, and sound windows.
+//! What TensorFlow's importer demands of common ops, but shape inference has no need to: the ranks
+//! of data operands, and whether axes and windows are sound.
 
 use std::sync::LazyLock;
 
@@ -7,27 +7,19 @@ use graphfrost_base::{HashMap, Result, err, quoted};
 use graphfrost_ir::{Attr, Function, NodeId, Shape};
 use graphfrost_passes::shapes::{Fact, Facts};
 
-/// The rank of each operand: exact, `N+` for at least, `N-` for at most, or `_` for any.
-const RANKS: [(&str, &str); 19] = [
-    ("0", "ReadFile DecodeJpeg DecodePng DecodeGif DecodeBmp DecodeWav Concat Split"),
+/// The rank of each operand: exact, `N+` for at least, or `_` for any.
+const RANKS: [(&str, &str); 11] = [
+    ("0", "ReadFile DecodeJpeg DecodePng DecodeGif DecodeBmp DecodeWav"),
     ("0 0", "WriteFile"),
-    ("0 0 0", "Range"),
     ("0 1 1", "RestoreV2 SaveV2"),
-    ("1 0", "Fill"),
     ("1", "RandomUniform RandomStandardNormal TruncatedNormal Unique InvertPermutation"),
     ("1+", "Softmax LogSoftmax"),
-    ("1+ 0", "TopKV2"),
-    ("1+ _ 0", "GatherV2"),
     ("2 1", "SparseSoftmaxCrossEntropyWithLogits"),
-    ("2+", "Cholesky MatrixDeterminant MatrixInverse Qr Svd"),
-    ("2+ 1", "BiasAdd"),
+    ("2+", "BiasAdd Cholesky MatrixDeterminant MatrixInverse Qr Svd"),
     ("4", "LRN"),
-    ("4 1", "ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor"),
     ("4+ 1 1", "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3"),
-    ("_ 0", "ArgMax ArgMin OneHot Switch RefSwitch"),
-    ("_ 1", "BroadcastTo Reshape ReverseV2 Tile"),
-    ("_ 1-", "All Any EuclideanNorm Max Mean Min Prod Sum"),
-    ("_ 2", "MirrorPad Pad PadV2"),
+    ("_ 0", "Switch RefSwitch"),
+    ("_ 1", "Reshape"),
 ];
 
 static RANKS_BY_OP: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
@@ -57,7 +49,6 @@ impl Site<'_> {
             let (rank, bound) = (operand.shape.rank()?, wanted[..1].parse().ok()?);
             let (fits, words) = match &wanted[1..] {
                 "+" => (rank >= bound, "at least "),
-                "-" => (rank <= bound, "at most "),
                 _ => (rank == bound, ""),
             };
             (!fits).then(|| {
@@ -74,7 +65,6 @@ impl Site<'_> {
         let last = self.operands.len().saturating_sub(1);
         match self.func.op(self.node) {
             "AddN" => self.unequal(0..self.operands.len()),
-            "Select" => self.unequal(1..3),
             "FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3" => {
                 self.unequal(if attrs.bool("is_training") == Some(false) { 1..5 } else { 1..3 })
             }
@@ -85,27 +75,9 @@ impl Site<'_> {
                 }
                 _ => None,
             },
-            "ArgMax" | "ArgMin" | "ReverseV2" => self.stray_axis(1, 0),
+            "ArgMax" | "ArgMin" => self.stray_axis(1, 0),
             "Concat" => self.stray_axis(0, last),
             "ConcatV2" => self.stray_axis(last, 0),
-            "Fill" | "RandomUniform" | "RandomStandardNormal" | "TruncatedNormal" => {
-                self.below(0, -1)
-            }
-            "Reshape" | "Tile" => self.below(1, -1),
-            "BroadcastTo" => self.below(1, -1).or_else(|| self.no_broadcast()),
-            "OneHot" | "Pad" | "PadV2" => self.below(1, 0),
-            "TopKV2" => self.below(1, 0).or_else(|| {
-                let (size, wanted) = (*self.shape(0)?.dims()?.last()?, *self.integers(1)?.first()?);
-                (0..wanted)
-                    .contains(&size)
-                    .then(|| format!("cannot take {wanted} of {size} elements"))
-            }),
-            "Unpack" => {
-                let (dims, axis) = (self.shape(0)?.dims()?, attrs.int("axis").unwrap_or(0));
-                let size = *dims.get(axis.rem_euclid(dims.len().max(1) as i64) as usize)?;
-                let parts = attrs.int("num")?;
-                (size >= 0 && size != parts).then(|| format!("cannot make {parts} parts of {size}"))
-            }
             "AvgPool" | "Conv2D" | "DepthwiseConv2dNative" | "MaxPool" => self.window_problem(4),
             "AvgPool3D" | "Conv3D" | "MaxPool3D" => self.window_problem(5),
             _ => None,
@@ -135,21 +107,6 @@ impl Site<'_> {
         let rank = shape.rank().filter(|&rank| rank > 0)? as i64;
         let axis = self.integers(axes)?.into_iter().find(|axis| !(-rank..rank).contains(axis))?;
         Some(format!("has axis {axis}, which shape {shape} lacks"))
-    }
-
-    fn below(&self, index: usize, least: i64) -> Option<String> {
-        let number = self.integers(index)?.into_iter().find(|&number| number < least)?;
-        Some(format!("cannot take {number} in input {index}"))
-    }
-
-    fn no_broadcast(&self) -> Option<String> {
-        let (dims, wanted) = (self.shape(0)?.dims()?, self.integers(1)?);
-        let mut sizes = dims.iter().rev().zip(wanted.iter().rev());
-        let fails = dims.len() > wanted.len()
-            || sizes.any(|(&size, &to)| size > 1 && to >= 0 && size != to);
-        fails.then(|| {
-            format!("cannot broadcast shape {} to {wanted:?}", Shape::of(dims.iter().copied()))
-        })
     }
 
     /// The lists of a convolution or a pooling have a positive number for each axis.

@@ -44,10 +44,16 @@ fn meaning(op: &str, key: &str) -> Meaning {
         key::OUTPUT_SHAPES | "_input_shapes" | "_handle_shapes" | "_handle_dtypes" => {
             Meaning::Annotation
         }
-        "shared_name" | "frame_name" | "tensor_array_name" | "stack_name" | "var_name"
-        | "api_implements" | "_XlaScope" | "_xla_compile_id" | "_tpu_replicate" => {
-            Meaning::SharedName
-        }
+        "shared_name"
+        | key::TABLE_NAME
+        | "frame_name"
+        | "tensor_array_name"
+        | "stack_name"
+        | "var_name"
+        | "api_implements"
+        | "_XlaScope"
+        | "_xla_compile_id"
+        | "_tpu_replicate" => Meaning::SharedName,
         "container"
         | "debug_name"
         | "memory_region_name"

@@ -166,7 +166,7 @@ fn child_path(path: &str, name: &str) -> String {
     const LONGEST: usize = 1 << 10;
     match path.len() {
         0 => name.to_owned(),
-        ..LONGEST => format!("{path}.{name}"),
+        1..LONGEST => format!("{path}.{name}"),
         _ => format!("...{name}"),
     }
 }
