@@ -50,6 +50,8 @@ def library(name: str, body: str = "") -> str:
 REF = node("v", "VariableV2", dtype=FLOAT, shape=shape(4, 4))
 HANDLE = node("v", "VarHandleOp", dtype=FLOAT, shape=shape(4, 4))
 READ = node("r", "ReadVariableOp", "v", dtype=FLOAT)
+TYPES = f"list {{ {FLOAT} }}"
+CALL = node("c", "PartitionedCall", "x", Tin=TYPES, Tout=TYPES, f="func { name: 'f' }")
 DEVICES = [
     *("gpu0", "gpu:0", "CPU", "/cpu:*", "/device:CPU", "/device:FPGA:1", "/job:a/task:1/gpu:0"),
     *("/task:x", "/cpu:0/gpu:0", "/device:GPU:x", "/", "/job:*", "/replica:*", "cuda:0"),
@@ -107,7 +109,8 @@ GRAPHS = {
     + node("y", "MatMul", "c", "c", T=FLOAT)
     + library("f"),
     "unused broken function": library("f", node("y", "Neg", "x")),
-    "recursive function": node("c", "f", "x") + library("f", node("c", "f", "x")),
+    "unused recursive function": library("f", CALL),
+    "clash behind a PartitionedCall": CALL + node("y", "MatMul", "c", "c", T=FLOAT) + library("f"),
     "function named as an op": library("Neg"),
     "cycle beside a loop": node("n", "NextIteration", "y", T=FLOAT)
     + node("y", "Neg", "n", T=FLOAT),
@@ -154,7 +157,7 @@ SAVED_MODELS: dict[str, tuple[str, Edit]] = {
         lambda m: setattr(objects(m, "variable")[0].variable, "dtype", 3),
     ),
     "trace that is not there": (
-        "dense",
+        "saved-functions",
         lambda m: objects(m, "function")[0].function.concrete_functions.append("gone"),
     ),
     "asset out of range": (

@@ -24,15 +24,18 @@ pub fn check(model: &Loaded, file: &Path, report: &mut Verification) -> bool {
     faults.extend(used.functions().flat_map(|(_, func)| nodes::check_function(&used, func)));
     let recursion = calls::callees_first(&used, used.function_ids()).err();
     if faults.is_empty() && recursion.is_none() {
-        for (_, func) in used.functions() {
+        // No loader of a model with objects infers the shapes of its graph.
+        for (_, func) in
+            used.functions().filter(|(_, func)| !(func.public && model.has_object_graph))
+        {
             faults.extend(shapes::check(&used, func).unwrap_or_else(|error| vec![error]));
         }
     }
     let is_sound = faults.is_empty() && recursion.is_none();
     report.add_faults(faults.into_iter().map(|fault| fault.in_file(file)));
-    // Only `tf.saved_model.load` needs an order of the functions.
+    // `tf.saved_model.load` needs an order of the functions. Other loaders take most recursion.
     if let Some(error) = recursion {
-        report.add(error.in_file(file), model.has_object_graph);
+        report.add(error.in_file(file), model.has_object_graph || shapes::never_ends(&used));
     }
     is_sound
 }

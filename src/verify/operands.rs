@@ -64,7 +64,6 @@ impl Site<'_> {
         let attrs = &self.func[self.node].attrs;
         let last = self.operands.len().saturating_sub(1);
         match self.func.op(self.node) {
-            "AddN" => self.unequal(0..self.operands.len()),
             "FusedBatchNorm" | "FusedBatchNormV2" | "FusedBatchNormV3" => {
                 self.unequal(if attrs.bool("is_training") == Some(false) { 1..5 } else { 1..3 })
             }

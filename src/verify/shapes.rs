@@ -1,11 +1,12 @@
 //! Finds the shapes that cannot fit, from no more than TensorFlow's importer knows.
 //!
-//! The importer takes each function alone, and sees through only the oldest kind of call. Unlike the
-//! passes, it believes what variables declare and what `_output_shapes` records.
+//! Each function is taken alone, and only the graph's own plain calls are followed. Unlike the
+//! passes, the importer believes what variables declare and what `_output_shapes` records.
 
-use graphfrost_base::{Error, Result, err};
+use graphfrost_base::{Error, HashSet, Result, err};
+use graphfrost_ir::calls::{self, CallKind};
 use graphfrost_ir::{
-    Attr, DType, Function, Module, Node, NodeId, Place, Shape, ValueId, key, op, order,
+    Attr, DType, FuncId, Function, Module, Node, NodeId, Place, Shape, ValueId, key, op, order,
 };
 use graphfrost_passes::shapes;
 
@@ -60,18 +61,40 @@ pub fn check(source: &Module, func: &Function) -> Result<Vec<Error>> {
     Ok(faults)
 }
 
-/// Adds the functions that nodes call by having their name for an op.
+/// The functions that the importer looks into for the shapes of `func`'s nodes: those of plain calls.
+fn direct_callees(module: &Module, func: &Function) -> Vec<FuncId> {
+    let calls = calls::calls_in(module, func).into_iter().filter(|(node, call)| {
+        call.kind == CallKind::Plain && !func[*node].attrs.flag("_disable_call_shape_inference")
+    });
+    calls.map(|(_, call)| call.callees[0].func).collect()
+}
+
 fn share_direct_callees(source: &Module, graph: &Function, module: &mut Module) {
-    let mut pending = vec![graph];
-    while let Some(func) = pending.pop() {
-        let calls = func.nodes_where(|op| op == op::CALL).into_iter().map(|node| &func[node].attrs);
-        let calls = calls.filter(|attrs| !attrs.flag("_disable_call_shape_inference"));
-        for id in calls.filter_map(|attrs| source.find(attrs.func(key::CALLEE)?)) {
-            if module.share_function(source, id).is_some() {
-                pending.push(&source[id]);
+    let mut pending = direct_callees(source, graph);
+    while let Some(id) = pending.pop() {
+        if module.share_function(source, id).is_some() {
+            pending.extend(direct_callees(source, &source[id]));
+        }
+    }
+}
+
+/// Whether the importer would look into functions without end, and crash.
+pub fn never_ends(module: &Module) -> bool {
+    let visit = |id: FuncId| (id, direct_callees(module, &module[id]));
+    let mut path = Vec::from_iter(module.graph.map(visit));
+    let (mut opened, mut done) = (HashSet::default(), HashSet::default());
+    while let Some((id, callees)) = path.last_mut() {
+        match callees.pop() {
+            Some(callee) if done.contains(&callee) => {}
+            Some(callee) if !opened.insert(callee) => return true,
+            Some(callee) => path.push(visit(callee)),
+            None => {
+                done.insert(*id);
+                path.pop();
             }
         }
     }
+    false
 }
 
 /// Hands each declared shape to the value's users, by way of a placeholder.

@@ -48,12 +48,17 @@ fn attributes_are_held_to_their_op() {
 }
 
 #[test]
-fn names_devices_and_versions_are_checked() {
+fn names_calls_devices_and_versions_are_checked() {
     assert_faults(&[
         (node("_y NoOp", &[]), "a name that TensorFlow does not allow"),
         (node("y neg x", &[]), "neither an op nor a function"),
         (node("y __inference_f_12 x", &[]), "neither an op nor a function"),
         (format!("library {{ {} }}", function("Neg", "", "x")), "has the name of an op"),
+        (
+            node("y f x", &[])
+                + &format!("library {{ {} }}", function("f", &node("c f x", &[]), "x")),
+            "recursive",
+        ),
         (on_device("gpu0"), "no device name"),
         (on_device("/cpu:0/gpu:0"), "no device name"),
         (neg(&[("_class", "list { s: 'loc:@gone' }")]), "colocated with \"gone\""),
@@ -101,7 +106,8 @@ fn what_tensorflow_loads_is_sound() {
         node("y TopK x", &[FLOAT, ("k", "i: 1")]),
         node("y MyOp x", &[]) + "versions { producer: 99999 }",
         library(&node("unused Neg", &[])),
-        node("y f x", &[]) + &library(&node("again f x", &[])),
+        node("y f x", &[("_disable_call_shape_inference", "b: true")])
+            + &library(&node("again f x", &[])),
     ] {
         run(&[&"verify", &folder.write("g.pbtxt", placeholder("x", &[2, 3]) + &text)]).exits(0);
     }
