@@ -3,7 +3,7 @@
 use graphfrost_base::{Error, HashSet, Result, count, err, quoted};
 use graphfrost_ir::names::{self, NodesByName};
 use graphfrost_ir::verify::attributes;
-use graphfrost_ir::{Attr, Function, Module, NodeId, key, op, signature};
+use graphfrost_ir::{Attr, Function, Module, NodeId, key, op, order, signature};
 use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::{ops, tf};
 
@@ -53,6 +53,7 @@ pub fn check_function(module: &Module, func: &Function) -> Vec<Error> {
     let mut sound_attrs = HashSet::default();
     let mut check = |node| {
         check_names(func, node)?;
+        check_way_back(func, node)?;
         check_placement(func, node, by_name.as_ref())?;
         let (attrs, op) = (&func[node].attrs, func.op(node));
         let Some(def) = ops::builtin(op) else { return Ok(()) };
@@ -88,6 +89,23 @@ fn check_names(func: &Function, node: NodeId) -> Result<()> {
             quoted(name),
             quoted(op)
         ));
+    }
+    Ok(())
+}
+
+/// The IR lets any edge out of a `NextIteration` close a cycle, but TensorFlow only one into a `Merge`.
+fn check_way_back(func: &Function, node: NodeId) -> Result<()> {
+    if !order::is_back_edge_source(func, node) {
+        return Ok(());
+    }
+    let forward = |from: NodeId| {
+        let is_back_edge = move |to: NodeId| {
+            order::is_back_edge_source(func, from) && op::without_ref(func.op(to)) == "Merge"
+        };
+        func.successors(from).filter(move |&to| !is_back_edge(to))
+    };
+    if order::reach(forward(node), forward)[node] {
+        return Err(err!(Invalid, "{} closes a cycle that has no Merge", func.describe(node)));
     }
     Ok(())
 }

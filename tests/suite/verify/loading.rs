@@ -59,6 +59,7 @@ fn names_calls_devices_and_versions_are_checked() {
                 + &format!("library {{ {} }}", function("f", &node("c f x", &[]), "x")),
             "recursive",
         ),
+        (node("n NextIteration y", &[FLOAT]) + &node("y Neg n", &[FLOAT]), "has no Merge"),
         (on_device("gpu0"), "no device name"),
         (on_device("/cpu:0/gpu:0"), "no device name"),
         (neg(&[("_class", "list { s: 'loc:@gone' }")]), "colocated with \"gone\""),
