@@ -40,6 +40,9 @@ impl Pipeline {
 
     /// Verifies the module, and again after each pass.
     pub fn run(&self, module: &mut Module, context: &mut Context) -> Result<()> {
+        if self.0.is_empty() {
+            return verify::check_form(module);
+        }
         verify::check(module)?;
         for (pass, options) in &self.0 {
             context

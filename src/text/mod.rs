@@ -47,7 +47,7 @@ impl Source {
     /// The file's one module, verified.
     pub fn module(&self) -> Result<Module> {
         let module = mlir::parse(&self.text, &self.path)?;
-        verify::check(&module).map_err(|error| error.in_file(&self.path))?;
+        verify::check_form(&module).map_err(|error| error.in_file(&self.path))?;
         Ok(module)
     }
 
@@ -135,7 +135,7 @@ pub fn lower(module: &mut Module) -> Result<(Lowered, Vec<String>)> {
     let mut context = Context::default();
     (unsequence::PASS.run)(module, &Default::default(), &mut context)?;
     let lowered = lower_entry::run(module)?;
-    verify::check(module)?;
+    verify::check_form(module)?;
     let dropped = if is_text { mlir::make_exportable(module) } else { Vec::new() };
     Ok((lowered, context.warnings.into_iter().chain(dropped).collect()))
 }

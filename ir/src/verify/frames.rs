@@ -4,13 +4,16 @@
 use graphfrost_base::{HashMap, Result, err, quoted};
 
 use crate::frames::Frames;
-use crate::{Function, NodeId, op};
+use crate::{BodyKind, Function, NodeId, op};
 
 /// The name of a frame; `None` outside every loop.
 type FrameName<'a> = Option<&'a str>;
 
-/// For a graph with no cycle but through `NextIteration`.
+/// For a function whose structure is sound.
 pub(super) fn check(func: &Function) -> Result<()> {
+    if func.kind != BodyKind::Graph {
+        return Ok(());
+    }
     let frames = Frames::of(func)?;
     if !frames.has_loops() {
         return Ok(());

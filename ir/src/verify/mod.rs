@@ -23,10 +23,7 @@ use crate::{Function, Module};
 
 /// Every fault of the module, in order.
 pub fn faults(module: &Module) -> impl Iterator<Item = Error> {
-    module
-        .functions()
-        .flat_map(|(_, func)| faults_in(module, func))
-        .chain(saved_model::faults(module))
+    faults_with(module, frames::check)
 }
 
 /// Fails with the first fault.
@@ -34,9 +31,20 @@ pub fn check(module: &Module) -> Result<()> {
     faults(module).next().map_or(Ok(()), Err)
 }
 
-fn faults_in(module: &Module, func: &Function) -> impl Iterator<Item = Error> {
-    let nodes = func.nodes().filter_map(move |id| {
-        node::check(module, func, id).err().map(|error| func.blame(id, error))
+/// Like [`check`], but for loop frames. A graph with a broken loop can be read, printed and so mended.
+pub fn check_form(module: &Module) -> Result<()> {
+    faults_with(module, |_| Ok(())).next().map_or(Ok(()), Err)
+}
+
+fn faults_with(
+    module: &Module,
+    check_frames: fn(&Function) -> Result<()>,
+) -> impl Iterator<Item = Error> {
+    let in_functions = module.functions().flat_map(move |(_, func)| {
+        let nodes = func.nodes().filter_map(move |id| {
+            node::check(module, func, id).err().map(|error| func.blame(id, error))
+        });
+        structure::check(func).and_then(|()| check_frames(func)).err().into_iter().chain(nodes)
     });
-    structure::check(func).err().into_iter().chain(nodes)
+    in_functions.chain(saved_model::faults(module))
 }

@@ -19,8 +19,7 @@ fn check_graph(func: &Function) -> Result<()> {
             err!(Invalid, "{} has a region, which a graph cannot hold", func.describe(node)),
         ));
     }
-    order::topological(func)?;
-    super::frames::check(func)
+    order::topological(func).map(drop)
 }
 
 /// Recurses as deep as regions nest, which the parser limits.
