@@ -1,13 +1,15 @@
 //! Finds what a target lacks, and tells the user before anything is written.
 
-use graphfrost_base::{IndexMap, IndexSet, Result, err, escaped, listing};
+use std::sync::LazyLock;
+
+use graphfrost_base::{HashSet, IndexMap, IndexSet, Result, err, escaped, listing};
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::order::{self, NodeSet};
-use graphfrost_ir::{DType, Function, Module, Name, NodeId};
+use graphfrost_ir::{DType, Function, Module, Name, NodeId, op};
 
 use super::Profile;
-use crate::Context;
-use crate::shapes::{self, Facts};
+use super::subject::Scope;
+use crate::{Context, shapes};
 
 /// Why a reader may not take a node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,13 +18,31 @@ pub enum Gap {
     Op,
     /// It fails on the op, or computes something else, in the form that this describes.
     Form(&'static str),
+    /// It fails on the op, or computes something else, on this dtype.
+    DType(DType),
     /// It needs a shape that is not known.
     Shape,
     /// We do not know whether it has the op.
     Doubt,
 }
 
-pub type Judge = fn(&Function, &Facts, NodeId) -> Option<Gap>;
+pub type Verdict = Result<(), Gap>;
+
+/// The nodes of a function, each with its gap if it has one.
+pub type Verdicts = Vec<(NodeId, Option<Gap>)>;
+
+pub type Judge = fn(&Scope) -> Result<Verdicts>;
+
+pub fn require(holds: bool, form: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(Gap::Form(form)) }
+}
+
+/// A set of ops, from a file with spaces between them.
+pub type OpList = LazyLock<HashSet<&'static str>>;
+
+pub fn ops_in(list: &str) -> HashSet<&str> {
+    list.split_ascii_whitespace().collect()
+}
 
 /// Fails on a certain gap, and warns of the others.
 pub fn report(module: &Module, profile: &Profile, context: &mut Context) -> Result<()> {
@@ -41,6 +61,7 @@ pub fn report(module: &Module, profile: &Profile, context: &mut Context) -> Resu
     for ((op, gap), nodes) in &certain {
         let form = match gap {
             Gap::Form(form) => format!(" {form}"),
+            Gap::DType(dtype) => format!(" of {dtype}"),
             Gap::Shape => " without a static shape".to_owned(),
             Gap::Op | Gap::Doubt => String::new(),
         };
@@ -56,7 +77,7 @@ pub fn report(module: &Module, profile: &Profile, context: &mut Context) -> Resu
     }))
 }
 
-/// The names of the nodes that have each gap, by op. The functions of a node with a gap do not count.
+/// The names of the nodes that have each gap, by op. The functions of a refused node do not count.
 fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<Name>>> {
     let (facts, mut found) = (shapes::infer(module)?, IndexMap::<_, Vec<_>>::default());
     let mut reached = IndexSet::from_iter(calls::entry_points(module));
@@ -64,19 +85,25 @@ fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<
     while let Some(&id) = turns.next().and_then(|turn| reached.get_index(turn)) {
         let func = &module[id];
         let varies = varying(module, func);
-        for node in func.nodes() {
-            let is_folded = profile.folds_constants && !varies[node];
-            match (profile.judge)(func, &facts[id], node).filter(|_| !is_folded) {
-                Some(gap) => found
-                    .entry((func[node].op.clone(), gap))
-                    .or_default()
-                    .push(func[node].name.clone()),
-                None => reached.extend(
-                    Call::of(module, func, node)
-                        .iter()
-                        .flat_map(|call| &call.callees)
-                        .map(|callee| callee.func),
-                ),
+        let is_graph = module.graph == Some(id);
+        let scope = Scope { module, func, facts: &facts[id], is_graph };
+        for (node, gap) in (profile.judge)(&scope)? {
+            // Every reader folds constants with other code than it runs.
+            let gap = if varies[node] {
+                gap.filter(|&gap| gap != Gap::Doubt)
+                    .or_else(|| profile.dtypes.failure(func, node).map(Gap::DType))
+                    .or(gap)
+            } else {
+                gap.filter(|_| !profile.folds_constants)
+            };
+            if let Some(gap) = gap {
+                let op = if func.is_param(node) { "Placeholder" } else { func.op(node) };
+                found.entry((Name::from(op), gap)).or_default().push(func[node].name.clone());
+            }
+            if gap.is_none_or(|gap| gap == Gap::Doubt) {
+                let callees =
+                    Call::of(module, func, node).into_iter().flat_map(|call| call.callees);
+                reached.extend(callees.map(|callee| callee.func));
             }
         }
     }
@@ -90,7 +117,11 @@ fn varying(module: &Module, func: &Function) -> NodeSet {
     let is_root = |&node: &NodeId| {
         let makes_list =
             func.results(node).iter().any(|&value| func.ty(value).dtype == Some(DType::VARIANT));
-        makes_list || module.op_def(func.op(node)).is_none_or(|def| def.is_stateful)
+        let calls = Call::of(module, func, node).is_some();
+        makes_list
+            || calls
+            || op::is_v1_control_flow(func.op(node))
+            || module.op_def(func.op(node)).is_none_or(|def| def.is_stateful)
     };
     order::descendants(func, func.nodes().filter(is_root).chain(func.params().iter().copied()))
 }

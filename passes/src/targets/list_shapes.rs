@@ -2,10 +2,11 @@
 //! is static.
 //!
 //! Takes either kind of body. Keras leaves the batch size of a recurrent layer's outputs open, and
-//! TensorFlow Lite can only lower a list whose size it knows.
+//! TensorFlow Lite can only lower a list whose size it knows. Early releases of TensorFlow did not
+//! record the shape of what an array gathers, without which OpenVINO cannot feed it to another.
 
 use graphfrost_ir::calls::{self, CallKind};
-use graphfrost_ir::{Function, NodeId, ValueId};
+use graphfrost_ir::{Attr, Function, NodeId, Shape, ValueId};
 
 use crate::optimize::body::{Body, rewrite_nodes};
 use crate::registry::Pass;
@@ -23,6 +24,7 @@ fn fix(body: &mut Body, node: NodeId) -> Option<()> {
     let (list, index) = match func.op(node) {
         "TensorListReserve" => (filled(func, func.result(node, 0))?, 0),
         "TensorListStack" => (func.operand(node, 0), 1),
+        "TensorArrayGatherV3" => return declare_items(body, node),
         _ => return None,
     };
     let (items, declared) =
@@ -31,6 +33,16 @@ fn fix(body: &mut Body, node: NodeId) -> Option<()> {
     items.is_compatible_with(&declared).then_some(())?;
     let shape = body.sizes(node, dims);
     body.set_operand(node, index, shape);
+    Some(())
+}
+
+fn declare_items(body: &mut Body, gather: NodeId) -> Option<()> {
+    let (_, item) = body.dims(body.func.result(gather, 0))?.split_first()?;
+    let attrs = &mut body.func[gather].attrs;
+    if attrs.shape("element_shape").is_some_and(|shape| shape.rank().is_some()) {
+        return None;
+    }
+    attrs.set("element_shape", Attr::shape(&Shape::of(item.iter().copied())));
     Some(())
 }
 

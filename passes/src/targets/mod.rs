@@ -1,24 +1,30 @@
 //! `--target`: the passes that each reader of GraphDefs needs, and what it still cannot take.
 
-pub mod channel_ops;
+mod dtypes;
 pub mod expand;
 mod gaps;
-pub mod image_views;
+mod gelu;
 pub mod list_shapes;
-mod op_lists;
-mod opencv;
-pub mod pin_layouts;
+mod loops;
+pub mod onnx;
+pub mod opencv;
+pub mod openvino;
+mod outputs;
+pub mod seed_draws;
 pub mod spell_out;
 pub mod strip_checks;
+mod subject;
+mod tflite;
 pub mod unpin_calls;
 
 use graphfrost_base::Result;
-use graphfrost_ir::Module;
+use graphfrost_ir::{Module, NodeId};
 
 use crate::graph::prune;
-use crate::optimize::{self, fold_constants, remove_identities, simplify};
+use crate::optimize::body::Body;
+use crate::optimize::{self, fold_constants, remove_identities};
 use crate::registry::Pass;
-use crate::{Context, eval};
+use crate::{Changed, Context, eval};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Target {
@@ -31,98 +37,62 @@ pub enum Target {
     TfLite,
 }
 
-/// What one reader needs.
+/// What one reader needs, in the order in which it is applied.
 struct Profile {
     /// As `--target` spells it.
     flag: &'static str,
     reader: &'static str,
+    /// What to run once the graph is optimized. If that changes it, it is optimized again.
+    first: &'static [Pass],
+    /// The ops to write in terms of others, with spaces between them.
+    expanded: &'static str,
+    /// The nodes of those ops that the reader is better off with as they are.
+    is_spared: fn(&Body, NodeId) -> bool,
+    /// The dtypes on which it gets an op wrong.
+    dtypes: &'static dtypes::Failures,
+    passes: &'static [Pass],
+    outputs: outputs::Needs,
+    /// What to run once nothing more will be simplified or pruned.
+    last: &'static [Pass],
     /// Whether it computes ops on constants itself as it loads, whichever ops they are.
     folds_constants: bool,
-    /// The ops to write in terms of others.
-    expanded: &'static [&'static str],
-    /// What to run after that.
-    passes: &'static [Pass],
     judge: gaps::Judge,
 }
-
-const OPENCV: Profile = Profile {
-    flag: "opencv",
-    reader: "OpenCV",
-    folds_constants: false,
-    expanded: &[
-        "Erfc",
-        "ExpandDims",
-        "Expm1",
-        "Log1p",
-        "Maximum",
-        "Minimum",
-        "Neg",
-        "Pow",
-        "Rsqrt",
-        "SplitV",
-        "SquaredDifference",
-        "Squeeze",
-        "StridedSlice",
-        "Tile",
-    ],
-    passes: &[
-        image_views::PASS,
-        // Once to merge the reshapes between two views, and once to remove those that cancel.
-        simplify::PASS,
-        simplify::PASS,
-        remove_identities::PASS,
-        channel_ops::PASS,
-        pin_layouts::PASS,
-        spell_out::CONSTANTS,
-    ],
-    judge: opencv::judge,
-};
-
-const OPENVINO: Profile = Profile {
-    flag: "openvino",
-    reader: "OpenVINO",
-    folds_constants: false,
-    expanded: &[],
-    passes: &[],
-    judge: op_lists::openvino,
-};
-
-const ONNX: Profile = Profile {
-    flag: "onnx",
-    reader: "tf2onnx",
-    folds_constants: true,
-    expanded: &["Erfc", "Expm1", "Log1p"],
-    passes: &[],
-    judge: op_lists::onnx,
-};
-
-const TFLITE: Profile = Profile {
-    flag: "tflite",
-    reader: "TensorFlow Lite",
-    folds_constants: true,
-    expanded: &[],
-    passes: &[list_shapes::PASS],
-    judge: op_lists::tflite,
-};
 
 /// Optimizes the module and rewrites it for `target`, or says what the target lacks.
 pub fn prepare(module: &mut Module, target: Target, context: &mut Context) -> Result<()> {
     let profile = match target {
         Target::TensorFlow => return Ok(()),
-        Target::OpenCv => &OPENCV,
-        Target::OpenVino => &OPENVINO,
-        Target::Onnx => &ONNX,
-        Target::TfLite => &TFLITE,
+        Target::OpenCv => &opencv::PROFILE,
+        Target::OpenVino => &openvino::PROFILE,
+        Target::Onnx => &onnx::PROFILE,
+        Target::TfLite => &tflite::PROFILE,
     };
     context.run_all(&[strip_checks::PASS, unpin_calls::PASS], module)?;
     optimize::shrink(module, context)?;
-    context.run(fold_constants::PASS.name, module, |module, _| {
-        fold_constants::run(module, eval::approximate)
+    if context.run_all(profile.first, module)? == Changed::Yes {
+        optimize::shrink(module, context)?;
+    }
+    context.run_all(&[FOLD_APPROXIMATELY], module)?;
+    context.run(expand::PASS.name, module, |module, _| {
+        let ops = Vec::from_iter(profile.expanded.split_ascii_whitespace());
+        expand::run(module, &ops, profile.is_spared)
     })?;
-    context.run(expand::PASS.name, module, |module, _| expand::run(module, profile.expanded))?;
+    context.run("widen-dtypes", module, |module, _| dtypes::widen(module, profile.dtypes))?;
+    context.run_all(&[remove_identities::PASS], module)?;
     context.run_all(profile.passes, module)?;
-    context.run_all(&[prune::PASS, spell_out::DEFAULTS], module)?;
+    context.run_all(&[prune::PASS], module)?;
+    context.run("separate-outputs", module, |module, _| {
+        Ok(outputs::separate(module, &profile.outputs))
+    })?;
+    context.run_all(profile.last, module)?;
+    context.run_all(&[spell_out::DEFAULTS], module)?;
     gaps::report(module, profile, context)?;
     optimize::name_outputs(module);
     Ok(())
 }
+
+const FOLD_APPROXIMATELY: Pass = Pass {
+    run: |module, _, _| fold_constants::run(module, eval::approximate),
+    ..fold_constants::PASS
+};

@@ -1,13 +1,17 @@
 //! Removes assertions, numeric checks and printing, which other runtimes do not have.
 //!
 //! Takes either kind of body. An input that would have failed a check gives some result instead,
-//! which a warning says.
+//! which a warning says. What is left of a check keeps its loop frame, and is dead when it was.
 
 use graphfrost_base::{Result, listing};
-use graphfrost_ir::Module;
+use graphfrost_ir::calls::Call;
+use graphfrost_ir::order::NodeSet;
+use graphfrost_ir::{Function, Module, NodeId, ValueId, op};
 
+use crate::analysis::effects::{self, Impact};
+use crate::optimize::body::anchors;
 use crate::registry::Pass;
-use crate::{Changed, Context};
+use crate::{Changed, Context, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "strip-checks",
@@ -18,17 +22,22 @@ pub const PASS: Pass = Pass {
 };
 
 fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
-    let mut names = Vec::new();
-    for id in module.function_ids() {
-        let func = &mut module[id];
-        for node in func.nodes().collect::<Vec<_>>() {
-            match func.op(node) {
-                "Assert" | "PrintV2" => func.make_op(node, "NoOp", &[]),
-                "CheckNumerics" | "CheckNumericsV2" | "Print" => {
-                    func.make_op(node, "Identity", &[func.operand(node, 0)]);
-                }
+    let (anchors, mut names) = (anchors(module)?, Vec::new());
+    let differentiated = analysis::differentiated(module)?;
+    for id in module.function_ids().into_iter().filter(|&id| !differentiated[id]) {
+        for node in module[id].nodes().collect::<Vec<_>>() {
+            let (replacement, kept) = match module[id].op(node) {
+                "Assert" | "PrintV2" => ("NoOp", 0),
+                "CheckNumerics" | "CheckNumericsV2" | "Print" => ("Identity", 1),
                 _ => continue,
-            }
+            };
+            let (values, nodes) = ties(module, &module[id], &anchors[id], node, kept);
+            let func = &mut module[id];
+            let pivots: Vec<_> =
+                values.into_iter().map(|value| edit::anchor(func, value)).collect();
+            let operands = func.operands(node)[..kept].to_vec();
+            func.make_op(node, replacement, &operands);
+            pivots.into_iter().chain(nodes).for_each(|before| func.add_control(node, before));
             names.push(func[node].name.clone());
         }
     }
@@ -36,4 +45,33 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
         context.warn(format!("checks and printing were removed: {}", listing(&names)));
     }
     Ok((!names.is_empty()).into())
+}
+
+/// The values and the nodes that tie a check to a frame, a branch or an effect through the operands
+/// that it will lose. The arithmetic that only the check needs is stepped over, so that it can go.
+fn ties(
+    module: &Module,
+    func: &Function,
+    anchors: &NodeSet,
+    check: NodeId,
+    kept: usize,
+) -> (Vec<ValueId>, Vec<NodeId>) {
+    let (mut values, mut nodes) = (Vec::new(), Vec::new());
+    let mut pending = func.operands(check)[kept..].to_vec();
+    while let Some(value) = pending.pop() {
+        let node = func.producer(value);
+        if !anchors[node] {
+            continue;
+        }
+        let is_arithmetic = !op::is_v1_control_flow(func.op(node))
+            && effects::own_impact(module, func, node) == Impact::Pure
+            && Call::of(module, func, node).is_none();
+        if is_arithmetic && func.successors(node).nth(1).is_none() {
+            pending.extend(func.operands(node));
+            nodes.extend(func.controls(node));
+        } else {
+            values.push(value);
+        }
+    }
+    (values, nodes)
 }

@@ -2,33 +2,37 @@
 //! inlined, even one for XLA, and a reader that loads the graph through TensorFlow, as tf2onnx
 //! does, finds `If` and `While` whole instead of lowered to `Switch` and `Merge`.
 
+use graphfrost_base::Result;
 use graphfrost_ir::{Attrs, Module};
 
-use crate::Changed;
 use crate::graph::inline::PINS;
+use crate::graph::separate_draws;
 use crate::registry::Pass;
+use crate::{Changed, analysis};
 
 pub const PASS: Pass = Pass {
     name: "unpin-calls",
     tensorflow_name: None,
     summary: "Remove the marks that keep a call from being inlined, or that lower If and While",
     options: &[],
-    run: |module, _, _| Ok(run(module)),
+    run: |module, _, _| run(module),
 };
 
-fn run(module: &mut Module) -> Changed {
-    let mut changed = false;
+fn run(module: &mut Module) -> Result<Changed> {
+    // Calls that share a kernel share a stream of random numbers, which inlined copies would not.
+    let mut changed = separate_draws::run(module)? == Changed::Yes;
+    let untouchable = analysis::untouchable(module)?;
     let mut unpin = |attrs: &mut Attrs| {
         for pin in PINS.iter().chain(&["_lower_using_switch_merge"]) {
             changed |= attrs.remove(pin).is_some();
         }
     };
-    for id in module.function_ids() {
+    for id in module.function_ids().into_iter().filter(|&id| !untouchable[id]) {
         let func = &mut module[id];
         unpin(&mut func.attrs);
         for node in func.nodes().collect::<Vec<_>>() {
             unpin(&mut func[node].attrs);
         }
     }
-    changed.into()
+    Ok(changed.into())
 }

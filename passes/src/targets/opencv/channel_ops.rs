@@ -25,9 +25,7 @@ pub const PASS: Pass = Pass {
 pub(super) fn absorbed_op(func: &Function, value: ValueId) -> Option<&'static str> {
     let node = func.producer(value);
     match func.op(node) {
-        "Conv2D" | "Conv2DBackpropInput" | "Conv3D" | "DepthwiseConv2dNative" | "MatMul" => {
-            Some("BiasAdd")
-        }
+        "Conv2D" | "Conv2DBackpropInput" | "DepthwiseConv2dNative" | "MatMul" => Some("BiasAdd"),
         "Mul" if is_vector(func, func.operand(node, 1)) => Some("AddV2"),
         _ => None,
     }
