@@ -51,6 +51,7 @@ pub const PASSES: &[Pass] = &[
     crate::graph::inline::PASS,
     crate::graph::remove_scaffolding::PASS,
     crate::graph::prune::PASS,
+    crate::graph::hide_shapes::PASS,
     crate::graph::lower_entry::PASS,
     crate::shapes::PASS,
     crate::optimize::fold_constants::PASS,

@@ -147,8 +147,9 @@ pub fn may_share_buffer(func: &Function, site: Use) -> bool {
         | ("Tile" | "BroadcastTo" | "Pad" | "PadV2" | "MirrorPad" | "Reverse" | "ReverseV2", 0)
         | ("Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any", 0)
         | ("SpaceToBatchND" | "BatchToSpaceND" | "MatrixBandPart" | "RandomShuffle", 0)
-        | ("Split", 1) => true,
-        ("AddN" | "Pack", 0) => func.operands(node).len() == 1,
+        | ("Split", 1)
+        | ("Select" | "SelectV2", 1 | 2) => true,
+        ("AddN" | "Einsum" | "Pack", 0) => func.operands(node).len() == 1,
         ("Cast", 0) => attrs.dtype("SrcT") == attrs.dtype("DstT"),
         (op, 0) => changes_in_place(op),
         _ => false,

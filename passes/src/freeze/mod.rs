@@ -20,13 +20,13 @@ pub mod text_table;
 mod view;
 mod written;
 
-use graphfrost_base::{HashSet, Result};
+use graphfrost_base::{HashSet, Result, err};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, key, verify};
 
 use crate::analysis::buffers::Buffers;
-use crate::graph::{renew_buffers, separate_draws};
+use crate::graph::{hide_shapes, renew_buffers, separate_draws};
 use crate::targets::{self, Target};
 use crate::variables::drop_unseen_writes::DroppedWrite;
 use crate::{Context, edit, optimize, shapes};
@@ -175,6 +175,7 @@ pub fn run(
         Target::TensorFlow if settings.optimize => optimize::run(&mut module, context)?,
         target => targets::prepare(&mut module, target, context)?,
     }
+    keep_loadable(&mut module, settings.target, context)?;
     for id in module.function_ids().into_iter().filter(|_| settings.keep_devices) {
         edit::forget_missing_colocations(&mut module[id]);
     }
@@ -232,12 +233,28 @@ fn check_shapes(module: &Module, settings: &Settings) -> Result<()> {
     } else if settings.optimize || settings.target != Target::TensorFlow {
         shapes::check(module).map_err(|error| {
             error.help(
-                "TensorFlow rejects this graph too; mend the node, or cut it off with --outputs",
+                "TensorFlow would not load the result; mend the node, or cut it off with --outputs",
             )
         })
     } else {
         Ok(())
     }
+}
+
+/// Readers check the shapes in every branch, and only TensorFlow has an op that can hide them.
+fn keep_loadable(module: &mut Module, target: Target, context: &mut Context) -> Result<()> {
+    if target == Target::TensorFlow {
+        return context.run_all(&[hide_shapes::PASS], module).map(drop);
+    }
+    let graph = &module[graph_of(module)];
+    if !edit::has_v1_control_flow(graph) {
+        return Ok(());
+    }
+    let Some(&node) = shapes::conditional_clashes(module)?.first() else { return Ok(()) };
+    let error = err!(Unsupported, "{} cannot take its operands' shapes", graph.describe(node))
+        .note("its branch may never run, but the reader checks it all the same")
+        .help("fix the branch's predicate with --set, or cut the branch off with --outputs");
+    Err(graph.blame(node, error))
 }
 
 /// A placeholder that nobody listed may have been needed only by a branch or a write that is gone.

@@ -2,6 +2,7 @@
 
 pub mod externalize;
 pub mod fold_branches;
+pub mod hide_shapes;
 pub mod inline;
 pub mod lower_entry;
 pub mod prune;

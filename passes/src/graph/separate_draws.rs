@@ -5,7 +5,7 @@
 //! stream anew and draw the same numbers, so every pass that copies functions runs this one first.
 //! Calls that TensorFlow inlines itself keep their seeds: they draw the same numbers there too.
 
-use graphfrost_base::{Result, err, limits};
+use graphfrost_base::{HashSet, Result, err, limits};
 use graphfrost_ir::calls::{self, Call, CallKind, Callee};
 use graphfrost_ir::{Attr, FuncId, Function, Module, NodeId, Table};
 
@@ -33,13 +33,13 @@ pub fn run(module: &mut Module) -> Result<Changed> {
     for &id in &order {
         draws[id] = is_seeded(&module[id]) || !drawing_calls(module, id, &draws).is_empty();
     }
-    if !shares_a_stream(module, &order, &draws)? {
+    let shared = shared_functions(module, &order, &draws)?;
+    if shared.is_empty() {
         return Ok(Changed::No);
     }
 
     let originals = module.clone();
-    let (mut taken, mut streams) =
-        (Table::<FuncId, bool>::default(), Table::<FuncId, i64>::default());
+    let (mut taken, mut streams) = (Table::<FuncId, bool>::default(), 0);
     let mut pending: Vec<_> = entries.into_iter().map(|id| (id, id, 0)).collect();
     while let Some((original, copy, stream)) = pending.pop() {
         reseed(&mut module[copy], stream);
@@ -50,9 +50,18 @@ pub fn run(module: &mut Module) -> Result<Changed> {
                 let name = module[home].name().clone();
                 callee.retarget(&mut module[copy], node, &name);
             }
-            // What is inlined into a function draws as often as that function is called.
-            pending.push((callee.func, home, if stays { streams[callee.func] } else { stream }));
-            streams[callee.func] += i64::from(stays);
+            // The first copy needs a new stream too: it no longer runs as often as it did, and so
+            // could fall into step with another op of the same seed.
+            let stream = match stays {
+                true if shared.contains(&callee.func) => {
+                    streams += 1;
+                    streams
+                }
+                true => 0,
+                // What is inlined into a function draws as often as that function is called.
+                false => stream,
+            };
+            pending.push((callee.func, home, stream));
         }
     }
     Ok(Changed::Yes)
@@ -83,19 +92,21 @@ fn drawing_calls(module: &Module, id: FuncId, draws: &Table<FuncId, bool>) -> Ve
     found
 }
 
-/// Whether some function that draws is reached by two calls that stay. Fails if the copies that
+/// The functions that draw and are reached by two calls that stay. Fails if the copies that
 /// separate them would be too large.
-fn shares_a_stream(
+fn shared_functions(
     module: &Module,
     callees_first: &[FuncId],
     draws: &Table<FuncId, bool>,
-) -> Result<bool> {
+) -> Result<HashSet<FuncId>> {
     let (mut paths, mut staying) =
         (Table::<FuncId, usize>::default(), Table::<FuncId, usize>::default());
-    let (mut copied_nodes, mut is_shared) = (0usize, false);
+    let (mut copied_nodes, mut shared) = (0usize, HashSet::default());
     for &id in callees_first.iter().rev() {
         let count = paths[id].max(1);
-        is_shared |= staying[id] > 1;
+        if staying[id] > 1 {
+            shared.insert(id);
+        }
         let copies = (count - 1).saturating_mul(module[id].nodes().count());
         copied_nodes = copied_nodes.saturating_add(copies);
         for DrawingCall { callee, stays, .. } in drawing_calls(module, id, draws) {
@@ -105,14 +116,14 @@ fn shares_a_stream(
             }
         }
     }
-    if is_shared && copied_nodes > limits::INLINED_NODES {
+    if !shared.is_empty() && copied_nodes > limits::INLINED_NODES {
         return Err(err!(
             Limit,
             "the model is too large once each call of a seeded random op has a copy of its own"
         )
         .help("export the model with no seed, or with stateless random ops"));
     }
-    Ok(is_shared)
+    Ok(shared)
 }
 
 /// Stream 0 is the model's own. Python's seeds have 31 bits, so no other stream is one of those.

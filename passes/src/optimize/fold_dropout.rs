@@ -99,18 +99,22 @@ impl<'a> Matcher<'a> {
         let (Some(dims), Some(known)) = (self.0.dims(input), self.0.facts[sizes].elements()) else {
             return false;
         };
-        // A constant shape may wait for the input, from which it was folded, but for nothing else.
-        let (func, maker) = (&*self.0.func, self.0.func.producer(sizes));
-        if func.controls(maker).any(|before| before != func.producer(input)) {
-            return false;
-        }
         let Some(missing) = dims.len().checked_sub(known.len()) else { return false };
         let parts = if let ("Pack", parts) = self.op(sizes) { parts } else { &[] };
-        known.iter().enumerate().all(|(index, &size)| match (size, parts.get(index)) {
-            (Some(size), _) => size == 1 || size == dims[missing + index] && size >= 0,
-            (None, Some(&part)) => self.is_size_of(part, input, missing + index),
-            (None, None) => false,
+        known.iter().enumerate().all(|(index, &size)| {
+            let (axis, source) = (missing + index, *parts.get(index).unwrap_or(&sizes));
+            let fits = size.is_some_and(|size| size == 1 || size >= 0 && size == dims[axis]);
+            fits && self.follows_only(source, input) || self.is_size_of(source, input, axis)
         })
+    }
+
+    /// Whether a value waits for no effect and no branch, but for those that `input` waits for. A
+    /// shape that was folded from the input's is a constant that waits for the input.
+    fn follows_only(&self, value: ValueId, input: ValueId) -> bool {
+        let (func, maker) = (&*self.0.func, self.0.func.producer(value));
+        !self.0.is_anchored(value)
+            || func.op(maker) == "Const"
+                && func.controls(maker).all(|it| it == func.producer(input))
     }
 
     fn is_shape_of(&self, sizes: ValueId, input: ValueId) -> bool {

@@ -65,6 +65,14 @@ pub fn clashes(module: &Module) -> Result<Vec<Error>> {
     Ok(clashing.map(|node| clash(func, node, facts)).collect())
 }
 
+/// The nodes that [`clashes`] leaves out because they may be dead.
+pub fn conditional_clashes(module: &Module) -> Result<Vec<NodeId>> {
+    let Some(id) = module.graph else { return Ok(Vec::new()) };
+    let (func, facts) = (&module[id], &infer(module)?[id]);
+    let optional = order::descendants(func, func.nodes_where(op::is_v1_control_flow));
+    Ok(func.nodes().filter(|&node| facts.contradictions[node] && optional[node]).collect())
+}
+
 /// Fails if the graph is sure to run a node whose operands' shapes do not fit.
 pub fn check(module: &Module) -> Result<()> {
     let facts = infer(module)?;

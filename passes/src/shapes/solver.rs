@@ -123,6 +123,10 @@ impl Solver<'_> {
             let fact = func.port_index(value).and_then(|index| results.get(index));
             self.learn((id, value), fact.cloned().unwrap_or_default());
         }
+        // A read may be given an older flow than the write that it sees, so each flow covers all.
+        if let Some(flow) = first_flow_of_written_array(func, node) {
+            self.learn((id, flow), results.first().cloned().unwrap_or_default());
+        }
     }
 
     fn infer(&self, func: &Function, id: NodeId, operands: &[&Fact]) -> Result<Vec<Fact>, Stop> {
@@ -218,6 +222,21 @@ fn copies_made_by(module: &Module, id: FuncId, node: NodeId) -> Option<Vec<(Plac
         }
     }
     Some(pairs)
+}
+
+/// For an op that writes to a `TensorArray`, the flow with which that array starts.
+fn first_flow_of_written_array(func: &Function, node: NodeId) -> Option<ValueId> {
+    if !matches!(
+        func.op(node),
+        "TensorArrayScatterV3" | "TensorArraySplitV3" | "TensorArrayWriteV3"
+    ) {
+        return None;
+    }
+    let mut maker = func.producer(*func.operands(node).first()?);
+    while matches!(func.op(maker), "Enter" | "Identity" | "Switch") {
+        maker = func.producer(*func.operands(maker).first()?);
+    }
+    func.results(maker).get(1).copied().filter(|_| func.op(maker) == "TensorArrayV3")
 }
 
 /// What all of several facts agree on.

@@ -148,6 +148,7 @@ impl Views<'_> {
                     shape.dims()?.iter().zip(geometry::axis_mask(&integers(1)?, shape.rank()?)?);
                 Some(reduced.into_iter().any(|(&size, is_reduced)| is_reduced && size > 1))
             }
+            "Select" | "SelectV2" => Some(self.shapes[operands[0]].shape.rank() != Some(0)),
             "SpaceToBatchND" | "BatchToSpaceND" => Some(integers(1)?.iter().any(|&size| size > 1)),
             _ => None,
         }

@@ -1,0 +1,40 @@
+//! Hides the operands of each node whose shapes clash, behind a `PlaceholderWithDefault` of unknown shape.
+//!
+//! Takes a module's graph. TensorFlow's importer checks every node, even in a branch that never runs.
+//! Its own library code has branches for shapes that a model may not have, and freezing can show the
+//! importer that the model has not.
+
+use graphfrost_base::Result;
+use graphfrost_ir::{Attr, Builder, Module, Shape, op};
+
+use crate::analysis::effects;
+use crate::registry::Pass;
+use crate::{Changed, shapes};
+
+pub const PASS: Pass = Pass {
+    name: "hide-shapes",
+    tensorflow_name: None,
+    summary: "Hide shapes that would stop TensorFlow from loading a branch that never runs",
+    options: &[],
+    run: |module, _, _| run(module),
+};
+
+pub fn run(module: &mut Module) -> Result<Changed> {
+    let Some(id) = module.graph else { return Ok(Changed::No) };
+    if module[id].nodes_where(op::is_switch).is_empty() {
+        return Ok(Changed::No);
+    }
+    let clashing = shapes::conditional_clashes(module)?;
+    let graph = &mut module[id];
+    for &node in &clashing {
+        for (index, operand) in graph.operands(node).to_vec().into_iter().enumerate() {
+            if !effects::is_resource(graph, operand) && graph.ty(operand).dtype.is_some() {
+                let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
+                let hidden =
+                    Builder::before(graph, node).op("PlaceholderWithDefault", &[operand], &unknown);
+                graph.set_operand(node, index, hidden);
+            }
+        }
+    }
+    Ok((!clashing.is_empty()).into())
+}
