@@ -14,6 +14,10 @@ use crate::{Checkpoint, state, table};
 const STATE_FILE: &str = "checkpoint";
 const ANY_SHARD: &str = "?????";
 
+/// The words by which a name stands for one moment of a training run.
+const STEP_WORDS: [&str; 8] =
+    ["ckpt", "checkpoint", "best", "last", "final", "epoch", "step", "iter"];
+
 pub enum Files {
     Index(PathBuf),
     Tables(Vec<PathBuf>),
@@ -138,11 +142,20 @@ fn was_saved(prefix: &Path) -> Result<bool> {
     let state = folder.join(STATE_FILE);
     let mut others = Checkpoint::all_in(folder)?;
     others.extend(is_state_file(&state).then(|| state::newest(&state).ok()).flatten());
-    let is_step =
-        name.ends_with(|last: char| last.is_ascii_digit()) && run_of(name).ends_with("ckpt");
-    let is_of_same_run = |other: &PathBuf| file_name(other).map(run_of) == Some(run_of(name));
-    Ok(others.iter().any(is_of_same_run)
+    let is_step = words(name).any(|word| STEP_WORDS.iter().any(|it| word.eq_ignore_ascii_case(it)))
+        || run_of(name).ends_with("ckpt");
+    let is_of_same_run = |other: &str| {
+        let other = split_shard(other).map_or(other, |(base, _)| base);
+        let is_shared = |word| words(name).any(|own| own == word);
+        run_of(other) == run_of(name)
+            || words(other).next().is_some() && words(other).all(is_shared)
+    };
+    Ok(others.iter().filter_map(|other| file_name(other)).any(is_of_same_run)
         || !others.is_empty() && (is_step || state::lists(&state, name)))
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty())
 }
 
 /// What the names of a run's checkpoints have in common: all but their numbers.

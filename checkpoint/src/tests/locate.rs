@@ -40,6 +40,9 @@ fn only_a_state_file_or_a_meta_graph_chooses_among_several() {
     write_state(&folder, "m-2");
     assert_eq!(beside("graph.pb").unwrap(), Some(folder.path().join("m-2")));
     assert_eq!(beside("m-1.meta").unwrap(), Some(folder.path().join("m-1")));
+    let plain = folder_of(&["m-900"]);
+    let good = Checkpoint::beside(&plain.path().join("m_good.meta")).unwrap();
+    assert_eq!(good, Some(plain.path().join("m_good")));
     assert_eq!(Checkpoint::beside(&folder_of(&[]).path().join("graph.pb")).unwrap(), None);
 }
 
@@ -63,6 +66,10 @@ fn no_other_step_takes_the_place_of_a_meta_graphs_own() {
         ("m.ckpt-100.meta.pbtxt", "m.ckpt-100"),
         ("other.ckpt-7.meta", "other.ckpt-7"),
         ("m_5.ckpt.meta", "m_5.ckpt"),
+        ("m.ckpt-best.meta", "m.ckpt-best"),
+        ("m_best.meta", "m_best"),
+        ("best_m.ckpt.meta", "best_m.ckpt"),
+        ("m_eval.meta", "m.ckpt-900"),
         ("eval.meta", "m.ckpt-900"),
         ("resnet-50.meta", "m.ckpt-900"),
         ("m.ckpt-100.pb", "m.ckpt-900"),
