@@ -18,7 +18,13 @@ pub fn replaceable<'a>(
     out: &'a Path,
     options: &ConvertOptions,
 ) -> Result<Option<&'a Path>> {
-    Ok(if holds_already(out, container) {
+    // A loader passes over the text graph that lies beside a binary one.
+    let is_text_of_input = export::is_text_name(out)
+        && FileId::of(&out.with_extension("pb"))
+            .is_some_and(|id| Some(id) == FileId::of(opened.input.path()));
+    let may_repeat =
+        container.kind() == Kind::MetaGraph || out.extension().is_none() || is_text_of_input;
+    Ok(if may_repeat && holds_already(out, container) {
         Some(out)
     } else if is_whole_copy(opened, out, options)? {
         Some(opened.input.path())
@@ -27,7 +33,7 @@ pub fn replaceable<'a>(
     })
 }
 
-/// Whether `out` is a MetaGraph that this very conversion wrote, so that it may be run again.
+/// Whether `out` is what this very conversion wrote, so that it may be run again.
 fn holds_already(out: &Path, container: &Container) -> bool {
     let compare = || -> Result<bool> {
         let mut new = export::container(container)?.to_vec()?;
@@ -38,7 +44,7 @@ fn holds_already(out: &Path, container: &Container) -> bool {
         let old = InputFile::open(out)?;
         Ok(old.len() == new.len() as u64 && old.read_all()? == new)
     };
-    container.kind() == Kind::MetaGraph && out.is_file() && compare().unwrap_or(false)
+    out.is_file() && compare().unwrap_or(false)
 }
 
 /// Whether `out`, if it is the input, is asked to hold all that the input does.

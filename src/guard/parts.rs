@@ -81,7 +81,12 @@ fn is_in_trained_model(file: &Path) -> bool {
 }
 
 fn is_trained(folder: &Path) -> bool {
-    let has_files = |name| fs::read_dir(folder.join(name)).is_ok_and(|mut it| it.next().is_some());
+    // External weights are guarded as such, wherever they lie.
+    let is_weight = |entry: fs::DirEntry| externalize::is_weight_file(&entry.path());
+    let has_files = |name| {
+        fs::read_dir(folder.join(name))
+            .is_ok_and(|mut it| !it.all(|entry| entry.is_ok_and(is_weight)))
+    };
     import::saved_model_file(folder).is_some()
         && ["variables", "assets", "assets.extra"].into_iter().any(has_files)
 }

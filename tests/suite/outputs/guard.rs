@@ -127,6 +127,20 @@ fn a_meta_graph_may_be_converted_twice() {
 }
 
 #[test]
+fn a_saved_model_may_be_written_twice() {
+    let scratch = beside_graphs("dense");
+    for words in [
+        "convert model -o text",
+        "convert model -o model/saved_model.pbtxt",
+        "freeze a.pbtxt --outputs y --to saved-model -o c --external-weights c/assets",
+    ] {
+        run_in(&scratch, words).exits(0);
+        run_in(&scratch, words).exits(0);
+    }
+    refuses(&scratch, "convert c -o text", "a SavedModel's graph");
+}
+
+#[test]
 fn only_the_replaced_graphs_weights_are_deleted() {
     let scratch = beside_graphs("dense");
     let freeze = |model, out| format!("freeze {model} --outputs y --external-weights w -o {out}");
