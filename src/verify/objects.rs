@@ -51,6 +51,7 @@ impl Objects<'_> {
         let savers =
             object.saveable_objects.values().flat_map(|it| [it.save_function, it.restore_function]);
         edges.chain(slots).chain(savers).try_for_each(|number| self.object(number).map(drop))?;
+        self.check_run_on_load(object)?;
         match &object.kind {
             None if object.registered_name.is_empty() => {
                 Err(err!(Invalid, "a saved object is of no kind"))
@@ -84,6 +85,41 @@ impl Objects<'_> {
         }
     }
 
+    /// The loader calls the functions that make, fill, save and restore an object.
+    fn check_run_on_load(&self, object: &tf::SavedObject) -> Result<()> {
+        let savers = object.saveable_objects.values();
+        let mut run = Vec::from_iter(savers.flat_map(|it| [it.save_function, it.restore_function]));
+        if matches!(object.kind, Some(Kind::Resource(_))) && object.registered_name.is_empty() {
+            let child = |name| object.children.iter().find(|child| child.local_name == name);
+            let unmade = || err!(Invalid, "a saved resource has no function that makes it");
+            run.push(child("_create_resource").ok_or_else(unmade)?.node_id);
+            run.extend(child("_initialize").map(|child| child.node_id));
+        }
+        for number in run {
+            let names = match &self.object(number)?.kind {
+                Some(Kind::Function(saved)) => &saved.concrete_functions[..],
+                Some(Kind::BareConcreteFunction(saved)) => {
+                    std::slice::from_ref(&saved.concrete_function_name)
+                }
+                _ => &[],
+            };
+            for name in names {
+                if let Some(trace) = self.graph.concrete_functions.get(name)
+                    && let Some(arguments) =
+                        trace.canonicalized_input_signature.as_ref().and_then(count_tensors)
+                    && arguments + trace.bound_inputs.len() < self.function(name)?.params().len()
+                {
+                    let name = quoted(name);
+                    return Err(err!(
+                        Invalid,
+                        "the saved function {name} takes more than it is given"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn check_listed(&self, name: &str) -> Result<()> {
         if !self.graph.concrete_functions.contains_key(name) {
             self.function(name)?;
@@ -98,6 +134,13 @@ impl Objects<'_> {
 
     fn check_trace(&self, name: &str, trace: &tf::SavedConcreteFunction) -> Result<()> {
         let (func, name) = (self.function(name)?, quoted(name));
+        let signatures = [&trace.canonicalized_input_signature, &trace.output_signature];
+        if signatures.iter().any(|it| it.as_ref().is_none_or(|it| it.kind.is_none())) {
+            return Err(err!(
+                Invalid,
+                "the saved function {name} does not describe its arguments and results"
+            ));
+        }
         if trace.bound_inputs.len() > func.params().len() {
             return Err(err!(Invalid, "the saved function {name} captures more than it takes"));
         }
@@ -112,6 +155,22 @@ impl Objects<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// How many tensors a Python value is passed as; `None` if only its class knows.
+fn count_tensors(value: &tf::StructuredValue) -> Option<usize> {
+    use tf::structured_value::Kind as Value;
+    match value.kind.as_ref()? {
+        Value::TensorSpecValue(_) | Value::BoundedTensorSpecValue(_) => Some(1),
+        Value::ListValue(list) => list.values.iter().map(count_tensors).sum(),
+        Value::TupleValue(tuple) => tuple.values.iter().map(count_tensors).sum(),
+        Value::DictValue(dict) => dict.fields.values().map(count_tensors).sum(),
+        Value::NamedTupleValue(_)
+        | Value::TypeSpecValue(_)
+        | Value::TensorValue(_)
+        | Value::NumpyValue(_) => None,
+        _ => Some(0),
     }
 }
 

@@ -155,6 +155,8 @@ fn saved_objects_must_be_whole() {
         ),
         ("dense", "bound_inputs: ", "bound_inputs: 99", "which it lacks"),
         ("dense", "local_name: \"head\"", "local_name: \"tail\"", "the checkpoint has no value"),
+        ("mutable-table", "\"_create_resource\"", "\"other\"", "no function that makes it"),
+        ("mutable-table", "bound_inputs: 1\n", "\n", "takes more than it is given"),
         ("vocabulary", "operation: \"", "operation: \"gone", "the saved constant"),
         ("vocabulary", "asset {", "asset { asset_file_def_index: 7", "no entry 7"),
     ] {
