@@ -64,6 +64,17 @@ pub trait SavedState: Send {
     /// Whether the model means a variable to be restored, even if that would fail.
     fn restores(&self, variable: &VariableId) -> bool;
 
+    /// Whether the model goes without a saved value for a variable, as for a local one.
+    fn is_unsaved(&self, variable: &VariableId) -> bool {
+        !self.restores(variable)
+    }
+
+    /// The tensors from which a loader restores the resource that this node opens, if that is no
+    /// table but, say, an iterator.
+    fn serialized(&self, _node: &Node) -> Result<Vec<Tensor>> {
+        Ok(Vec::new())
+    }
+
     /// The keys and values that a loader restores to the table that this node opens. It may be in
     /// a function, or have been inlined from one.
     /// `None` if it restores nothing there; an error if it does so in a way that is not understood.

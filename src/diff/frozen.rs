@@ -25,13 +25,17 @@ pub struct Frozen {
 pub type Attempt = Result<Frozen, Error>;
 
 impl Frozen {
-    /// All the loaded signatures in one graph. Keeps every write, since one that no output sees is
-    /// still a part of the model.
-    pub fn of(loaded: &Loaded, strict: bool) -> Attempt {
+    /// All the loaded signatures in one graph. A write that no output sees is still a part of the
+    /// model, so it stays unless `drops_writes`.
+    pub fn of(loaded: &Loaded, strict: bool, drops_writes: bool) -> Attempt {
         let mut signatures = loaded.signatures.clone();
         expose_defaults(&loaded.module, &mut signatures);
-        let settings =
-            Settings { mutable: Mutable::Keep, keep_devices: strict, ..Settings::default() };
+        let settings = Settings {
+            mutable: Mutable::Keep,
+            always_drop_unseen_writes: drops_writes,
+            keep_devices: strict,
+            ..Settings::default()
+        };
         Self::with(loaded, signatures, &settings)
     }
 
@@ -39,7 +43,7 @@ impl Frozen {
     pub fn like(graph: &Module, loaded: &Loaded, strict: bool) -> Attempt {
         let settings = Settings {
             mutable: Mutable::Keep,
-            always_drop_unseen_writes: !any_node(graph, is_variable),
+            always_drop_unseen_writes: !has_variables(graph),
             keep_devices: strict && any_node(graph, |func, node| !func[node].device.is_empty()),
             ..Settings::default()
         };
@@ -114,8 +118,8 @@ fn expose_defaults(module: &Module, signatures: &mut [Signature]) {
     }
 }
 
-fn is_variable(func: &Function, node: NodeId) -> bool {
-    variable::is_variable_op(func.op(node))
+pub fn has_variables(module: &Module) -> bool {
+    any_node(module, |func, node| variable::is_variable_op(func.op(node)))
 }
 
 fn any_node(module: &Module, test: impl Fn(&Function, NodeId) -> bool) -> bool {

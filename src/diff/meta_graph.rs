@@ -64,6 +64,12 @@ pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) 
     if out.verdict() == Verdict::Same && with_values {
         attempt(pair.assets(loaded, out), out);
     }
+    if let Some(functions) = &functions
+        && out.verdict() == Verdict::Same
+        && with_values
+    {
+        attempt(functions.compare_state(&pair, loaded, out), out);
+    }
     Ok(())
 }
 
@@ -125,7 +131,10 @@ impl Pair<'_> {
         out: &mut Comparison,
     ) -> Result<()> {
         if self.with_values && loaded.iter().all(frozen::can_join) {
-            match on_both(loaded.each_mut(), |loaded| Frozen::of(loaded, strict)) {
+            // By default, freezing drops the writes that no output sees, and with them all variables.
+            let [a, b] = both([0, 1].map(|side| self.graphs[side].stands_alone(&loaded[side])))?;
+            let drops_writes = a != b && !frozen::has_variables(&loaded[usize::from(b)].module);
+            match on_both(loaded.each_mut(), |loaded| Frozen::of(loaded, strict, drops_writes)) {
                 [Ok(a), Ok(b)] => return self.frozen([a, b], out),
                 attempts => {
                     for (graph, attempt) in self.graphs.into_iter().zip(attempts) {

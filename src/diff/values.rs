@@ -4,7 +4,7 @@ use graphfrost_base::{HashMap, HashSet, Result};
 use graphfrost_diff::{NamedTensor, Values};
 use graphfrost_ir::loaded::{Loaded, SavedState};
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Tensor, names, op};
+use graphfrost_ir::{FuncId, Function, Module, Node, NodeId, Tensor, names, op};
 
 use super::side::Model;
 use crate::mapped;
@@ -66,20 +66,30 @@ impl Values for Restored<'_> {
         }
         if variable::is_variable_op(func.op(node)) {
             let variable = VariableId::opened_by(func, node);
-            if saved.restores(&variable) {
+            if !saved.is_unsaved(&variable) {
                 let found = saved.variable(&variable)?;
                 return Ok(vec![named("saved value", found.label.into(), found.value)]);
             }
-        } else if may_open_resource(func, node)
-            && let Some((keys, values)) = saved.table(&func[node])?
-        {
-            return Ok(vec![
-                named("saved keys", format!("{name}/keys"), keys),
-                named("saved values", format!("{name}/values"), values),
-            ]);
+        } else if may_open_resource(func, node) {
+            return resource(saved, &func[node]);
         }
         Ok(Vec::new())
     }
+}
+
+/// What is restored to a table, or to any other resource that is no variable.
+fn resource(saved: &dyn SavedState, node: &Node) -> Result<Vec<NamedTensor>> {
+    let part = |part: &str, tensor| {
+        named(&format!("saved {part}"), format!("{}/{part}", node.name), tensor)
+    };
+    let states = saved.serialized(node)?;
+    if !states.is_empty() {
+        let states = states.into_iter().enumerate();
+        return Ok(states.map(|(index, state)| part(&format!("state_{index}"), state)).collect());
+    }
+    let table = saved.table(node)?;
+    Ok(table
+        .map_or_else(Vec::new, |(keys, values)| vec![part("keys", keys), part("values", values)]))
 }
 
 /// Whether a node may open a table, or anything else but a variable that a checkpoint can hold.

@@ -24,6 +24,8 @@ pub struct Evidence {
     pub meta: Option<MetaGraph>,
     pub restore_op: Option<String>,
     pub init_ops: Vec<String>,
+    /// The nodes of the signatures and outputs that were asked for.
+    pub wanted: Vec<String>,
 }
 
 /// What follows from the evidence and the graph.
@@ -47,7 +49,8 @@ impl Evidence {
             return Bare::of(module, graph, &self.init_ops).map(Keys::Bare);
         }
         let objects = self.meta.as_ref().map(MetaGraph::object_graph).transpose()?.flatten();
-        let objects = objects.map(|it| Objects::bound_in(module, graph, it)).transpose()?;
+        let objects =
+            objects.map(|it| Objects::bound_in(module, graph, it, &self.wanted)).transpose()?;
         let listed = match (&self.meta, &objects) {
             (Some(meta), None) => listed_variables(meta, &module[graph]),
             _ => Ok(IndexMap::default()),

@@ -2,11 +2,11 @@
 //! `tf.train.Checkpoint.restore` does.
 //!
 //! A training checkpoint usually holds the model under a key such as `model=`, so the model's root
-//! may pair with any object: it takes the one below which most of its values are found.
+//! may pair with any object: it takes the one below which the values that it needs are found.
 
 use std::collections::BTreeMap;
 
-use graphfrost_base::{HashMap, IndexMap, Result, err, limits, listing};
+use graphfrost_base::{HashMap, HashSet, IndexMap, Result, err, limits, listing};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::Shape;
 use graphfrost_proto::tf;
@@ -32,6 +32,8 @@ pub struct Model {
     children: HashMap<(usize, String), usize>,
     /// By optimizer, variable and the slot's name.
     slots: HashMap<(usize, usize, String), usize>,
+    /// The objects with saved values that the wanted outputs use, or all if that is not known.
+    needed: HashSet<usize>,
 }
 
 impl Matching {
@@ -60,7 +62,8 @@ impl Matching {
 }
 
 impl Model {
-    pub fn new(objects: Vec<tf::SavedObject>) -> Self {
+    /// `captured` are the objects that the functions of the wanted outputs capture.
+    pub fn new(objects: Vec<tf::SavedObject>, captured: Vec<usize>) -> Self {
         let (mut children, mut slots) = (HashMap::default(), HashMap::default());
         for (number, object) in objects.iter().enumerate() {
             for child in &object.children {
@@ -72,7 +75,34 @@ impl Model {
                 slots.insert(key, slot.slot_variable_node_id as usize);
             }
         }
-        Self { objects, children, slots }
+        let mut model = Self { objects, children, slots, needed: HashSet::default() };
+        model.needed = model.saved_below(captured);
+        if model.needed.is_empty() {
+            model.needed = (0..model.objects.len()).collect();
+        }
+        model
+    }
+
+    /// The objects with saved values among these and their parts, such as a variable's shards.
+    fn saved_below(&self, mut pending: Vec<usize>) -> HashSet<usize> {
+        let mut found = HashSet::default();
+        while let Some(number) = pending.pop() {
+            if let Some(object) = self.objects.get(number)
+                && found.insert(number)
+            {
+                pending.extend(object.children.iter().map(|child| child.node_id as usize));
+            }
+        }
+        found.retain(|&number| {
+            matches!(self.objects[number].kind, Some(Kind::Variable(_)))
+                || self.saves_itself(number)
+        });
+        found
+    }
+
+    /// Whether Keras's `export` wrote it, which lists the variables and drops the layers.
+    pub fn is_keras_export(&self) -> bool {
+        self.children.contains_key(&(0, "_all_variables".to_owned()))
     }
 
     /// Whether an object has functions of its own to save and restore it, as a mutable table does.
@@ -139,16 +169,20 @@ impl Model {
     }
 }
 
-/// Of the checkpoint's objects, the one that holds most of the model's values. The
-/// checkpoint's own root wins a tie, as it is the only one that TensorFlow would try.
+/// Of the checkpoint's objects, the one that holds most of the values that the model needs.
+///
+/// TensorFlow tries only the checkpoint's own root. So that wins a tie, and if all that it has of
+/// the model fits, no other object may give those values from other keys.
 fn best_root(
     model: &Model,
     saved: &tf::TrackableObjectGraph,
     checkpoint: &Checkpoint,
 ) -> Result<usize> {
     let (mut best, mut most, mut rival, mut steps) = (0, BTreeMap::new(), None, 0);
+    let mut at_root = BTreeMap::new();
     for root in 0..saved.nodes.len() {
-        let (pairs, edges) = model.pair_from(root, saved);
+        let (mut pairs, edges) = model.pair_from(root, saved);
+        pairs.retain(|ours, _| model.needed.contains(ours));
         steps += edges;
         if steps > limits::MATCHED_EDGES {
             return Err(err!(
@@ -161,18 +195,29 @@ fn best_root(
             Some((ours, model.value_for(ours, saved.nodes.get(theirs)?, checkpoint)?))
         });
         let values: BTreeMap<_, _> = values.collect();
-        if values.len() > most.len() {
+        let has_value =
+            |theirs: &&usize| saved.nodes.get(**theirs).is_some_and(|it| !it.attributes.is_empty());
+        if root == 0 && values.len() == pairs.values().filter(has_value).count() {
+            at_root = values.clone();
+        }
+        if values.len() == model.needed.len() && root == 0 {
+            return Ok(0);
+        } else if values.len() > most.len() {
             (best, most, rival) = (root, values, None);
         } else if values.len() == most.len() && best != 0 && rival.is_none() {
             let differing = most.values().zip(values.values()).find(|(a, b)| a != b);
             rival = differing.map(|(&a, &b)| [a, b]);
         }
     }
-    match rival {
+    let mut overruled = at_root.iter().filter_map(|(ours, &key)| Some([key, *most.get(ours)?]));
+    match rival.or(overruled.find(|[a, b]| a != b)) {
         None => Ok(best),
         Some(keys) => Err(err!(Refused, "the checkpoint holds several objects that fit the model")
             .note(format!("one variable could come from either of {}", listing(keys)))
-            .help("save a checkpoint of the one that you mean: tf.train.Checkpoint(model)")),
+            .help(
+                "in TensorFlow, restore the one that you mean and save it alone: \
+                   tf.train.Checkpoint(model).save(...)",
+            )),
     }
 }
 

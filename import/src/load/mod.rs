@@ -95,6 +95,7 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     let endpoints = signatures.iter().flat_map(|found| found.inputs.iter().chain(&found.outputs));
     let wanted = endpoints.map(|endpoint| &endpoint.tensor).chain(&request.outputs);
     let mut roots: Vec<_> = wanted.map(|tensor| node_of(tensor)).collect();
+    let wanted = roots.iter().map(|&node| node.to_owned()).collect();
     // A bare graph names neither its init ops nor the function that restores, so they could be any.
     let is_loose = file.kind() == Kind::GraphDef;
     let is_whole = request.every_function || roots.is_empty() || is_loose;
@@ -112,7 +113,7 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     let has_object_graph = meta.has_object_graph();
     shared_tables::mark(&mut module, graph, has_object_graph);
     let meta_graph = (file.kind() != Kind::GraphDef).then(|| meta.clone());
-    let evidence = Evidence { meta: meta_graph, restore_op, init_ops: init_ops.clone() };
+    let evidence = Evidence { meta: meta_graph, restore_op, init_ops: init_ops.clone(), wanted };
     let saved = Saved::new(home, request, &module, graph, evidence)?;
     Ok(Loaded {
         module,

@@ -4,8 +4,9 @@
 
 use graphfrost_base::{HashMap, Result};
 use graphfrost_checkpoint::Checkpoint;
+use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{FuncId, Module, key};
+use graphfrost_ir::{FuncId, Module, key, order};
 use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
@@ -23,14 +24,26 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub fn bound_in(module: &Module, graph: FuncId, objects: tf::SavedObjectGraph) -> Result<Self> {
+    /// `wanted` names the nodes that will be run. If it is empty, any may be.
+    pub fn bound_in(
+        module: &Module,
+        graph: FuncId,
+        objects: tf::SavedObjectGraph,
+        wanted: &[String],
+    ) -> Result<Self> {
         let (mut variables, mut resources) = (HashMap::default(), HashMap::default());
         let mut tracer = Tracer::new(module, graph);
         let graph = &module[graph];
+        let by_name = NodesByName::of(graph);
+        let is_run = order::ancestors(graph, wanted.iter().filter_map(|it| by_name.get(graph, it)));
+        let mut captured = Vec::new();
         for call in graph.nodes() {
             let attrs = &graph[call].attrs;
             let callee = attrs.func("f").or(attrs.func(key::CALLEE)).unwrap_or(graph.op(call));
             let Some(traced) = objects.concrete_functions.get(callee) else { continue };
+            if wanted.is_empty() || is_run[call] {
+                captured.extend(traced.bound_inputs.iter().map(|&number| number as usize));
+            }
             let captures = graph.operands(call).iter().rev().zip(traced.bound_inputs.iter().rev());
             for (&operand, &number) in captures {
                 let (run, handle) = tracer.origin(Run::GRAPH, operand)?;
@@ -48,7 +61,7 @@ impl Objects {
                 }
             }
         }
-        Ok(Self { model: Model::new(objects.nodes), variables, resources })
+        Ok(Self { model: Model::new(objects.nodes, captured), variables, resources })
     }
 }
 

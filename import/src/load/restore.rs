@@ -39,6 +39,8 @@ pub struct Restores {
     pub variables: IndexMap<VariableId, Vec<Restored<Read>>>,
     /// The keys and the values of tables.
     pub resources: HashMap<ResourceId, Vec<Restored<[Read; 2]>>>,
+    /// What is handed, just as it was saved, to an op that restores any other resource.
+    pub serialized: HashMap<ResourceId, Vec<Restored<Read>>>,
 }
 
 impl Restores {
@@ -167,6 +169,12 @@ impl<'m> Walk<'m> {
                 Err(func.describe(node))
             };
             let id = ResourceId::opened_by(&owner[opener], home == Run::GRAPH);
+            if !is_table_import(op) {
+                for other in (0..func.operands(node).len()).filter(|&other| other != index) {
+                    let read = self.read(run, node, other)?;
+                    add(self.found.serialized.entry(id.clone()).or_default(), read);
+                }
+            }
             add(self.found.resources.entry(id).or_default(), restored);
         }
         Ok(())

@@ -157,7 +157,12 @@ fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
 /// function allows only a vector of keys, so the graph loads only if their shape is unknown.
 fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
     if graph.constant(graph.operand(import, 1)).is_some_and(|keys| keys.dims().len() != 1) {
-        let keys = graph.operand(import, 1);
+        let mut keys = graph.operand(import, 1);
+        // In a graph that was frozen before, this is what has become of the node that hid them.
+        let earlier = graph.producer(keys);
+        if graph.op(earlier) == "Identity" && graph.controls(earlier).len() == 0 {
+            keys = graph.operand(earlier, 0);
+        }
         let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
         let hidden = Builder::before(graph, import).op("PlaceholderWithDefault", &[keys], &unknown);
         graph.set_operand(import, 1, hidden);

@@ -21,7 +21,7 @@ use super::meta_graph::Pair;
 use super::side::Graph;
 use super::unfrozen::Unfrozen;
 use super::values::{self, Mapped};
-use pairing::TracePair;
+use pairing::{ObjectPair, Pairs, TracePair};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -35,13 +35,14 @@ pub enum Role {
 pub struct SavedFunctions {
     objects: [tf::SavedObjectGraph; 2],
     pairs: Vec<(Role, TracePair)>,
+    attributes: Vec<ObjectPair>,
 }
 
 impl SavedFunctions {
     /// `loaded` still has all of each side's signatures.
     pub fn of(graphs: [Graph; 2], loaded: [&Loaded; 2]) -> Result<Self> {
         let objects = both(graphs.map(Graph::object_graph))?;
-        let mut pairs = pairing::pairs(objects.each_ref())?;
+        let Pairs { traces: mut pairs, objects: attributes } = pairing::pairs(objects.each_ref())?;
         let served =
             if pairs.is_empty() { Default::default() } else { loaded.map(served_functions) };
         let role = |pair: &TracePair| {
@@ -54,7 +55,48 @@ impl SavedFunctions {
         if !loaded.iter().all(|side| side.has_object_graph) {
             pairs.retain(|pair| role(pair) == Role::Public);
         }
-        Ok(Self { pairs: pairs.into_iter().map(|pair| (role(&pair), pair)).collect(), objects })
+        Ok(Self {
+            pairs: pairs.into_iter().map(|pair| (role(&pair), pair)).collect(),
+            objects,
+            attributes,
+        })
+    }
+
+    /// Compares the variables, tables and assets that a loader restores as attributes, for the sake
+    /// of those that no function captures.
+    pub fn compare_state(
+        &self,
+        pair: &Pair,
+        loaded: [&Loaded; 2],
+        out: &mut Comparison,
+    ) -> Result<()> {
+        let captured = self.objects.each_ref().map(|objects| {
+            let traces = objects.concrete_functions.values();
+            HashSet::from_iter(traces.flat_map(|it| &it.bound_inputs).map(|&it| it as usize))
+        });
+        let is_left = |side: usize, number: usize| match &self.objects[side].nodes[number].kind {
+            // Keras draws a new seed for each model that it builds.
+            Some(Kind::Variable(it)) if it.name.contains("seed_generator_state") => false,
+            Some(Kind::Variable(_) | Kind::Asset(_)) => !captured[side].contains(&number),
+            // The functions that save a table capture it, so that tells nothing.
+            Some(Kind::Resource(_)) => true,
+            _ => false,
+        };
+        let left =
+            self.attributes.iter().filter(|it| (0..2).any(|side| is_left(side, it.numbers[side])));
+        let sides = both([0, 1].map(|side| {
+            let saved = LazyCell::new(|| SavedObjects::of(pair.graphs[side]));
+            let mut tensors = Vec::new();
+            for (index, ObjectPair { path, numbers }) in left.clone().enumerate() {
+                let (number, objects) = (numbers[side], &self.objects[side]);
+                let found = state_of(objects, number, path, pair, loaded[side], &saved)?;
+                let keyed =
+                    |it: NamedTensor| NamedTensor { key: format!("{index}/{}", it.key), ..it };
+                tensors.extend(found.into_iter().map(keyed));
+            }
+            Ok(tensors)
+        }))?;
+        out.tensors([&sides[0], &sides[1]])
     }
 
     pub fn compare(
@@ -189,33 +231,46 @@ impl<F: FnOnce() -> Result<SavedObjects>> Values for Captured<'_, F> {
         let Some(&number) = self.numbers.get(name).filter(|_| self.pair.with_values) else {
             return self.mapped.of(id, node);
         };
-        let object = &self.objects.nodes[number];
-        match &object.kind {
-            Some(Kind::Asset(asset)) => {
-                let feed = self.loaded.assets.get(asset.asset_file_def_index as usize);
-                let file = &feed
-                    .ok_or_else(|| err!(Invalid, "a saved asset is not in the list of assets"))?
-                    .file;
-                if self.pair.listed_assets.contains(file) {
-                    return Ok(Vec::new());
-                }
-                Ok(vec![values::asset(file, self.loaded.saved.asset(file)?)])
+        state_of(self.objects, number, name, self.pair, self.loaded, &self.saved)
+    }
+}
+
+/// What a loader gives to an object, which errors call `name`.
+fn state_of(
+    objects: &tf::SavedObjectGraph,
+    number: usize,
+    name: &str,
+    pair: &Pair,
+    loaded: &Loaded,
+    saved: &LazyCell<Result<SavedObjects>, impl FnOnce() -> Result<SavedObjects>>,
+) -> Result<Vec<NamedTensor>> {
+    let object = &objects.nodes[number];
+    match &object.kind {
+        Some(Kind::Asset(asset)) => {
+            let feed = loaded.assets.get(asset.asset_file_def_index as usize);
+            let file = &feed
+                .ok_or_else(|| err!(Invalid, "a saved asset is not in the list of assets"))?
+                .file;
+            if pair.listed_assets.contains(file) {
+                return Ok(Vec::new());
             }
-            Some(Kind::Resource(_))
-                if object.saveable_objects.is_empty() && object.registered_saver.is_empty() =>
-            {
-                Ok(Vec::new())
-            }
-            kind => {
-                let saved = self.saved.as_ref().map_err(Clone::clone)?;
-                let tensors = saved.tensors(number, name)?;
-                if tensors.is_empty() && matches!(kind, Some(Kind::Variable(_))) {
-                    let error =
-                        err!(Invalid, "the checkpoint has no value for variable {}", quoted(name));
-                    return Err(error.in_file(saved.checkpoint.prefix()));
-                }
-                Ok(tensors)
-            }
+            Ok(vec![values::asset(file, loaded.saved.asset(file)?)])
         }
+        Some(Kind::Resource(_))
+            if object.saveable_objects.is_empty() && object.registered_saver.is_empty() =>
+        {
+            Ok(Vec::new())
+        }
+        kind @ Some(Kind::Variable(_) | Kind::Resource(_)) => {
+            let saved = saved.as_ref().map_err(Clone::clone)?;
+            let tensors = saved.tensors(number, name)?;
+            if tensors.is_empty() && matches!(kind, Some(Kind::Variable(_))) {
+                let error =
+                    err!(Invalid, "the checkpoint has no value for variable {}", quoted(name));
+                return Err(error.in_file(saved.checkpoint.prefix()));
+            }
+            Ok(tensors)
+        }
+        _ => Ok(Vec::new()),
     }
 }

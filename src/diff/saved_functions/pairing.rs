@@ -31,6 +31,19 @@ pub struct TracePair {
     pub traces: [Option<Trace>; 2],
 }
 
+/// Two objects that the same attributes lead to.
+pub struct ObjectPair {
+    pub path: String,
+    pub numbers: [usize; 2],
+}
+
+#[derive(Default)]
+pub struct Pairs {
+    pub traces: Vec<TracePair>,
+    /// Those on users' own paths, but for an optimizer's.
+    pub objects: Vec<ObjectPair>,
+}
+
 struct Visit {
     objects: [Option<usize>; 2],
     path: String,
@@ -38,14 +51,14 @@ struct Visit {
 }
 
 /// Follows every path on both sides at once. Users' own paths come first, the shorter before the longer.
-pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Vec<TracePair>> {
+pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Pairs> {
     // An object has a second partner only where the two sides share their objects differently.
     const MOST_PARTNERS: usize = 32;
     let most_visits = MOST_PARTNERS * (graphs[0].nodes.len() + graphs[1].nodes.len());
     let roots = graphs.map(|graph| graph.nodes.first().map(|_| 0));
     let mut public =
         VecDeque::from([Visit { objects: roots, path: String::new(), is_hidden: false }]);
-    let (mut hidden, mut seen, mut pairs) = (VecDeque::new(), HashSet::default(), Vec::new());
+    let (mut hidden, mut seen, mut pairs) = (VecDeque::new(), HashSet::default(), Pairs::default());
     while let Some(Visit { objects, path, is_hidden }) =
         public.pop_front().or_else(|| hidden.pop_front())
     {
@@ -67,6 +80,13 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Vec<TracePair>> {
                 children.entry(&child.local_name).or_default()[side] = Some(child.node_id as usize);
             }
         }
+        let mut savers = Vec::new();
+        if let [Some(a), Some(b)] = objects {
+            savers = savers_of([object(graphs[0], a)?, object(graphs[1], b)?]);
+            if !is_hidden && !path.split('.').any(|name| name == "optimizer") {
+                pairs.objects.push(ObjectPair { path: path.clone(), numbers: [a, b] });
+            }
+        }
         let mut traces = pair_traces(traces);
         // The parameters are the function's, so one pair of its traces stands for all.
         if let Some([Some(a), Some(b)]) =
@@ -75,12 +95,12 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Vec<TracePair>> {
             a.spelling += &parameters[0];
             b.spelling += &parameters[1];
         }
-        pairs.extend(traces.into_iter().map(|traces| TracePair {
+        pairs.traces.extend(traces.into_iter().map(|traces| TracePair {
             path: path.clone(),
             is_hidden,
             traces,
         }));
-        for (name, objects) in children {
+        for (name, objects) in children.into_iter().chain(savers) {
             let child = Visit {
                 objects,
                 path: child_path(&path, name),
@@ -90,6 +110,18 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Vec<TracePair>> {
         }
     }
     Ok(pairs)
+}
+
+/// The functions by which both objects save and restore themselves, as if they were attributes.
+fn savers_of([a, b]: [&tf::SavedObject; 2]) -> Vec<(&'static str, [Option<usize>; 2])> {
+    let mut savers = Vec::new();
+    for (key, ours) in &a.saveable_objects {
+        if let Some(theirs) = b.saveable_objects.get(key) {
+            savers.push(("_save", [ours, theirs].map(|it| Some(it.save_function as usize))));
+            savers.push(("_restore", [ours, theirs].map(|it| Some(it.restore_function as usize))));
+        }
+    }
+    savers
 }
 
 pub fn object(graph: &tf::SavedObjectGraph, number: usize) -> Result<&tf::SavedObject> {

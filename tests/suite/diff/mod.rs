@@ -2,6 +2,7 @@
 
 mod coverage;
 mod small_changes;
+mod state;
 
 use std::ffi::OsStr;
 use std::fs;

@@ -31,7 +31,7 @@ fn refused<T>(result: Result<T>, fragment: &str) -> Error {
 }
 
 /// A copy of a SavedModel fixture, with its MetaGraph changed.
-fn edited(name: &str, change: impl FnOnce(&mut tf::MetaGraphDef)) -> Scratch {
+pub fn edited(name: &str, change: impl FnOnce(&mut tf::MetaGraphDef)) -> Scratch {
     let copy = Scratch::of(name);
     copy.edit("model/saved_model.pb", |bytes| {
         let mut model = tf::SavedModel::decode(&bytes[..]).unwrap();

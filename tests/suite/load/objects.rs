@@ -8,7 +8,7 @@ use graphfrost_ir::variable::VariableId;
 use graphfrost_proto::{Message, tf};
 
 use super::keys::{FLOAT, assign, restore, variable, with_saver};
-use super::{edited, load, refused};
+use super::{edited, load, node, refused};
 use crate::scratch::Scratch;
 use crate::support::fixture;
 
@@ -46,6 +46,42 @@ fn a_model_is_found_under_the_one_key_that_fits_it() {
     assert_eq!(layer(8).unwrap(), stored_bias("hidden"));
     refused(layer(-1), "several objects");
     refused(layer(5), "no value");
+}
+
+#[test]
+fn values_that_nothing_needs_do_not_outvote_the_checkpoints_root() {
+    // At the root, `v` is `head.bias`. The layer `hidden` has a `bias` and a `kernel` to offer.
+    let objects = "
+        nodes { children { node_id: 1 local_name: 'head' } children { node_id: 2 local_name: 'bias' }
+                children { node_id: 3 local_name: 'kernel' } }
+        nodes { children { node_id: 2 local_name: 'bias' } }
+        nodes { variable { shape { unknown_rank: true } } }
+        nodes { variable { shape { dim { size: -1 } dim { size: 8 } } } }";
+    let value = |captures: &str| {
+        let nodes = variable("v", FLOAT, &[-1]) + &variable("w", FLOAT, &[-1, 8]);
+        let text = format!(
+            "graph_def {{ {nodes} {} }} object_graph_def {{ {objects}
+               concrete_functions {{ key: 'f' value {{ bound_inputs: {captures} }} }} }}",
+            node("y", "f", &["w", "v"], &[])
+        );
+        let scratch = Scratch::empty();
+        let request = Request { checkpoint: Some(fixture(CHECKPOINT)), ..Request::default() };
+        let model = load(&scratch.write("g.meta", text), &request)?;
+        model.saved.variable(&VariableId::new("", "v"))?.value.values::<f32>()
+    };
+    assert_eq!(value("[2]").unwrap(), stored_bias("head"));
+    refused(value("[3, 2]"), "several objects");
+}
+
+#[test]
+fn a_keras_export_says_why_no_other_checkpoint_fits_it() {
+    let copy = edited("dense", |meta| {
+        let root = &mut meta.object_graph_def.as_mut().unwrap().nodes[0];
+        root.children[0].local_name = "_all_variables".into();
+    });
+    let options = FreezeOptions::new().checkpoint(fixture("counter/model"));
+    let error = freeze(copy.path("model"), copy.path("o.pb"), &options).unwrap_err();
+    assert!(error.to_string().contains("export the model again"), "{error}");
 }
 
 #[test]

@@ -7,16 +7,19 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use graphfrost_base::{Background, Error, HashMap, IndexMap, InputFile, Result, err, quoted};
+use graphfrost_base::{
+    Background, Error, ErrorKind, HashMap, IndexMap, InputFile, Result, err, quoted,
+};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
 use graphfrost_ir::loaded::{SavedState, SavedVariable};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Module, Name, Node, Tensor, Type};
 
-use super::keys::{Evidence, Keys};
+use super::keys::{Evidence, Keys, Loader};
 use super::labels::{Labels, is_object_key};
 use super::matching::Matching;
 use super::objects::Objects;
+use super::resource::ResourceId;
 use super::restore::{Read, Restored, Restores};
 use super::variables::{Declaration, declared_variables};
 use super::{Home, Request};
@@ -123,7 +126,20 @@ impl Saved {
     }
 
     fn absent(&self, what: &str) -> Error {
-        self.misfit(err!(Invalid, "the checkpoint has no value for {what}"))
+        let error = err!(Invalid, "the checkpoint has no value for {what}");
+        match (self.keys(), self.checkpoint()) {
+            (Ok(Keys::Loader(Loader { objects: Some(objects), .. })), Ok(checkpoint))
+                if self.chosen.is_some() && objects.model.is_keras_export() =>
+            {
+                error
+                    .in_file(checkpoint.prefix())
+                    .note(
+                        "Keras's export drops the names by which a checkpoint knows its variables",
+                    )
+                    .help("restore the checkpoint in Keras, and export the model again")
+            }
+            _ => self.misfit(error),
+        }
     }
 
     fn misfit(&self, error: Error) -> Error {
@@ -185,6 +201,26 @@ impl SavedState for Saved {
             Err(_) | Ok(Keys::Bare(_)) => true,
             Ok(Keys::Loader(loader)) => loader.restores(variable),
         }
+    }
+
+    fn is_unsaved(&self, variable: &VariableId) -> bool {
+        let Ok(Keys::Bare(bare)) = self.keys() else { return !self.restores(variable) };
+        let declared = self.survey.declared.get(variable);
+        let name = declared.map_or(&variable.name, |declared| declared.name(variable));
+        !bare.restores.variables.contains_key(variable)
+            && self.checkpoint().is_ok()
+            && self.locate(variable, name).is_err_and(|error| error.kind() == ErrorKind::Invalid)
+    }
+
+    fn serialized(&self, node: &Node) -> Result<Vec<Tensor>> {
+        let id = ResourceId::opened_by(node, true);
+        let reads = self.keys()?.restores().and_then(|restores| restores.serialized.get(&id));
+        let what = || format!("resource {}", quoted(&node.name));
+        let fetch = |read| {
+            let read = self.only(std::slice::from_ref(read), &what())?;
+            self.fetch(read, &Type::UNKNOWN, what)
+        };
+        reads.into_iter().flatten().map(fetch).collect()
     }
 
     fn table(&self, node: &Node) -> Result<Option<(Tensor, Tensor)>> {

@@ -85,7 +85,15 @@ impl Saved {
         if checkpoint.entry(name).is_some() && !bare.has_variable_node(name) {
             return Ok((Read::whole(name), true));
         }
-        Ok((self.by_full_name(&Read::whole(node))?.ok_or_else(|| self.absent(&what))?, true))
+        let savers = &bare.restores.variables;
+        match self.by_full_name(&Read::whole(node))? {
+            Some(read) => Ok((read, true)),
+            None if savers.is_empty() || savers.contains_key(variable) => Err(self.absent(&what)),
+            None => Err(err!(Invalid, "the checkpoint has no value for {what}")
+                .in_file(checkpoint.prefix())
+                .note("no saver in the graph covers it")
+                .help("save the model again with this variable in its checkpoint")),
+        }
     }
 
     /// Where an object-based checkpoint has the variable that was called `read.key`.
