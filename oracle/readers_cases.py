@@ -225,6 +225,11 @@ def checked_step(_: Any, state: Any) -> Any:
     return state * half
 
 
+def scale_or_not(x: Inputs) -> Any:
+    image = tf.nn.conv2d(x(*IMAGE), x.weights(3, 3, 4, 4), 1, "SAME")
+    return -tf.cond(x.given(np.array(False)), lambda: image * 2, lambda: image)
+
+
 def scan(x: Any, *, reverse: bool) -> Any:
     return tf.scan(lambda state, row: tf.tanh(state + row), x, tf.zeros([4]), reverse=reverse)
 
@@ -233,6 +238,7 @@ add_flow(
     "cond",
     on(lambda x: tf.cond(tf.reduce_sum(x) > 0, lambda: (x * 2, x), lambda: (-x, x * x)), 3, 4),
 )
+add_flow("scaling in a branch", scale_or_not)
 add_flow("loop with a check", on(lambda x: repeat(checked_step, x), 3, 4))
 add_flow("loop over rows", on(lambda x: repeat(lambda i, s: s + x[i], tf.zeros([4])), 3, 4))
 add_flow("map", on(lambda x: tf.map_fn(tf.tanh, x), 2, 5, 4), old="tflite")

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use graphfrost_base::{HashSet, IndexMap, IndexSet, Result, err, escaped, listing};
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::order::{self, NodeSet};
-use graphfrost_ir::{DType, Function, Module, Name, NodeId, op};
+use graphfrost_ir::{DType, Function, Module, Name, NodeId, op, variable};
 
 use super::Profile;
 use super::subject::Scope;
@@ -88,13 +88,16 @@ fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<
         let is_graph = module.graph == Some(id);
         let scope = Scope { module, func, facts: &facts[id], is_graph };
         for (node, gap) in (profile.judge)(&scope)? {
-            // Every reader folds constants with other code than it runs.
-            let gap = if varies[node] {
+            let gap = if variable::is_variable_op(func.op(node)) {
+                // No reader runs the init op that would give it a value.
+                Some(Gap::Op)
+            } else if varies[node] {
                 gap.filter(|&gap| gap != Gap::Doubt)
                     .or_else(|| profile.dtypes.failure(func, node).map(Gap::DType))
                     .or(gap)
             } else {
-                gap.filter(|_| !profile.folds_constants)
+                // Readers fold constants with other code than they run, so the dtype does not count.
+                gap.filter(|_| !(profile.folds)(func, node))
             };
             if let Some(gap) = gap {
                 let op = if func.is_param(node) { "Placeholder" } else { func.op(node) };

@@ -18,7 +18,7 @@ mod tflite;
 pub mod unpin_calls;
 
 use graphfrost_base::Result;
-use graphfrost_ir::{Module, NodeId};
+use graphfrost_ir::{Function, Module, NodeId};
 
 use crate::graph::prune;
 use crate::optimize::body::Body;
@@ -54,8 +54,8 @@ struct Profile {
     outputs: outputs::Needs,
     /// What to run once nothing more will be simplified or pruned.
     last: &'static [Pass],
-    /// Whether it computes ops on constants itself as it loads, whichever ops they are.
-    folds_constants: bool,
+    /// Whether it computes this op itself as it loads, if the operands are constants.
+    folds: fn(&Function, NodeId) -> bool,
     judge: gaps::Judge,
 }
 

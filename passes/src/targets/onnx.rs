@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use graphfrost_base::Result;
 use graphfrost_ir::calls::Call;
-use graphfrost_ir::{Builder, DType, Function, NodeId, ValueId, op};
+use graphfrost_ir::{Attr, Builder, DType, Function, Node, NodeId, Shape, ValueId, op, signature};
 
 use super::gaps::{Gap, OpList, Verdict, Verdicts, ops_in, require};
 use super::subject::{Scope, Subject};
 use super::{Profile, dtypes, loops, outputs, seed_draws};
-use crate::optimize::body::{Body, rewrite_nodes};
+use crate::optimize::body::{Body, is_expressible, rewrite_nodes};
 use crate::registry::Pass;
 use graphfrost_ir::frames::Frames;
 
@@ -27,14 +27,16 @@ pub(super) static PROFILE: Profile = Profile {
         has_no_ports: false,
     },
     last: &[],
-    folds_constants: true,
+    folds: |func, node| {
+        func.operands(node).iter().all(|&it| func.ty(it).dtype != Some(DType::STRING))
+    },
     judge,
 };
 
 pub const PASS: Pass = Pass {
     name: "guard-onnx-operands",
     tensorflow_name: None,
-    summary: "Rewrite the operands of Select, OneHot, Roll and While that tf2onnx would mistranslate",
+    summary: "Rewrite the operands of Select, OneHot, Roll and control flow that tf2onnx would mistranslate",
     options: &[],
     run: |module, _, _| rewrite_nodes(module, guard),
 };
@@ -44,9 +46,58 @@ static OPS: OpList = LazyLock::new(|| ops_in(include_str!("ops/onnx.txt")));
 static DTYPES: dtypes::Failures = dtypes::Failures::new(include_str!("dtypes/onnx.txt"));
 
 fn guard(body: &mut Body, node: NodeId) -> Option<()> {
+    let shielded = shield_convolutions(body, node);
+    replace_operand(body, node).or(shielded)
+}
+
+/// tf2onnx folds a scaling within a branch into the convolution before the branch, whatever the
+/// other branch does. It does not look past two negations.
+fn shield_convolutions(body: &mut Body, node: NodeId) -> Option<()> {
+    let op = body.func.op(node);
+    if !matches!(op, "Enter" | "If" | "StatelessIf" | "Switch") && !is_loop(op) {
+        return None;
+    }
+    let mut changed = None;
+    for (index, operand) in body.func.operands(node).to_vec().into_iter().enumerate() {
+        if is_convolved(body.func, operand) {
+            let opposite = body.op(node, "Neg", &[operand]);
+            let same = body.op(node, "Neg", &[opposite]);
+            body.func.set_operand(node, index, same);
+            changed = Some(());
+        }
+    }
+    changed
+}
+
+/// Whether a convolution makes the value, with at most a few ops after it that may be folded in.
+fn is_convolved(func: &Function, value: ValueId) -> bool {
+    const MOST_STEPS: usize = 8;
+    let before = |&node: &NodeId| {
+        let op = func.op(node);
+        let is_affine = matches!(op, "Add" | "AddV2" | "BiasAdd" | "Identity" | "Mul");
+        if is_affine || op.starts_with("FusedBatchNorm") {
+            func.operands(node)
+                .iter()
+                .map(|&it| func.producer(it))
+                .find(|&it| func.op(it) != "Const")
+        } else {
+            None
+        }
+    };
+    let mut chain = std::iter::successors(Some(func.producer(value)), before).take(MOST_STEPS);
+    chain.any(|node| func.op(node).contains("Conv"))
+}
+
+fn replace_operand(body: &mut Body, node: NodeId) -> Option<()> {
     let (index, operand) = match body.func.op(node) {
         "Select" | "SelectV2" => (0, as_test_for_infinity(body, node)?),
         "OneHot" => (0, without_negative_indices(body, node)?),
+        // It loses shapes at a `Merge`, and without one it puts the larger margin on the wrong side.
+        "Conv2DBackpropInput" if body.anchors[node] => {
+            let image = body.func.operand(node, 2);
+            let shape = body.sizes(node, body.dims(image).filter(|dims| is_expressible(dims))?);
+            (2, body.op(node, "Reshape", &[image, shape]))
+        }
         // It adds an axis to a lone shift, even if that has one.
         "Roll" if body.dims(body.func.operand(node, 1))? == [1] => {
             let scalar = body.sizes(node, &[]);
@@ -95,6 +146,9 @@ fn without_negative_indices(body: &mut Body, node: NodeId) -> Option<ValueId> {
 
 fn judge(scope: &Scope) -> Result<Verdicts> {
     let (func, frames) = (scope.func, Frames::of(scope.func)?);
+    let scalar = Node::new("Placeholder").with_attr("shape", Attr::shape(&Shape::scalar()));
+    let declared = signature::placeholder_shape(&scalar.op, &scalar.attrs, scope.module.producer());
+    let is_ambiguous = declared.rank().is_none();
     Ok(scope.judge_each(|it| {
         let attrs = it.attrs();
         let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);
@@ -110,6 +164,10 @@ fn judge(scope: &Scope) -> Result<Verdicts> {
             return Err(Gap::DType(DType::BFLOAT16));
         }
         match it.op() {
+            // It takes an input of unknown rank for a scalar, in a graph from before the two differed.
+            _ if func.is_param(it.node) && is_ambiguous && it.dims_of(it.result()).is_err() => {
+                Err(Gap::Doubt)
+            }
             _ if func.is_param(it.node) => Ok(()),
             "AvgPool" | "AvgPool3D" | "MaxPool" | "MaxPool3D" => it.pools_within_images(),
             "Conv2DBackpropInput" => transposed_convolution(it),
@@ -198,7 +256,8 @@ fn only_last_is_used(func: &Function, list: ValueId) -> bool {
     })
 }
 
-/// ONNX cannot give more rows or columns than the windows cover.
+/// ONNX cannot give more rows or columns than the windows cover, and to reach a fixed size from an
+/// unknown one it may cut the wrong margin.
 fn transposed_convolution(it: &Subject) -> Verdict {
     require(!it.has_explicit_padding(), "with explicit padding")?;
     let (Ok(result), Ok(window), Ok(input)) = (it.dims_of(it.result()), it.dims(1), it.dims(2))
@@ -206,6 +265,10 @@ fn transposed_convolution(it: &Subject) -> Verdict {
         return Ok(());
     };
     let first = if it.attrs().str("data_format") == Some("NCHW") { 2 } else { 1 };
+    let is_open = |dims: &[i64]| dims.iter().skip(first).take(2).any(|&size| size < 0);
+    if is_open(input) && !is_open(result) && it.attrs().str("padding") == Some("SAME") {
+        return Err(Gap::Shape);
+    }
     let (strides, dilations) = (it.list("strides"), it.list("dilations"));
     let overshoots = |axis: usize| {
         let at = |sizes: &[i64], index: usize| sizes.get(index).map(|&size| i128::from(size));

@@ -33,7 +33,7 @@ pub(super) static PROFILE: Profile = Profile {
         has_no_ports: false,
     },
     last: &[PASS],
-    folds_constants: false,
+    folds: |_, _| false,
     judge,
 };
 
@@ -101,6 +101,7 @@ fn judge(scope: &Scope) -> Result<Verdicts> {
     Ok(scope.judge_each(|it| {
         let attrs = it.attrs();
         if func.is_param(it.node) {
+            it.dims_of(it.result())?;
             return require(
                 !it.result_dtype().is_some_and(DType::is_complex),
                 "of complex numbers",
@@ -120,6 +121,7 @@ fn judge(scope: &Scope) -> Result<Verdicts> {
             }
             // Only one of unknown depth is not expanded.
             "LRN" => Err(Gap::Shape),
+            "MutableHashTable" | "MutableHashTableV2" => Err(Gap::Op),
             "LoopCond" => require(!loops::is_nested(func, &frames, it.node), "within another loop"),
             "MaxPoolWithArgmax" => {
                 require(it.list("ksize") == it.list("strides"), "whose windows do not tile")

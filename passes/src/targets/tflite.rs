@@ -23,7 +23,7 @@ pub(super) static PROFILE: Profile = Profile {
         has_no_ports: true,
     },
     last: &[],
-    folds_constants: true,
+    folds: |_, _| true,
     judge: |scope| Ok(scope.judge_each(judge)),
 };
 

@@ -49,7 +49,7 @@ pub(super) static PROFILE: Profile = Profile {
         has_no_ports: true,
     },
     last: &[pin_layouts::PASS, constants::PASS, spell_out::CONSTANTS],
-    folds_constants: false,
+    folds: |_, _| false,
     judge: forms::judge,
 };
 
