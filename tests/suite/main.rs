@@ -2,7 +2,6 @@
 
 mod completions;
 mod diff;
-mod files;
 mod freeze;
 mod inspect;
 mod limits;
