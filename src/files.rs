@@ -176,5 +176,5 @@ pub fn save(
         text::save(outputs, path, std::slice::from_ref(module), &Default::default())?;
         return Ok(Vec::new());
     }
-    outputs.model(path, &export::container(container)?, container.kind(), progress)
+    export::stage_model(outputs, path, &export::container(container)?, container.kind(), progress)
 }

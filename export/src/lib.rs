@@ -1,19 +1,18 @@
-//! The IR into TensorFlow's formats.
+//! The IR into files.
+//!
+//! Each format has a folder for its writer, which encodes a module as a [`Rope`] without reading a
+//! weight. `rope` and `output` know no format: they copy the weights in, and make the file appear
+//! whole or not at all.
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
-mod container;
-mod graph;
+mod graphdef;
 mod output;
 mod rope;
-mod saved_model;
-mod text_limit;
 
-pub use container::{container, is_text_name};
+pub use graphdef::{Serving, container, is_text_name, saved_model, stage_model};
 pub use output::{
     FileId, Lock, Outputs, Progress, before_first_stage, discard_outputs_and_exit,
-    is_standard_output,
+    is_standard_output, limit_text,
 };
 pub use rope::Rope;
-pub use saved_model::{Serving, saved_model};
-pub use text_limit::limit_text;

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use graphfrost_base::{Result, byte_size, err, limits, quoted};
-use graphfrost_ir::{Payload, Tensor};
+use graphfrost_ir::Tensor;
 use graphfrost_proto::wire;
 
 #[derive(Debug, Default)]
@@ -70,20 +70,12 @@ impl Rope {
         self.holes[first_hole..].iter_mut().for_each(|hole| hole.at += growth);
     }
 
-    /// Appends the fields of a `TensorProto`.
-    pub fn tensor(&mut self, tensor: &Tensor) -> Result<()> {
-        self.named_tensor(tensor, None)
-    }
-
-    /// Like [`Self::tensor`], with the name by which a refusal lists the tensor.
-    pub fn named_tensor(&mut self, tensor: &Tensor, name: Option<&str>) -> Result<()> {
-        if tensor.encode_head(&mut self.bytes)? == Payload::Pending {
-            let name = name.map(Box::from);
-            self.holes.push(Hole { at: self.bytes.len(), tensor: tensor.clone(), name });
-            // Far past any limit, but short of overflowing a sum.
-            self.hole_bytes = (self.hole_bytes + tensor.byte_len()).min(u64::MAX / 2);
-        }
-        Ok(())
+    /// Appends a hole for a tensor's raw elements. A refusal for size lists the tensor as `name`.
+    pub fn elements(&mut self, tensor: &Tensor, name: Option<&str>) {
+        let name = name.map(Box::from);
+        self.holes.push(Hole { at: self.bytes.len(), tensor: tensor.clone(), name });
+        // Far past any limit, but short of overflowing a sum.
+        self.hole_bytes = (self.hole_bytes + tensor.byte_len()).min(u64::MAX / 2);
     }
 
     /// The length of the whole message, holes included.
@@ -189,16 +181,18 @@ mod tests {
     #[test]
     fn nested_lengths_count_the_holes_inside_them() {
         for elements in [2, 100, 5_000, 20_000] {
-            let tensor = Tensor::vector(&vec![7u8; elements]);
-            let (mut inner, mut outer, mut expected) = (Vec::new(), Vec::new(), Vec::new());
-            tensor.encode(&mut inner).unwrap();
+            let inner = vec![7u8; elements];
+            let tensor = Tensor::vector(&inner);
+            let (mut outer, mut expected) = (Vec::new(), Vec::new());
+            let hole = |rope: &mut Rope| {
+                rope.elements(&tensor, None);
+                Ok(())
+            };
             let mut rope = Rope::new();
             (0..2).for_each(|_| wire::put_bytes_field(&mut outer, 8, &inner));
             for _ in 0..2 {
                 wire::put_bytes_field(&mut expected, 1, &outer);
-                let twice = |rope: &mut Rope| {
-                    (0..2).try_for_each(|_| rope.message(8, |rope| rope.tensor(&tensor)))
-                };
+                let twice = |rope: &mut Rope| (0..2).try_for_each(|_| rope.message(8, hole));
                 rope.message(1, twice).unwrap();
             }
             assert_eq!(rope.len(), expected.len() as u64);
@@ -209,8 +203,8 @@ mod tests {
     #[test]
     fn a_message_past_the_limit_lists_its_largest_tensors() {
         let (mut rope, large) = (Rope::new(), Tensor::vector(&vec![0u8; 1 << 20]));
-        rope.named_tensor(&Tensor::vector(&vec![0u8; 2 << 20]), Some("embedding")).unwrap();
-        (0..2048).for_each(|_| rope.tensor(&large).unwrap());
+        rope.elements(&Tensor::vector(&vec![0u8; 2 << 20]), Some("embedding"));
+        (0..2048).for_each(|_| rope.elements(&large, None));
         let error = rope.to_vec().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Limit);
         assert_eq!(error.notes()[1].trim(), "2.0 MiB  \"embedding\" uint8[2097152]");

@@ -15,6 +15,7 @@ mod system;
 mod target;
 #[cfg(test)]
 mod tests;
+mod text_limit;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -28,6 +29,7 @@ use walkdir::WalkDir;
 pub use lock::Lock;
 pub use stage::{before_first_stage, discard_outputs_and_exit};
 pub use system::FileId;
+pub use text_limit::limit_text;
 
 use crate::rope::{Rope, Strand};
 use folder::Folder;

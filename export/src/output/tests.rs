@@ -41,7 +41,8 @@ fn stored_rope(path: &Path, sizes: &[usize], damage: Option<usize>) -> Rope {
         let (crc, name) = (Some(Crc32c::of(&sound[at..][..size]).masked()), format!("w{size}"));
         let (dims, offset, len) = ([size as i64], at as u64, size as u64);
         let tensor = Tensor::in_file(DType::UINT8, &dims, file.clone(), offset, len, crc, &name);
-        rope.message(1, |rope| rope.tensor(&tensor?)).unwrap();
+        rope.bytes().extend(name.bytes());
+        rope.elements(&tensor.unwrap(), None);
         at += size;
     }
     rope
@@ -51,7 +52,7 @@ fn stored_rope(path: &Path, sizes: &[usize], damage: Option<usize>) -> Rope {
 fn threads_write_what_the_rope_holds() {
     let folder = tempdir().unwrap();
     let mut rope = stored_rope(&folder.path().join("in"), &[3, 9 << 20, 70, 1 << 20], None);
-    rope.tensor(&Tensor::vector(&vec![5u8; 3 << 20])).unwrap();
+    rope.elements(&Tensor::vector(&vec![5u8; 3 << 20]), None);
     rope.bytes().extend(vec![9; 5 << 20]);
     let (path, most, mut outputs) = (folder.path().join("out"), AtomicU64::new(0), Outputs::new());
     outputs.message(&path, &rope, &|done, _| _ = most.fetch_max(done, Relaxed)).unwrap();

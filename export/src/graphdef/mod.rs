@@ -1,11 +1,13 @@
-//! A module into a GraphDef.
+//! A module into a GraphDef, and into the MetaGraph or SavedModel around one.
 //!
 //! Every node is rebuilt from the IR, whether or not a pass has touched it. Fields go in the order
 //! of their numbers, with unknown ones last, as a standard protobuf writer puts them.
 
+mod container;
 mod function;
 mod names;
 mod node;
+mod saved_model;
 mod signature;
 
 use graphfrost_base::{IndexMap, Result, err, listing, quoted};
@@ -13,6 +15,9 @@ use graphfrost_ir::stored::{self, Gradient};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module};
 use graphfrost_proto::spine::{graph as field, library};
 use graphfrost_proto::{Message, tf, wire};
+
+pub use container::{container, is_text_name, stage_model};
+pub use saved_model::{Serving, saved_model};
 
 use crate::Rope;
 use names::{FunctionNames, Names};
@@ -27,7 +32,7 @@ struct Exporter<'m> {
 }
 
 /// Encodes the module's graph, with its other functions as the library.
-pub(crate) fn write(module: &Module, rope: &mut Rope) -> Result<()> {
+fn write_graph(module: &Module, rope: &mut Rope) -> Result<()> {
     let graph = check(module)?;
     let function_names = FunctionNames::of(module);
     let library = module.functions().filter(|&(id, _)| module.graph != Some(id));

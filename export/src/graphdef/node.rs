@@ -7,7 +7,7 @@ use graphfrost_base::{Error, HashMap, Result, err, quoted};
 use graphfrost_ir::attr::field as attr_field;
 use graphfrost_ir::signature::{self, Ranges};
 use graphfrost_ir::stored::{self, NodeExtras};
-use graphfrost_ir::{Attr, Attrs, Function, NodeId, Port, ValueId, key, op};
+use graphfrost_ir::{Attr, Attrs, Function, NodeId, Payload, Port, Tensor, ValueId, key, op};
 use graphfrost_proto::spine::{entry, node as field};
 use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::wire::{self, Reader};
@@ -241,7 +241,7 @@ impl Exporter<'_> {
                         wire::put_bytes_field(rope.bytes(), entry::VALUE, value)
                     }
                     Attr::Tensor(tensor) => rope.message(entry::VALUE, |rope| {
-                        rope.message(attr_field::TENSOR, |rope| rope.named_tensor(tensor, owner))
+                        rope.message(attr_field::TENSOR, |rope| write_tensor(tensor, owner, rope))
                     })?,
                     Attr::Foreign(_) => {
                         return Err(err!(
@@ -256,4 +256,12 @@ impl Exporter<'_> {
         }
         Ok(())
     }
+}
+
+/// Appends the fields of a `TensorProto`. A refusal for size lists the tensor as `name`.
+fn write_tensor(tensor: &Tensor, name: Option<&str>, rope: &mut Rope) -> Result<()> {
+    if tensor.encode_head(rope.bytes())? == Payload::Pending {
+        rope.elements(tensor, name);
+    }
+    Ok(())
 }

@@ -8,16 +8,17 @@ use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
 use graphfrost_proto::spine::{meta_graph, saved_model};
 use graphfrost_proto::text::{self, Printed};
 
-use crate::{Outputs, Progress, Rope, graph, limit_text};
+use super::write_graph;
+use crate::{Outputs, Progress, Rope, limit_text};
 
 /// Encodes the message of the container's kind.
 pub fn container(container: &Container) -> Result<Rope> {
     let meta_graph = |parts: &MetaGraphParts, rope: &mut Rope| {
-        write_parts(parts, meta_graph::GRAPH, rope, |module, rope| graph::write(module, rope))
+        write_parts(parts, meta_graph::GRAPH, rope, |module, rope| write_graph(module, rope))
     };
     let mut rope = Rope::new();
     match container {
-        Container::GraphDef(module) => graph::write(module, &mut rope),
+        Container::GraphDef(module) => write_graph(module, &mut rope),
         Container::MetaGraph(parts) => meta_graph(parts, &mut rope),
         Container::SavedModel(parts) => {
             write_parts(parts, saved_model::META_GRAPH, &mut rope, meta_graph)
@@ -46,27 +47,23 @@ pub fn is_text_name(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pbtxt"))
 }
 
-impl Outputs {
-    /// Stages a model file, as text if its name ends in `.pbtxt`. Returns warnings of what text lost.
-    pub fn model(
-        &mut self,
-        path: &Path,
-        rope: &Rope,
-        kind: Kind,
-        progress: Progress<'_>,
-    ) -> Result<Vec<String>> {
-        if !is_text_name(path) {
-            return self.message(path, rope, progress).map(|()| Vec::new());
-        }
-        let tensors = rope.largest_tensors();
-        tensors
-            .iter()
-            .flat_map(|(_, tensor)| tensor.files())
-            .for_each(|file| self.made_from(&file));
-        let wire = rope.to_vec()?;
-        let print = |mut out: &mut dyn Write| text::print(&wire, kind.root(), &mut out);
-        self.stream(path, |out| limit_text(out, 0, print)).map(losses)
+/// Stages a model file, as text if its name ends in `.pbtxt`. Returns warnings of what text lost.
+pub fn stage_model(
+    outputs: &mut Outputs,
+    path: &Path,
+    rope: &Rope,
+    kind: Kind,
+    progress: Progress<'_>,
+) -> Result<Vec<String>> {
+    if !is_text_name(path) {
+        return outputs.message(path, rope, progress).map(|()| Vec::new());
     }
+    for (_, tensor) in rope.largest_tensors() {
+        tensor.files().iter().for_each(|file| outputs.made_from(file));
+    }
+    let wire = rope.to_vec()?;
+    let print = |mut out: &mut dyn Write| text::print(&wire, kind.root(), &mut out);
+    outputs.stream(path, |out| limit_text(out, 0, print)).map(losses)
 }
 
 fn losses(printed: Printed) -> Vec<String> {
