@@ -15,13 +15,13 @@ use graphfrost_ir::loaded::Loaded;
 use graphfrost_passes::freeze;
 use graphfrost_passes::graph::externalize;
 
-use crate::{FileKind, text};
+use crate::{FileKind, mlir};
 
 /// A model's file, of whichever format its content is in.
 pub enum Model {
     /// A GraphDef, MetaGraph or SavedModel, in binary or text.
     Protobuf(ModelFile),
-    Mlir(text::Source),
+    Mlir(mlir::MlirFile),
 }
 
 pub struct Opened {
@@ -39,7 +39,7 @@ pub fn open(path: &Path) -> Result<Opened> {
     let access = Access { base: located.base, ..Access::default() };
     // Opened once only, since it may be a pipe.
     let input = access.reads.open(&located.file)?;
-    let model = match text::Source::read(&input)? {
+    let model = match mlir::MlirFile::read(&input)? {
         Some(source) => Model::Mlir(source),
         None => Model::Protobuf(ModelFile::from_input(input.clone())?),
     };
@@ -172,8 +172,8 @@ pub fn save(
     container: &Container,
     progress: Progress<'_>,
 ) -> Result<Vec<String>> {
-    if let (Container::GraphDef(module), true) = (container, text::is_asked_for(path)) {
-        text::save(outputs, path, std::slice::from_ref(module), &Default::default())?;
+    if let (Container::GraphDef(module), true) = (container, mlir::is_asked_for(path)) {
+        mlir::save(outputs, path, std::slice::from_ref(module), &Default::default())?;
         return Ok(Vec::new());
     }
     export::stage_model(outputs, path, &export::container(container)?, container.kind(), progress)

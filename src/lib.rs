@@ -65,8 +65,8 @@ mod freeze;
 mod guard;
 mod inspect;
 mod mapped;
+mod mlir;
 mod opt;
-mod text;
 mod verify;
 
 pub use convert::{ConvertOptions, ConvertReport, convert};

@@ -14,7 +14,7 @@ use graphfrost_passes::pipeline::Pipeline;
 use crate::callback::Callback;
 use crate::files::{self, Model, Opened};
 use crate::guard::{Destination, Guard};
-use crate::{Result, text};
+use crate::{Result, mlir};
 
 /// How to run [`opt`]. By default the result is returned as MLIR text.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,7 @@ pub struct OptOptions {
     print: PrintOptions,
     force: bool,
     trust_links: bool,
-    after_each_pass: Option<Callback<text::ShowText>>,
+    after_each_pass: Option<Callback<mlir::ShowText>>,
 }
 
 impl OptOptions {
@@ -123,7 +123,7 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
     let notes = opened.notes.clone();
     let mut report = OptReport { text: String::new(), notes, warnings: Vec::new() };
     let show =
-        |pass: &str, module: &Module| text::show_pass(&options.after_each_pass, pass, module);
+        |pass: &str, module: &Module| mlir::show_pass(&options.after_each_pass, pass, module);
     let mut context = Context { observer: Some(&show), ..Context::default() };
     let run = || {
         let mut modules = match &opened.model {
@@ -134,7 +134,7 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
                     ("--signature", options.signature.is_some()),
                     ("--checkpoint", options.checkpoint.is_some()),
                 ];
-                context.warnings.extend(files::without_effect(&flags, text::ON_TEXT));
+                context.warnings.extend(files::without_effect(&flags, mlir::ON_TEXT));
                 source.modules()?
             }
         };
@@ -176,7 +176,7 @@ fn deliver(
 ) -> graphfrost_base::Result<()> {
     let Some(path) = &options.output else {
         let mut bytes = Vec::new();
-        text::write(&modules, &options.print, &mut bytes)?;
+        mlir::write(&modules, &options.print, &mut bytes)?;
         report.text = String::from_utf8(bytes).expect("the printer writes ASCII");
         return Ok(());
     };
@@ -185,8 +185,8 @@ fn deliver(
         .needing(modules.iter().flat_map(files::needed_by));
     guard.write(Destination::file(path), |outputs| {
         outputs.made_from(&opened.input);
-        if text::is_asked_for(path) {
-            return text::save(outputs, path, &modules, &options.print);
+        if mlir::is_asked_for(path) {
+            return mlir::save(outputs, path, &modules, &options.print);
         }
         let [mut module] = <[_; 1]>::try_from(modules).map_err(|modules| {
             err!(Usage, "a GraphDef cannot hold the file's {} modules", modules.len())
@@ -195,7 +195,7 @@ fn deliver(
         let PrintOptions { locations, elide_tensors, .. } = options.print;
         let flags = [("--no-locations", !locations), ("--elide-tensors", elide_tensors)];
         report.warnings.extend(files::without_effect(&flags, "on a GraphDef"));
-        report.warnings.extend(text::lower(&mut module)?.1);
+        report.warnings.extend(mlir::lower(&mut module)?.1);
         report.warnings.extend(files::save(outputs, path, &module.into(), &|_, _| {})?);
         Ok(())
     })

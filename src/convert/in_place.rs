@@ -9,7 +9,7 @@ use graphfrost_proto::text::{decode_source, print};
 
 use super::ConvertOptions;
 use crate::files::{Model, Opened};
-use crate::text;
+use crate::mlir;
 
 /// The file that `container`, written to `out`, may take the place of.
 pub fn replaceable<'a>(
@@ -59,9 +59,9 @@ fn is_whole_copy(opened: &Opened, out: &Path, options: &ConvertOptions) -> Resul
         Ok(is_input && has_comment(&decode_source(opened.input.read_all()?)?, marker))
     };
     let is_lossy = match &opened.model {
-        Model::Mlir(_) => !text::is_asked_for(out) || has_comments(b"//".as_slice())?,
+        Model::Mlir(_) => !mlir::is_asked_for(out) || has_comments(b"//".as_slice())?,
         Model::Protobuf(file) => {
-            text::is_asked_for(out)
+            mlir::is_asked_for(out)
                 || options.graph_only && file.kind() != Kind::GraphDef
                 || file.is_text() && has_comments(b"#".as_slice())?
         }

@@ -11,7 +11,7 @@ use graphfrost_ir::container::{Container, Part};
 
 use crate::files::{self, Model};
 use crate::guard::{Destination, Guard};
-use crate::{Result, text};
+use crate::{Result, mlir};
 
 /// How to [`convert`]. By default the message stays of its kind.
 #[derive(Clone, Debug, Default)]
@@ -78,7 +78,7 @@ pub fn convert(
     out: impl AsRef<Path>,
     options: &ConvertOptions,
 ) -> Result<ConvertReport> {
-    let to_mlir = text::is_asked_for(out.as_ref());
+    let to_mlir = mlir::is_asked_for(out.as_ref());
     if options.tags.is_some() && !options.graph_only && !to_mlir {
         let error = err!(Usage, "tags choose a graph, but the whole file is being converted");
         return Err(error.help("add --to graphdef, or leave out --tags").into());
@@ -89,9 +89,9 @@ pub fn convert(
         Model::Mlir(source) => {
             let mut module = source.module()?;
             let flags = [("--tags", options.tags.is_some())];
-            let mut warnings = Vec::from_iter(files::without_effect(&flags, text::ON_TEXT));
+            let mut warnings = Vec::from_iter(files::without_effect(&flags, mlir::ON_TEXT));
             if !to_mlir {
-                let lowered = text::lower(&mut module);
+                let lowered = mlir::lower(&mut module);
                 warnings.extend(lowered.map_err(|error| error.in_file(opened.input.path()))?.1);
             }
             (module.into(), warnings)

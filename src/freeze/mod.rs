@@ -20,7 +20,7 @@ use graphfrost_passes::graph::{externalize, lower_entry};
 
 use crate::files::{self, Opened};
 use crate::guard::Guard;
-use crate::text;
+use crate::mlir;
 
 pub use options::{Format, FreezeOptions, Mutable, Target};
 pub use report::{DroppedWrite, ExternalWeights, FreezeReport, StateTensors};
@@ -128,7 +128,7 @@ impl Prepared {
             files::places_of(file.as_ref(), input.path()).for_each(|place| reads.add(&place));
         }
         let show =
-            |pass: &str, module: &Module| text::show_pass(&options.after_each_pass, pass, module);
+            |pass: &str, module: &Module| mlir::show_pass(&options.after_each_pass, pass, module);
         let mut context = Context { observer: Some(&show), ..Context::default() };
         let frozen = pipeline::run(loaded, signature, &options.settings, &mut context)
             .map_err(|error| error.in_file(input.path()))?;

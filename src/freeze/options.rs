@@ -9,7 +9,7 @@ use graphfrost_passes::freeze::{self, Settings};
 use graphfrost_passes::targets;
 
 use crate::callback::Callback;
-use crate::text::ShowText;
+use crate::mlir::ShowText;
 
 /// What to do with a variable that the outputs depend on and that the graph writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use graphfrost_export::{Outputs, limit_text};
 use graphfrost_import::Request;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Attr, FuncId, Function, Initial, Module, Tensor, verify};
-use graphfrost_mlir::{self as mlir, PrintOptions, SPLIT_MARKER};
+use graphfrost_mlir::{PrintOptions, SPLIT_MARKER};
 use graphfrost_passes::Context;
 use graphfrost_passes::graph::lower_entry::{self, Lowered};
 use graphfrost_passes::state::unsequence;
@@ -23,20 +23,21 @@ pub const ON_TEXT: &str = "on MLIR text";
 pub type ShowText = dyn Fn(&str) + Send + Sync;
 
 /// The contents of a file of MLIR text, as UTF-8.
-pub struct Source {
+pub struct MlirFile {
     text: Vec<u8>,
     path: Box<Path>,
 }
 
-impl Source {
+impl MlirFile {
     /// `None` if the file holds something else.
     pub fn read(input: &InputFile) -> Result<Option<Self>> {
         const HEAD_BYTES: u64 = 4096;
         let head = input.read_range(0, input.len().min(HEAD_BYTES))?;
         // A name counts only where the content tells nothing, so that a typo gets an MLIR error.
         let is_named = is_asked_for(input.path()) && foreign::identify(&head).is_none();
-        let is_mlir =
-            |head: Vec<u8>| mlir::looks_like_mlir(&head) || is_named && guess_root(&head).is_none();
+        let is_mlir = |head: Vec<u8>| {
+            graphfrost_mlir::looks_like_mlir(&head) || is_named && guess_root(&head).is_none()
+        };
         if !looks_like_text(&head) || !decode_source(head).is_ok_and(is_mlir) {
             return Ok(None);
         }
@@ -46,7 +47,7 @@ impl Source {
 
     /// The file's one module, verified.
     pub fn module(&self) -> Result<Module> {
-        let module = mlir::parse(&self.text, &self.path)?;
+        let module = graphfrost_mlir::parse(&self.text, &self.path)?;
         verify::check_form(&module).map_err(|error| error.in_file(&self.path))?;
         Ok(module)
     }
@@ -63,7 +64,7 @@ impl Source {
 
     /// The module of each `// -----` part, not verified.
     pub fn modules(&self) -> Result<Vec<Module>> {
-        mlir::parse_splits(&self.text, &self.path)
+        graphfrost_mlir::parse_splits(&self.text, &self.path)
     }
 }
 
@@ -83,7 +84,7 @@ pub fn write(
                 write!(out, "\n{SPLIT_MARKER}\n\n")
                     .map_err(|cause| err!(Io, "cannot write it: {cause}"))?;
             }
-            mlir::write(module, options, out)?;
+            graphfrost_mlir::write(module, options, out)?;
         }
         Ok(())
     })
@@ -123,8 +124,8 @@ fn tensors(module: &Module) -> impl Iterator<Item = &Tensor> {
 pub fn show_pass(show: &Option<Callback<ShowText>>, pass: &str, module: &Module) {
     let Some(show) = show else { return };
     let options = PrintOptions { elide_tensors: true, ..PrintOptions::default() };
-    let text =
-        mlir::print(module, &options).unwrap_or_else(|error| format!("// {}\n", error.message()));
+    let text = graphfrost_mlir::print(module, &options)
+        .unwrap_or_else(|error| format!("// {}\n", error.message()));
     show.0(&format!("// -----// IR Dump After {pass} //----- //\n{text}"));
 }
 
@@ -136,7 +137,7 @@ pub fn lower(module: &mut Module) -> Result<(Lowered, Vec<String>)> {
     (unsequence::PASS.run)(module, &Default::default(), &mut context)?;
     let lowered = lower_entry::run(module)?;
     verify::check_form(module)?;
-    let dropped = if is_text { mlir::make_exportable(module) } else { Vec::new() };
+    let dropped = if is_text { graphfrost_mlir::make_exportable(module) } else { Vec::new() };
     Ok((lowered, context.warnings.into_iter().chain(dropped).collect()))
 }
 
