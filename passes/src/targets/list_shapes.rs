@@ -42,7 +42,13 @@ fn declare_items(body: &mut Body, gather: NodeId) -> Option<()> {
     if attrs.shape("element_shape").is_some_and(|shape| shape.rank().is_some()) {
         return None;
     }
-    attrs.set("element_shape", Attr::shape(&Shape::of(item.iter().copied())));
+    let shape = Attr::shape(&Shape::of(item.iter().copied()));
+    attrs.set("element_shape", shape.clone());
+    let array = body.func.producer(body.func.operand(gather, 0));
+    let declared = body.func[array].attrs.shape("element_shape");
+    if body.func.op(array) == "TensorArrayV3" && declared.is_none_or(|it| it.rank().is_none()) {
+        body.func[array].attrs.set("element_shape", shape);
+    }
     Some(())
 }
 
