@@ -4,7 +4,7 @@
 //! SavedModel, in binary or text. Weights and assets can hold any bytes at all: for them there is
 //! [`check_not_pointer`], and [`explain`] once something else has gone wrong.
 
-use crate::{Error, InputFile, Result, err};
+use crate::{Error, InputFile, Result, decode_text, err};
 
 /// How much of a file [`identify`] needs.
 pub const HEAD_BYTES: u64 = 1024;
@@ -98,7 +98,7 @@ fn failed_download(head: &[u8]) -> Option<Error> {
 
 fn is_lfs_pointer(head: &[u8]) -> bool {
     text(head).is_some_and(|text| {
-        text.starts_with(b"version https://git-lfs.") && contains(text, b"\noid ")
+        text.starts_with(b"version https://git-lfs.") && contains(&text, b"\noid ")
     })
 }
 
@@ -120,7 +120,7 @@ fn other_format(head: &[u8]) -> Option<(&'static str, &'static str)> {
         [_, _, _, _, 0, 0, 0, 0, b'{', b'"', ..] => ("a safetensors file", TENSORFLOW_ONLY),
         _ if at(257, b"ustar") && has_tar_checksum(head) => ("a tar archive", UNPACK),
         _ if is_onnx(head) => ("an ONNX model", ORIGINAL),
-        _ => return json(text(head)?),
+        _ => return json(&text(head)?),
     })
 }
 
@@ -172,11 +172,14 @@ fn json(text: &[u8]) -> Option<(&'static str, &'static str)> {
     })
 }
 
-/// `head` without a byte order mark and leading space, unless it is binary. A GraphDef opens with
-/// a newline and a length that can be any character, but a control character soon follows.
-fn text(head: &[u8]) -> Option<&[u8]> {
-    let is_text = head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
-    is_text.then(|| head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start())
+/// `head` as text without its leading space, unless it is binary. A GraphDef opens with a newline
+/// and a length that can be any character, but a control character soon follows.
+fn text(head: &[u8]) -> Option<Vec<u8>> {
+    let text = decode_text(head);
+    if text.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) {
+        return None;
+    }
+    Some(text.trim_ascii_start().to_vec())
 }
 
 fn contains(bytes: &[u8], part: &[u8]) -> bool {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::{Error, Position, Result, byte_size, err, limits};
+use crate::{Error, Position, Result, byte_size, err, limits, text};
 
 /// An open file that any number of tensors and threads may share.
 #[derive(Debug)]
@@ -88,18 +88,33 @@ impl InputFile {
     /// Reads a range, checking that the file holds it before allocating for it.
     pub fn read_range(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
         self.check_range(offset, len)?;
-        let mut bytes = Vec::new();
-        let size = usize::try_from(len).ok().filter(|&size| bytes.try_reserve_exact(size).is_ok());
-        let size = size.ok_or_else(|| {
-            err!(Limit, "{} is too large to hold in memory", byte_size(len)).in_file(&self.path)
-        })?;
-        bytes.resize(size, 0);
+        let mut bytes = self.reserve(len)?;
+        bytes.resize(len as usize, 0);
         self.read_at(offset, &mut bytes)?;
         Ok(bytes)
     }
 
     pub fn read_all(&self) -> Result<Vec<u8>> {
         self.read_range(0, self.len)
+    }
+
+    /// The whole file as [`text::decode_text`] gives it, without holding it in memory twice.
+    pub fn read_text(&self) -> Result<Vec<u8>> {
+        let mut text = self.reserve(self.len)?;
+        text::decode_into(InputCursor { file: self, offset: 0 }, &mut text).map_err(|cause| {
+            cause.downcast().unwrap_or_else(|cause| Error::io("read", &self.path, &cause))
+        })?;
+        Ok(text)
+    }
+
+    /// An empty vector with room for `len` bytes.
+    fn reserve(&self, len: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if !usize::try_from(len).is_ok_and(|len| bytes.try_reserve_exact(len).is_ok()) {
+            let error = err!(Limit, "{} is too large to hold in memory", byte_size(len));
+            return Err(error.in_file(&self.path));
+        }
+        Ok(bytes)
     }
 
     pub fn has_same_bytes(&self, other: &Self) -> Result<bool> {
@@ -146,6 +161,21 @@ impl InputFile {
         err!(Io, "the file changed while it was being read")
             .in_file(&self.path)
             .help("wait until whatever writes it has finished, then try again")
+    }
+}
+
+/// Reads an [`InputFile`] as a stream.
+struct InputCursor<'a> {
+    file: &'a InputFile,
+    offset: u64,
+}
+
+impl io::Read for InputCursor<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = (self.file.len - self.offset).min(buffer.len() as u64) as usize;
+        self.file.read_at(self.offset, &mut buffer[..len]).map_err(io::Error::other)?;
+        self.offset += len as u64;
+        Ok(len)
     }
 }
 

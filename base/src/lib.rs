@@ -8,12 +8,14 @@ pub mod foreign;
 mod input;
 pub mod limits;
 mod reads;
+mod text;
 mod threads;
 mod wording;
 
 pub use error::{Error, ErrorKind, Position, Result};
 pub use input::InputFile;
 pub use reads::Reads;
+pub use text::decode_text;
 pub use threads::{Background, join, map_in_parallel};
 pub use wording::{byte_size, count, did_you_mean, escaped, listing, quoted};
 

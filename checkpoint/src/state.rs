@@ -52,7 +52,7 @@ fn follow(state: &Path) -> Result<PathBuf> {
 fn read(state: &Path) -> Result<tf::CheckpointState> {
     let file = InputFile::open(state)?;
     foreign::check(&file)?;
-    let encoded = text::parse(&text::decode_source(file.read_all()?)?, Root::CheckpointState)?;
+    let encoded = text::parse(&file.read_text()?, Root::CheckpointState)?;
     Message::decode(&encoded[..]).map_err(|_| err!(Damaged, "its paths are not UTF-8"))
 }
 

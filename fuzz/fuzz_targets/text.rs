@@ -13,7 +13,7 @@ fn print(wire: &[u8], root: Root) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Ok(source) = text::decode_source(data.to_vec()) else { return };
+    let source = graphfrost_base::decode_text(data);
     let root = text::guess_root(&source).unwrap_or(Root::CheckpointState);
     let Ok(wire) = text::parse(&source, root) else { return };
     text::check(Reader::new(&wire), root).expect("the parser writes sound messages");

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use graphfrost_base::{Error, InputFile, Result, byte_size, err, foreign, limits};
+use graphfrost_base::{Error, InputFile, Result, byte_size, decode_text, err, foreign, limits};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
 use graphfrost_proto::spine::{meta_graph, saved_model};
@@ -163,7 +163,7 @@ pub fn kind_of(input: &Arc<InputFile>) -> Option<Kind> {
     if !text::looks_like_text(&head(HEAD_BYTES)?) {
         return identify::kind(&mut Window::new(input)).ok();
     }
-    text::guess_root(&text::decode_source(head(TEXT_HEAD_BYTES)?).ok()?).map(kind_with)
+    text::guess_root(&decode_text(&head(TEXT_HEAD_BYTES)?)).map(kind_with)
 }
 
 fn kind_with(root: Root) -> Kind {
@@ -192,7 +192,7 @@ fn binary_kind(input: &Arc<InputFile>) -> Result<Kind> {
 }
 
 fn transcode(input: &InputFile) -> Result<(Arc<InputFile>, Kind)> {
-    let (path, text) = (input.path(), text::decode_source(input.read_all()?)?);
+    let (path, text) = (input.path(), input.read_text()?);
     let root = text::guess_root(&text);
     if root.is_none()
         && text::parse(&text, Root::CheckpointState).is_ok_and(|wire| !wire.is_empty())

@@ -18,7 +18,9 @@ pub(crate) fn kind(window: &mut Window) -> Result<Kind> {
         return Ok(Kind::GraphDef);
     }
     let spans = window.spans(whole).map_err(|error| match error.position() {
-        Some(Position::Byte(0)) => no_model(),
+        Some(Position::Byte(0)) => no_model().note(
+            "it is no binary protobuf, nor text in UTF-8 or in UTF-16 with a byte order mark",
+        ),
         _ => error,
     })?;
     if spans.iter().any(|s| (s.number, s.wire_type) == (saved_model::SCHEMA_VERSION, wire::VARINT))

@@ -64,10 +64,10 @@ fn split_ends(source: &[u8]) -> impl Iterator<Item = usize> {
     markers.chain([source.len()])
 }
 
-/// Whether the UTF-8 text that starts with `head` is MLIR, and not protobuf's text format.
+/// Whether the decoded text that starts with `head` is MLIR, and not protobuf's text format.
 pub fn looks_like_mlir(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
-    let mut text = text.trim_start_matches('\u{feff}').trim_start();
+    let mut text = text.trim_start();
     while text.starts_with("//") {
         match text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest.trim_start()) {
             "" => return true,

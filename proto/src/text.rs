@@ -18,7 +18,7 @@ pub use check::check;
 use descriptor::{MessageType, schema};
 pub use parse::parse;
 pub use print::{Printed, print};
-pub use source::{decode_source, guess_root, looks_like_text};
+pub use source::{guess_root, looks_like_text};
 
 /// The type of the message that a whole text holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use graphfrost_base::{InputFile, Result};
 use graphfrost_export::{self as export, FileId};
 use graphfrost_ir::container::{Container, Kind};
-use graphfrost_proto::text::{decode_source, print};
+use graphfrost_proto::text::print;
 
 use super::ConvertOptions;
 use crate::files::{Model, Opened};
@@ -56,7 +56,7 @@ fn is_whole_copy(opened: &Opened, out: &Path, options: &ConvertOptions) -> Resul
     let has_comments = |marker| -> Result<bool> {
         let is_input =
             FileId::of(out).is_some() && FileId::of(out) == FileId::of(opened.input.path());
-        Ok(is_input && has_comment(&decode_source(opened.input.read_all()?)?, marker))
+        Ok(is_input && has_comment(&opened.input.read_text()?, marker))
     };
     let is_lossy = match &opened.model {
         Model::Mlir(_) => !mlir::is_asked_for(out) || has_comments(b"//".as_slice())?,

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{ErrorKind, HashSet, InputFile, Result, err, listing};
+use graphfrost_base::{ErrorKind, HashSet, InputFile, Result, decode_text, err, listing};
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::names::NodesByName;
@@ -177,9 +177,7 @@ fn restore_op(path: &Path) -> Result<String> {
         let saver = tf::SaverDef::decode(wire).ok()?;
         Some(saver.restore_op_name).filter(|name| !name.is_empty())
     };
-    let parsed = text::decode_source(bytes.clone())
-        .and_then(|source| text::parse(&source, Root::SaverDef))
-        .map(|wire| named(&wire));
+    let parsed = text::parse(&decode_text(&bytes), Root::SaverDef).map(|wire| named(&wire));
     match (parsed, named(&bytes)) {
         (Ok(Some(name)), _) | (_, Some(name)) => Ok(name),
         (Err(error), None) if text::looks_like_text(&bytes) => Err(error.in_file(path)),

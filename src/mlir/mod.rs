@@ -4,7 +4,7 @@ mod load;
 
 use std::path::Path;
 
-use graphfrost_base::{InputFile, Result, err, foreign};
+use graphfrost_base::{InputFile, Result, decode_text, err, foreign};
 use graphfrost_export::{Outputs, limit_text};
 use graphfrost_import::Request;
 use graphfrost_ir::loaded::Loaded;
@@ -13,7 +13,7 @@ use graphfrost_mlir::{PrintOptions, SPLIT_MARKER};
 use graphfrost_passes::Context;
 use graphfrost_passes::graph::lower_entry::{self, Lowered};
 use graphfrost_passes::state::unsequence;
-use graphfrost_proto::text::{decode_source, guess_root, looks_like_text};
+use graphfrost_proto::text::{guess_root, looks_like_text};
 
 use crate::callback::Callback;
 
@@ -35,14 +35,13 @@ impl MlirFile {
         let head = input.read_range(0, input.len().min(HEAD_BYTES))?;
         // A name counts only where the content tells nothing, so that a typo gets an MLIR error.
         let is_named = is_asked_for(input.path()) && foreign::identify(&head).is_none();
-        let is_mlir = |head: Vec<u8>| {
-            graphfrost_mlir::looks_like_mlir(&head) || is_named && guess_root(&head).is_none()
-        };
-        if !looks_like_text(&head) || !decode_source(head).is_ok_and(is_mlir) {
+        let start = decode_text(&head);
+        let is_mlir =
+            graphfrost_mlir::looks_like_mlir(&start) || is_named && guess_root(&start).is_none();
+        if !looks_like_text(&head) || !is_mlir {
             return Ok(None);
         }
-        let text = decode_source(input.read_all()?).map_err(|error| error.in_file(input.path()))?;
-        Ok(Some(Self { text, path: input.path().into() }))
+        Ok(Some(Self { text: input.read_text()?, path: input.path().into() }))
     }
 
     /// The file's one module, verified.

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{Error, Result, err, foreign};
+use graphfrost_base::{Error, Result, decode_text, err, foreign};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::saved_model_file;
 use graphfrost_ir::saved_model;
@@ -124,5 +124,5 @@ fn is_other_text(file: &Path) -> bool {
         std::fs::File::open(file).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
     read.is_ok()
         && foreign::identify(&head).is_none()
-        && text::decode_source(head).is_ok_and(|text| text::guess_root(&text).is_none())
+        && text::guess_root(&decode_text(&head)).is_none()
 }

@@ -2,6 +2,7 @@
 
 mod completions;
 mod diff;
+mod encodings;
 mod freeze;
 mod inspect;
 mod limits;

@@ -128,8 +128,7 @@ fn any_line_ending_closes_a_comment() {
 
 #[test]
 fn mlir_is_told_from_the_text_format() {
-    for mlir in
-        ["module {", "\u{feff}// a\r\nfunc @f", "#loc1 = loc(", "!t = f32", "\"builtin.module\"()"]
+    for mlir in ["module {", "// a\r\nfunc @f", "#loc1 = loc(", "!t = f32", "\"builtin.module\"()"]
     {
         assert!(looks_like_mlir(mlir.as_bytes()), "{mlir}");
     }

@@ -1,78 +1,22 @@
-//! Telling from its content whether a file is text, in which encoding, and of which message.
+//! Telling from its content whether a file is text, and of which message.
 
-use graphfrost_base::{Position, Result, err};
+use graphfrost_base::decode_text;
 
 use super::Root;
 use super::lexer::Lexer;
 
-const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
-
-/// UTF-16 text, after its byte order mark if it has one.
-#[derive(Clone, Copy)]
-struct Utf16<'a> {
-    bytes: &'a [u8],
-    unit: fn([u8; 2]) -> u16,
-}
-
-impl<'a> Utf16<'a> {
-    fn detect(bytes: &'a [u8]) -> Option<Self> {
-        [u16::from_le_bytes, u16::from_be_bytes].into_iter().find_map(|unit| {
-            let text = Self { bytes, unit };
-            if text.units().next()? == 0xfeff {
-                return Some(Self { bytes: &bytes[2..], unit });
-            }
-            // Without a mark, look for the start of a name or a comment. No model's first field
-            // has one of these as its tag, even where a length of zero follows.
-            let first = text.units().find(|unit| !matches!(unit, 0x09..=0x0d | 0x20))?;
-            let first = u8::try_from(first).ok()?;
-            (first.is_ascii_alphabetic() || b"#/!".contains(&first)).then_some(text)
-        })
-    }
-
-    fn units(self) -> impl Iterator<Item = u16> {
-        self.bytes.chunks_exact(2).map(move |pair| (self.unit)([pair[0], pair[1]]))
-    }
-}
-
-/// Undoes what editors do to a text file: drops a byte order mark, and turns UTF-16 into UTF-8.
-/// Other bytes stay as they are, UTF-8 or not, since a string literal may hold any.
-pub fn decode_source(mut bytes: Vec<u8>) -> Result<Vec<u8>> {
-    if bytes.starts_with(UTF8_BOM) {
-        bytes.drain(..UTF8_BOM.len());
-        return Ok(bytes);
-    }
-    let Some(utf16) = Utf16::detect(&bytes) else { return Ok(bytes) };
-    if bytes.len() % 2 == 1 {
-        return Err(err!(Damaged, "the file is truncated: it ends inside a UTF-16 character")
-            .at(Position::Byte(bytes.len() as u64 - 1))
-            .help("copy or download the file again"));
-    }
-    let mut text = String::with_capacity(bytes.len() / 2);
-    for character in char::decode_utf16(utf16.units()) {
-        text.push(character.map_err(|_| {
-            err!(Damaged, "the file is not valid UTF-16")
-                .at_source(text.as_bytes(), text.len())
-                .help("save it as UTF-8")
-        })?);
-    }
-    Ok(text.into_bytes())
-}
-
 /// Whether the file that starts with `head` is text, of any language, rather than a binary message.
 /// Give it a kilobyte or more: a binary graph may start with a long name.
 pub fn looks_like_text(head: &[u8]) -> bool {
-    let is_binary = |unit: u16| matches!(unit, 0x00..=0x08 | 0x0e..=0x1f);
-    if let Some(utf16) = Utf16::detect(head) {
-        return !utf16.units().any(is_binary);
+    if head.is_empty() {
+        return false;
     }
-    if head.starts_with(UTF8_BOM) {
-        return true;
-    }
+    let text = decode_text(head);
     // A string literal may hold raw control bytes, so their presence alone does not decide.
-    let mut lexer = Lexer::new(head);
+    let mut lexer = Lexer::new(&text);
     let opens_a_model = model_with_field(lexer.word().text).is_some()
         && matches!(lexer.peek(), Some(b':' | b'{' | b'<' | b'['));
-    opens_a_model || !(head.is_empty() || head.iter().any(|&byte| is_binary(byte.into())))
+    opens_a_model || !text.iter().any(|byte| matches!(byte, 0x00..=0x08 | 0x0e..=0x1f))
 }
 
 /// Whether `source` is a `GraphDef`, a `MetaGraphDef` or a `SavedModel`, which share no field name.
@@ -101,30 +45,15 @@ fn model_with_field(name: &[u8]) -> Option<Root> {
 mod tests {
     use super::*;
 
-    const TEXT: &str = "\r\n# modèle 🧊\r\nnode { name: 'x' }";
-
-    fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-        text.encode_utf16().flat_map(bytes).collect()
-    }
-
     #[test]
-    fn every_encoding_gives_the_same_text() {
-        for text in [TEXT, &format!("\u{feff}{TEXT}")] {
-            let encoded =
-                [text.into(), utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes)];
-            for bytes in encoded {
-                assert!(looks_like_text(&bytes) && looks_like_text(&bytes[..11]));
-                assert_eq!(decode_source(bytes).unwrap(), TEXT.as_bytes());
-            }
+    fn utf16_is_text_only_behind_its_mark() {
+        let text = "\u{feff}\r\n# modèle 🧊\r\nnode { name: 'x' }";
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = text.encode_utf16().flat_map(unit).collect();
+            // A head may end inside a character.
+            assert!(looks_like_text(&bytes) && looks_like_text(&bytes[..11]));
+            assert!(!looks_like_text(&bytes[2..]));
         }
-    }
-
-    #[test]
-    fn broken_utf16_is_an_error() {
-        let cut = decode_source(b"\xff\xfen\0o".to_vec()).unwrap_err();
-        assert!(cut.message().contains("truncated"));
-        let lone_surrogate = decode_source(b"\xff\xfen\0\n\0\0\xd8o\0".to_vec()).unwrap_err();
-        assert_eq!(lone_surrogate.position(), Some(Position::Line { line: 2, column: 1 }));
     }
 
     #[test]

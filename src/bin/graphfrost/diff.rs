@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use graphfrost::{DiffOptions, Result};
-use graphfrost_base::{err, escaped};
+use graphfrost_base::{decode_text, err, escaped};
 use graphfrost_proto::text;
 use similar::TextDiff;
 
@@ -150,7 +150,7 @@ fn text_of(path: &Path) -> Option<String> {
         return None;
     }
     file.read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&text::decode_source(bytes).ok()?).into_owned())
+    Some(String::from_utf8_lossy(&decode_text(&bytes)).into_owned())
 }
 
 /// Other text can have a field that a GraphDef has too, such as `version` or `node`, but no ops.
