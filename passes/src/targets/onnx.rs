@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use graphfrost_base::Result;
 use graphfrost_ir::calls::Call;
-use graphfrost_ir::{Attr, Builder, DType, Function, Node, NodeId, Shape, ValueId, op, signature};
+use graphfrost_ir::{
+    Attr, Builder, DType, Function, Node, NodeId, Shape, ValueId, op, order, signature,
+};
 
 use super::gaps::{Gap, OpList, Verdict, Verdicts, ops_in, require};
 use super::subject::{Scope, Subject};
@@ -149,6 +151,7 @@ fn judge(scope: &Scope) -> Result<Verdicts> {
     let scalar = Node::new("Placeholder").with_attr("shape", Attr::shape(&Shape::scalar()));
     let declared = signature::placeholder_shape(&scalar.op, &scalar.attrs, scope.module.producer());
     let is_ambiguous = declared.rank().is_none();
+    let is_merged = order::descendants(func, func.nodes_where(|op| op == "Merge"));
     Ok(scope.judge_each(|it| {
         let attrs = it.attrs();
         let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);
@@ -170,6 +173,14 @@ fn judge(scope: &Scope) -> Result<Verdicts> {
             }
             _ if func.is_param(it.node) => Ok(()),
             "AvgPool" | "AvgPool3D" | "MaxPool" | "MaxPool3D" => it.pools_within_images(),
+            // Its guard needs the shape that tf2onnx has lost.
+            "Conv2DBackpropInput"
+                if is_merged[it.node]
+                    && attrs.str("padding") == Some("SAME")
+                    && !it.dims(2).is_ok_and(is_expressible) =>
+            {
+                Err(Gap::Shape)
+            }
             "Conv2DBackpropInput" => transposed_convolution(it),
             "CropAndResize" => {
                 require(attrs.str("method") == Some("bilinear"), "that is not bilinear")
