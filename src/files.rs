@@ -8,7 +8,9 @@ use std::sync::Arc;
 use graphfrost_base::{ErrorKind, InputFile, Result};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_export::{self as export, Outputs, Progress};
-use graphfrost_import::{self as import, Access, Home, Kind, MetaGraph, ModelFile, Scope};
+use graphfrost_import::{
+    self as import, ContainerKind, FileAccess, Home, ImportScope, MetaGraph, ModelFile,
+};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::Container;
 use graphfrost_ir::loaded::Loaded;
@@ -24,35 +26,35 @@ pub enum Model {
     Mlir(mlir::MlirFile),
 }
 
-pub struct Opened {
+pub struct OpenedModel {
     pub model: Model,
     /// Give this to [`Outputs::made_from`].
     pub input: Arc<InputFile>,
     /// What was chosen on the user's behalf.
     pub notes: Vec<String>,
     /// Holds for every load, whatever its request says. Give its `reads` to the guard.
-    pub access: Access,
+    pub access: FileAccess,
 }
 
-pub fn open(path: &Path) -> Result<Opened> {
+pub fn open(path: &Path) -> Result<OpenedModel> {
     let located = import::locate(path)?;
-    let access = Access { base: located.base, ..Access::default() };
+    let access = FileAccess { base: located.base, ..FileAccess::default() };
     // Opened once only, since it may be a pipe.
     let input = access.reads.open(&located.file)?;
     let model = match mlir::MlirFile::read(&input)? {
         Some(source) => Model::Mlir(source),
         None => Model::Protobuf(ModelFile::from_input(input.clone())?),
     };
-    Ok(Opened { model, input, notes: located.notes, access })
+    Ok(OpenedModel { model, input, notes: located.notes, access })
 }
 
 /// What `inspect` and `diff` take.
-pub enum Subject {
-    Model(Opened),
+pub enum ModelOrCheckpoint {
+    Model(OpenedModel),
     Checkpoint(Checkpoint),
 }
 
-impl Subject {
+impl ModelOrCheckpoint {
     /// A folder stands for its checkpoint only if it is no model.
     pub fn open(path: &Path) -> Result<Self> {
         let prefix = if Checkpoint::is_named_by(path) {
@@ -72,16 +74,16 @@ impl Model {
     pub fn kind(&self) -> FileKind {
         match self {
             Self::Protobuf(file) => match file.kind() {
-                Kind::SavedModel => FileKind::SavedModel,
-                Kind::MetaGraph => FileKind::MetaGraph,
-                Kind::GraphDef => FileKind::GraphDef,
+                ContainerKind::SavedModel => FileKind::SavedModel,
+                ContainerKind::MetaGraph => FileKind::MetaGraph,
+                ContainerKind::GraphDef => FileKind::GraphDef,
             },
             Self::Mlir(_) => FileKind::Mlir,
         }
     }
 }
 
-impl Opened {
+impl OpenedModel {
     /// Whether assets are read through links that lead anywhere.
     pub fn trusting_links(mut self, trust: bool) -> Self {
         self.access.trust_links = trust;
@@ -101,7 +103,7 @@ impl Opened {
         let modules = match &self.model {
             Model::Mlir(source) => source.modules()?,
             Model::Protobuf(file) => (0..file.meta_graphs().len())
-                .map(|index| Ok(file.import(index, Scope::All)?.module))
+                .map(|index| Ok(file.import(index, ImportScope::All)?.module))
                 .collect::<Result<_>>()?,
         };
         Ok(modules.iter().flat_map(externalize::mapped_files).map(str::to_owned).collect())

@@ -6,14 +6,19 @@ use graphfrost_base::{Result, byte_size, err, foreign, quoted};
 use graphfrost_ir::{Function, NodeId, Tensor};
 use graphfrost_passes::graph::externalize;
 
-use crate::files::{self, Opened};
+use crate::files::{self, OpenedModel};
 
 pub const OP: &str = "ImmutableConst";
 
 /// The tensor that a node of `model` maps. Nothing is read yet.
 ///
 /// If the file's name records a checksum and `is_checked`, reading the tensor tests it.
-pub fn tensor(model: &Opened, func: &Function, node: NodeId, is_checked: bool) -> Result<Tensor> {
+pub fn tensor(
+    model: &OpenedModel,
+    func: &Function,
+    node: NodeId,
+    is_checked: bool,
+) -> Result<Tensor> {
     let graph = model.input.path();
     let (attrs, reader) = (&func[node].attrs, func.describe(node));
     let (Some(path), Some(dtype), Some(shape)) =

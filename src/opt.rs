@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use graphfrost_base::err;
-use graphfrost_import::{self as import, Access, ModelFile, Request, Signatures};
+use graphfrost_import::{self as import, FileAccess, ModelFile, Request, Signatures};
 use graphfrost_ir::Module;
 use graphfrost_mlir::PrintOptions;
 use graphfrost_passes::Context;
@@ -12,8 +12,8 @@ use graphfrost_passes::freeze::saved_model_view;
 use graphfrost_passes::pipeline::Pipeline;
 
 use crate::callback::Callback;
-use crate::files::{self, Model, Opened};
-use crate::guard::{Destination, Guard};
+use crate::files::{self, Model, OpenedModel};
+use crate::guard::{Destination, OutputGuard};
 use crate::{Result, mlir};
 
 /// How to run [`opt`]. By default the result is returned as MLIR text.
@@ -148,7 +148,7 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
 
 fn load(
     file: &ModelFile,
-    access: &Access,
+    access: &FileAccess,
     options: &OptOptions,
     context: &mut Context,
 ) -> graphfrost_base::Result<Module> {
@@ -170,7 +170,7 @@ fn load(
 
 fn deliver(
     modules: Vec<Module>,
-    opened: &Opened,
+    opened: &OpenedModel,
     options: &OptOptions,
     report: &mut OptReport,
 ) -> graphfrost_base::Result<()> {
@@ -180,7 +180,7 @@ fn deliver(
         report.text = String::from_utf8(bytes).expect("the printer writes ASCII");
         return Ok(());
     };
-    let guard = Guard::new(options.force)
+    let guard = OutputGuard::new(options.force)
         .reading(&opened.access.reads)
         .needing(modules.iter().flat_map(files::needed_by));
     guard.write(Destination::file(path), |outputs| {

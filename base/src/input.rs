@@ -14,13 +14,13 @@ use crate::{Error, Position, Result, byte_size, err, limits, text};
 /// An open file that any number of tensors and threads may share.
 #[derive(Debug)]
 pub struct InputFile {
-    contents: Contents,
+    contents: Backing,
     path: PathBuf,
     len: u64,
 }
 
 #[derive(Debug)]
-enum Contents {
+enum Backing {
     OnDisk { file: File, modified: Option<SystemTime> },
     InMemory(Vec<u8>),
 }
@@ -46,14 +46,14 @@ impl InputFile {
             metadata = spool.metadata().map_err(failed)?;
             file = spool;
         }
-        let contents = Contents::OnDisk { file, modified: metadata.modified().ok() };
+        let contents = Backing::OnDisk { file, modified: metadata.modified().ok() };
         Ok(Arc::new(Self { contents, path: path.to_owned(), len: metadata.len() }))
     }
 
     /// Bytes that stand in for a file. Messages call them `path`.
     pub fn from_bytes(path: impl Into<PathBuf>, bytes: Vec<u8>) -> Arc<Self> {
         let len = bytes.len() as u64;
-        Arc::new(Self { contents: Contents::InMemory(bytes), path: path.into(), len })
+        Arc::new(Self { contents: Backing::InMemory(bytes), path: path.into(), len })
     }
 
     pub fn path(&self) -> &Path {
@@ -73,8 +73,8 @@ impl InputFile {
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         self.check_range(offset, buffer.len() as u64)?;
         let file = match &self.contents {
-            Contents::OnDisk { file, .. } => file,
-            Contents::InMemory(bytes) => {
+            Backing::OnDisk { file, .. } => file,
+            Backing::InMemory(bytes) => {
                 buffer.copy_from_slice(&bytes[offset as usize..][..buffer.len()]);
                 return Ok(());
             }
@@ -148,7 +148,7 @@ impl InputFile {
 
     /// Fails if the file has been written to since it was opened.
     pub fn check_unchanged(&self) -> Result<()> {
-        let Contents::OnDisk { file, modified } = &self.contents else { return Ok(()) };
+        let Backing::OnDisk { file, modified } = &self.contents else { return Ok(()) };
         let now = file.metadata().map_err(|cause| Error::io("read", &self.path, &cause))?;
         if now.len() == self.len && now.modified().ok() == *modified {
             Ok(())

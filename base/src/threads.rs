@@ -10,9 +10,9 @@ use std::{panic, thread};
 use crate::Result;
 
 /// Work for whichever thread comes to it first.
-struct Job<F>(Mutex<Option<F>>);
+struct SharedJob<F>(Mutex<Option<F>>);
 
-impl<T, F: FnOnce() -> T> Job<F> {
+impl<T, F: FnOnce() -> T> SharedJob<F> {
     fn new(work: F) -> Self {
         Self(Mutex::new(Some(work)))
     }
@@ -29,7 +29,7 @@ fn outcome<T>(joined: thread::Result<T>) -> T {
 
 /// Runs `there` on another thread while `here` runs on this one.
 pub fn join<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
-    let job = Job::new(there);
+    let job = SharedJob::new(there);
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, || job.run());
         let first = here();
@@ -48,7 +48,7 @@ type Wait<T> = Box<dyn FnOnce() -> Option<T> + Send>;
 
 impl<T: Send + 'static> Background<T> {
     pub fn new(work: impl FnOnce() -> T + Send + 'static) -> Self {
-        let job = Arc::new(Job::new(work));
+        let job = Arc::new(SharedJob::new(work));
         let theirs = job.clone();
         let helper = thread::Builder::new().spawn(move || theirs.run());
         let wait = move || job.run().or_else(|| outcome(helper.ok()?.join()));

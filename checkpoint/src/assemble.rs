@@ -12,8 +12,8 @@ use graphfrost_base::{Error, InputFile, Result, err, quoted};
 use graphfrost_ir::tensor::{CHUNK_BYTES, Reader, Source, Stream};
 use graphfrost_ir::{DType, Name, Tensor};
 
-use crate::record::{Piece, Record, damaged_tensor};
-use crate::region::Region;
+use crate::record::{Record, StoredSlice, damaged_tensor};
+use crate::region::TensorRegion;
 
 /// The memory that the buffers of all boxes share, and the least that one gets.
 const BUFFERS_BYTES: usize = 4 << 20;
@@ -21,15 +21,15 @@ const LEAST_BUFFER_BYTES: usize = 512;
 
 struct Assembly {
     key: Name,
-    wanted: Region,
-    parts: Vec<Part>,
+    wanted: TensorRegion,
+    parts: Vec<Overlap>,
 }
 
 /// A stored box that the wanted region touches.
-struct Part {
+struct Overlap {
     tensor: Tensor,
-    region: Region,
-    shared: Region,
+    region: TensorRegion,
+    shared: TensorRegion,
     /// How many shared elements at a time are neighbours both here and in the result.
     run_length: u64,
 }
@@ -37,9 +37,9 @@ struct Part {
 /// The `wanted` region of a tensor. `read` gives the tensor that a piece holds.
 pub fn assemble(
     record: &Record,
-    wanted: &Region,
-    pieces: &[Piece],
-    read: impl Fn(&Piece) -> Result<Tensor>,
+    wanted: &TensorRegion,
+    pieces: &[StoredSlice],
+    read: impl Fn(&StoredSlice) -> Result<Tensor>,
 ) -> Result<Tensor> {
     let (key, dtype) = (&record.key, record.entry.dtype);
     if let [only] = pieces
@@ -57,9 +57,9 @@ pub fn assemble(
     if let Some(piece) = pieces.iter().find(|piece| piece.region == *wanted) {
         return read(piece);
     }
-    let part = |(piece, shared): (&Piece, Region)| {
+    let part = |(piece, shared): (&StoredSlice, TensorRegion)| {
         let run_length = piece.region.run_length(&shared).min(wanted.run_length(&shared));
-        Ok(Part { tensor: read(piece)?, region: piece.region.clone(), shared, run_length })
+        Ok(Overlap { tensor: read(piece)?, region: piece.region.clone(), shared, run_length })
     };
     let parts = touched.into_iter().map(part).collect::<Result<_>>()?;
     let assembly = Assembly { key: key.clone(), wanted: wanted.clone(), parts };
@@ -76,7 +76,7 @@ fn bad_tiling(key: &str) -> Error {
 
 /// Neighbouring elements of the result that are neighbours in one part too.
 #[derive(Clone, Copy, Default)]
-struct Run {
+struct ElementRun {
     part: usize,
     /// The position of the first in the part's tensor.
     start: u64,
@@ -119,13 +119,13 @@ impl Runs<'_> {
         }
     }
 
-    fn next_run(&mut self) -> Result<Run> {
+    fn next_run(&mut self) -> Result<ElementRun> {
         let next = self.upcoming.pop().filter(|Reverse((position, ..))| *position == self.position);
         let Reverse((_, part, used)) = next.ok_or_else(|| bad_tiling(&self.assembly.key))?;
-        let Part { region, shared, run_length, .. } = &self.assembly.parts[part];
+        let Overlap { region, shared, run_length, .. } = &self.assembly.parts[part];
         self.position += run_length;
         self.schedule(part, used + run_length);
-        Ok(Run { part, start: region.position_of(shared, used), len: *run_length })
+        Ok(ElementRun { part, start: region.position_of(shared, used), len: *run_length })
     }
 }
 
@@ -135,7 +135,12 @@ impl Source for Assembly {
         let capacity = share.clamp(LEAST_BUFFER_BYTES, CHUNK_BYTES);
         let parts = self.parts.iter().map(|part| PartReader::new(&part.tensor, capacity)).collect();
         let width = self.parts.first().and_then(|part| part.tensor.dtype().width()).unwrap_or(1);
-        Ok(Box::new(Merged { runs: self.runs(), run: Run::default(), parts, width: width as u64 }))
+        Ok(Box::new(AssembledStream {
+            runs: self.runs(),
+            run: ElementRun::default(),
+            parts,
+            width: width as u64,
+        }))
     }
 
     fn files(&self) -> Vec<Arc<InputFile>> {
@@ -143,15 +148,15 @@ impl Source for Assembly {
     }
 }
 
-struct Merged<'a> {
+struct AssembledStream<'a> {
     runs: Runs<'a>,
     /// What is left of the current run.
-    run: Run,
+    run: ElementRun,
     parts: Vec<PartReader<'a>>,
     width: u64,
 }
 
-impl Stream for Merged<'_> {
+impl Stream for AssembledStream<'_> {
     fn fill(&mut self, mut buffer: &mut [u8]) -> Result<()> {
         while !buffer.is_empty() {
             if self.run.len == 0 {

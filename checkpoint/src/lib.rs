@@ -26,18 +26,18 @@ use graphfrost_ir::Tensor;
 use graphfrost_proto::{Message, tf};
 
 pub use locate::with_suffix;
-pub use record::Entry;
+pub use record::TensorHeader;
 pub use table::has_magic as is_table;
 
 use bundle::Bundle;
-use record::{Layout, Piece, Record};
-use region::Region;
+use record::{Record, RecordLayout, StoredSlice};
+use region::TensorRegion;
 
 /// The key under which TensorFlow 2 saves how its objects refer to one another.
 pub const OBJECT_GRAPH_KEY: &str = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum CheckpointFormat {
     V1,
     V2,
 }
@@ -102,10 +102,10 @@ impl Checkpoint {
         &self.prefix
     }
 
-    pub fn format(&self) -> Format {
+    pub fn format(&self) -> CheckpointFormat {
         match self.storage {
-            Storage::V1(_) => Format::V1,
-            Storage::V2(_) => Format::V2,
+            Storage::V1(_) => CheckpointFormat::V1,
+            Storage::V2(_) => CheckpointFormat::V2,
         }
     }
 
@@ -131,11 +131,11 @@ impl Checkpoint {
     }
 
     /// Every key with its entry, sorted.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = (&str, &Entry)> + Clone {
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (&str, &TensorHeader)> + Clone {
         self.records.iter().map(|record| (&*record.key, &record.entry))
     }
 
-    pub fn entry(&self, key: &str) -> Option<&Entry> {
+    pub fn entry(&self, key: &str) -> Option<&TensorHeader> {
         self.find(key).map(|record| &record.entry)
     }
 
@@ -149,7 +149,7 @@ impl Checkpoint {
     pub fn slice(&self, key: &str, spec: &str) -> Result<Tensor> {
         let read = || {
             let record = self.find(key).ok_or_else(|| self.no_such_key(key))?;
-            self.read(record, &Region::parse(spec, record)?)
+            self.read(record, &TensorRegion::parse(spec, record)?)
         };
         read().map_err(|error| error.in_file(self.index_path()))
     }
@@ -193,13 +193,13 @@ impl Checkpoint {
         Some(&self.records[index])
     }
 
-    fn read(&self, record: &Record, wanted: &Region) -> Result<Tensor> {
+    fn read(&self, record: &Record, wanted: &TensorRegion) -> Result<Tensor> {
         let whole;
         let pieces = match &record.layout {
-            Layout::Sliced(pieces) => &pieces[..],
-            Layout::Whole(location) => {
-                let region = Region::whole(record.entry.dims());
-                whole = [Piece { region, key: Box::default(), location: *location }];
+            RecordLayout::Sliced(pieces) => &pieces[..],
+            RecordLayout::Whole(location) => {
+                let region = TensorRegion::whole(record.entry.dims());
+                whole = [StoredSlice { region, key: Box::default(), location: *location }];
                 &whole
             }
         };

@@ -4,45 +4,45 @@ use graphfrost_base::{Error, Result, err, quoted};
 use graphfrost_ir::{DType, Name, Shape, Tensor};
 use graphfrost_proto::tf;
 
-use crate::region::Region;
+use crate::region::TensorRegion;
 use crate::table;
 
 /// A tensor's dtype and static shape, which are known without reading it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct TensorHeader {
     pub dtype: DType,
     pub shape: Shape,
 }
 
 pub(crate) struct Record {
     pub key: Name,
-    pub entry: Entry,
-    pub layout: Layout,
+    pub entry: TensorHeader,
+    pub layout: RecordLayout,
 }
 
-pub(crate) enum Layout {
-    Whole(Location),
-    Sliced(Vec<Piece>),
+pub(crate) enum RecordLayout {
+    Whole(ShardRange),
+    Sliced(Vec<StoredSlice>),
 }
 
 /// One box of a tensor, stored as a tensor of its own.
-pub(crate) struct Piece {
-    pub region: Region,
+pub(crate) struct StoredSlice {
+    pub region: TensorRegion,
     /// Its own key in the table.
     pub key: Box<[u8]>,
-    pub location: Location,
+    pub location: ShardRange,
 }
 
 /// In V2, a range of a data shard. V1 needs only the shard, whose table knows the rest.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Location {
+pub(crate) struct ShardRange {
     pub shard: u32,
     pub checksum: u32,
     pub offset: u64,
     pub size: u64,
 }
 
-impl Entry {
+impl TensorHeader {
     pub(crate) fn new(dtype: i32, shape: Option<&tf::TensorShapeProto>) -> Result<Self> {
         let (dtype, _) =
             DType::from_proto(dtype).ok_or_else(|| table::damaged("a tensor has no dtype"))?;
@@ -63,10 +63,10 @@ impl Entry {
 }
 
 impl Record {
-    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+    pub fn locations(&self) -> impl Iterator<Item = &ShardRange> {
         let (whole, pieces) = match &self.layout {
-            Layout::Whole(location) => (Some(location), &[][..]),
-            Layout::Sliced(pieces) => (None, &pieces[..]),
+            RecordLayout::Whole(location) => (Some(location), &[][..]),
+            RecordLayout::Sliced(pieces) => (None, &pieces[..]),
         };
         whole.into_iter().chain(pieces.iter().map(|piece| &piece.location))
     }

@@ -13,12 +13,12 @@ const ALL: i64 = -1;
 
 /// A box that lies within its tensor.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Region {
+pub struct TensorRegion {
     pub start: SmallVec<[i64; 4]>,
     pub dims: SmallVec<[i64; 4]>,
 }
 
-impl Region {
+impl TensorRegion {
     pub fn whole(dims: &[i64]) -> Self {
         Self { start: smallvec![0; dims.len()], dims: dims.into() }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{Error, InputFile, Position, Result, byte_size, err, foreign, limits};
 use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c};
-use graphfrost_proto::wire::Reader;
+use graphfrost_proto::wire::FieldReader;
 
 pub const MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57_u64.to_le_bytes();
 pub const FOOTER_BYTES: u64 = 48;
@@ -19,9 +19,9 @@ pub const SNAPPY: u8 = 1;
 /// Snappy's best is 64 bytes from 3.
 const SNAPPY_GROWTH: usize = 22;
 
-pub struct Table {
+pub struct SsTable {
     file: Arc<InputFile>,
-    index: Block,
+    index: TableBlock,
     /// One for each entry of `index`.
     handles: Vec<Handle>,
 }
@@ -33,7 +33,7 @@ pub struct Handle {
     len: u64,
 }
 
-pub struct Block {
+pub struct TableBlock {
     bytes: Vec<u8>,
     keys: Vec<u8>,
     /// Ranges of `keys` and of `bytes`, sorted by key. The last value may run past `bytes`.
@@ -41,7 +41,7 @@ pub struct Block {
 }
 
 /// As much of an entry's value as was read.
-pub struct Value<'a> {
+pub struct TableValue<'a> {
     pub head: &'a [u8],
     pub len: u64,
     /// Where it starts in the file, if its block is not compressed.
@@ -60,7 +60,7 @@ pub fn has_magic(file: &InputFile) -> bool {
         && end == MAGIC
 }
 
-impl Table {
+impl SsTable {
     pub fn open(file: Arc<InputFile>) -> Result<Self> {
         if !has_magic(&file) {
             foreign::check(&file)?;
@@ -70,16 +70,16 @@ impl Table {
         let bad_handle = || damaged("a block is out of place").in_file(file.path());
         let blocks_end = file.len() - FOOTER_BYTES;
         let footer = file.read_range(blocks_end, FOOTER_BYTES)?;
-        let footer = &mut Reader::new(&footer);
+        let footer = &mut FieldReader::new(&footer);
         let (_metaindex, index) =
             (Handle::read(footer, 0..u64::MAX), Handle::read(footer, 0..blocks_end));
-        let index = Block::read(&file, index.ok_or_else(bad_handle)?, u64::MAX)?;
+        let index = TableBlock::read(&file, index.ok_or_else(bad_handle)?, u64::MAX)?;
 
         // Blocks that do not overlap keep the work in proportion to the file.
         let mut handles: Vec<Handle> = Vec::new();
         for (_, value) in index.iter() {
             let room = handles.last().map_or(0, |last| last.end())..blocks_end;
-            handles.push(Handle::read(&mut Reader::new(value), room).ok_or_else(bad_handle)?);
+            handles.push(Handle::read(&mut FieldReader::new(value), room).ok_or_else(bad_handle)?);
         }
         Ok(Self { file, index, handles })
     }
@@ -113,14 +113,14 @@ impl Table {
     }
 
     /// Verifies a whole block, but keeps only its first `most` bytes if it is not compressed.
-    pub fn block(&self, handle: Handle, most: u64) -> Result<Block> {
-        Block::read(&self.file, handle, most)
+    pub fn block(&self, handle: Handle, most: u64) -> Result<TableBlock> {
+        TableBlock::read(&self.file, handle, most)
     }
 }
 
 impl Handle {
     /// None unless the block and its trailer lie within `room`.
-    fn read(reader: &mut Reader<'_>, room: Range<u64>) -> Option<Self> {
+    fn read(reader: &mut FieldReader<'_>, room: Range<u64>) -> Option<Self> {
         let (offset, len) = (reader.varint().ok()?, reader.varint().ok()?);
         let end = offset.checked_add(len)?.checked_add(TRAILER_BYTES)?;
         (room.start <= offset && end <= room.end).then_some(Self { offset, len })
@@ -131,7 +131,7 @@ impl Handle {
     }
 }
 
-impl Block {
+impl TableBlock {
     fn read(file: &InputFile, handle: Handle, most: u64) -> Result<Self> {
         Self::read_unplaced(file, handle, most)
             .map_err(|error| error.at(Position::Byte(handle.offset)).in_file(file.path()))
@@ -174,7 +174,7 @@ impl Block {
     /// Reads the entries that start in `bytes`, which are the head of `len` bytes.
     fn parse(bytes: Vec<u8>, len: u64) -> Result<Self> {
         let (mut keys, mut entries) = (Vec::new(), Vec::new());
-        let reader = &mut Reader::new(&bytes);
+        let reader = &mut FieldReader::new(&bytes);
         let mut previous = 0..0;
         while !reader.is_empty() {
             let Some((shared, fresh, value_len)) = read_entry_head(reader) else {
@@ -220,9 +220,9 @@ impl Block {
     }
 
     /// The value under `wanted`, in the block that `handle` locates.
-    pub fn find(&self, handle: Handle, wanted: &[u8]) -> Option<Value<'_>> {
+    pub fn find(&self, handle: Handle, wanted: &[u8]) -> Option<TableValue<'_>> {
         let (key, value) = self.entries.get(self.first_from(wanted))?;
-        (self.keys[key.clone()] == *wanted).then(|| Value {
+        (self.keys[key.clone()] == *wanted).then(|| TableValue {
             head: self.head_of(value),
             len: value.end - value.start,
             offset: handle.offset + value.start,
@@ -230,14 +230,14 @@ impl Block {
     }
 }
 
-impl Value<'_> {
+impl TableValue<'_> {
     pub fn is_whole(&self) -> bool {
         self.head.len() as u64 == self.len
     }
 }
 
 /// How much of the previous key is reused, the rest of the key, and the length of the value.
-fn read_entry_head<'a>(reader: &mut Reader<'a>) -> Option<(u64, &'a [u8], u64)> {
+fn read_entry_head<'a>(reader: &mut FieldReader<'a>) -> Option<(u64, &'a [u8], u64)> {
     let [shared, fresh, value] = [(); 3].map(|()| reader.varint().ok());
     Some((shared?, reader.take(fresh?).ok()?, value?))
 }

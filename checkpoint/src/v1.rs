@@ -9,12 +9,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use graphfrost_base::{InputFile, Result, err, quoted};
 use graphfrost_ir::tensor::{Source, Stream};
 use graphfrost_ir::{DType, Name, Tensor};
-use graphfrost_proto::wire::{self, Reader};
+use graphfrost_proto::wire::{self, FieldReader};
 use graphfrost_proto::{Message, tf};
 
-use crate::record::{Entry, Layout, Location, Piece, Record, check_version, damaged_tensor};
-use crate::region::{Region, slice_key};
-use crate::table::{Block, Handle, Table, Value, damaged};
+use crate::record::{
+    Record, RecordLayout, ShardRange, StoredSlice, TensorHeader, check_version, damaged_tensor,
+};
+use crate::region::{TensorRegion, slice_key};
+use crate::table::{Handle, SsTable, TableBlock, TableValue, damaged};
 
 /// TensorFlow ends a block with the entry that takes it past a quarter of this.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -25,9 +27,9 @@ const TO_TENSOR: [u32; 2] = [2, 3];
 pub struct Shards(Vec<Arc<Shard>>);
 
 struct Shard {
-    table: Table,
+    table: SsTable,
     /// Small tensors share a block, and are mostly read one after another.
-    last_head: Mutex<Option<(Handle, Arc<Block>)>>,
+    last_head: Mutex<Option<(Handle, Arc<TableBlock>)>>,
 }
 
 /// A slice that is read when asked for.
@@ -43,11 +45,12 @@ impl Shards {
     pub fn open(files: Vec<Arc<InputFile>>) -> Result<(Self, Vec<Record>)> {
         let (mut shards, mut tensors) = (Vec::new(), BTreeMap::new());
         for (index, file) in (0..).zip(files) {
-            let shard = Shard { table: Table::open(file.clone())?, last_head: Mutex::default() };
+            let shard = Shard { table: SsTable::open(file.clone())?, last_head: Mutex::default() };
             shard.list(index, &mut tensors).map_err(|error| error.in_file(file.path()))?;
             shards.push(Arc::new(shard));
         }
-        let record = |(key, (entry, pieces))| Record { key, entry, layout: Layout::Sliced(pieces) };
+        let record =
+            |(key, (entry, pieces))| Record { key, entry, layout: RecordLayout::Sliced(pieces) };
         Ok((Self(shards), tensors.into_iter().map(record).collect()))
     }
 
@@ -56,7 +59,7 @@ impl Shards {
     }
 
     /// The tensor that one piece holds.
-    pub fn read(&self, record: &Record, piece: &Piece) -> Result<Tensor> {
+    pub fn read(&self, record: &Record, piece: &StoredSlice) -> Result<Tensor> {
         let (dtype, dims) = (record.entry.dtype, &piece.region.dims);
         let shard = self.0[piece.location.shard as usize].clone();
         let (name, key) = (record.key.clone(), piece.key.clone());
@@ -71,23 +74,32 @@ impl Shards {
 
 impl Shard {
     /// Adds the slices that this shard holds to those of the shards before it.
-    fn list(&self, shard: u32, tensors: &mut BTreeMap<Name, (Entry, Vec<Piece>)>) -> Result<()> {
-        let decode = |value: &Value<'_>| Ok(tf::SavedTensorSlices::decode(value.head).ok());
+    fn list(
+        &self,
+        shard: u32,
+        tensors: &mut BTreeMap<Name, (TensorHeader, Vec<StoredSlice>)>,
+    ) -> Result<()> {
+        let decode = |value: &TableValue<'_>| Ok(tf::SavedTensorSlices::decode(value.head).ok());
         let meta = self.read(b"", |_| None, decode)?.flatten().and_then(|slices| slices.meta);
         let meta = meta.ok_or_else(|| damaged("it has no list of tensors"))?;
         check_version(meta.versions.as_ref())?;
         for tensor in meta.tensor {
-            let (name, entry) = (&*tensor.name, Entry::new(tensor.r#type, tensor.shape.as_ref())?);
+            let (name, entry) =
+                (&*tensor.name, TensorHeader::new(tensor.r#type, tensor.shape.as_ref())?);
             let (listed, pieces) =
                 tensors.entry(name.into()).or_insert((entry.clone(), Vec::new()));
             if *listed != entry {
                 return Err(damaged_tensor(name, "has another dtype or shape in another shard"));
             }
             for slice in &tensor.slice {
-                let region = Region::of_slice(slice, entry.dims())
+                let region = TensorRegion::of_slice(slice, entry.dims())
                     .ok_or_else(|| damaged_tensor(name, "has a slice that does not fit"))?;
-                let location = Location { shard, ..Location::default() };
-                pieces.push(Piece { region, key: slice_key(name.as_bytes(), slice), location });
+                let location = ShardRange { shard, ..ShardRange::default() };
+                pieces.push(StoredSlice {
+                    region,
+                    key: slice_key(name.as_bytes(), slice),
+                    location,
+                });
             }
         }
         Ok(())
@@ -97,8 +109,8 @@ impl Shard {
     fn read<T>(
         &self,
         key: &[u8],
-        from_head: impl FnOnce(&Value<'_>) -> Option<T>,
-        from_whole: impl FnOnce(&Value<'_>) -> Result<T>,
+        from_head: impl FnOnce(&TableValue<'_>) -> Option<T>,
+        from_whole: impl FnOnce(&TableValue<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
         let Some(handle) = self.table.block_for(key) else { return Ok(None) };
         match self.head(handle)?.find(handle, key) {
@@ -113,7 +125,7 @@ impl Shard {
         self.table.block(handle, u64::MAX)?.find(handle, key).as_ref().map(from_whole).transpose()
     }
 
-    fn head(&self, handle: Handle) -> Result<Arc<Block>> {
+    fn head(&self, handle: Handle) -> Result<Arc<TableBlock>> {
         let mut last = self.last_head.lock().unwrap_or_else(PoisonError::into_inner);
         match &*last {
             Some((held, block)) if *held == handle => Ok(block.clone()),
@@ -138,8 +150,8 @@ impl Slice {
             .map_err(|error| error.in_file(self.shard.table.file().path()))
     }
 
-    fn raw_range(&self, value: &Value<'_>) -> Option<Tensor> {
-        let reader = &mut Reader::at(value.head, value.offset);
+    fn raw_range(&self, value: &TableValue<'_>) -> Option<Tensor> {
+        let reader = &mut FieldReader::at(value.head, value.offset);
         let values = Tensor::raw_values_field(self.dtype)?;
         let len =
             TO_TENSOR.iter().chain([&values]).try_fold(0, |_, &field| enter(reader, field))?;
@@ -148,8 +160,8 @@ impl Slice {
         Tensor::in_file(self.dtype, &self.dims, file, offset, len, None, &self.name).ok()
     }
 
-    fn decode(&self, value: &Value<'_>) -> Result<Tensor> {
-        let reader = &mut Reader::new(value.head);
+    fn decode(&self, value: &TableValue<'_>) -> Result<Tensor> {
+        let reader = &mut FieldReader::new(value.head);
         let len = TO_TENSOR.iter().try_fold(0, |_, &field| enter(reader, field));
         let proto = reader.take(len.unwrap_or(0))?;
         let tensor = Tensor::decode_as(self.dtype, &self.dims, proto)?;
@@ -162,7 +174,7 @@ impl Slice {
 }
 
 /// Moves to the payload of the field `number`, which may run past the reader, and gives its length.
-fn enter(reader: &mut Reader<'_>, number: u32) -> Option<u64> {
+fn enter(reader: &mut FieldReader<'_>, number: u32) -> Option<u64> {
     loop {
         let mut inside = reader.clone();
         if inside.tag().ok()? == (number, wire::DELIMITED) {
@@ -175,7 +187,7 @@ fn enter(reader: &mut Reader<'_>, number: u32) -> Option<u64> {
 
 impl Source for Slice {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
-        Ok(Box::new(Loaded { tensor: self.load()?, position: 0 }))
+        Ok(Box::new(LoadedSlice { tensor: self.load()?, position: 0 }))
     }
 
     fn files(&self) -> Vec<Arc<InputFile>> {
@@ -183,12 +195,12 @@ impl Source for Slice {
     }
 }
 
-struct Loaded {
+struct LoadedSlice {
     tensor: Tensor,
     position: u64,
 }
 
-impl Stream for Loaded {
+impl Stream for LoadedSlice {
     fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
         let (start, len) = (self.position, buffer.len());
         self.position += len as u64;

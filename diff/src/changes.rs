@@ -4,9 +4,11 @@
 use graphfrost_base::{HashMap, HashSet, Result, escaped};
 use graphfrost_ir::{DType, Name, Tensor, op};
 
-use crate::graph::{Edge, Endpoint, EndpointKind, Graph, Role, Slot, Value, VertexId, Weight};
+use crate::graph::{
+    Edge, EndpointKind, Graph, LabelValue, NamedVertex, Slot, VertexId, VertexRole, VertexWeight,
+};
 use crate::matching::{Matching, Pair};
-use crate::report::{Detail, Entry, Kind};
+use crate::report::{ChangeKind, Detail, Entry};
 
 /// An entry, and the vertex on each side that it is about.
 pub struct Change {
@@ -17,7 +19,7 @@ pub struct Change {
 /// Weights that hold the same place. Their elements have yet to be compared.
 pub struct WeightPair<'g> {
     pub vertices: Pair,
-    pub weights: [Option<&'g Weight>; 2],
+    pub weights: [Option<&'g VertexWeight>; 2],
 }
 
 #[derive(Default)]
@@ -69,7 +71,7 @@ impl<'g> Matched<'g> {
             for end in &self.graphs[side].endpoints {
                 let partner = self.matching.partner(side, end.vertex);
                 let theirs = partner.and_then(|partner| ends[1 - side].get(&partner));
-                let is_alike = |theirs: &&&Endpoint| {
+                let is_alike = |theirs: &&&NamedVertex| {
                     (theirs.signature, theirs.kind) == (end.signature, end.kind)
                 };
                 match theirs.filter(is_alike) {
@@ -95,7 +97,7 @@ impl<'g> Matched<'g> {
         })
     }
 
-    fn compare_ends(&self, [a, b]: [&Endpoint; 2]) -> Option<Change> {
+    fn compare_ends(&self, [a, b]: [&NamedVertex; 2]) -> Option<Change> {
         let mut details = Vec::new();
         if a.ty != b.ty {
             details.push(Detail::new("type", a.ty.as_ref(), b.ty.as_ref()));
@@ -105,8 +107,8 @@ impl<'g> Matched<'g> {
             own.retain(|own| details.is_empty() || !matches!(&*own.what, "dtype" | "shape"));
             details.extend(own);
         }
-        let kind = if details.is_empty() { Kind::Renamed } else { Kind::Changed };
-        (a.key != b.key || kind == Kind::Changed).then(|| Change {
+        let kind = if details.is_empty() { ChangeKind::Renamed } else { ChangeKind::Changed };
+        (a.key != b.key || kind == ChangeKind::Changed).then(|| Change {
             entry: Entry { details, ..Entry::paired(kind, [&a.key, &b.key], a.kind.noun()) },
             vertices: [Some(a.vertex), Some(b.vertex)],
         })
@@ -115,7 +117,9 @@ impl<'g> Matched<'g> {
     /// Endpoints are in the interface already, and a shared name shows in the edges of its users.
     fn unmatched(&self, side: usize, id: VertexId, inputs: &HashSet<VertexId>) -> Option<Change> {
         let graph = self.graphs[side];
-        if matches!(graph.vertex(id).role, Role::Shared | Role::Endpoint) || inputs.contains(&id) {
+        if matches!(graph.vertex(id).role, VertexRole::Shared | VertexRole::Endpoint)
+            || inputs.contains(&id)
+        {
             return None;
         }
         let mut entry = Entry::one_sided(side, name_of(graph, id), op_of(graph, id));
@@ -133,11 +137,11 @@ impl<'g> Matched<'g> {
         }
         let is_changed = !details.is_empty();
         self.input_details(pair, &mut details);
-        let is_named = matches!(a.role, Role::Node | Role::Function);
+        let is_named = matches!(a.role, VertexRole::Node | VertexRole::Function);
         let kind = match () {
-            () if is_changed => Kind::Changed,
-            () if !details.is_empty() => Kind::Rewired,
-            () if self.strict && is_named && a.name != b.name => Kind::Renamed,
+            () if is_changed => ChangeKind::Changed,
+            () if !details.is_empty() => ChangeKind::Rewired,
+            () if self.strict && is_named && a.name != b.name => ChangeKind::Renamed,
             () => return None,
         };
         Some(self.change(kind, pair, details))
@@ -147,10 +151,10 @@ impl<'g> Matched<'g> {
         let [ours, theirs] = [0, 1].map(|side| &self.graphs[side].label(pair[side]).annotations);
         let mut details = attr_details(ours, theirs);
         details.retain(|detail| detail.a.is_some() && detail.b.is_some());
-        (!details.is_empty()).then(|| self.change(Kind::Changed, pair, details))
+        (!details.is_empty()).then(|| self.change(ChangeKind::Changed, pair, details))
     }
 
-    fn change(&self, kind: Kind, pair: Pair, details: Vec<Detail>) -> Change {
+    fn change(&self, kind: ChangeKind, pair: Pair, details: Vec<Detail>) -> Change {
         let names = [0, 1].map(|side| name_of(self.graphs[side], pair[side]));
         let function = self.graphs[1].function_of(pair[1]).map(Name::to_string);
         let entry = Entry::paired(kind, names, op_of(self.graphs[1], pair[1]));
@@ -174,7 +178,7 @@ impl<'g> Matched<'g> {
         let mut slots: Vec<_> = unshared.iter().flatten().map(|edge| edge.slot).collect();
         slots.sort_unstable();
         slots.dedup();
-        let is_function = self.graphs[0].vertex(pair[0]).role == Role::Function;
+        let is_function = self.graphs[0].vertex(pair[0]).role == VertexRole::Function;
         for slot in slots {
             let [a, b] = [0, 1].map(|side| {
                 let edges = &unshared[side][unshared[side].partition_point(|e| e.slot < slot)..];
@@ -205,7 +209,8 @@ impl<'g> Matched<'g> {
             return Ok(());
         }
         let [ours, theirs] = [0, 1].map(|side| self.graphs[side].weights(vertices[side]));
-        let find = |among: &'g [Weight], key: &Name| among.iter().find(|weight| weight.key == *key);
+        let find =
+            |among: &'g [VertexWeight], key: &Name| among.iter().find(|weight| weight.key == *key);
         let from_ours = ours.iter().map(|a| [Some(a), find(theirs, &a.key)]);
         let added = theirs.iter().filter(|b| find(ours, &b.key).is_none());
         for weights in from_ours.chain(added.map(|b| [None, Some(b)])) {
@@ -215,7 +220,7 @@ impl<'g> Matched<'g> {
                     if is_saved || !(is_setting(&a.tensor) && is_setting(&b.tensor)) {
                         pairs.push(WeightPair { vertices, weights });
                     } else if !a.tensor.same_contents(&b.tensor)? {
-                        let [ours, theirs] = [a, b].map(|w| Value::spell_elements(&w.tensor));
+                        let [ours, theirs] = [a, b].map(|w| LabelValue::spell_elements(&w.tensor));
                         details.push(Detail::new(&a.key, Some(ours?), Some(theirs?)));
                     }
                 }
@@ -241,7 +246,7 @@ fn is_setting(tensor: &Tensor) -> bool {
 }
 
 /// What differs between two lists that are sorted by key.
-fn attr_details(ours: &[(Name, Value)], theirs: &[(Name, Value)]) -> Vec<Detail> {
+fn attr_details(ours: &[(Name, LabelValue)], theirs: &[(Name, LabelValue)]) -> Vec<Detail> {
     if ours == theirs {
         return Vec::new();
     }
@@ -265,7 +270,7 @@ fn source(graph: &Graph, edge: &Edge) -> String {
 /// A variable goes by its layer's name, and a node of MLIR text that has no name by its op.
 pub fn name_of<'g>(graph: &'g Graph, id: VertexId) -> &'g str {
     match (graph.weights(id), graph.vertex(id).name.as_str()) {
-        ([Weight { saved_as: Some(name), .. }], _) => name,
+        ([VertexWeight { saved_as: Some(name), .. }], _) => name,
         (_, "") => op_of(graph, id),
         (_, name) => name,
     }

@@ -10,19 +10,19 @@ use graphfrost_proto::Message;
 
 use crate::changes::{Change, Matched, WeightPair, name_of, op_of, same_type};
 use crate::repeats::Reported;
-use crate::report::{Detail, Entry, Kind, Report, Verdict};
-use crate::weights::{self, Elements};
-use crate::{Interface, Options, Program, SignatureKind, graph, matching, on_both, picture};
+use crate::report::{ChangeKind, Detail, DiffVerdict, Entry, Report};
+use crate::weights::{self, ElementDiff};
+use crate::{CompareOptions, Interface, Program, SignatureKind, graph, matching, on_both, picture};
 
 pub struct Comparison {
-    options: Options,
+    options: CompareOptions,
     report: Report,
     warnings: IndexSet<String>,
     reported: Reported,
     /// Why some part could not be compared, by the text of the error.
     unread: IndexMap<String, Error>,
     /// What is known already of tensors on disk, by where they are.
-    compared: HashMap<[(PathBuf, u64, u64); 2], Elements>,
+    compared: HashMap<[(PathBuf, u64, u64); 2], ElementDiff>,
 }
 
 /// A tensor of a checkpoint, or any other that lies beside a graph.
@@ -36,7 +36,7 @@ pub struct NamedTensor {
 
 impl Comparison {
     /// `names` are what the report calls the two sides.
-    pub fn new(names: [String; 2], options: Options) -> Self {
+    pub fn new(names: [String; 2], options: CompareOptions) -> Self {
         let (warnings, reported, unread, compared) = Default::default();
         Self { options, report: Report::new(names), warnings, reported, unread, compared }
     }
@@ -44,7 +44,7 @@ impl Comparison {
     /// Two models are not the same for want of a look: if a part could not be read and no other
     /// differs, that is an error.
     pub fn finish(mut self) -> Result<Report> {
-        if let (Some((_, error)), Verdict::Same) = (self.unread.first(), self.verdict()) {
+        if let (Some((_, error)), DiffVerdict::Same) = (self.unread.first(), self.verdict()) {
             return Err(error.clone().note("all that could be compared is the same"));
         }
         let unread = self.unread.keys().map(|error| format!("not all was compared: {error}"));
@@ -53,7 +53,7 @@ impl Comparison {
     }
 
     /// The verdict so far.
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> DiffVerdict {
         self.report.verdict()
     }
 
@@ -96,7 +96,7 @@ impl Comparison {
     /// or is missing from one.
     pub fn interface_differs(&mut self, noun: &str, names: [Option<&str>; 2]) {
         self.report.interface.extend(match names {
-            [Some(a), Some(b)] => Some(Entry::paired(Kind::Renamed, [a, b], noun)),
+            [Some(a), Some(b)] => Some(Entry::paired(ChangeKind::Renamed, [a, b], noun)),
             [Some(a), None] => Some(Entry::one_sided(0, a, noun)),
             [None, b] => b.map(|b| Entry::one_sided(1, b, noun)),
         });
@@ -193,7 +193,10 @@ impl Comparison {
 
     /// Gives `None` for a pair that lacks a tensor, or whose types differ. In a pair that cannot be
     /// read, no element is known to differ.
-    fn compare_tensors(&mut self, pairs: &[[Option<&Tensor>; 2]]) -> Result<Vec<Option<Elements>>> {
+    fn compare_tensors(
+        &mut self,
+        pairs: &[[Option<&Tensor>; 2]],
+    ) -> Result<Vec<Option<ElementDiff>>> {
         // Reading a small tensor again costs less than remembering it.
         const REMEMBERED_BYTES: u64 = 4 << 10;
         let place = |tensor: &Tensor| {
@@ -218,7 +221,7 @@ impl Comparison {
         for ((index, pair), elements) in indices.into_iter().zip(unknown).zip(results) {
             let elements = elements.unwrap_or_else(|error| {
                 self.unread(error);
-                Elements::default()
+                ElementDiff::default()
             });
             self.compared.extend(places(pair).map(|key| (key, elements)));
             found[index] = Some(elements);
@@ -230,9 +233,9 @@ impl Comparison {
 /// Whether a change is only in how values are handed on, or in what waits for what.
 fn is_plumbing(Change { entry, .. }: &Change) -> bool {
     match entry.kind {
-        Kind::Added | Kind::Removed => matches!(entry.op.as_str(), "Identity" | "NoOp"),
-        Kind::Rewired => entry.op == "NoOp",
-        Kind::Changed | Kind::Renamed => false,
+        ChangeKind::Added | ChangeKind::Removed => matches!(entry.op.as_str(), "Identity" | "NoOp"),
+        ChangeKind::Rewired => entry.op == "NoOp",
+        ChangeKind::Changed | ChangeKind::Renamed => false,
     }
 }
 
@@ -242,7 +245,7 @@ fn compare_signatures([a, b]: [&Signature; 2], kind: SignatureKind) -> Result<Op
         SignatureKind::Serving => ("signature", "method"),
         SignatureKind::SavedFunction => ("function", "signature"),
     };
-    let mut entry = Entry::paired(Kind::Changed, [&a.key, &b.key], noun);
+    let mut entry = Entry::paired(ChangeKind::Changed, [&a.key, &b.key], noun);
     if a.method_name != b.method_name {
         let [ours, theirs] = [a, b].map(|each| quoted(&each.method_name));
         entry.details.push(Detail::new(what, Some(ours), Some(theirs)));
@@ -267,7 +270,7 @@ fn compare_signatures([a, b]: [&Signature; 2], kind: SignatureKind) -> Result<Op
 
 /// Its number if it is one, and otherwise its type.
 fn spell_default(tensor: &Tensor) -> String {
-    let number = (tensor.len() == 1).then(|| graph::Value::spell_elements(tensor).ok());
+    let number = (tensor.len() == 1).then(|| graph::LabelValue::spell_elements(tensor).ok());
     number.flatten().unwrap_or_else(|| tensor.to_string())
 }
 
@@ -275,11 +278,13 @@ fn spell_default(tensor: &Tensor) -> String {
 fn weight_entry(
     sides: [Option<(&str, &Tensor)>; 2],
     op: &str,
-    elements: Option<Elements>,
+    elements: Option<ElementDiff>,
 ) -> Option<Entry> {
     let (mut entry, tensor) = match sides {
         _ if elements.is_some_and(|elements| elements.differing == 0) => return None,
-        [Some((a, _)), Some((b, tensor))] => (Entry::paired(Kind::Changed, [a, b], op), tensor),
+        [Some((a, _)), Some((b, tensor))] => {
+            (Entry::paired(ChangeKind::Changed, [a, b], op), tensor)
+        }
         [Some((a, tensor)), None] => (Entry::one_sided(0, a, op), tensor),
         [None, Some((b, tensor))] => (Entry::one_sided(1, b, op), tensor),
         [None, None] => return None,

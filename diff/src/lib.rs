@@ -23,11 +23,11 @@ use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::{FuncId, Module, NodeId};
 
 pub use comparison::{Comparison, NamedTensor};
-pub use report::{Detail, Entry, Kind, Report, Verdict};
-pub use weights::{Elements, Tolerance};
+pub use report::{ChangeKind, Detail, DiffVerdict, Entry, Report};
+pub use weights::{ElementDiff, Tolerance};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
+pub struct CompareOptions {
     pub tolerance: Tolerance,
     /// Whether inner names and devices count.
     pub strict: bool,

@@ -4,8 +4,8 @@ use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet};
 use serde::Serialize;
 
 use crate::changes::{Change, Matched, name_of, op_of};
-use crate::graph::{Edge, ROOT, Role, Slot, VertexId};
-use crate::report::{Kind, Report};
+use crate::graph::{Edge, ROOT, Slot, VertexId, VertexRole};
+use crate::report::{ChangeKind, Report};
 
 const MOST_REGIONS: usize = 200;
 const MOST_CHANGES_PER_REGION: usize = 60;
@@ -13,13 +13,13 @@ const MOST_CHANGES_PER_REGION: usize = 60;
 const MOST_NEIGHBOURS: usize = 6;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Region {
-    nodes: Vec<Node>,
+pub struct PictureRegion {
+    nodes: Vec<PictureNode>,
     edges: Vec<Arrow>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-struct Node {
+struct PictureNode {
     name: String,
     op: String,
     /// The type of its weight.
@@ -35,7 +35,7 @@ struct Arrow {
     to: usize,
     is_control: bool,
     /// Whether only one side has it.
-    kind: Option<Kind>,
+    kind: Option<ChangeKind>,
 }
 
 /// A vertex of the overlay: the second side's if it has one, and else the first's.
@@ -73,7 +73,7 @@ impl Overlay<'_> {
     }
 
     fn is_drawn(&self, (side, id): Spot) -> bool {
-        id != ROOT && self.matched.graphs[side].vertex(id).role != Role::Shared
+        id != ROOT && self.matched.graphs[side].vertex(id).role != VertexRole::Shared
     }
 
     /// The edges into or out of a spot on either side, each with its side and its far end.
@@ -135,7 +135,7 @@ impl Overlay<'_> {
         (changed, plain)
     }
 
-    fn region(&self, spots: &[Spot]) -> Region {
+    fn region(&self, spots: &[Spot]) -> PictureRegion {
         let positions: HashMap<_, _> = spots.iter().copied().zip(0..).collect();
         let mut arrows = IndexMap::<_, [bool; 2]>::default();
         for (to, &spot) in spots.iter().enumerate() {
@@ -147,21 +147,21 @@ impl Overlay<'_> {
         }
         let edges = arrows.into_iter().map(|((from, to, slot, _), sides)| {
             let kind = match sides {
-                [true, false] => Some(Kind::Removed),
-                [false, true] => Some(Kind::Added),
+                [true, false] => Some(ChangeKind::Removed),
+                [false, true] => Some(ChangeKind::Added),
                 _ => None,
             };
             Arrow { from, to, is_control: slot == Slot::Control, kind }
         });
         let nodes = spots.iter().map(|&(side, id)| {
             let graph = self.matched.graphs[side];
-            Node {
+            PictureNode {
                 name: name_of(graph, id).to_owned(),
                 op: op_of(graph, id).to_owned(),
                 ty: graph.weights(id).first().map(|weight| weight.tensor.to_string()),
                 entry: self.entries.get(&(side, id)).copied(),
             }
         });
-        Region { nodes: nodes.collect(), edges: edges.collect() }
+        PictureRegion { nodes: nodes.collect(), edges: edges.collect() }
     }
 }

@@ -9,15 +9,15 @@ use graphfrost_base::{HashMap, HashSet};
 use graphfrost_ir::{Name, Tensor};
 
 use crate::changes::{Change, Matched};
-use crate::graph::{Graph, Role, VertexId};
+use crate::graph::{Graph, VertexId, VertexRole};
 use crate::origin::Origin;
-use crate::report::{Detail, Kind};
+use crate::report::{ChangeKind, Detail};
 use crate::{Interface, SignatureKind, hash_of};
 
 #[derive(Default)]
 pub struct Reported {
     /// The numbers of the entries so far.
-    entries: HashMap<Key, Vec<usize>>,
+    entries: HashMap<RepeatKey, Vec<usize>>,
     count: usize,
     /// The changes to constants and variables, by their tensors. A weight has another name and op
     /// in a frozen signature than in a saved function.
@@ -26,15 +26,15 @@ pub struct Reported {
 
 /// What two changes must share to be one, apart from their names.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Likeness {
-    kind: Kind,
+struct ChangeSummary {
+    kind: ChangeKind,
     op: String,
     details: Vec<Detail>,
     elements: Option<(u64, Option<u64>)>,
 }
 
-type Key = (Likeness, NameKey);
-type ParameterChange = (Kind, [Vec<u64>; 2]);
+type RepeatKey = (ChangeSummary, NameKey);
+type ParameterChange = (ChangeKind, [Vec<u64>; 2]);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum NameKey {
@@ -43,8 +43,8 @@ enum NameKey {
 }
 
 /// A change, and what is known of where it is.
-struct Site {
-    likeness: Likeness,
+struct LocatedChange {
+    likeness: ChangeSummary,
     origins: [Option<Origin>; 2],
     name: Name,
     /// Whether another trace may know it by a longer or a shorter name.
@@ -56,7 +56,7 @@ struct Site {
 struct Claims {
     entries: HashSet<usize>,
     /// How many of each key's entries have been tried.
-    tried: HashMap<Key, usize>,
+    tried: HashMap<RepeatKey, usize>,
 }
 
 impl Reported {
@@ -122,7 +122,7 @@ impl Reported {
             if owner(change) != current {
                 (current, claims) = (owner(change), Claims::default());
             }
-            let site = Site::of(matched, change, are_saved_functions);
+            let site = LocatedChange::of(matched, change, are_saved_functions);
             if site.is_inlined() && !inlined.insert((site.likeness.clone(), site.origins.clone())) {
                 return false;
             }
@@ -136,7 +136,7 @@ impl Reported {
     }
 
     /// Whether there is an unclaimed entry that `site` repeats. If so, it is now claimed.
-    fn claim(&self, site: &Site, claims: &mut Claims) -> bool {
+    fn claim(&self, site: &LocatedChange, claims: &mut Claims) -> bool {
         let mut names = vec![NameKey::Is(site.name.clone())];
         if site.is_traced {
             names.push(NameKey::EndsWith(site.name.clone()));
@@ -153,7 +153,7 @@ impl Reported {
         })
     }
 
-    fn record(&mut self, site: &Site) -> usize {
+    fn record(&mut self, site: &LocatedChange) -> usize {
         self.count += 1;
         for name in site.endings().map(NameKey::EndsWith).chain([NameKey::Is(site.name.clone())]) {
             self.entries.entry((site.likeness.clone(), name)).or_default().push(self.count);
@@ -162,14 +162,14 @@ impl Reported {
     }
 }
 
-impl Site {
+impl LocatedChange {
     fn of(matched: &Matched, Change { entry, vertices }: &Change, is_saved_function: bool) -> Self {
         // The names of a node's inputs depend on the call that it was inlined at.
         let details = entry.details.iter().map(|detail| match detail.is_edge {
             true => Detail { a: None, b: None, ..detail.clone() },
             false => detail.clone(),
         });
-        let likeness = Likeness {
+        let likeness = ChangeSummary {
             kind: entry.kind,
             op: entry.op.clone(),
             details: details.collect(),
@@ -185,7 +185,7 @@ impl Site {
             (Name::new(), true)
         } else if is_endpoint {
             (entry.name().into(), false)
-        } else if role == Some(Role::Function) {
+        } else if role == Some(VertexRole::Function) {
             // Each trace of a function has a serial number of its own.
             (origin.node.trim_end_matches(|c: char| c.is_ascii_digit()).into(), false)
         } else {

@@ -15,7 +15,7 @@ pub struct Tolerance {
 
 /// How the elements of two tensors of one type differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Elements {
+pub struct ElementDiff {
     pub total: u64,
     pub differing: u64,
     /// Among the differing elements that are finite numbers on both sides.
@@ -26,7 +26,10 @@ pub struct Elements {
 
 /// Compares each pair of tensors, which must agree in dtype and shape. One that cannot be read does
 /// not stop the rest.
-pub fn compare_all(pairs: &[[&Tensor; 2]], tolerance: Tolerance) -> Result<Vec<Result<Elements>>> {
+pub fn compare_all(
+    pairs: &[[&Tensor; 2]],
+    tolerance: Tolerance,
+) -> Result<Vec<Result<ElementDiff>>> {
     // More would only compete for memory bandwidth.
     const MOST_THREADS: usize = 8;
     map_in_parallel(pairs, MOST_THREADS, || {
@@ -45,8 +48,8 @@ impl Comparer {
         Self { tolerance, buffers: [vec![0; CHUNK_BYTES], vec![0; CHUNK_BYTES]] }
     }
 
-    fn compare(&mut self, [a, b]: [&Tensor; 2]) -> Result<Elements> {
-        let mut found = Elements { total: a.len(), ..Elements::default() };
+    fn compare(&mut self, [a, b]: [&Tensor; 2]) -> Result<ElementDiff> {
+        let mut found = ElementDiff { total: a.len(), ..ElementDiff::default() };
         if a.is_opaque() {
             found.differing = if a.same_contents(b)? { 0 } else { a.len().max(1) };
             return Ok(found);
@@ -57,7 +60,7 @@ impl Comparer {
         // Past what either stores, both repeat their last element, perhaps a trillion times.
         let leading = [a.leading(), b.leading()];
         let stored = leading[0].len().max(leading[1].len());
-        let mut last = Elements::default();
+        let mut last = ElementDiff::default();
         match a.dtype().width() {
             Some(width) => {
                 let end = self.compare_numbers([a, b], stored * width as u64, &mut found)?;
@@ -84,7 +87,7 @@ impl Comparer {
         &mut self,
         tensors: [&Tensor; 2],
         mut bytes: u64,
-        found: &mut Elements,
+        found: &mut ElementDiff,
     ) -> Result<usize> {
         let mut readers = tensors.map(Tensor::reader);
         loop {
@@ -100,7 +103,7 @@ impl Comparer {
         }
     }
 
-    fn tally(&self, dtype: DType, range: std::ops::Range<usize>, found: &mut Elements) {
+    fn tally(&self, dtype: DType, range: std::ops::Range<usize>, found: &mut ElementDiff) {
         let (a, b) = (&self.buffers[0][range.clone()], &self.buffers[1][range]);
         if a == b {
             return;
@@ -125,7 +128,7 @@ impl Comparer {
     }
 
     /// Nearly all weights are `float32`, and after training nearly all differ.
-    fn tally_singles(&self, a: &[u8], b: &[u8], found: &mut Elements) {
+    fn tally_singles(&self, a: &[u8], b: &[u8], found: &mut ElementDiff) {
         let singles = |raw| <[u8]>::chunks_exact(raw, 4).map(f32::from_raw);
         let pairs = singles(a).zip(singles(b));
         if self.tolerance == Tolerance::default() {
@@ -150,7 +153,7 @@ impl Comparer {
 
     /// Counts two floats whose bits differ, unless they are close.
     #[inline]
-    fn tally_float(&self, a: f64, b: f64, distance: f64, found: &mut Elements) {
+    fn tally_float(&self, a: f64, b: f64, distance: f64, found: &mut ElementDiff) {
         let Tolerance { absolute, relative } = self.tolerance;
         let is_close = a.is_nan() && b.is_nan()
             || distance.is_finite() && distance <= absolute + relative * a.abs();
@@ -162,7 +165,7 @@ impl Comparer {
     }
 }
 
-impl Elements {
+impl ElementDiff {
     #[inline]
     fn count(&mut self, distance: f64) {
         self.differing += 1;

@@ -6,14 +6,14 @@
 
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::tensor::Crc32c;
-use graphfrost_proto::wire::Reader;
+use graphfrost_proto::wire::FieldReader;
 
 const SEPARATOR: &[u8] = b"=DATA=";
 const FOOTER_BYTES: usize = 48;
 const TRAILER_BYTES: usize = 5;
 
 /// Mends the checksum of the block at `handle`, and returns the block.
-fn mend_block(table: &mut [u8], handle: &mut Reader<'_>) -> Option<Vec<u8>> {
+fn mend_block(table: &mut [u8], handle: &mut FieldReader<'_>) -> Option<Vec<u8>> {
     let (start, len) = (handle.varint().ok()? as usize, handle.varint().ok()? as usize);
     let block = table.get_mut(start..)?.get_mut(..len.checked_add(TRAILER_BYTES)?)?;
     let (covered, checksum) = block.split_at_mut(len + 1);
@@ -24,14 +24,14 @@ fn mend_block(table: &mut [u8], handle: &mut Reader<'_>) -> Option<Vec<u8>> {
 /// Without this, nearly every mutation would end at a checksum, short of the parsers behind it.
 fn mend_checksums(table: &mut [u8]) -> Option<()> {
     let footer = table[table.len().checked_sub(FOOTER_BYTES)?..].to_vec();
-    let handles = &mut Reader::new(&footer);
+    let handles = &mut FieldReader::new(&footer);
     mend_block(table, handles);
     let index = mend_block(table, handles)?;
-    let mut entries = Reader::new(&index);
+    let mut entries = FieldReader::new(&index);
     loop {
         let [_shared, key, value] = [(); 3].map(|()| entries.varint().ok());
-        Reader::take(&mut entries, key?).ok()?;
-        mend_block(table, &mut Reader::new(Reader::take(&mut entries, value?).ok()?))?;
+        FieldReader::take(&mut entries, key?).ok()?;
+        mend_block(table, &mut FieldReader::new(FieldReader::take(&mut entries, value?).ok()?))?;
     }
 }
 

@@ -3,7 +3,7 @@
 #![no_main]
 
 use graphfrost_proto::text::{self, Root};
-use graphfrost_proto::wire::Reader;
+use graphfrost_proto::wire::FieldReader;
 
 fn print(wire: &[u8], root: Root) -> Vec<u8> {
     let mut printed = Vec::new();
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let source = graphfrost_base::decode_text(data);
     let root = text::guess_root(&source).unwrap_or(Root::CheckpointState);
     let Ok(wire) = text::parse(&source, root) else { return };
-    text::check(Reader::new(&wire), root).expect("the parser writes sound messages");
+    text::check(FieldReader::new(&wire), root).expect("the parser writes sound messages");
     let printed = print(&wire, root);
     let again = text::parse(&printed, root).expect("what was printed parses");
     assert!(print(&again, root) == printed);

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use graphfrost_import::{ModelFile, Scope};
+use graphfrost_import::{ImportScope, ModelFile};
 use graphfrost_ir::verify;
 
 fn export(file: &ModelFile) -> Option<Vec<u8>> {
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Ok(file) = ModelFile::from_bytes("fuzz", data.to_vec()) else { return };
     for (index, meta) in file.meta_graphs().iter().enumerate() {
         let _ = (meta.signatures(), meta.saver(), meta.asset_files(), meta.object_graph());
-        if let Ok(imported) = file.import(index, Scope::All) {
+        if let Ok(imported) = file.import(index, ImportScope::All) {
             let _ = verify::check(&imported.module);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{Error, InputFile, Result, byte_size, decode_text, err, foreign, limits};
 use graphfrost_ir::Module;
-use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
+use graphfrost_ir::container::{Container, ContainerKind, MetaGraphParts, Part};
 use graphfrost_proto::spine::{meta_graph, saved_model};
 use graphfrost_proto::text::{self, Root};
 
@@ -18,7 +18,7 @@ const HEAD_BYTES: u64 = 4 << 10;
 
 /// Which of a library's functions to import. Every node of the graph always is.
 #[derive(Clone, Copy, Debug)]
-pub enum Scope<'a> {
+pub enum ImportScope<'a> {
     All,
     /// Those that these nodes and their ancestors reach. Names of no node are ignored.
     ReachableFrom(&'a [&'a str]),
@@ -35,7 +35,7 @@ pub struct ModelFile {
     input: Arc<InputFile>,
     /// The encoded message: `input`, or what its text stands for.
     wire: Arc<InputFile>,
-    kind: Kind,
+    kind: ContainerKind,
     meta_graphs: Vec<MetaGraph>,
 }
 
@@ -57,7 +57,7 @@ impl ModelFile {
         self.input.path()
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ContainerKind {
         self.kind
     }
 
@@ -71,7 +71,7 @@ impl ModelFile {
     }
 
     /// Imports the graph of the MetaGraph at `index`. The module is not verified.
-    pub fn import(&self, index: usize, scope: Scope<'_>) -> Result<Imported> {
+    pub fn import(&self, index: usize, scope: ImportScope<'_>) -> Result<Imported> {
         graph::import(Window::new(&self.wire), &self.meta_graphs[index], scope)
             .map_err(|error| blame(&self.input, error))
     }
@@ -85,17 +85,17 @@ impl ModelFile {
 
     fn container(&self, warnings: &mut Vec<String>) -> Result<Container> {
         let mut module = |index| {
-            let imported = self.import(index, Scope::All)?;
+            let imported = self.import(index, ImportScope::All)?;
             warnings.extend(imported.warnings);
             Ok(Box::new(imported.module))
         };
         let mut window = Window::new(&self.wire);
         match self.kind {
-            Kind::GraphDef => module(0).map(Container::GraphDef),
-            Kind::MetaGraph => {
+            ContainerKind::GraphDef => module(0).map(Container::GraphDef),
+            ContainerKind::MetaGraph => {
                 self.meta_graph_parts(&mut window, 0, module).map(Container::MetaGraph)
             }
-            Kind::SavedModel => {
+            ContainerKind::SavedModel => {
                 let (mut parts, mut index) = (Vec::new(), 0);
                 for span in window.spans(window.whole())? {
                     if span.delimited() == Some(saved_model::META_GRAPH) {
@@ -141,9 +141,9 @@ impl ModelFile {
             };
         let window = &mut Window::new(&wire);
         let meta_graphs = match kind {
-            Kind::GraphDef => vec![MetaGraph::bare(&wire)],
-            Kind::MetaGraph => vec![MetaGraph::scan(window, window.whole())?],
-            Kind::SavedModel => (window.spans(window.whole())?.into_iter())
+            ContainerKind::GraphDef => vec![MetaGraph::bare(&wire)],
+            ContainerKind::MetaGraph => vec![MetaGraph::scan(window, window.whole())?],
+            ContainerKind::SavedModel => (window.spans(window.whole())?.into_iter())
                 .filter(|span| span.delimited() == Some(saved_model::META_GRAPH))
                 .map(|span| MetaGraph::scan(window, span.payload()))
                 .collect::<Result<_>>()?,
@@ -156,7 +156,7 @@ impl ModelFile {
 }
 
 /// The kind of model that a file looks like, told without reading it all.
-pub fn kind_of(input: &Arc<InputFile>) -> Option<Kind> {
+pub fn kind_of(input: &Arc<InputFile>) -> Option<ContainerKind> {
     /// Text may open with a licence or other comments.
     const TEXT_HEAD_BYTES: u64 = 1 << 18;
     let head = |bytes| input.read_range(0, input.len().min(bytes)).ok();
@@ -166,9 +166,9 @@ pub fn kind_of(input: &Arc<InputFile>) -> Option<Kind> {
     text::guess_root(&decode_text(&head(TEXT_HEAD_BYTES)?)).map(kind_with)
 }
 
-fn kind_with(root: Root) -> Kind {
-    let kinds = [Kind::MetaGraph, Kind::SavedModel];
-    kinds.into_iter().find(|kind| kind.root() == root).unwrap_or(Kind::GraphDef)
+fn kind_with(root: Root) -> ContainerKind {
+    let kinds = [ContainerKind::MetaGraph, ContainerKind::SavedModel];
+    kinds.into_iter().find(|kind| kind.root() == root).unwrap_or(ContainerKind::GraphDef)
 }
 
 /// A file that is being written looks damaged.
@@ -176,7 +176,7 @@ fn blame(input: &InputFile, error: Error) -> Error {
     input.check_unchanged().err().unwrap_or(error).in_file(input.path())
 }
 
-fn binary_kind(input: &Arc<InputFile>) -> Result<Kind> {
+fn binary_kind(input: &Arc<InputFile>) -> Result<ContainerKind> {
     let (mut window, len) = (Window::new(input), input.len());
     if graphfrost_checkpoint::is_table(input) && window.spans(0..len).is_err() {
         return Err(checkpoint_as_model(input.path()));
@@ -191,7 +191,7 @@ fn binary_kind(input: &Arc<InputFile>) -> Result<Kind> {
     identify::kind(&mut window)
 }
 
-fn transcode(input: &InputFile) -> Result<(Arc<InputFile>, Kind)> {
+fn transcode(input: &InputFile) -> Result<(Arc<InputFile>, ContainerKind)> {
     let (path, text) = (input.path(), input.read_text()?);
     let root = text::guess_root(&text);
     if root.is_none()
@@ -199,7 +199,7 @@ fn transcode(input: &InputFile) -> Result<(Arc<InputFile>, Kind)> {
     {
         return Err(checkpoint_as_model(path));
     }
-    let kind = root.map_or(Kind::GraphDef, kind_with);
+    let kind = root.map_or(ContainerKind::GraphDef, kind_with);
     let wire = text::parse(&text, kind.root()).map_err(|error| match root {
         Some(_) => error,
         None => error.note("this text is no GraphDef, MetaGraph or SavedModel"),

@@ -6,16 +6,16 @@
 use std::ops::Range;
 
 use graphfrost_base::{Error, Position, Result, err};
-use graphfrost_ir::container::Kind;
+use graphfrost_ir::container::ContainerKind;
 use graphfrost_proto::spine::{graph, meta_graph, node, saved_model};
 use graphfrost_proto::wire;
 
 use crate::window::Window;
 
-pub(crate) fn kind(window: &mut Window) -> Result<Kind> {
+pub(crate) fn kind(window: &mut Window) -> Result<ContainerKind> {
     let whole = window.whole();
     if holds_node(window, whole.clone()) {
-        return Ok(Kind::GraphDef);
+        return Ok(ContainerKind::GraphDef);
     }
     let spans = window.spans(whole).map_err(|error| match error.position() {
         Some(Position::Byte(0)) => no_model().note(
@@ -25,28 +25,28 @@ pub(crate) fn kind(window: &mut Window) -> Result<Kind> {
     })?;
     if spans.iter().any(|s| (s.number, s.wire_type) == (saved_model::SCHEMA_VERSION, wire::VARINT))
     {
-        return Ok(Kind::SavedModel);
+        return Ok(ContainerKind::SavedModel);
     }
     let has = |number| spans.iter().any(|span| span.delimited() == Some(number));
     for held in spans.iter().filter(|span| span.delimited() == Some(meta_graph::GRAPH)) {
         if holds_node(window, held.payload()) {
-            return Ok(Kind::MetaGraph);
+            return Ok(ContainerKind::MetaGraph);
         }
         let inner = window.find(held.payload(), meta_graph::GRAPH).ok().flatten();
         if inner.is_some_and(|inner| holds_node(window, inner.payload())) {
-            return Ok(Kind::SavedModel);
+            return Ok(ContainerKind::SavedModel);
         }
         // A library has no such field, and a GraphDef's field 1 would have been a node.
         if has(meta_graph::INFO)
             || matches!(window.find(held.payload(), graph::VERSIONS), Ok(Some(_)))
         {
-            return Ok(Kind::MetaGraph);
+            return Ok(ContainerKind::MetaGraph);
         }
     }
     if has(graph::NODE) || !(has(graph::LIBRARY) || has(graph::VERSIONS)) {
         return Err(no_model());
     }
-    Ok(Kind::GraphDef)
+    Ok(ContainerKind::GraphDef)
 }
 
 pub(crate) fn no_model() -> Error {

@@ -10,10 +10,10 @@ mod locate;
 mod meta_graph;
 mod window;
 
-pub use file::{Imported, ModelFile, Scope, kind_of};
-pub use graphfrost_ir::container::Kind;
+pub use file::{ImportScope, Imported, ModelFile, kind_of};
+pub use graphfrost_ir::container::ContainerKind;
 pub use load::{
-    Access, Declaration, Home, Request, Signatures, attach_locations, declared_variables,
+    Declaration, FileAccess, Home, Request, Signatures, attach_locations, declared_variables,
     load_file, load_graph, load_module, signature_keys, tagged,
 };
 pub use locate::{Located, locate, saved_model_file};

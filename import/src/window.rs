@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{Error, InputFile, Position, Result, err, limits};
 use graphfrost_proto::Message;
-use graphfrost_proto::wire::{self, Field, Reader};
+use graphfrost_proto::wire::{self, Field, FieldReader};
 
 /// How much is read at once when going through a file in order, and after a jump.
 const READ_AHEAD: u64 = 128 << 10;
@@ -110,8 +110,8 @@ impl Window {
     }
 
     #[inline]
-    pub fn reader(&mut self, range: Range<u64>) -> Result<Reader<'_>> {
-        Ok(Reader::at(self.bytes(range.clone())?, range.start))
+    pub fn reader(&mut self, range: Range<u64>) -> Result<FieldReader<'_>> {
+        Ok(FieldReader::at(self.bytes(range.clone())?, range.start))
     }
 
     pub fn field(&mut self, span: Span) -> Result<Field<'_>> {

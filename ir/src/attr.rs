@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{Result, err};
 use graphfrost_proto::tf::attr_value::{ListValue, Value};
-use graphfrost_proto::wire::{self, Reader};
+use graphfrost_proto::wire::{self, FieldReader};
 use graphfrost_proto::{Message, tf};
 
 use crate::{Bytes, DType, Shape, Tensor};
@@ -142,7 +142,7 @@ impl Attr {
     /// The member of the `value` oneof that is set: as in any protobuf, the last.
     #[inline]
     fn member(&self) -> Option<wire::Field<'_>> {
-        Reader::new(self.encoded()?)
+        FieldReader::new(self.encoded()?)
             .map_while(Result::ok)
             .filter(|f| f.number <= field::FUNC)
             .last()
@@ -211,7 +211,7 @@ impl Attr {
 
     /// The name of the function or symbol referred to.
     pub fn as_func(&self) -> Option<&str> {
-        let name = Reader::new(self.payload(field::FUNC)?)
+        let name = FieldReader::new(self.payload(field::FUNC)?)
             .map_while(Result::ok)
             .filter(|f| f.number == FUNC_NAME)
             .last();
@@ -235,8 +235,9 @@ impl Attr {
         if let Self::Tensor(tensor) = self {
             return Some(tensor.shape());
         }
-        let shape =
-            Reader::new(self.payload(field::TENSOR)?).map_while(Result::ok).find(|f| f.number == 2);
+        let shape = FieldReader::new(self.payload(field::TENSOR)?)
+            .map_while(Result::ok)
+            .find(|f| f.number == 2);
         Shape::decode(shape.map_or(&[], |shape| shape.bytes())).ok()
     }
 
@@ -296,7 +297,7 @@ impl Attr {
     pub fn function_names(&self) -> Vec<String> {
         // Most are a name alone, with no attributes to look into.
         if let Some(reference) = self.payload(field::FUNC)
-            && Reader::new(reference).all(|f| f.is_ok_and(|f| f.number == FUNC_NAME))
+            && FieldReader::new(reference).all(|f| f.is_ok_and(|f| f.number == FUNC_NAME))
         {
             return self.as_func().into_iter().map(str::to_owned).collect();
         }

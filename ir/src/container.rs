@@ -7,13 +7,13 @@ use crate::stored::Fields;
 
 /// The message that a model file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ContainerKind {
     GraphDef,
     MetaGraph,
     SavedModel,
 }
 
-impl Kind {
+impl ContainerKind {
     pub fn root(self) -> graphfrost_proto::text::Root {
         use graphfrost_proto::text::Root;
         match self {
@@ -24,7 +24,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ContainerKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self, f)
     }
@@ -48,11 +48,11 @@ pub enum Part<T> {
 }
 
 impl Container {
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ContainerKind {
         match self {
-            Self::GraphDef(_) => Kind::GraphDef,
-            Self::MetaGraph(_) => Kind::MetaGraph,
-            Self::SavedModel(_) => Kind::SavedModel,
+            Self::GraphDef(_) => ContainerKind::GraphDef,
+            Self::MetaGraph(_) => ContainerKind::MetaGraph,
+            Self::SavedModel(_) => ContainerKind::SavedModel,
         }
     }
 }

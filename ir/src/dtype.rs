@@ -23,7 +23,7 @@ enum Class {
     Object,
 }
 
-struct Facts {
+struct DTypeInfo {
     proto_name: &'static str,
     name: &'static str,
     class: Class,
@@ -38,9 +38,9 @@ macro_rules! dtypes {
             /// Every type that this version knows, by number.
             pub const ALL: &[Self] = &[$(Self::$constant),+];
 
-            fn facts(self) -> Option<&'static Facts> {
+            fn facts(self) -> Option<&'static DTypeInfo> {
                 match self.to_proto() {
-                    $($number => Some(&Facts {
+                    $($number => Some(&DTypeInfo {
                         proto_name: concat!("DT_", stringify!($constant)),
                         name: $name,
                         class: Class::$class,
@@ -159,7 +159,7 @@ impl DType {
         self.facts().is_some_and(|facts| classes.contains(&facts.class))
     }
 
-    fn find(matches: impl Fn(&Facts) -> bool) -> Option<Self> {
+    fn find(matches: impl Fn(&DTypeInfo) -> bool) -> Option<Self> {
         Self::ALL.iter().copied().find(|dtype| dtype.facts().is_some_and(&matches))
     }
 }

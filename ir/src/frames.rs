@@ -7,13 +7,13 @@ use crate::{Function, NodeId, Table, op, order};
 #[derive(Default)]
 pub struct Frames {
     /// The frame of each node whose results are in a loop.
-    of_node: Table<NodeId, Option<Frame>>,
+    of_node: Table<NodeId, Option<LoopNest>>,
     has_loops: bool,
 }
 
 /// One `Enter` each of the innermost and the outermost loop.
 #[derive(Clone, Copy)]
-struct Frame {
+struct LoopNest {
     innermost: NodeId,
     outermost: NodeId,
 }
@@ -28,7 +28,7 @@ impl Frames {
         for node in order::topological(func)? {
             let around = frames.around(func, node);
             frames.of_node[node] = match op::without_ref(func.op(node)) {
-                "Enter" => Some(Frame {
+                "Enter" => Some(LoopNest {
                     innermost: node,
                     outermost: around.map_or(node, |it| it.outermost),
                 }),
@@ -67,7 +67,7 @@ impl Frames {
     }
 
     /// The loop that a node's inputs are in.
-    fn around(&self, func: &Function, node: NodeId) -> Option<Frame> {
+    fn around(&self, func: &Function, node: NodeId) -> Option<LoopNest> {
         let inputs = func.predecessors(node);
         inputs
             .filter(|&before| !order::is_back_edge_source(func, before))

@@ -41,27 +41,27 @@ pub fn of_body(func: &Function) -> Result<Vec<NodeId>> {
 /// order as can be. Edges out of `NextIteration` do not count; any other cycle is an error.
 pub fn topological(func: &Function) -> Result<Vec<NodeId>> {
     #[derive(Clone, Copy, Default, PartialEq)]
-    enum Visit {
+    enum VisitState {
         #[default]
         Not,
         Open,
         Done,
     }
-    let mut visits = Table::<NodeId, Visit>::default();
+    let mut visits = Table::<NodeId, VisitState>::default();
     for &param in func.params() {
-        visits[param] = Visit::Done;
+        visits[param] = VisitState::Done;
     }
     let (mut order, mut path) = (Vec::new(), Vec::new());
     for root in func.block_nodes(func.body()) {
-        if visits[root] == Visit::Not {
-            visits[root] = Visit::Open;
+        if visits[root] == VisitState::Not {
+            visits[root] = VisitState::Open;
             path.push((root, func.predecessors(root)));
         }
         while let Some((node, predecessors)) = path.last_mut() {
             match predecessors
-                .find(|&next| visits[next] != Visit::Done && !is_back_edge_source(func, next))
+                .find(|&next| visits[next] != VisitState::Done && !is_back_edge_source(func, next))
             {
-                Some(next) if visits[next] == Visit::Open => {
+                Some(next) if visits[next] == VisitState::Open => {
                     let cycle: Vec<_> = path
                         .iter()
                         .map(|&(node, _)| node)
@@ -74,11 +74,11 @@ pub fn topological(func: &Function) -> Result<Vec<NodeId>> {
                         .help("only a NextIteration node may lead back to an earlier node"));
                 }
                 Some(next) => {
-                    visits[next] = Visit::Open;
+                    visits[next] = VisitState::Open;
                     path.push((next, func.predecessors(next)));
                 }
                 None => {
-                    visits[*node] = Visit::Done;
+                    visits[*node] = VisitState::Done;
                     order.push(*node);
                     path.pop();
                 }

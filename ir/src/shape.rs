@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use graphfrost_base::{Result, err, limits};
-use graphfrost_proto::wire::{self, Reader, Value};
+use graphfrost_proto::wire::{self, FieldReader, Value};
 use graphfrost_proto::{Message, tf};
 use smallvec::SmallVec;
 
@@ -96,7 +96,7 @@ impl Shape {
     pub fn decode(proto: &[u8]) -> Result<Self> {
         let mut dims = SmallVec::<[i64; 8]>::new();
         let mut unknown_rank = false;
-        for field in Reader::new(proto) {
+        for field in FieldReader::new(proto) {
             let field = field?;
             match (field.number, field.value) {
                 (DIM, Value::Bytes(_)) if dims.len() == limits::RANK => return Err(too_deep()),
@@ -132,7 +132,7 @@ pub(crate) fn too_deep() -> graphfrost_base::Error {
 
 fn decode_size(dim: &[u8]) -> Result<i64> {
     let mut size = 0;
-    for field in Reader::new(dim) {
+    for field in FieldReader::new(dim) {
         let field = field?;
         if let (SIZE, Value::Varint(value)) = (field.number, field.value) {
             size = value as i64;

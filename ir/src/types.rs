@@ -14,11 +14,11 @@ pub struct Type {
     /// Ref-ness is a flag here, and no [`DType`], so that it cannot reach a type attribute.
     pub is_ref: bool,
     pub shape: Shape,
-    detail: Option<Arc<Detail>>,
+    detail: Option<Arc<TypeDetail>>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-enum Detail {
+enum TypeDetail {
     Subtypes(SmallVec<[Type; 1]>),
     Foreign(String),
 }
@@ -52,13 +52,13 @@ impl Type {
 
     /// A type of MLIR text that TensorFlow's graphs do not have, kept as it was spelled.
     pub fn foreign(spelling: impl Into<String>) -> Self {
-        Self { detail: Some(Arc::new(Detail::Foreign(spelling.into()))), ..Self::UNKNOWN }
+        Self { detail: Some(Arc::new(TypeDetail::Foreign(spelling.into()))), ..Self::UNKNOWN }
     }
 
     pub fn foreign_spelling(&self) -> Option<&str> {
         match self.detail.as_deref()? {
-            Detail::Foreign(spelling) => Some(spelling),
-            Detail::Subtypes(_) => None,
+            TypeDetail::Foreign(spelling) => Some(spelling),
+            TypeDetail::Subtypes(_) => None,
         }
     }
 
@@ -66,7 +66,7 @@ impl Type {
     pub fn with_subtypes(self, subtypes: impl IntoIterator<Item = Self>) -> Self {
         let subtypes = SmallVec::from_iter(subtypes);
         Self {
-            detail: (!subtypes.is_empty()).then(|| Arc::new(Detail::Subtypes(subtypes))),
+            detail: (!subtypes.is_empty()).then(|| Arc::new(TypeDetail::Subtypes(subtypes))),
             ..self
         }
     }
@@ -84,7 +84,7 @@ impl Type {
     /// What a handle or a variant holds.
     pub fn subtypes(&self) -> &[Self] {
         match self.detail.as_deref() {
-            Some(Detail::Subtypes(subtypes)) => subtypes,
+            Some(TypeDetail::Subtypes(subtypes)) => subtypes,
             _ => &[],
         }
     }

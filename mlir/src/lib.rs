@@ -19,7 +19,7 @@ use graphfrost_ir::Module;
 
 pub use exportable::make_exportable;
 pub use print::{PrintOptions, print, write};
-use syntax::Parser;
+use syntax::MlirParser;
 
 /// The line that parts the independent modules of one file.
 pub const SPLIT_MARKER: &str = "// -----";
@@ -39,7 +39,7 @@ pub fn parse(source: &[u8], file: &Path) -> Result<Module> {
 /// Reads the modules between a file's [`SPLIT_MARKER`]s, of which there is at least one.
 pub fn parse_splits(source: &[u8], file: &Path) -> Result<Vec<Module>> {
     let read = || {
-        let (mut parser, mut modules) = (Parser::new(source, file), Vec::new());
+        let (mut parser, mut modules) = (MlirParser::new(source, file), Vec::new());
         for end in split_ends(source) {
             let ops = parser.split(end)?;
             if !ops.is_empty() {

@@ -9,7 +9,7 @@ use graphfrost_base::HashMap;
 use prost::Message;
 
 use crate::tf::OpDef;
-use crate::wire::Reader;
+use crate::wire::FieldReader;
 
 /// The release that the table was taken from.
 pub const TENSORFLOW_VERSION: &str = include_str!("../ops/VERSION").trim_ascii();
@@ -24,25 +24,25 @@ pub const GRAPH_VERSION: i32 =
 /// An `OpList`, sorted by name.
 static TABLE: &[u8] = include_bytes!("../ops/ops.pb");
 
-static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    let entries = Reader::new(TABLE).map(|op| Entry::new(op.ok()?.bytes()));
+static ENTRIES: LazyLock<Vec<OpTableEntry>> = LazyLock::new(|| {
+    let entries = FieldReader::new(TABLE).map(|op| OpTableEntry::new(op.ok()?.bytes()));
     entries.collect::<Option<_>>().expect("the op table is sound")
 });
 
 /// Passes look an op up for nearly every node, which a search by name would make their largest cost.
-static BY_NAME: LazyLock<HashMap<&str, &Entry>> =
+static BY_NAME: LazyLock<HashMap<&str, &OpTableEntry>> =
     LazyLock::new(|| ENTRIES.iter().map(|entry| (entry.name, entry)).collect());
 
-struct Entry {
+struct OpTableEntry {
     name: &'static str,
     encoded: &'static [u8],
     decoded: OnceLock<Box<OpDef>>,
 }
 
-impl Entry {
+impl OpTableEntry {
     fn new(encoded: &'static [u8]) -> Option<Self> {
         // The name is field 1, so it comes first.
-        let name = Reader::new(encoded).next()?.ok()?.str().ok()?;
+        let name = FieldReader::new(encoded).next()?.ok()?.str().ok()?;
         Some(Self { name, encoded, decoded: OnceLock::new() })
     }
 }

@@ -42,9 +42,9 @@ impl<'a> Field<'a> {
     }
 
     /// Reads the payload as a message, keeping track of file offsets.
-    pub fn message(&self) -> Reader<'a> {
+    pub fn message(&self) -> FieldReader<'a> {
         let payload = self.bytes();
-        Reader::at(payload, self.offset + (self.raw.len() - payload.len()) as u64)
+        FieldReader::at(payload, self.offset + (self.raw.len() - payload.len()) as u64)
     }
 
     /// Reads the payload as a `string`, which TensorFlow too requires to be UTF-8.
@@ -57,13 +57,13 @@ impl<'a> Field<'a> {
 
 /// Iterates over the fields of one message. Ends after the first error.
 #[derive(Clone, Debug)]
-pub struct Reader<'a> {
+pub struct FieldReader<'a> {
     rest: &'a [u8],
     /// The file offset of the end of `rest`.
     end: u64,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FieldReader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self::at(bytes, 0)
     }
@@ -174,7 +174,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl<'a> Iterator for Reader<'a> {
+impl<'a> Iterator for FieldReader<'a> {
     type Item = Result<Field<'a>>;
 
     #[inline]
@@ -238,20 +238,20 @@ mod tests {
             let mut bytes = Vec::new();
             put_varint_field(&mut bytes, 3, value);
             assert_eq!(bytes.len(), 1 + varint_len(value));
-            let field = Reader::new(&bytes).next().unwrap().unwrap();
+            let field = FieldReader::new(&bytes).next().unwrap().unwrap();
             assert_eq!((field.number, field.value), (3, Value::Varint(value)));
         }
     }
 
     #[test]
     fn a_short_field_is_truncation_at_its_file_offset() {
-        let error = Reader::at(b"\x0a\x05ab", 100).next().unwrap().unwrap_err();
+        let error = FieldReader::at(b"\x0a\x05ab", 100).next().unwrap().unwrap_err();
         assert_eq!(error.position(), Some(Position::Byte(102)));
     }
 
     #[test]
     fn a_group_is_one_field() {
-        let fields: Vec<_> = Reader::new(b"\x0b\x13\x08\x01\x14\x0c\x10\x02")
+        let fields: Vec<_> = FieldReader::new(b"\x0b\x13\x08\x01\x14\x0c\x10\x02")
             .map(|f| f.unwrap().raw.len())
             .collect();
         assert_eq!(fields, [6, 2]);

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use graphfrost_base::{InputFile, Result};
 use graphfrost_export::{self as export, FileId};
-use graphfrost_ir::container::{Container, Kind};
+use graphfrost_ir::container::{Container, ContainerKind};
 use graphfrost_proto::text::print;
 
 use super::ConvertOptions;
-use crate::files::{Model, Opened};
+use crate::files::{Model, OpenedModel};
 use crate::mlir;
 
 /// The file that `container`, written to `out`, may take the place of.
 pub fn replaceable<'a>(
-    opened: &'a Opened,
+    opened: &'a OpenedModel,
     container: &Container,
     out: &'a Path,
     options: &ConvertOptions,
@@ -22,8 +22,9 @@ pub fn replaceable<'a>(
     let is_text_of_input = export::is_text_name(out)
         && FileId::of(&out.with_extension("pb"))
             .is_some_and(|id| Some(id) == FileId::of(opened.input.path()));
-    let may_repeat =
-        container.kind() == Kind::MetaGraph || out.extension().is_none() || is_text_of_input;
+    let may_repeat = container.kind() == ContainerKind::MetaGraph
+        || out.extension().is_none()
+        || is_text_of_input;
     Ok(if may_repeat && holds_already(out, container) {
         Some(out)
     } else if is_whole_copy(opened, out, options)? {
@@ -48,7 +49,7 @@ fn holds_already(out: &Path, container: &Container) -> bool {
 }
 
 /// Whether `out`, if it is the input, is asked to hold all that the input does.
-fn is_whole_copy(opened: &Opened, out: &Path, options: &ConvertOptions) -> Result<bool> {
+fn is_whole_copy(opened: &OpenedModel, out: &Path, options: &ConvertOptions) -> Result<bool> {
     // Through a link of another name, text could go into a file that is read as binary.
     if out.exists() && out.extension() != opened.input.path().extension() {
         return Ok(false);
@@ -62,7 +63,7 @@ fn is_whole_copy(opened: &Opened, out: &Path, options: &ConvertOptions) -> Resul
         Model::Mlir(_) => !mlir::is_asked_for(out) || has_comments(b"//".as_slice())?,
         Model::Protobuf(file) => {
             mlir::is_asked_for(out)
-                || options.graph_only && file.kind() != Kind::GraphDef
+                || options.graph_only && file.kind() != ContainerKind::GraphDef
                 || file.is_text() && has_comments(b"#".as_slice())?
         }
     };

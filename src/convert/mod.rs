@@ -5,12 +5,12 @@ mod in_place;
 use std::path::Path;
 
 use graphfrost_base::err;
-use graphfrost_import::{Home, ModelFile, Scope, tagged};
+use graphfrost_import::{Home, ImportScope, ModelFile, tagged};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::{Container, Part};
 
 use crate::files::{self, Model};
-use crate::guard::{Destination, Guard};
+use crate::guard::{Destination, OutputGuard};
 use crate::{Result, mlir};
 
 /// How to [`convert`]. By default the message stays of its kind.
@@ -98,11 +98,11 @@ pub fn convert(
         }
     };
     let destination = Destination::file(out.as_ref());
-    let strict = Guard::new(options.force)
+    let strict = OutputGuard::new(options.force)
         .reading(&opened.access.reads)
         .needing(modules(&container).flat_map(files::needed_by));
     let replaceable = in_place::replaceable(&opened, &container, destination.out, options)?;
-    let guard = replaceable.into_iter().fold(strict.clone(), Guard::rewriting);
+    let guard = replaceable.into_iter().fold(strict.clone(), OutputGuard::rewriting);
     guard.write(destination, |outputs| {
         outputs.made_from(&opened.input);
         let saved = files::save(outputs, destination.out, &container, &|_, _| {});
@@ -126,7 +126,7 @@ fn read(
         return file.import_container();
     }
     let index = tagged(file, options.tags.as_deref())?;
-    let mut imported = file.import(index, Scope::All)?;
+    let mut imported = file.import(index, ImportScope::All)?;
     if to_mlir {
         graphfrost_import::attach_locations(home, &mut imported.module);
     }

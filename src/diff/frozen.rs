@@ -10,9 +10,9 @@ use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self, Mutable, Settings};
 use graphfrost_passes::graph::lower_entry;
 
-use super::side::Model;
+use super::side::ComparedModel;
 
-pub struct Frozen {
+pub struct FrozenSide {
     pub module: Module,
     /// The model's signatures, with the tensors of this module.
     pub signatures: Vec<Signature>,
@@ -22,12 +22,12 @@ pub struct Frozen {
 }
 
 /// The error says why a model that loads cannot be frozen. It can still be compared.
-pub type Attempt = Result<Frozen, Error>;
+pub type FreezeAttempt = Result<FrozenSide, Error>;
 
-impl Frozen {
+impl FrozenSide {
     /// All the loaded signatures in one graph. A write that no output sees is still a part of the
     /// model, so it stays unless `drops_writes`.
-    pub fn of(loaded: &Loaded, strict: bool, drops_writes: bool) -> Attempt {
+    pub fn of(loaded: &Loaded, strict: bool, drops_writes: bool) -> FreezeAttempt {
         let mut signatures = loaded.signatures.clone();
         expose_defaults(&loaded.module, &mut signatures);
         let settings = Settings {
@@ -40,7 +40,7 @@ impl Frozen {
     }
 
     /// Freezes with the flags that `graph` would have been frozen with.
-    pub fn like(graph: &Module, loaded: &Loaded, strict: bool) -> Attempt {
+    pub fn like(graph: &Module, loaded: &Loaded, strict: bool) -> FreezeAttempt {
         let settings = Settings {
             mutable: Mutable::Keep,
             always_drop_unseen_writes: !has_variables(graph),
@@ -50,7 +50,7 @@ impl Frozen {
         Self::with(loaded, loaded.signatures.clone(), &settings)
     }
 
-    fn with(loaded: &Loaded, mut signatures: Vec<Signature>, settings: &Settings) -> Attempt {
+    fn with(loaded: &Loaded, mut signatures: Vec<Signature>, settings: &Settings) -> FreezeAttempt {
         let joint = Signature {
             inputs: signatures.iter().flat_map(|each| &each.inputs).cloned().collect(),
             outputs: signatures.iter().flat_map(|each| &each.outputs).cloned().collect(),
@@ -126,7 +126,7 @@ fn any_node(module: &Module, test: impl Fn(&Function, NodeId) -> bool) -> bool {
     module.functions().any(|(_, func)| func.nodes().any(|node| test(func, node)))
 }
 
-pub fn refusal_warning(model: &Model, refusal: &Error) -> String {
+pub fn refusal_warning(model: &ComparedModel, refusal: &Error) -> String {
     let (name, cause) = (model.name(), refusal.message());
     format!("{name} is compared with its variables in place, as it cannot be frozen: {cause}")
 }

@@ -5,19 +5,19 @@
 //! unless a file has been edited. Those are compared only for as long as nothing has been found.
 
 use graphfrost_base::{Error, HashSet, IndexSet, Result};
-use graphfrost_diff::{Comparison, Interface, Program, SignatureKind, Verdict, on_both};
+use graphfrost_diff::{Comparison, DiffVerdict, Interface, Program, SignatureKind, on_both};
 use graphfrost_import::Signatures;
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::names;
 
-use super::frozen::{self, Frozen};
+use super::frozen::{self, FrozenSide};
 use super::saved_functions::{self, SavedFunctions};
-use super::side::{self, Graph};
+use super::side::{self, SideGraph};
 use super::unfrozen::Unfrozen;
-use super::values::{Mapped, Restored};
+use super::values::{Mapped, RestoredValues};
 use super::{DiffOptions, both};
 
-pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) -> Result<()> {
+pub fn compare(graphs: [SideGraph; 2], options: &DiffOptions, out: &mut Comparison) -> Result<()> {
     let keys = shared_signatures(graphs, options, out)?;
     if keys.is_empty() && options.signature.is_some() {
         return Ok(());
@@ -26,7 +26,7 @@ pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) 
     let has_signatures = loaded.iter().any(|side| !side.signatures.is_empty());
     let with_values =
         side::have_values([0, 1].map(|side| (graphs[side].model, &loaded[side])), out);
-    let mut pair = Pair { graphs, with_values, listed_assets: HashSet::default() };
+    let mut pair = GraphPair { graphs, with_values, listed_assets: HashSet::default() };
 
     let functions = match options.signature {
         None => Some(SavedFunctions::of(graphs, loaded.each_ref())),
@@ -48,7 +48,7 @@ pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) 
             attempt(functions.compare(role, &pair, loaded, out), out);
         }
     };
-    compare_functions(saved_functions::Role::Public, out);
+    compare_functions(saved_functions::FunctionRole::Public, out);
     if !has_signatures && loaded.iter().all(|side| side.has_object_graph) {
         attempt(pair.checkpoints(out), out);
     } else if !has_signatures {
@@ -58,14 +58,14 @@ pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) 
     if has_signatures {
         attempt(pair.restore_ops(loaded, out), out);
     }
-    if out.verdict() != Verdict::Changed {
-        compare_functions(saved_functions::Role::Inner, out);
+    if out.verdict() != DiffVerdict::Changed {
+        compare_functions(saved_functions::FunctionRole::Inner, out);
     }
-    if out.verdict() == Verdict::Same && with_values {
+    if out.verdict() == DiffVerdict::Same && with_values {
         attempt(pair.assets(loaded, out), out);
     }
     if let Some(functions) = &functions
-        && out.verdict() == Verdict::Same
+        && out.verdict() == DiffVerdict::Same
         && with_values
     {
         attempt(functions.compare_state(&pair, loaded, out), out);
@@ -74,11 +74,12 @@ pub fn compare(graphs: [Graph; 2], options: &DiffOptions, out: &mut Comparison) 
 }
 
 /// Compares two graphs node for node, whatever signatures they have.
-pub fn compare_whole(graphs: [Graph; 2], out: &mut Comparison) -> Result<()> {
+pub fn compare_whole(graphs: [SideGraph; 2], out: &mut Comparison) -> Result<()> {
     let loaded = both(on_both(graphs, |graph| graph.load(Signatures::None)))?;
     let with_values =
         side::have_values([0, 1].map(|side| (graphs[side].model, &loaded[side])), out);
-    Pair { graphs, with_values, listed_assets: HashSet::default() }.whole(loaded.each_ref(), out)
+    GraphPair { graphs, with_values, listed_assets: HashSet::default() }
+        .whole(loaded.each_ref(), out)
 }
 
 /// A part that cannot be compared does not stop the others, which may hold a difference.
@@ -90,11 +91,11 @@ pub fn attempt(outcome: Result<(), Error>, out: &mut Comparison) {
 
 /// The keys to compare, sorted. A signature that only one side has is a difference.
 fn shared_signatures(
-    graphs: [Graph; 2],
+    graphs: [SideGraph; 2],
     options: &DiffOptions,
     out: &mut Comparison,
 ) -> Result<Vec<String>> {
-    let mut keys = both(graphs.map(Graph::signature_keys))?;
+    let mut keys = both(graphs.map(SideGraph::signature_keys))?;
     if let Some(only) = &options.signature {
         keys.iter_mut().for_each(|keys| keys.retain(|key| key == only));
         if keys.iter().all(Vec::is_empty) {
@@ -113,15 +114,15 @@ fn shared_signatures(
 }
 
 /// The two sides, and what is known of them so far.
-pub struct Pair<'a> {
-    pub graphs: [Graph<'a>; 2],
+pub struct GraphPair<'a> {
+    pub graphs: [SideGraph<'a>; 2],
     /// False if a side is a graph's file alone, so that only the structure is compared.
     pub with_values: bool,
     /// The assets whose differences have been listed, as those of the tables that they fill.
     pub listed_assets: HashSet<String>,
 }
 
-impl Pair<'_> {
+impl GraphPair<'_> {
     /// All signatures go into one graph. What they share is then compared once, and it shows if
     /// one writes what another reads.
     fn signatures(
@@ -134,7 +135,8 @@ impl Pair<'_> {
             // By default, freezing drops the writes that no output sees, and with them all variables.
             let [a, b] = both([0, 1].map(|side| self.graphs[side].stands_alone(&loaded[side])))?;
             let drops_writes = a != b && !frozen::has_variables(&loaded[usize::from(b)].module);
-            match on_both(loaded.each_mut(), |loaded| Frozen::of(loaded, strict, drops_writes)) {
+            match on_both(loaded.each_mut(), |loaded| FrozenSide::of(loaded, strict, drops_writes))
+            {
                 [Ok(a), Ok(b)] => return self.frozen([a, b], out),
                 attempts => {
                     for (graph, attempt) in self.graphs.into_iter().zip(attempts) {
@@ -150,11 +152,11 @@ impl Pair<'_> {
         self.unfrozen(&sides, loaded.each_ref(), out)
     }
 
-    fn frozen(&mut self, sides: [Frozen; 2], out: &mut Comparison) -> Result<()> {
+    fn frozen(&mut self, sides: [FrozenSide; 2], out: &mut Comparison) -> Result<()> {
         let values = [0, 1]
             .map(|side| Mapped { model: self.graphs[side].model, module: &sides[side].module });
         out.programs([0, 1].map(|side| sides[side].program(&values[side])))?;
-        if out.verdict() != Verdict::Same {
+        if out.verdict() != DiffVerdict::Same {
             self.listed_assets.extend(sides.into_iter().flat_map(|side| side.assets));
         }
         Ok(())
@@ -162,7 +164,7 @@ impl Pair<'_> {
 
     /// The init op and the train op, whether or not a signature can see what they do.
     fn startup(&self, loaded: [&Loaded; 2], out: &mut Comparison) -> Result<()> {
-        let mut train_ops = both(self.graphs.map(Graph::train_op))?;
+        let mut train_ops = both(self.graphs.map(SideGraph::train_op))?;
         if train_ops[0].is_some() != train_ops[1].is_some() {
             out.interface_differs(
                 "signature",
@@ -185,7 +187,7 @@ impl Pair<'_> {
 
     /// What a saver's restore op does beside restoring, which is nothing unless it has been edited.
     fn restore_ops(&self, loaded: [&Loaded; 2], out: &mut Comparison) -> Result<()> {
-        let savers = both(self.graphs.map(Graph::saver))?;
+        let savers = both(self.graphs.map(SideGraph::saver))?;
         let mut sides = Unfrozen::pair([0, 1].map(|side| {
             let names =
                 savers[side].iter().map(|saver| names::split_tensor(&saver.restore_op_name).0);
@@ -204,7 +206,12 @@ impl Pair<'_> {
     ) -> Result<()> {
         let values = [0, 1].map(|side| {
             let loaded = Some(loaded[side]).filter(|_| self.with_values);
-            Restored::new(self.graphs[side].model, &sides[side].module, loaded, &self.listed_assets)
+            RestoredValues::new(
+                self.graphs[side].model,
+                &sides[side].module,
+                loaded,
+                &self.listed_assets,
+            )
         });
         out.programs([0, 1].map(|side| sides[side].program(SignatureKind::Serving, &values[side])))
     }
@@ -212,7 +219,12 @@ impl Pair<'_> {
     fn whole(&self, loaded: [&Loaded; 2], out: &mut Comparison) -> Result<()> {
         let values = [0, 1].map(|side| {
             let saved = Some(loaded[side]).filter(|_| self.with_values);
-            Restored::new(self.graphs[side].model, &loaded[side].module, saved, &self.listed_assets)
+            RestoredValues::new(
+                self.graphs[side].model,
+                &loaded[side].module,
+                saved,
+                &self.listed_assets,
+            )
         });
         out.programs([0, 1].map(|side| Program {
             module: &loaded[side].module,

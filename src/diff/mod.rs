@@ -12,7 +12,7 @@ mod values;
 use std::path::Path;
 
 use graphfrost_base::{ErrorKind, IndexMap, IndexSet, Result, err, listing, quoted};
-use graphfrost_diff::{Comparison, Interface, Options, Program, Tolerance, on_both};
+use graphfrost_diff::{CompareOptions, Comparison, Interface, Program, Tolerance, on_both};
 use graphfrost_import::{Signatures, declared_variables};
 use graphfrost_ir::Module;
 use graphfrost_passes::Context;
@@ -22,10 +22,10 @@ pub use report::{Diff, Difference};
 pub(crate) use unfrozen::Unfrozen;
 
 use crate::files;
-use crate::guard::Guard;
-use frozen::Frozen;
+use crate::guard::OutputGuard;
+use frozen::FrozenSide;
 use meta_graph::attempt;
-use side::{Graph, Model, Side};
+use side::{ComparedModel, DiffSide, SideGraph};
 use values::Mapped;
 
 /// How to [`diff`]. By default floats must agree bit for bit, and inner names do not count.
@@ -34,7 +34,7 @@ use values::Mapped;
 pub struct DiffOptions {
     tags: Option<Vec<String>>,
     signature: Option<String>,
-    comparing: Options,
+    comparing: CompareOptions,
     force: bool,
     trust_links: bool,
 }
@@ -112,38 +112,45 @@ pub fn diff(
     let paths = [a.as_ref(), b.as_ref()];
     let names = paths.map(|path| path.to_string_lossy().into_owned());
     let mut comparison = Comparison::new(names, options.comparing);
-    let sides = both(on_both(paths, |path| Side::open(path, options)))?;
+    let sides = both(on_both(paths, |path| DiffSide::open(path, options)))?;
     match &sides {
-        [Side::Checkpoint(a), Side::Checkpoint(b)] => comparison.tensors([a, b])?,
-        [Side::Model(a), Side::Model(b)] => compare_models([a, b], options, &mut comparison)?,
+        [DiffSide::Checkpoint(a), DiffSide::Checkpoint(b)] => comparison.tensors([a, b])?,
+        [DiffSide::Model(a), DiffSide::Model(b)] => {
+            compare_models([a, b], options, &mut comparison)?
+        }
         [first, _] => {
-            let path = paths[usize::from(matches!(first, Side::Model(_)))];
+            let path = paths[usize::from(matches!(first, DiffSide::Model(_)))];
             let error = err!(Usage, "this is a checkpoint, but the other side is a model");
             return Err(error.in_file(path).help("give two models or two checkpoints").into());
         }
     }
-    let models = sides.iter().filter_map(Side::model);
+    let models = sides.iter().filter_map(DiffSide::model);
     let idle = [
-        ("--tags", options.tags.is_some() && !models.clone().any(Model::is_saved_model)),
+        ("--tags", options.tags.is_some() && !models.clone().any(ComparedModel::is_saved_model)),
         ("--signature", options.signature.is_some() && models.clone().next().is_none()),
     ];
     files::without_effect(&idle, "unless a SavedModel is compared")
         .for_each(|it| comparison.warn(it));
     models.clone().try_for_each(|model| model.opened.input.check_unchanged())?;
-    let guard = (models.clone())
-        .fold(Guard::new(options.force), |guard, model| guard.reading(&model.opened.access.reads));
+    let guard = (models.clone()).fold(OutputGuard::new(options.force), |guard, model| {
+        guard.reading(&model.opened.access.reads)
+    });
     let notes = models.flat_map(|model| model.notes.clone()).collect();
     Ok(Diff { report: comparison.finish()?, notes, guard })
 }
 
-fn compare_models(models: [&Model; 2], options: &DiffOptions, out: &mut Comparison) -> Result<()> {
+fn compare_models(
+    models: [&ComparedModel; 2],
+    options: &DiffOptions,
+    out: &mut Comparison,
+) -> Result<()> {
     let are_saved_models = models.iter().all(|model| model.is_saved_model());
     if are_saved_models && options.tags.is_none() && options.signature.is_none() {
         compare_meta_graphs(models, options, out);
         return Ok(());
     }
     let graphs = both(models.map(|model| model.tagged(options.tags.as_deref())))?;
-    match both(graphs.map(Graph::signature_keys))?.map(|keys| !keys.is_empty()) {
+    match both(graphs.map(SideGraph::signature_keys))?.map(|keys| !keys.is_empty()) {
         [true, true] => meta_graph::compare(graphs, options, out),
         [false, false] if options.signature.is_some() => {
             Err(err!(Usage, "neither model has signatures").help("leave out --signature"))
@@ -159,8 +166,8 @@ fn compare_models(models: [&Model; 2], options: &DiffOptions, out: &mut Comparis
 }
 
 /// Compares each MetaGraph of a SavedModel with the other's that has the same tags.
-fn compare_meta_graphs(models: [&Model; 2], options: &DiffOptions, out: &mut Comparison) {
-    let mut by_tags = IndexMap::<String, [Option<Graph>; 2]>::default();
+fn compare_meta_graphs(models: [&ComparedModel; 2], options: &DiffOptions, out: &mut Comparison) {
+    let mut by_tags = IndexMap::<String, [Option<SideGraph>; 2]>::default();
     for (side, model) in models.into_iter().enumerate() {
         for graph in model.graphs() {
             // Of two graphs with the same tags, a loader only ever finds the first.
@@ -189,7 +196,7 @@ fn compare_meta_graphs(models: [&Model; 2], options: &DiffOptions, out: &mut Com
 }
 
 /// Compares two modules of MLIR text as they are written, with what no GraphDef could hold.
-fn compare_texts(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
+fn compare_texts(models: [&ComparedModel; 2], out: &mut Comparison) -> Result<()> {
     let modules = both(on_both(models, |model| Ok(model.text()?.unwrap_or_default())))?;
     for (model, module) in models.into_iter().zip(&modules) {
         if !declared_variables(module).is_empty() {
@@ -203,7 +210,7 @@ fn compare_texts(models: [&Model; 2], out: &mut Comparison) -> Result<()> {
 
 /// Compares every node and function, and the external weights. The `fetched` nodes are outputs.
 fn compare_modules(
-    models: [&Model; 2],
+    models: [&ComparedModel; 2],
     modules: [&Module; 2],
     fetched: &[String],
     out: &mut Comparison,
@@ -218,7 +225,11 @@ fn compare_modules(
 }
 
 /// Compares the files that both modules name. One that only one names shows in the structure.
-fn compare_assets(models: [&Model; 2], modules: [&Module; 2], out: &mut Comparison) -> Result<()> {
+fn compare_assets(
+    models: [&ComparedModel; 2],
+    modules: [&Module; 2],
+    out: &mut Comparison,
+) -> Result<()> {
     let [ours, theirs] = modules.map(|module| IndexSet::from_iter(module.assets.values()));
     let mut contents = Vec::new();
     for model in models {
@@ -234,7 +245,7 @@ fn compare_assets(models: [&Model; 2], modules: [&Module; 2], out: &mut Comparis
 
 /// Compares a signature of `graphs[served]`, as `freeze` would write it, with a bare graph.
 fn compare_with_graph(
-    graphs: [Graph; 2],
+    graphs: [SideGraph; 2],
     served: usize,
     options: &DiffOptions,
     out: &mut Comparison,
@@ -253,7 +264,7 @@ fn compare_with_graph(
     let graph = bare.load(Signatures::None)?;
     let loaded = model
         .load_marked(options.signature.clone().map_or(Signatures::Default, Signatures::Named))?;
-    let frozen = match Frozen::like(&graph.module, &loaded, options.comparing.strict) {
+    let frozen = match FrozenSide::like(&graph.module, &loaded, options.comparing.strict) {
         Ok(frozen) => frozen,
         // Unfrozen, it would differ from its own frozen graph just for a file that is missing.
         Err(error)

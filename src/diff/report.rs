@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::Path;
 
 use graphfrost_base::Error;
-use graphfrost_diff::{Entry, Report, Verdict};
+use graphfrost_diff::{DiffVerdict, Entry, Report};
 use serde::{Serialize, Serializer};
 
 use crate::Result;
-use crate::guard::{Destination, Guard};
+use crate::guard::{Destination, OutputGuard};
 
 /// What [`diff`](crate::diff()) found. It serialises as the command's JSON report.
 ///
@@ -17,7 +17,7 @@ use crate::guard::{Destination, Guard};
 pub struct Diff {
     pub(super) report: Report,
     pub(super) notes: Vec<String>,
-    pub(super) guard: Guard,
+    pub(super) guard: OutputGuard,
 }
 
 /// One entry of a [`Diff`].
@@ -27,7 +27,7 @@ pub struct Difference<'a>(&'a Entry);
 impl Diff {
     /// Whether all that was compared has a partner, and equals it.
     pub fn is_same(&self) -> bool {
-        self.report.verdict() == Verdict::Same
+        self.report.verdict() == DiffVerdict::Same
     }
 
     /// What differs in the signatures, inputs and outputs.

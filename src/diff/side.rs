@@ -5,48 +5,52 @@ use std::path::Path;
 use graphfrost_base::{ErrorKind, Result, escaped};
 use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
 use graphfrost_diff::{Comparison, NamedTensor, origin};
-use graphfrost_import::{self as import, Kind, MetaGraph, Request, Signatures};
+use graphfrost_import::{self as import, ContainerKind, MetaGraph, Request, Signatures};
 use graphfrost_ir::Module;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_proto::tf;
 
 use super::{DiffOptions, gradients, values};
-use crate::files::{self, Opened, Subject};
+use crate::files::{self, ModelOrCheckpoint, OpenedModel};
 
 pub const NO_CHECKPOINT: &str = "has variables, but no checkpoint";
 pub const NO_ASSETS: &str = "has assets, which are not beside it";
 
-pub enum Side {
-    Model(Box<Model>),
+pub enum DiffSide {
+    Model(Box<ComparedModel>),
     Checkpoint(Vec<NamedTensor>),
 }
 
-pub struct Model {
-    pub opened: Opened,
+pub struct ComparedModel {
+    pub opened: OpenedModel,
     pub notes: Vec<String>,
     was_given_as_file: bool,
 }
 
 /// One MetaGraph of a model. Any other kind of file has just one.
 #[derive(Clone, Copy)]
-pub struct Graph<'a> {
-    pub model: &'a Model,
+pub struct SideGraph<'a> {
+    pub model: &'a ComparedModel,
     index: usize,
 }
 
-impl Side {
+impl DiffSide {
     pub fn open(path: &Path, options: &DiffOptions) -> Result<Self> {
-        let mut opened = match Subject::open(path)? {
-            Subject::Model(opened) => opened.trusting_links(options.trust_links),
-            Subject::Checkpoint(checkpoint) => {
+        let mut opened = match ModelOrCheckpoint::open(path)? {
+            ModelOrCheckpoint::Model(opened) => opened.trusting_links(options.trust_links),
+            ModelOrCheckpoint::Checkpoint(checkpoint) => {
                 return tensors(&checkpoint, options.comparing.strict).map(Self::Checkpoint);
             }
         };
         let notes = std::mem::take(&mut opened.notes);
-        Ok(Self::Model(Box::new(Model { opened, notes, was_given_as_file: !path.is_dir() })))
+        Ok(Self::Model(Box::new(ComparedModel {
+            opened,
+            notes,
+            was_given_as_file: !path.is_dir(),
+        })))
     }
 
-    pub fn model(&self) -> Option<&Model> {
+    pub fn model(&self) -> Option<&ComparedModel> {
         if let Self::Model(model) = self { Some(model) } else { None }
     }
 }
@@ -62,7 +66,7 @@ pub fn tensors(checkpoint: &Checkpoint, strict: bool) -> Result<Vec<NamedTensor>
     .collect()
 }
 
-impl<'a> Graph<'a> {
+impl<'a> SideGraph<'a> {
     /// The graph with every function, since a gradient is named by no node.
     pub fn load(self, signatures: Signatures) -> Result<Loaded> {
         let access = self.model.opened.access.clone();
@@ -136,32 +140,32 @@ impl<'a> Graph<'a> {
     }
 }
 
-impl Model {
-    pub fn graphs(&self) -> Vec<Graph<'_>> {
+impl ComparedModel {
+    pub fn graphs(&self) -> Vec<SideGraph<'_>> {
         let count = match &self.opened.model {
             files::Model::Protobuf(file) => file.meta_graphs().len(),
             files::Model::Mlir(_) => 1,
         };
-        (0..count).map(|index| Graph { model: self, index }).collect()
+        (0..count).map(|index| SideGraph { model: self, index }).collect()
     }
 
     /// The graph with these tags. By default: the only one, else `serve`.
-    pub fn tagged(&self, tags: Option<&[String]>) -> Result<Graph<'_>> {
+    pub fn tagged(&self, tags: Option<&[String]>) -> Result<SideGraph<'_>> {
         let index = match &self.opened.model {
             files::Model::Protobuf(file) if self.is_saved_model() => import::tagged(file, tags)?,
             // The tags are meant for the other side, since this one has none to choose by.
             _ => 0,
         };
-        Ok(Graph { model: self, index })
+        Ok(SideGraph { model: self, index })
     }
 
     pub fn is_saved_model(&self) -> bool {
-        self.kind() == Kind::SavedModel
+        self.kind() == ContainerKind::SavedModel
     }
 
     /// Whether its file holds nothing but a graph: no signature, init op or saved function.
     pub fn is_bare(&self) -> bool {
-        self.kind() == Kind::GraphDef
+        self.kind() == ContainerKind::GraphDef
     }
 
     /// The contents of some of its assets, by their names.
@@ -199,10 +203,10 @@ impl Model {
         out.skip_variables();
     }
 
-    fn kind(&self) -> Kind {
+    fn kind(&self) -> ContainerKind {
         match &self.opened.model {
             files::Model::Protobuf(file) => file.kind(),
-            files::Model::Mlir(_) => Kind::GraphDef,
+            files::Model::Mlir(_) => ContainerKind::GraphDef,
         }
     }
 
@@ -212,7 +216,7 @@ impl Model {
         let path = self.opened.input.path();
         self.was_given_as_file
             && match self.kind() {
-                Kind::SavedModel => {
+                ContainerKind::SavedModel => {
                     !["variables", "assets"].iter().any(|part| path.with_file_name(part).is_dir())
                 }
                 // Of several checkpoints that merely share its folder, none is its own.
@@ -261,7 +265,7 @@ impl Model {
 }
 
 /// Whether saved values can be compared. If not, the report says so.
-pub fn have_values(sides: [(&Model, &Loaded); 2], out: &mut Comparison) -> bool {
+pub fn have_values(sides: [(&ComparedModel, &Loaded); 2], out: &mut Comparison) -> bool {
     let mut have_all = true;
     for (model, loaded) in sides {
         model.pass_on(&loaded.warnings, out);

@@ -6,12 +6,12 @@ use graphfrost_ir::loaded::{Loaded, SavedState};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Function, Module, Node, NodeId, Tensor, names, op};
 
-use super::side::Model;
+use super::side::ComparedModel;
 use crate::mapped;
 
 /// Only the external weights of a module.
 pub struct Mapped<'a> {
-    pub model: &'a Model,
+    pub model: &'a ComparedModel,
     pub module: &'a Module,
 }
 
@@ -28,7 +28,7 @@ impl Values for Mapped<'_> {
 }
 
 /// All that a loader gives to the nodes of a graph.
-pub struct Restored<'a> {
+pub struct RestoredValues<'a> {
     mapped: Mapped<'a>,
     /// `None` if only the structure is compared.
     saved: Option<&'a dyn SavedState>,
@@ -36,10 +36,10 @@ pub struct Restored<'a> {
     assets: HashMap<&'a str, &'a str>,
 }
 
-impl<'a> Restored<'a> {
+impl<'a> RestoredValues<'a> {
     /// `module` is `loaded`'s, or a rewrite of it. The `listed` assets are left out.
     pub fn new(
-        model: &'a Model,
+        model: &'a ComparedModel,
         module: &'a Module,
         loaded: Option<&'a Loaded>,
         listed: &HashSet<String>,
@@ -54,7 +54,7 @@ impl<'a> Restored<'a> {
     }
 }
 
-impl Values for Restored<'_> {
+impl Values for RestoredValues<'_> {
     fn of(&self, id: FuncId, node: NodeId) -> Result<Vec<NamedTensor>> {
         let module = self.mapped.module;
         let (func, name) = (&module[id], &module[id][node].name);

@@ -18,8 +18,8 @@ use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
 use graphfrost_passes::graph::{externalize, lower_entry};
 
-use crate::files::{self, Opened};
-use crate::guard::Guard;
+use crate::files::{self, OpenedModel};
+use crate::guard::OutputGuard;
 use crate::mlir;
 
 pub use options::{Format, FreezeOptions, Mutable, Target};
@@ -75,8 +75,8 @@ struct Standalone {
 }
 
 impl Standalone {
-    fn guard(&self, force: bool) -> Guard {
-        Guard::new(force).reading(&self.reads).needing(files::needed_by(&self.module))
+    fn guard(&self, force: bool) -> OutputGuard {
+        OutputGuard::new(force).reading(&self.reads).needing(files::needed_by(&self.module))
     }
 }
 
@@ -120,7 +120,7 @@ impl Prepared {
     fn new(
         loaded: &Loaded,
         signature: Option<&Signature>,
-        opened: &Opened,
+        opened: &OpenedModel,
         options: &FreezeOptions,
     ) -> Result<Self> {
         let (input, reads) = (&opened.input, &opened.access.reads);

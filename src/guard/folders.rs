@@ -13,11 +13,11 @@ use graphfrost_import::saved_model_file;
 use graphfrost_passes::graph::externalize;
 use walkdir::WalkDir;
 
-use super::{Destination, Judge, parts, refusal};
+use super::{Destination, ResolvedGuard, parts, refusal};
 use crate::files;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum FolderRole {
     SavedModel,
     Weights,
 }
@@ -28,7 +28,7 @@ enum Fate {
 }
 
 /// Returns the files to keep.
-pub fn check(judge: &Judge<'_>, destination: Destination<'_>) -> Result<Vec<PathBuf>> {
+pub fn check(judge: &ResolvedGuard<'_>, destination: Destination<'_>) -> Result<Vec<PathBuf>> {
     let Destination { out, is_saved_model, weights } = destination;
     let old_graph = if is_saved_model { saved_model_file(out) } else { Some(out.to_owned()) };
     let own_weights =
@@ -36,7 +36,7 @@ pub fn check(judge: &Judge<'_>, destination: Destination<'_>) -> Result<Vec<Path
 
     let model = Some(out).filter(|_| is_saved_model);
     let weights = weights.filter(|weights| !model.is_some_and(|model| lies_in(weights, model)));
-    let folders = [(model, Role::SavedModel), (weights, Role::Weights)];
+    let folders = [(model, FolderRole::SavedModel), (weights, FolderRole::Weights)];
     let mut kept = Vec::new();
     for (folder, role) in folders.into_iter().filter_map(|(path, role)| Some((path?, role))) {
         let old = OldFolder { judge, folder, role, out, own_weights: &|| &own_weights };
@@ -51,9 +51,9 @@ pub fn check(judge: &Judge<'_>, destination: Destination<'_>) -> Result<Vec<Path
 }
 
 struct OldFolder<'a> {
-    judge: &'a Judge<'a>,
+    judge: &'a ResolvedGuard<'a>,
     folder: &'a Path,
-    role: Role,
+    role: FolderRole,
     out: &'a Path,
     /// Reads the graph that is being replaced, the first time that it is called.
     own_weights: &'a dyn Fn() -> &'a OwnWeights,
@@ -63,11 +63,11 @@ impl OldFolder<'_> {
     fn fate(&self, file: &Path) -> Result<Fate> {
         let relative = file.strip_prefix(self.folder).unwrap_or(file);
         let is_saved_model =
-            self.role == Role::SavedModel && saved_model_file(self.folder).is_some();
+            self.role == FolderRole::SavedModel && saved_model_file(self.folder).is_some();
         if externalize::is_weight_file(file) {
             return self.fate_of_weight(file, relative);
         }
-        if self.role == Role::Weights && is_same_entry(file, self.out) {
+        if self.role == FolderRole::Weights && is_same_entry(file, self.out) {
             return Ok(Fate::Deleted);
         }
         if !is_saved_model {
@@ -87,8 +87,8 @@ impl OldFolder<'_> {
         let own = (self.own_weights)();
         // A SavedModel that was renamed still holds its weights, though its paths lead elsewhere.
         let is_own = match self.role {
-            Role::SavedModel => file.file_name().is_some_and(|name| own.names.contains(name)),
-            Role::Weights => FileId::of(file).is_some_and(|id| own.files.contains(&id)),
+            FolderRole::SavedModel => file.file_name().is_some_and(|name| own.names.contains(name)),
+            FolderRole::Weights => FileId::of(file).is_some_and(|id| own.files.contains(&id)),
         };
         if !is_own {
             return self.keep_if_forced(relative, "one of another graph's weights");

@@ -19,7 +19,7 @@ const FOREIGN_FORMATS: [&str; 6] = ["onnx", "tflite", "safetensors", "npz", "h5"
 
 /// What a run may do to the files that are already there.
 #[derive(Clone, Debug, Default)]
-pub struct Guard {
+pub struct OutputGuard {
     force: bool,
     reads: Vec<Reads>,
     /// The files that the output will open when it runs, as it names them.
@@ -52,7 +52,7 @@ impl<'a> Destination<'a> {
     }
 }
 
-impl Guard {
+impl OutputGuard {
     pub fn new(force: bool) -> Self {
         Self { force, ..Self::default() }
     }
@@ -104,7 +104,7 @@ impl Guard {
             return Ok(Vec::new());
         }
         check_format(destination.out)?;
-        let judge = Judge::new(self);
+        let judge = ResolvedGuard::new(self);
         if !destination.is_saved_model {
             judge.check_file(destination.out)?;
         }
@@ -125,7 +125,7 @@ fn check_format(out: &Path) -> Result<()> {
 }
 
 /// A guard, with its paths looked up as they are at one moment.
-struct Judge<'a> {
+struct ResolvedGuard<'a> {
     force: bool,
     reads: HashSet<FileId>,
     /// By file name alone, since a relative path starts wherever the graph is run from.
@@ -133,8 +133,8 @@ struct Judge<'a> {
     rewritten: Option<FileId>,
 }
 
-impl<'a> Judge<'a> {
-    fn new(guard: &'a Guard) -> Self {
+impl<'a> ResolvedGuard<'a> {
+    fn new(guard: &'a OutputGuard) -> Self {
         let reads = guard.reads.iter().flat_map(Reads::paths);
         Self {
             force: guard.force,

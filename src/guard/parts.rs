@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use graphfrost_base::InputFile;
 use graphfrost_checkpoint::Checkpoint;
-use graphfrost_import::{self as import, Kind};
+use graphfrost_import::{self as import, ContainerKind};
 use graphfrost_ir::saved_model::{FOLDERS, GRAPH_FILES};
 use graphfrost_passes::graph::externalize;
 
@@ -26,9 +26,9 @@ pub fn describe(path: &Path) -> Option<&'static str> {
         Some("one of a graph's external weights")
     } else {
         match import::kind_of(&InputFile::open(path).ok()?)? {
-            Kind::MetaGraph => Some("a MetaGraph"),
+            ContainerKind::MetaGraph => Some("a MetaGraph"),
             // A store calls its files by their hashes, and nothing in it shows who links to them.
-            Kind::SavedModel if path.extension().is_none() => Some("a SavedModel's graph"),
+            ContainerKind::SavedModel if path.extension().is_none() => Some("a SavedModel's graph"),
             _ => None,
         }
     }

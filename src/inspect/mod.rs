@@ -16,8 +16,8 @@ use graphfrost_base::Result;
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Home, MetaGraph, Request, Signatures};
 
-use crate::files::{Opened, Subject, without_effect};
-use search::Search;
+use crate::files::{ModelOrCheckpoint, OpenedModel, without_effect};
+use search::TensorSearch;
 
 pub use report::*;
 pub use tensor::TensorValues;
@@ -87,8 +87,8 @@ pub fn inspect(path: impl AsRef<Path>, options: &InspectOptions) -> crate::Resul
         checkpoint: None,
         warnings: Vec::new(),
     };
-    match Subject::open(path.as_ref())? {
-        Subject::Checkpoint(checkpoint) => {
+    match ModelOrCheckpoint::open(path.as_ref())? {
+        ModelOrCheckpoint::Checkpoint(checkpoint) => {
             let flags = [
                 ("--tags", options.tags.is_some()),
                 ("--checkpoint", options.checkpoint.is_some()),
@@ -97,14 +97,18 @@ pub fn inspect(path: impl AsRef<Path>, options: &InspectOptions) -> crate::Resul
             report.path = checkpoint.prefix().to_string_lossy().into_owned();
             report.checkpoint = Some(summary::checkpoint(&checkpoint, &mut report.warnings));
         }
-        Subject::Model(model) => {
+        ModelOrCheckpoint::Model(model) => {
             describe_model(&model.trusting_links(options.trust_links), options, &mut report)?
         }
     }
     Ok(report)
 }
 
-fn describe_model(model: &Opened, options: &InspectOptions, report: &mut Inspection) -> Result<()> {
+fn describe_model(
+    model: &OpenedModel,
+    options: &InspectOptions,
+    report: &mut Inspection,
+) -> Result<()> {
     let path = model.input.path();
     report.path = path.to_string_lossy().into_owned();
     report.kind = model.model.kind();
@@ -146,10 +150,10 @@ pub fn inspect_tensor(
     name: &str,
     options: &InspectOptions,
 ) -> crate::Result<TensorValues> {
-    let mut search = Search::new(name);
-    let found = match Subject::open(path.as_ref())? {
-        Subject::Checkpoint(checkpoint) => search.in_checkpoint(&checkpoint)?,
-        Subject::Model(model) => {
+    let mut search = TensorSearch::new(name);
+    let found = match ModelOrCheckpoint::open(path.as_ref())? {
+        ModelOrCheckpoint::Checkpoint(checkpoint) => search.in_checkpoint(&checkpoint)?,
+        ModelOrCheckpoint::Model(model) => {
             let checkpoint = open_checkpoint(&model.home(), options);
             match (search.in_graph(&model.load(&options.request())?)?, checkpoint) {
                 (None, Ok(checkpoint)) => search.in_checkpoint(&checkpoint)?,

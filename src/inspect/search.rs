@@ -7,14 +7,14 @@ use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Tensor, names};
 
 /// Remembers what it passed, in order to offer near names.
-pub struct Search<'a> {
+pub struct TensorSearch<'a> {
     name: &'a str,
     passed: Vec<String>,
     /// Why a variable that might be the one could not be read.
     failure: Option<Error>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> TensorSearch<'a> {
     pub fn new(name: &'a str) -> Self {
         Self { name, passed: Vec::new(), failure: None }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use graphfrost_base::{HashSet, IndexSet, count};
-use graphfrost_checkpoint::{Checkpoint, Format};
+use graphfrost_checkpoint::{Checkpoint, CheckpointFormat};
 use graphfrost_import::declared_variables;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::{Function, Type, ValueId, key, names, op, signature};
@@ -113,7 +113,7 @@ pub fn checkpoint(checkpoint: &Checkpoint, warnings: &mut Vec<String>) -> Checkp
     });
     CheckpointSummary {
         prefix: checkpoint.prefix().to_string_lossy().into_owned(),
-        version: if checkpoint.format() == Format::V1 { 1 } else { 2 },
+        version: if checkpoint.format() == CheckpointFormat::V1 { 1 } else { 2 },
         tensors: tensors.collect(),
     }
 }

@@ -20,11 +20,11 @@ const EDGE: usize = 3;
 pub struct TensorValues {
     name: String,
     tensor: Tensor,
-    elements: Elements,
+    elements: ElementBuffer,
 }
 
 #[derive(Clone, Debug)]
-enum Elements {
+enum ElementBuffer {
     Raw { bytes: Vec<u8>, width: usize },
     Strings(Vec<Vec<u8>>),
 }
@@ -32,9 +32,9 @@ enum Elements {
 impl TensorValues {
     pub(super) fn read(name: &str, tensor: Tensor) -> Result<Self> {
         let elements = match tensor.dtype().width() {
-            Some(width) => Elements::Raw { bytes: tensor.bytes()?.into_owned(), width },
+            Some(width) => ElementBuffer::Raw { bytes: tensor.bytes()?.into_owned(), width },
             None if tensor.dtype() == DType::STRING => {
-                Elements::Strings(tensor.strings()?.into_owned())
+                ElementBuffer::Strings(tensor.strings()?.into_owned())
             }
             None => {
                 return Err(err!(Unsupported, "cannot show {}, a {tensor} tensor", quoted(name)));
@@ -55,8 +55,8 @@ impl TensorValues {
 
     fn element(&self, index: usize) -> &[u8] {
         match &self.elements {
-            Elements::Raw { bytes, width } => &bytes[index * width..][..*width],
-            Elements::Strings(strings) => &strings[index],
+            ElementBuffer::Raw { bytes, width } => &bytes[index * width..][..*width],
+            ElementBuffer::Strings(strings) => &strings[index],
         }
     }
 
@@ -96,24 +96,24 @@ impl Serialize for TensorValues {
         fields.serialize_field("name", &self.name)?;
         fields.serialize_field("dtype", &ty.dtype)?;
         fields.serialize_field("shape", &ty.shape)?;
-        fields.serialize_field("values", &List(self))?;
+        fields.serialize_field("values", &JsonList(self))?;
         fields.end()
     }
 }
 
-struct List<'a>(&'a TensorValues);
+struct JsonList<'a>(&'a TensorValues);
 
-impl Serialize for List<'_> {
+impl Serialize for JsonList<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (dtype, len) = (self.0.tensor.dtype(), self.0.tensor.len() as usize);
-        serializer.collect_seq((0..len).map(|index| Element(dtype, self.0.element(index))))
+        serializer.collect_seq((0..len).map(|index| JsonElement(dtype, self.0.element(index))))
     }
 }
 
 /// What JSON has no number for, such as a NaN or a complex value, becomes a string.
-struct Element<'a>(DType, &'a [u8]);
+struct JsonElement<'a>(DType, &'a [u8]);
 
-impl Serialize for Element<'_> {
+impl Serialize for JsonElement<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let &Self(dtype, raw) = self;
         match dtype {

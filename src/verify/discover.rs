@@ -10,7 +10,7 @@ use graphfrost_ir::saved_model;
 use graphfrost_proto::text;
 use walkdir::WalkDir;
 
-pub enum Target {
+pub enum Discovered {
     /// `base` is the Serving base path that it was found under.
     Model {
         path: PathBuf,
@@ -21,7 +21,7 @@ pub enum Target {
     Unreadable(PathBuf, Error),
 }
 
-impl Target {
+impl Discovered {
     pub fn path(&self) -> &Path {
         let (Self::Model { path, .. } | Self::Checkpoint(path) | Self::Unreadable(path, _)) = self;
         path
@@ -33,15 +33,15 @@ impl Target {
 }
 
 /// Within a folder the graphs come first, so that a checkpoint is checked along with its graph.
-pub fn targets(path: &Path) -> Result<Vec<Target>> {
+pub fn targets(path: &Path) -> Result<Vec<Discovered>> {
     if Checkpoint::is_named_by(path) {
-        let located = Checkpoint::locate(path).map(Target::Checkpoint);
+        let located = Checkpoint::locate(path).map(Discovered::Checkpoint);
         return Ok(vec![
-            located.unwrap_or_else(|error| Target::Unreadable(path.to_owned(), error)),
+            located.unwrap_or_else(|error| Discovered::Unreadable(path.to_owned(), error)),
         ]);
     }
     if !path.metadata().map_err(|cause| Error::io("read", path, &cause))?.is_dir() {
-        return Ok(vec![Target::graph(path.to_owned())]);
+        return Ok(vec![Discovered::graph(path.to_owned())]);
     }
     let mut targets = Vec::new();
     let folders = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
@@ -51,7 +51,7 @@ pub fn targets(path: &Path) -> Result<Vec<Target>> {
                 .map_err(|error| (folder.into_path(), error)),
             Err(cause) => unreadable(cause),
         };
-        targets.extend(found.err().map(|(path, error)| Target::Unreadable(path, error)));
+        targets.extend(found.err().map(|(path, error)| Discovered::Unreadable(path, error)));
     }
     if targets.is_empty() {
         return Err(
@@ -83,17 +83,21 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn in_folder(folder: &Path, is_found: bool, targets: &mut Vec<Target>) -> Result<()> {
+fn in_folder(folder: &Path, is_found: bool, targets: &mut Vec<Discovered>) -> Result<()> {
     let own = saved_model_file(folder);
     let is_version =
         folder.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok()).is_some();
     let base = folder.parent().filter(|_| is_found && is_version).map(Path::to_owned);
-    targets.extend(own.clone().map(|file| Target::Model { path: folder.to_owned(), file, base }));
+    targets.extend(own.clone().map(|file| Discovered::Model {
+        path: folder.to_owned(),
+        file,
+        base,
+    }));
     let entries = WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name();
     let files = entries.into_iter().flatten().map(walkdir::DirEntry::into_path);
     let graphs = files.filter(|file| Some(file) != own.as_ref() && is_graph(file));
-    targets.extend(graphs.map(Target::graph));
-    targets.extend(Checkpoint::all_in(folder)?.into_iter().map(Target::Checkpoint));
+    targets.extend(graphs.map(Discovered::graph));
+    targets.extend(Checkpoint::all_in(folder)?.into_iter().map(Discovered::Checkpoint));
     Ok(())
 }
 

@@ -10,11 +10,11 @@ use graphfrost_ir::saved_model::GRAPH_FILES;
 use graphfrost_proto::{Message, tf};
 
 use super::Verification;
-use crate::files::{Model, Opened};
+use crate::files::{Model, OpenedModel};
 use crate::{FileKind, mapped};
 
 /// TensorFlow's loaders tell what a file holds by its name, and not by its content.
-pub fn check_name(file: &Opened, is_folder: bool) -> Result<()> {
+pub fn check_name(file: &OpenedModel, is_folder: bool) -> Result<()> {
     let (path, kind) = (file.input.path(), file.model.kind());
     let is_text = !matches!(&file.model, Model::Protobuf(file) if !file.is_text());
     let is_meta = path.as_os_str().as_encoded_bytes().ends_with(b".meta");
@@ -34,7 +34,7 @@ pub fn check_name(file: &Opened, is_folder: bool) -> Result<()> {
 
 /// Only a SavedModel is meant to carry its assets with it.
 pub fn check_assets<'a>(
-    model: &Opened,
+    model: &OpenedModel,
     files: impl Iterator<Item = &'a String>,
     report: &mut Verification,
 ) {
@@ -46,7 +46,7 @@ pub fn check_assets<'a>(
     }
 }
 
-pub fn check_external_weights(model: &Opened, module: &Module) -> Vec<Error> {
+pub fn check_external_weights(model: &OpenedModel, module: &Module) -> Vec<Error> {
     let (mut faults, mut read) = (Vec::new(), HashSet::default());
     for (_, func) in module.functions() {
         for node in func.nodes_where(|op| op == mapped::OP) {

@@ -12,7 +12,7 @@ use graphfrost_passes::freeze::text_table::Layout;
 use crate::diff::Unfrozen;
 
 /// The init op, with its calls inlined.
-struct Init<'a> {
+struct InlinedInit<'a> {
     model: &'a Loaded,
     module: &'a Module,
     graph: &'a Function,
@@ -34,7 +34,7 @@ pub fn check(model: &Loaded) -> Vec<Error> {
     };
     let Some(Unfrozen { module, init_ops, .. }) = whole.inlined() else { return Vec::new() };
     let graph = &module[module.graph.expect("a loaded model has a graph")];
-    let mut init = Init {
+    let mut init = InlinedInit {
         model,
         module: &module,
         graph,
@@ -56,7 +56,7 @@ pub fn check(model: &Loaded) -> Vec<Error> {
     nodes.filter_map(|node| init.check_node(node).err()).collect()
 }
 
-impl Init<'_> {
+impl InlinedInit<'_> {
     fn check_node(&self, node: NodeId) -> Result<()> {
         let graph = self.graph;
         // Only a SavedModel's loader runs the init op itself, and so has nothing to feed it.

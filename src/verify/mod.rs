@@ -21,9 +21,9 @@ use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Request, Signatures};
 use serde::Serialize;
 
-use crate::files::{Model, Opened};
+use crate::files::{Model, OpenedModel};
 use crate::{Error, FileKind};
-use discover::Target;
+use discover::Discovered;
 use weights::Checkpoints;
 
 /// How to [`verify_with`].
@@ -93,32 +93,32 @@ pub fn verify_with<P: AsRef<Path>>(
 }
 
 fn check(
-    target: Target,
+    target: Discovered,
     options: &VerifyOptions,
     checkpoints: &mut Checkpoints,
 ) -> Option<Verification> {
     let mut report = Verification::of(target.path());
     let outcome = match target {
-        Target::Checkpoint(prefix) if checkpoints.has_checked(&prefix) => return None,
-        Target::Checkpoint(prefix) => Checkpoint::open(&prefix).map(|checkpoint| {
+        Discovered::Checkpoint(prefix) if checkpoints.has_checked(&prefix) => return None,
+        Discovered::Checkpoint(prefix) => Checkpoint::open(&prefix).map(|checkpoint| {
             report.kind = Some(FileKind::Checkpoint);
             checkpoints.check_sums(&checkpoint, &mut report);
         }),
-        Target::Model { path, file, base } => crate::files::open(&file).and_then(|opened| {
+        Discovered::Model { path, file, base } => crate::files::open(&file).and_then(|opened| {
             let mut opened = opened.trusting_links(options.trust_links);
             opened.access.base = base.or(opened.access.base);
             report.kind = Some(opened.model.kind());
             report.add_faults(files::check_name(&opened, path != file).err());
             check_model(&opened, checkpoints, &mut report)
         }),
-        Target::Unreadable(_, error) => Err(error),
+        Discovered::Unreadable(_, error) => Err(error),
     };
     report.add_faults(outcome.err());
     Some(report)
 }
 
 fn check_model(
-    file: &Opened,
+    file: &OpenedModel,
     checkpoints: &mut Checkpoints,
     report: &mut Verification,
 ) -> base::Result<()> {

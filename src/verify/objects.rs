@@ -7,7 +7,7 @@ use graphfrost_ir::{Function, Module, Shape, Type};
 use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 
-struct Objects<'a> {
+struct ObjectChecker<'a> {
     graph: &'a tf::SavedObjectGraph,
     module: &'a Module,
     top: &'a Function,
@@ -18,7 +18,7 @@ struct Objects<'a> {
 /// `assets` is the length of the MetaGraph's list of them.
 pub fn check(graph: &tf::SavedObjectGraph, module: &Module, assets: usize) -> Vec<Error> {
     let top = &module[module.graph.expect("a loaded model has a graph")];
-    let objects = Objects { graph, module, top, by_name: NodesByName::of(top), assets };
+    let objects = ObjectChecker { graph, module, top, by_name: NodesByName::of(top), assets };
     let nodes = graph.nodes.iter().enumerate().map(|(number, object)| {
         objects
             .check_object(object)
@@ -29,7 +29,7 @@ pub fn check(graph: &tf::SavedObjectGraph, module: &Module, assets: usize) -> Ve
     nodes.chain(traces).filter_map(Result::err).collect()
 }
 
-impl Objects<'_> {
+impl ObjectChecker<'_> {
     fn object(&self, number: i32) -> Result<&tf::SavedObject> {
         let found = usize::try_from(number).ok().and_then(|number| self.graph.nodes.get(number));
         found.ok_or_else(|| {
@@ -160,16 +160,16 @@ impl Objects<'_> {
 
 /// How many tensors a Python value is passed as; `None` if only its class knows.
 fn count_tensors(value: &tf::StructuredValue) -> Option<usize> {
-    use tf::structured_value::Kind as Value;
+    use tf::structured_value::Kind as Structure;
     match value.kind.as_ref()? {
-        Value::TensorSpecValue(_) | Value::BoundedTensorSpecValue(_) => Some(1),
-        Value::ListValue(list) => list.values.iter().map(count_tensors).sum(),
-        Value::TupleValue(tuple) => tuple.values.iter().map(count_tensors).sum(),
-        Value::DictValue(dict) => dict.fields.values().map(count_tensors).sum(),
-        Value::NamedTupleValue(_)
-        | Value::TypeSpecValue(_)
-        | Value::TensorValue(_)
-        | Value::NumpyValue(_) => None,
+        Structure::TensorSpecValue(_) | Structure::BoundedTensorSpecValue(_) => Some(1),
+        Structure::ListValue(list) => list.values.iter().map(count_tensors).sum(),
+        Structure::TupleValue(tuple) => tuple.values.iter().map(count_tensors).sum(),
+        Structure::DictValue(dict) => dict.fields.values().map(count_tensors).sum(),
+        Structure::NamedTupleValue(_)
+        | Structure::TypeSpecValue(_)
+        | Structure::TensorValue(_)
+        | Structure::NumpyValue(_) => None,
         _ => Some(0),
     }
 }

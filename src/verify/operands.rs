@@ -26,7 +26,7 @@ static RANKS_BY_OP: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     RANKS.iter().flat_map(|&(ranks, ops)| ops.split(' ').map(move |op| (op, ranks))).collect()
 });
 
-struct Site<'a> {
+struct OperandChecker<'a> {
     func: &'a Function,
     node: NodeId,
     operands: Vec<&'a Fact>,
@@ -35,14 +35,14 @@ struct Site<'a> {
 /// The node has passed the verifier, and so has the operands of its op.
 pub fn check(func: &Function, node: NodeId, facts: &Facts) -> Result<()> {
     let operands = func.operands(node).iter().map(|&value| &facts[value]).collect();
-    let site = Site { func, node, operands };
+    let site = OperandChecker { func, node, operands };
     match site.rank_problem().or_else(|| site.problem()) {
         Some(problem) => Err(err!(Invalid, "{} {problem}", func.describe(node))),
         None => Ok(()),
     }
 }
 
-impl Site<'_> {
+impl OperandChecker<'_> {
     fn rank_problem(&self) -> Option<String> {
         let wanted = RANKS_BY_OP.get(self.func.op(self.node))?.split(' ');
         wanted.zip(&self.operands).enumerate().find_map(|(index, (wanted, operand))| {

@@ -6,7 +6,7 @@ use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::{Port, names, saved_model};
 use graphfrost_proto::tf::collection_def::Kind;
-use graphfrost_proto::wire::{Reader, Value};
+use graphfrost_proto::wire::{FieldReader, Value};
 
 /// The collections of encoded messages that are loaded with a graph, and their fields that hold names.
 const NAMING_FIELDS: [(&str, &[u32]); 4] = [
@@ -95,7 +95,7 @@ fn of_collections(model: &Loaded, meta: &MetaGraph, references: &mut Vec<Referen
                 references.extend(nodes.value.into_iter().map(|name| (user.clone(), name)));
             }
             (Some(Kind::BytesList(messages)), Some((_, fields))) => {
-                for field in messages.value.iter().flat_map(|message| Reader::new(message)) {
+                for field in messages.value.iter().flat_map(|message| FieldReader::new(message)) {
                     let field = field.map_err(|_| err!(Damaged, "{user} cannot be parsed"))?;
                     if let (true, Value::Bytes(name @ [_, ..])) =
                         (fields.contains(&field.number), field.value)

@@ -10,7 +10,7 @@ use graphfrost_proto::{Message, tf};
 
 use super::{Verification, objects};
 use crate::FileKind;
-use crate::files::Opened;
+use crate::files::OpenedModel;
 
 /// The damage of each checkpoint that has been read, since several graphs may share one.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Checkpoints {
     /// Checks the checkpoint of `file`, whose graphs have restored `values`.
     pub fn check_with(
         &mut self,
-        file: &Opened,
+        file: &OpenedModel,
         values: Vec<Result<()>>,
         object_graph: Option<&tf::SavedObjectGraph>,
         report: &mut Verification,

@@ -9,9 +9,9 @@ use graphfrost_proto::{Message, tf};
 
 use crate::support::{fixture, run};
 
-struct Graph(tf::GraphDef);
+struct FrozenGraphDef(tf::GraphDef);
 
-impl Graph {
+impl FrozenGraphDef {
     fn node(&self, name: &str) -> &tf::NodeDef {
         self.0
             .node
@@ -40,14 +40,17 @@ impl Graph {
     }
 }
 
-fn try_freeze(model: &Path, options: FreezeOptions) -> graphfrost::Result<(Graph, FreezeReport)> {
+fn try_freeze(
+    model: &Path,
+    options: FreezeOptions,
+) -> graphfrost::Result<(FrozenGraphDef, FreezeReport)> {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("frozen.pb");
     let report = freeze(model, &out, &options)?;
-    Ok((Graph(tf::GraphDef::decode(&*fs::read(out).unwrap()).unwrap()), report))
+    Ok((FrozenGraphDef(tf::GraphDef::decode(&*fs::read(out).unwrap()).unwrap()), report))
 }
 
-fn frozen(model: &str, options: FreezeOptions) -> (Graph, FreezeReport) {
+fn frozen(model: &str, options: FreezeOptions) -> (FrozenGraphDef, FreezeReport) {
     try_freeze(&fixture(model), options).unwrap()
 }
 
@@ -56,7 +59,7 @@ fn to_y() -> FreezeOptions {
 }
 
 /// Freezes `c = a * steps`, where `variable` defines `steps` and leads from it to `read`.
-fn product(variable: &str, read: &str) -> Graph {
+fn product(variable: &str, read: &str) -> FrozenGraphDef {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("graph.pbtxt");
     let text = format!(

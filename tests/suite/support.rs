@@ -13,21 +13,21 @@ pub fn command() -> Command {
 }
 
 #[derive(Debug)]
-pub struct Outcome {
+pub struct CommandOutput {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
 /// Runs the command on any mix of strings and paths: `run(&[&"inspect", &path])`.
-pub fn run(args: &[&dyn AsRef<OsStr>]) -> Outcome {
+pub fn run(args: &[&dyn AsRef<OsStr>]) -> CommandOutput {
     command().args(args).output().unwrap().into()
 }
 
-impl From<Output> for Outcome {
+impl From<Output> for CommandOutput {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Outcome {
+        CommandOutput {
             code: output.status.code(),
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),
@@ -35,7 +35,7 @@ impl From<Output> for Outcome {
     }
 }
 
-impl Outcome {
+impl CommandOutput {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);

@@ -90,7 +90,7 @@ pub fn with_external_weights() -> (Scratch, String) {
     let words = "freeze whole.pbtxt --outputs y --external-weights w -o graph.pb".split(' ');
     let output =
         crate::support::command().args(words).current_dir(folder.path("")).output().unwrap();
-    crate::support::Outcome::from(output).exits(0);
+    crate::support::CommandOutput::from(output).exits(0);
     let files = fs::read_dir(folder.path("w")).unwrap().map(|entry| entry.unwrap().file_name());
     let file =
         files.filter_map(|name| name.into_string().ok()).find(|name| name.ends_with(".weights"));

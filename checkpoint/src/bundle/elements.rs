@@ -48,7 +48,7 @@ impl Stream for Swapped<Reader<'_>> {
 /// All lengths as varints, a checksum of them, then all contents.
 pub fn strings(range: &FileRange, dims: &[i64], order: Endianness) -> Result<Tensor> {
     let (stored, count) = (load(range)?, Tensor::count_elements(dims)?);
-    let (mut crc, reader) = (Crc32c::default(), &mut wire::Reader::new(&stored));
+    let (mut crc, reader) = (Crc32c::default(), &mut wire::FieldReader::new(&stored));
     let mut parse = || -> Option<Vec<Vec<u8>>> {
         let lengths = (0..count).map(|_| u32::try_from(reader.varint().ok()?).ok());
         let lengths: Vec<u32> = lengths.collect::<Option<_>>()?;
@@ -67,7 +67,7 @@ pub fn strings(range: &FileRange, dims: &[i64], order: Endianness) -> Result<Ten
 /// For each element: a varint length, a message, and the checksum of all so far.
 pub fn variants(range: &FileRange, dims: &[i64]) -> Result<Tensor> {
     let (stored, count) = (load(range)?, Tensor::count_elements(dims)?);
-    let (mut crc, reader) = (Crc32c::default(), &mut wire::Reader::new(&stored));
+    let (mut crc, reader) = (Crc32c::default(), &mut wire::FieldReader::new(&stored));
     let mut fields = Vec::new();
     let parse_one = |_| {
         let len = reader.varint().ok()?;

@@ -14,9 +14,11 @@ use graphfrost_proto::tf::bundle_header_proto::Endianness;
 use graphfrost_proto::{Message, tf};
 
 use crate::locate::with_suffix;
-use crate::record::{Entry, Layout, Location, Piece, Record, check_version, damaged_tensor};
-use crate::region::{Region, slice_key};
-use crate::table::{Table, damaged};
+use crate::record::{
+    Record, RecordLayout, ShardRange, StoredSlice, TensorHeader, check_version, damaged_tensor,
+};
+use crate::region::{TensorRegion, slice_key};
+use crate::table::{SsTable, damaged};
 
 pub struct Bundle {
     prefix: PathBuf,
@@ -32,7 +34,7 @@ struct IndexReader {
     header: Option<(u32, Endianness)>,
     records: Vec<Record>,
     /// Slices not yet claimed by their tensors, before whose keys theirs sort.
-    slices: HashMap<Box<[u8]>, (Entry, Location)>,
+    slices: HashMap<Box<[u8]>, (TensorHeader, ShardRange)>,
     shapes: HashSet<Shape>,
 }
 
@@ -44,7 +46,7 @@ impl Bundle {
         data: Option<Arc<InputFile>>,
     ) -> Result<(Self, Vec<Record>)> {
         let mut reader = IndexReader::default();
-        let (count, endianness) = Table::open(index.clone())?
+        let (count, endianness) = SsTable::open(index.clone())?
             .scan(|key, value| reader.read(key, value))
             .and_then(|()| reader.header.ok_or_else(no_header))
             .map_err(|error| error.in_file(index.path()))?;
@@ -68,7 +70,7 @@ impl Bundle {
     }
 
     /// The tensor that one piece holds.
-    pub fn read(&self, record: &Record, piece: &Piece) -> Result<Tensor> {
+    pub fn read(&self, record: &Record, piece: &StoredSlice) -> Result<Tensor> {
         let (dtype, dims, size) = (record.entry.dtype, &piece.region.dims, piece.location.size);
         let needed = dtype.width().map(|width| piece.region.volume() * width as u64);
         if let Some(needed) = needed.filter(|&needed| needed != size) {
@@ -101,8 +103,8 @@ impl Bundle {
         errors.into_iter().collect()
     }
 
-    fn range(&self, key: &str, location: Location) -> Result<FileRange> {
-        let Location { shard, offset, size, checksum } = location;
+    fn range(&self, key: &str, location: ShardRange) -> Result<FileRange> {
+        let ShardRange { shard, offset, size, checksum } = location;
         let file = self.shards[shard as usize].get_or_init(|| self.open_shard(shard)).clone()?;
         FileRange::new(file.clone(), offset, size, Some(checksum), key)
             .map_err(|error| foreign::explain(&file, error))
@@ -143,7 +145,7 @@ impl IndexReader {
         let name = String::from_utf8_lossy(key);
         let proto = tf::BundleEntryProto::decode(value)
             .map_err(|_| damaged_tensor(&name, "has an entry that cannot be parsed"))?;
-        let mut entry = Entry::new(proto.dtype, proto.shape.as_ref())
+        let mut entry = TensorHeader::new(proto.dtype, proto.shape.as_ref())
             .map_err(|error| error.note(format!("in tensor {}", quoted(&name))))?;
         entry.shape = self.shared(entry.shape);
         let location = read_location(&proto, shard_count)
@@ -153,11 +155,11 @@ impl IndexReader {
             return Ok(());
         }
         let layout = if proto.slices.is_empty() {
-            Layout::Whole(location)
+            RecordLayout::Whole(location)
         } else {
             let pieces = proto.slices.iter().map(|slice| self.claim(key, &entry, slice));
             let missing = || damaged_tensor(&name, "has a slice that is missing or does not fit");
-            Layout::Sliced(pieces.collect::<Option<_>>().ok_or_else(missing)?)
+            RecordLayout::Sliced(pieces.collect::<Option<_>>().ok_or_else(missing)?)
         };
         self.records.push(Record { key: name.into(), entry, layout });
         Ok(())
@@ -171,10 +173,15 @@ impl IndexReader {
         })
     }
 
-    fn claim(&mut self, name: &[u8], full: &Entry, slice: &tf::TensorSliceProto) -> Option<Piece> {
-        let region = Region::of_slice(slice, full.dims())?;
+    fn claim(
+        &mut self,
+        name: &[u8],
+        full: &TensorHeader,
+        slice: &tf::TensorSliceProto,
+    ) -> Option<StoredSlice> {
+        let region = TensorRegion::of_slice(slice, full.dims())?;
         let (key, (entry, location)) = self.slices.remove_entry(&slice_key(name, slice))?;
-        (entry.dtype == full.dtype && entry.dims() == &region.dims[..]).then_some(Piece {
+        (entry.dtype == full.dtype && entry.dims() == &region.dims[..]).then_some(StoredSlice {
             region,
             key,
             location,
@@ -194,8 +201,8 @@ fn read_header(value: &[u8]) -> Result<(u32, Endianness)> {
     }
 }
 
-fn read_location(proto: &tf::BundleEntryProto, shard_count: u32) -> Option<Location> {
-    Some(Location {
+fn read_location(proto: &tf::BundleEntryProto, shard_count: u32) -> Option<ShardRange> {
+    Some(ShardRange {
         shard: u32::try_from(proto.shard_id).ok().filter(|&shard| shard < shard_count)?,
         checksum: proto.crc32c,
         offset: proto.offset.try_into().ok()?,

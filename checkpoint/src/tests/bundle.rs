@@ -5,24 +5,24 @@ use graphfrost_proto::tf::trackable_object_graph::trackable_object::SerializedTe
 use graphfrost_proto::{Message, tf};
 
 use super::assert_says;
-use super::writer::{Bundle, shape};
+use super::writer::{BundleWriter, shape};
 use crate::OBJECT_GRAPH_KEY;
 
-fn read(bundle: &Bundle, key: &str, spec: &str) -> graphfrost_base::Result<Tensor> {
+fn read(bundle: &BundleWriter, key: &str, spec: &str) -> graphfrost_base::Result<Tensor> {
     let tensor = bundle.open()?.slice(key, spec)?;
     tensor.check().map(|()| tensor)
 }
 
 #[track_caller]
-fn assert_edit_says(edit: impl FnOnce(&mut Bundle), words: &[&str]) {
-    let mut bundle = Bundle::small();
+fn assert_edit_says(edit: impl FnOnce(&mut BundleWriter), words: &[&str]) {
+    let mut bundle = BundleWriter::small();
     edit(&mut bundle);
     assert_says(read(&bundle, "w", ""), words);
 }
 
 /// A 3 by 3 matrix, cut like a pinwheel so that no cut runs through it.
-fn pinwheel(dtype: DType) -> Bundle {
-    let mut bundle = Bundle::small();
+fn pinwheel(dtype: DType) -> BundleWriter {
+    let mut bundle = BundleWriter::small();
     let boxes =
         [[(0, 1), (0, 2)], [(0, 2), (2, 1)], [(2, 1), (1, 2)], [(1, 2), (0, 1)], [(1, 1); 2]];
     boxes.into_iter().for_each(|extents| bundle.add_box(dtype, [3, 3], extents));
@@ -31,7 +31,7 @@ fn pinwheel(dtype: DType) -> Bundle {
 
 #[test]
 fn a_flipped_bit_names_the_tensor_and_its_file() {
-    let mut bundle = Bundle::small();
+    let mut bundle = BundleWriter::small();
     bundle.data[1] ^= 4;
     let checkpoint = bundle.open().unwrap();
     assert!(checkpoint.tensor("w").is_ok(), "numbers are not read until they are needed");
@@ -65,12 +65,12 @@ fn headers_that_cannot_be_followed() {
 
 #[test]
 fn a_missing_key_offers_the_nearest() {
-    assert_says(read(&Bundle::small(), "W", ""), &["no tensor \"W\"", "did you mean \"w\""]);
+    assert_says(read(&BundleWriter::small(), "W", ""), &["no tensor \"W\"", "did you mean \"w\""]);
 }
 
 #[test]
 fn big_endian_numbers_and_strings() {
-    let mut bundle = Bundle::small();
+    let mut bundle = BundleWriter::small();
     bundle.header.endianness = 1;
     bundle.add(b"c", DType::COMPLEX64, &[], &[1, 2, 3, 4, 5, 6, 7, 8]);
     bundle.add_strings(b"s", &[2], &[b"ab", b""]);
@@ -82,7 +82,7 @@ fn big_endian_numbers_and_strings() {
 #[test]
 fn every_byte_of_a_string_tensor_is_guarded() {
     for at in 4..13 {
-        let mut bundle = Bundle::small();
+        let mut bundle = BundleWriter::small();
         bundle.add_strings(b"s", &[2], &[b"ab", b"c"]);
         bundle.data[at] ^= 1;
         assert_says(read(&bundle, "s", ""), &["\"s\"", "checksum"]);
@@ -91,14 +91,14 @@ fn every_byte_of_a_string_tensor_is_guarded() {
 
 #[test]
 fn a_claimed_string_count_is_not_allocated() {
-    let mut bundle = Bundle::small();
+    let mut bundle = BundleWriter::small();
     bundle.add_strings(b"s", &[1 << 39], &[b"a"]);
     assert_says(read(&bundle, "s", ""), &["damaged"]);
 }
 
 #[test]
 fn a_variant_becomes_a_tensor_proto() {
-    let (mut bundle, message) = (Bundle::small(), b"\x0a\x01T");
+    let (mut bundle, message) = (BundleWriter::small(), b"\x0a\x01T");
     let mut crc = Crc32c::of(&[&3u64.to_le_bytes()[..], message].concat());
     let running = crc.masked().to_le_bytes();
     crc.update(&running);
@@ -131,7 +131,7 @@ fn a_slice_stored_as_asked_is_a_plain_range() {
 
 #[test]
 fn a_slice_checks_the_bytes_that_it_leaves_out() {
-    let mut bundle = Bundle::small();
+    let mut bundle = BundleWriter::small();
     bundle.add_box(DType::UINT8, [2, 1 << 18], [(0, -1), (0, -1)]);
     *bundle.data.last_mut().unwrap() ^= 1;
     assert_says(read(&bundle, "m", "2 262144 0,1:0,2"), &["checksum"]);
@@ -140,7 +140,7 @@ fn a_slice_checks_the_bytes_that_it_leaves_out() {
 #[test]
 fn gaps_and_overlaps() {
     for rows in [&[(0, 1)][..], &[(0, 3), (2, 2)], &[(0, 2), (1, 2)]] {
-        let mut bundle = Bundle::small();
+        let mut bundle = BundleWriter::small();
         rows.iter().for_each(|&rows| bundle.add_box(DType::UINT8, [4, 2], [rows, (0, -1)]));
         assert_says(read(&bundle, "m", ""), &["\"m\"", "overlap or leave a gap"]);
     }
@@ -155,15 +155,15 @@ fn a_slice_that_is_listed_but_not_stored() {
 
 #[test]
 fn a_spec_that_does_not_fit() {
-    assert_says(read(&Bundle::small(), "w", "3 0,1"), &["[2] in the checkpoint", "[3]"]);
+    assert_says(read(&BundleWriter::small(), "w", "3 0,1"), &["[2] in the checkpoint", "[3]"]);
     for spec in ["2 1,2", "2 -:-", "2", "2 -1,1"] {
-        assert_says(read(&Bundle::small(), "w", spec), &["is not a slice"]);
+        assert_says(read(&BundleWriter::small(), "w", spec), &["is not a slice"]);
     }
 }
 
 #[test]
 fn layer_names_are_readable_and_distinct() {
-    let (mut bundle, mut attributes) = (Bundle::small(), Vec::new());
+    let (mut bundle, mut attributes) = (BundleWriter::small(), Vec::new());
     for (path, name) in [("a", "dense/bias"), ("b", "twin"), ("c", "twin"), ("d.Se..f", "Variable")]
     {
         let checkpoint_key = format!("{path}/.ATTRIBUTES/VARIABLE_VALUE");

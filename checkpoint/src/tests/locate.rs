@@ -3,12 +3,12 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::assert_says;
-use super::writer::Bundle;
+use super::writer::BundleWriter;
 use crate::Checkpoint;
 use crate::table::UNCOMPRESSED;
 
 fn folder_of(prefixes: &[&str]) -> TempDir {
-    let (folder, bundle) = (tempfile::tempdir().unwrap(), Bundle::small());
+    let (folder, bundle) = (tempfile::tempdir().unwrap(), BundleWriter::small());
     for prefix in prefixes {
         let path = |suffix| folder.path().join(format!("{prefix}.{suffix}"));
         fs::write(path("index"), bundle.index(UNCOMPRESSED)).unwrap();

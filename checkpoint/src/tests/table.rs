@@ -1,5 +1,5 @@
 use super::assert_says;
-use super::writer::{Bundle, block, raw_table, table};
+use super::writer::{BundleWriter, block, raw_table, table};
 use crate::Checkpoint;
 use crate::table::{SNAPPY, UNCOMPRESSED};
 
@@ -10,7 +10,7 @@ fn assert_index_says(index: &[u8], words: &str) {
 
 #[test]
 fn snappy_blocks_are_read() {
-    let bundle = Bundle::small();
+    let bundle = BundleWriter::small();
     let checkpoint = Checkpoint::from_v2_bytes(bundle.index(SNAPPY), bundle.data).unwrap();
     assert_eq!(checkpoint.tensor("w").unwrap().integers().unwrap(), [1, 2]);
 }
@@ -18,13 +18,13 @@ fn snappy_blocks_are_read() {
 #[test]
 fn an_empty_a_short_and_a_foreign_index() {
     assert_index_says(b"", "empty");
-    assert_index_says(&Bundle::small().index(UNCOMPRESSED)[..60], "truncated");
+    assert_index_says(&BundleWriter::small().index(UNCOMPRESSED)[..60], "truncated");
     assert_index_says(b"<html></html>", "HTML");
 }
 
 #[test]
 fn no_flipped_bit_changes_a_tensor_unnoticed() {
-    let bundle = Bundle::small();
+    let bundle = BundleWriter::small();
     let sound = bundle.index(UNCOMPRESSED);
     for bit in 0..sound.len() * 8 {
         let mut index = sound.clone();
@@ -38,7 +38,7 @@ fn no_flipped_bit_changes_a_tensor_unnoticed() {
 
 #[test]
 fn a_block_past_the_end() {
-    let index = Bundle::small().index(UNCOMPRESSED);
+    let index = BundleWriter::small().index(UNCOMPRESSED);
     assert_index_says(&index[index.len() - 50..], "out of place");
 }
 

@@ -7,7 +7,7 @@ use super::assert_says;
 use super::writer::{shape, slice, table};
 use crate::region::slice_key;
 use crate::table::{SNAPPY, UNCOMPRESSED};
-use crate::{Checkpoint, Format};
+use crate::{Checkpoint, CheckpointFormat};
 
 /// A shard that holds `values` as one `extent` of `w`, a float vector of `len` elements.
 fn shard(len: i64, extent: (i64, i64), values: &[f32], compression: u8) -> Vec<u8> {
@@ -70,7 +70,7 @@ fn shards_are_merged_and_must_agree() {
     fs::write(&second, shard(3, (0, 1), &[1.0], UNCOMPRESSED)).unwrap();
     for path in [&prefix, &second, folder.path()] {
         let checkpoint = Checkpoint::open(&Checkpoint::locate(path).unwrap()).unwrap();
-        assert_eq!((checkpoint.format(), checkpoint.files().len()), (Format::V1, 2));
+        assert_eq!((checkpoint.format(), checkpoint.files().len()), (CheckpointFormat::V1, 2));
         assert_eq!(checkpoint.tensor("w").unwrap().values::<f32>().unwrap(), [1.0, 2.0, 3.0]);
     }
 

@@ -10,10 +10,10 @@ use graphfrost_proto::wire::put_varint;
 use graphfrost_proto::{Message, tf};
 
 use crate::Checkpoint;
-use crate::region::{Region, slice_key};
+use crate::region::{TensorRegion, slice_key};
 use crate::table::{FOOTER_BYTES, MAGIC, SNAPPY, UNCOMPRESSED};
 
-pub type Entries = Vec<(Vec<u8>, Vec<u8>)>;
+pub type TableEntries = Vec<(Vec<u8>, Vec<u8>)>;
 
 /// A length of -1 is left out.
 pub fn slice(extents: &[(i64, i64)]) -> tf::TensorSliceProto {
@@ -44,7 +44,7 @@ pub fn block(entries: &[(Vec<u8>, Vec<u8>)]) -> Vec<u8> {
 }
 
 /// A table of blocks that are stored as given, each under its last key.
-pub fn raw_table(blocks: Entries, compression: u8) -> Vec<u8> {
+pub fn raw_table(blocks: TableEntries, compression: u8) -> Vec<u8> {
     let mut file = Vec::new();
     let mut append = |stored: &[u8], compression| {
         let (start, mut handle) = (file.len(), Vec::new());
@@ -53,7 +53,7 @@ pub fn raw_table(blocks: Entries, compression: u8) -> Vec<u8> {
         file.extend(Crc32c::of(&file[start..]).masked().to_le_bytes());
         handle
     };
-    let index: Entries =
+    let index: TableEntries =
         blocks.into_iter().map(|(key, stored)| (key, append(&stored, compression))).collect();
     let mut footer = [block(&[]), block(&index)].map(|block| append(&block, UNCOMPRESSED)).concat();
     footer.resize(FOOTER_BYTES as usize - MAGIC.len(), 0);
@@ -73,13 +73,13 @@ pub fn table(entries: &[(Vec<u8>, Vec<u8>)], compression: u8) -> Vec<u8> {
 
 /// A V2 checkpoint with one shard.
 #[derive(Default)]
-pub struct Bundle {
+pub struct BundleWriter {
     pub header: tf::BundleHeaderProto,
     pub entries: BTreeMap<Vec<u8>, tf::BundleEntryProto>,
     pub data: Vec<u8>,
 }
 
-impl Bundle {
+impl BundleWriter {
     /// Holds `w`, the int16 vector `[1, 2]`.
     pub fn small() -> Self {
         let mut bundle = Self::default();
@@ -117,8 +117,9 @@ impl Bundle {
 
     /// Adds a box of the matrix `m`, whose every element is its own row-major index.
     pub fn add_box(&mut self, dtype: DType, full: [i64; 2], extents: [(i64, i64); 2]) {
-        let (slice, whole) = (slice(&extents), Region::whole(&full));
-        let (key, region) = (slice_key(b"m", &slice), Region::of_slice(&slice, &full).unwrap());
+        let (slice, whole) = (slice(&extents), TensorRegion::whole(&full));
+        let (key, region) =
+            (slice_key(b"m", &slice), TensorRegion::of_slice(&slice, &full).unwrap());
         let indices = (0..region.volume()).map(|index| whole.position_of(&region, index) as u8);
         let indices: Vec<u8> = indices.collect();
         match dtype {

@@ -10,7 +10,8 @@ use graphfrost_ir::{
 
 use super::label::{self, DEVICE, Description, Labeller};
 use super::{
-    Edge, Endpoint, EndpointKind, Graph, ROOT, Role, Slot, Value, Vertex, VertexId, Weight,
+    Edge, EndpointKind, Graph, LabelValue, NamedVertex, ROOT, Slot, Vertex, VertexId, VertexRole,
+    VertexWeight,
 };
 use crate::Interface;
 
@@ -22,7 +23,7 @@ pub fn build<'m>(
     interface: Interface,
     strict: bool,
 ) -> Result<Graph<'m>> {
-    let mut builder = Builder {
+    let mut builder = GraphBuilder {
         graph: Graph::default(),
         module: modules[0],
         labeller: Labeller::new(modules, strict),
@@ -31,7 +32,7 @@ pub fn build<'m>(
         unvisited: Vec::new(),
         sharers: IndexMap::default(),
     };
-    builder.invent(Role::Function, "module".into(), "graph".into(), Vec::new());
+    builder.invent(VertexRole::Function, "module".into(), "graph".into(), Vec::new());
     match interface {
         Interface::Whole { fetched } => builder.add_whole(fetched),
         Interface::Signatures { signatures, init_ops, .. } => {
@@ -47,7 +48,7 @@ pub fn build<'m>(
     Ok(graph)
 }
 
-struct Builder<'m> {
+struct GraphBuilder<'m> {
     graph: Graph<'m>,
     module: &'m Module,
     labeller: Labeller<'m>,
@@ -64,7 +65,7 @@ enum SharedName {
     Other { key: Name, container: Vec<u8>, name: Vec<u8> },
 }
 
-impl<'m> Builder<'m> {
+impl<'m> GraphBuilder<'m> {
     fn add_whole(&mut self, fetched: &[String]) {
         let module = self.module;
         for (id, func) in module.functions() {
@@ -134,11 +135,11 @@ impl<'m> Builder<'m> {
                 let mut vertex = vertices[node];
                 if !(is_input && op::is_placeholder(func.op(node)) && exposed.insert(node)) {
                     let op = if is_input { "input".into() } else { "output".into() };
-                    vertex = self.invent(Role::Endpoint, key.clone(), op, Vec::new());
+                    vertex = self.invent(VertexRole::Endpoint, key.clone(), op, Vec::new());
                     self.connect(vertices[node], port, vertex, Slot::Operand(0));
                 }
                 let ty = Some(end.ty.clone());
-                self.graph.endpoints.push(Endpoint { vertex, kind, signature, key, ty });
+                self.graph.endpoints.push(NamedVertex { vertex, kind, signature, key, ty });
             }
         }
         for name in init_ops {
@@ -153,9 +154,9 @@ impl<'m> Builder<'m> {
         for (index, output) in func.outputs().iter().enumerate() {
             let key = |part: &str| Name::from(format!("$result {index} {part}"));
             extra.extend(label::typed(&format!("result {index} "), &output.ty, func.public));
-            extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), Value::of(attr))));
+            extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), LabelValue::of(attr))));
             let is_named = self.strict || is_called_by_names(func) && !output.name.is_empty();
-            extra.extend(is_named.then(|| (key("name"), Value::text(&output.name))));
+            extra.extend(is_named.then(|| (key("name"), LabelValue::text(&output.name))));
         }
         self.relabel(vertex, "function".into(), &func.attrs, extra);
 
@@ -224,7 +225,8 @@ impl<'m> Builder<'m> {
         let node = &func[at];
         let description = self.labeller.describe(&node.op, &node.attrs, self.extra(func, at));
         let (name, label) = (node.name.clone(), description.label);
-        let vertex = self.push(Vertex { role: Role::Node, name, label, scope, node: Some(node) });
+        let vertex =
+            self.push(Vertex { role: VertexRole::Node, name, label, scope, node: Some(node) });
         if variable::is_variable_op(&node.op) {
             let variable = SharedName::Variable(VariableId::opened_by(func, at));
             self.sharers.entry(variable).or_default().push(vertex);
@@ -235,14 +237,14 @@ impl<'m> Builder<'m> {
     }
 
     /// What is compared of a node beside its attributes.
-    fn extra(&self, func: &Function, node: NodeId) -> Vec<(Name, Value)> {
+    fn extra(&self, func: &Function, node: NodeId) -> Vec<(Name, LabelValue)> {
         let mut extra = named_ports(func, node);
         if self.strict && !func[node].device.is_empty() {
-            extra.push((DEVICE.into(), Value::text(&func[node].device)));
+            extra.push((DEVICE.into(), LabelValue::text(&func[node].device)));
         }
         if func.is_param(node) && is_called_by_names(func) && func[node].naming == Naming::Interface
         {
-            extra.push(("$name".into(), Value::text(&func[node].name)));
+            extra.push(("$name".into(), LabelValue::text(&func[node].name)));
         }
         // The types of any other node follow from its attributes.
         if func.is_param(node) || func.kind == BodyKind::Sequence {
@@ -258,7 +260,13 @@ impl<'m> Builder<'m> {
         extra
     }
 
-    fn relabel(&mut self, vertex: VertexId, op: Name, attrs: &Attrs, extra: Vec<(Name, Value)>) {
+    fn relabel(
+        &mut self,
+        vertex: VertexId,
+        op: Name,
+        attrs: &Attrs,
+        extra: Vec<(Name, LabelValue)>,
+    ) {
         let description = self.labeller.take_apart(&op, attrs, extra);
         self.graph.vertices[vertex as usize].label = description.label;
         self.adopt(vertex, &description, attrs, None);
@@ -301,24 +309,25 @@ impl<'m> Builder<'m> {
         }
         let (module, name) = (self.module, Name::from(name));
         let vertex = if let Some(id) = module.find(&name) {
-            let vertex = self.invent(Role::Function, name.clone(), Name::new(), Vec::new());
+            let vertex = self.invent(VertexRole::Function, name.clone(), Name::new(), Vec::new());
             self.unvisited.push((id, vertex));
             vertex
         } else if let Some(global) = module.globals.get(&name) {
             let extra = vec![
-                ("$type".into(), Value::Type(global.ty.clone())),
-                ("$mutable".into(), Value::text(global.is_mutable)),
-                ("$exported names".into(), Value::text(global.exported_names.join(", "))),
+                ("$type".into(), LabelValue::Type(global.ty.clone())),
+                ("$mutable".into(), LabelValue::text(global.is_mutable)),
+                ("$exported names".into(), LabelValue::text(global.exported_names.join(", "))),
             ];
-            self.invent(Role::Node, name.clone(), "global tensor".into(), extra)
+            self.invent(VertexRole::Node, name.clone(), "global tensor".into(), extra)
         } else {
-            let file = module.assets.get(&name).map(|file| ("$file".into(), Value::text(file)));
-            self.invent(Role::Node, name.clone(), "asset".into(), file.into_iter().collect())
+            let file =
+                module.assets.get(&name).map(|file| ("$file".into(), LabelValue::text(file)));
+            self.invent(VertexRole::Node, name.clone(), "asset".into(), file.into_iter().collect())
         };
         self.symbols.insert(name.clone(), vertex);
         match module.globals.get(&name).and_then(|global| global.value.clone()) {
             Some(Initial::Tensor(tensor)) => {
-                let weight = Weight { tensor, key: "value".into(), saved_as: Some(name) };
+                let weight = VertexWeight { tensor, key: "value".into(), saved_as: Some(name) };
                 self.graph.weights.insert(vertex, vec![weight]);
             }
             Some(Initial::Computed(function)) => self.refer(vertex, &[function]),
@@ -337,7 +346,7 @@ impl<'m> Builder<'m> {
                         (key, String::from_utf8_lossy(&name).into())
                     }
                 };
-                let vertex = self.invent(Role::Shared, name, op, Vec::new());
+                let vertex = self.invent(VertexRole::Shared, name, op, Vec::new());
                 for sharer in sharers {
                     self.connect(vertex, 0, sharer, Slot::Shared);
                 }
@@ -360,11 +369,17 @@ impl<'m> Builder<'m> {
     }
 
     fn expose(&mut self, vertex: VertexId, kind: EndpointKind, key: Name) {
-        self.graph.endpoints.push(Endpoint { vertex, kind, signature: 0, key, ty: None });
+        self.graph.endpoints.push(NamedVertex { vertex, kind, signature: 0, key, ty: None });
     }
 
     /// Adds a vertex that is no node of the module.
-    fn invent(&mut self, role: Role, name: Name, op: Name, extra: Vec<(Name, Value)>) -> VertexId {
+    fn invent(
+        &mut self,
+        role: VertexRole,
+        name: Name,
+        op: Name,
+        extra: Vec<(Name, LabelValue)>,
+    ) -> VertexId {
         let label = self.labeller.take_apart(&op, &Attrs::default(), extra).label;
         self.push(Vertex { role, name, label, scope: ROOT, node: None })
     }
@@ -376,11 +391,11 @@ impl<'m> Builder<'m> {
 }
 
 /// An edge holds only a port's index, so a port that has none is a part of its user's label.
-fn named_ports(func: &Function, node: NodeId) -> Vec<(Name, Value)> {
+fn named_ports(func: &Function, node: NodeId) -> Vec<(Name, LabelValue)> {
     let named = |(index, &operand)| {
         let Port::Named(name, position) = func.port(operand) else { return None };
         let position = position.map_or(String::new(), |position| format!(":{position}"));
-        let port = Value::text(format_args!("{name}{position}"));
+        let port = LabelValue::text(format_args!("{name}{position}"));
         Some((format!("$port of input {index}").into(), port))
     };
     func.operands(node).iter().enumerate().filter_map(named).collect()

@@ -6,16 +6,16 @@ use std::rc::Rc;
 use graphfrost_base::{HashMap, IndexSet};
 use graphfrost_ir::{Attr, Attrs, Bytes, Module, Name, Type, key, signature, variable};
 
-use super::{Value, Weight};
+use super::{LabelValue, VertexWeight};
 use crate::hash_of;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Label {
     pub op: Name,
     /// Sorted by key.
-    pub attrs: Vec<(Name, Value)>,
+    pub attrs: Vec<(Name, LabelValue)>,
     /// Recorded shapes, which follow from the rest of the graph and may be left out of a file.
-    pub annotations: Vec<(Name, Value)>,
+    pub annotations: Vec<(Name, LabelValue)>,
     /// Of the op and of the attributes that are not names, whether or not names count.
     pub hash: u64,
 }
@@ -26,12 +26,12 @@ pub struct Description {
     pub label: u32,
     /// The functions, globals and assets that it refers to.
     pub symbols: Vec<String>,
-    pub weights: Vec<Weight>,
+    pub weights: Vec<VertexWeight>,
     /// The keys of the attributes whose value it may share with other nodes.
     pub shared: Vec<Name>,
 }
 
-enum Meaning {
+enum AttrRole {
     Plain,
     Annotation,
     InnerName,
@@ -39,10 +39,10 @@ enum Meaning {
     SharedName,
 }
 
-fn meaning(op: &str, key: &str) -> Meaning {
+fn meaning(op: &str, key: &str) -> AttrRole {
     match key {
         key::OUTPUT_SHAPES | "_input_shapes" | "_handle_shapes" | "_handle_dtypes" => {
-            Meaning::Annotation
+            AttrRole::Annotation
         }
         "shared_name"
         | key::TABLE_NAME
@@ -53,7 +53,7 @@ fn meaning(op: &str, key: &str) -> Meaning {
         | "api_implements"
         | "_XlaScope"
         | "_xla_compile_id"
-        | "_tpu_replicate" => Meaning::SharedName,
+        | "_tpu_replicate" => AttrRole::SharedName,
         "container"
         | "debug_name"
         | "memory_region_name"
@@ -63,9 +63,9 @@ fn meaning(op: &str, key: &str) -> Meaning {
         | "_gradient_op_type"
         | "forward_function_name"
         | "backward_function_name"
-        | DEVICE => Meaning::InnerName,
-        "metadata" if op.contains("Dataset") => Meaning::InnerName,
-        _ => Meaning::Plain,
+        | DEVICE => AttrRole::InnerName,
+        "metadata" if op.contains("Dataset") => AttrRole::InnerName,
+        _ => AttrRole::Plain,
     }
 }
 
@@ -76,14 +76,18 @@ pub const DEVICE: &str = "$device";
 const INFERRED: &str = "inferred type";
 
 /// What is compared of a value's type. Only in an interface is its shape more than an annotation.
-pub fn typed(whose: &str, ty: &Type, is_interface: bool) -> impl Iterator<Item = (Name, Value)> {
+pub fn typed(
+    whose: &str,
+    ty: &Type,
+    is_interface: bool,
+) -> impl Iterator<Item = (Name, LabelValue)> {
     let bare = match ty.dtype {
         Some(dtype) if !is_interface => Type::unranked(dtype).with_ref(ty.is_ref),
         _ => ty.clone(),
     };
     let inferred = (bare != *ty).then(|| (INFERRED, ty.clone()));
     let parts = [("type", bare)].into_iter().chain(inferred);
-    parts.map(move |(key, ty)| (format!("${whose}{key}").into(), Value::Type(ty)))
+    parts.map(move |(key, ty)| (format!("${whose}{key}").into(), LabelValue::Type(ty)))
 }
 
 /// Makes labels, each only once.
@@ -95,7 +99,7 @@ pub struct Labeller<'m> {
     /// By op and by the address of an attribute list, which the nodes of a file share.
     described: HashMap<(&'m str, *const (Name, Attr)), Rc<Description>>,
     defaults: HashMap<Name, Rc<[(Name, Attr)]>>,
-    values: HashMap<Bytes, Value>,
+    values: HashMap<Bytes, LabelValue>,
 }
 
 impl<'m> Labeller<'m> {
@@ -113,7 +117,7 @@ impl<'m> Labeller<'m> {
         &mut self,
         op: &'m Name,
         attrs: &'m Attrs,
-        extra: Vec<(Name, Value)>,
+        extra: Vec<(Name, LabelValue)>,
     ) -> Rc<Description> {
         let key = extra.is_empty().then(|| (op.as_str(), attrs.as_slice().as_ptr()));
         if let Some(known) = key.and_then(|key| self.described.get(&key)) {
@@ -128,7 +132,7 @@ impl<'m> Labeller<'m> {
         &mut self,
         op: &Name,
         attrs: &Attrs,
-        mut kept: Vec<(Name, Value)>,
+        mut kept: Vec<(Name, LabelValue)>,
     ) -> Description {
         let defaults = self.defaults(op);
         let missing = defaults.iter().filter(|(key, _)| !attrs.contains(key));
@@ -140,24 +144,24 @@ impl<'m> Labeller<'m> {
             kept.extract_if(.., |(key, _)| key.ends_with(INFERRED)).collect();
         for (key, attr) in all {
             match meaning(op, key) {
-                Meaning::Plain => {}
-                Meaning::Annotation if !self.strict => {
+                AttrRole::Plain => {}
+                AttrRole::Annotation if !self.strict => {
                     annotations.push((key.clone(), self.value(attr)));
                     continue;
                 }
-                Meaning::SharedName if attr.as_str() == Some(variable::ANONYMOUS) => {
-                    kept.push(("$anonymous".into(), Value::text(true)));
+                AttrRole::SharedName if attr.as_str() == Some(variable::ANONYMOUS) => {
+                    kept.push(("$anonymous".into(), LabelValue::text(true)));
                     continue;
                 }
                 // Only a string can be a name: a custom op may mean anything by such a key.
                 _ if attr.as_bytes().is_none() && !key.starts_with('_') => {}
-                Meaning::SharedName if attr.as_bytes().is_some() => {
+                AttrRole::SharedName if attr.as_bytes().is_some() => {
                     description.shared.push(key.clone());
                     if !self.strict {
                         continue;
                     }
                 }
-                Meaning::InnerName if !self.strict => continue,
+                AttrRole::InnerName if !self.strict => continue,
                 _ => {}
             }
             let value = match key.as_str() {
@@ -172,18 +176,18 @@ impl<'m> Labeller<'m> {
         for list in [&mut kept, &mut annotations] {
             list.sort_by(|(a, _), (b, _)| a.cmp(b));
         }
-        let plain = kept.iter().filter(|(key, _)| matches!(meaning(op, key), Meaning::Plain));
+        let plain = kept.iter().filter(|(key, _)| matches!(meaning(op, key), AttrRole::Plain));
         let hash = plain.fold(hash_of(op), |hash, attr| hash_of((hash, attr)));
         let label = Label { op: op.clone(), attrs: kept, annotations, hash };
         Description { label: self.labels.insert_full(label).0 as u32, ..description }
     }
 
     /// Moves an attribute's tensor or symbols to `description`, and returns what is left of it.
-    fn split(&mut self, key: &Name, attr: &Attr, description: &mut Description) -> Value {
+    fn split(&mut self, key: &Name, attr: &Attr, description: &mut Description) -> LabelValue {
         if let Some(Ok(tensor)) = attr.is_tensor().then(|| attr.to_tensor()) {
             let ty = Type::of(&tensor);
-            description.weights.push(Weight { tensor, key: key.clone(), saved_as: None });
-            return Value::Type(ty);
+            description.weights.push(VertexWeight { tensor, key: key.clone(), saved_as: None });
+            return LabelValue::Type(ty);
         }
         let anonymous = attr.with_function_names(|name| {
             if self.modules[0].has_symbol(name) {
@@ -193,12 +197,12 @@ impl<'m> Labeller<'m> {
         self.value(&anonymous)
     }
 
-    fn value(&mut self, attr: &Attr) -> Value {
-        let Attr::Encoded(bytes) = attr else { return Value::of(attr) };
+    fn value(&mut self, attr: &Attr) -> LabelValue {
+        let Attr::Encoded(bytes) = attr else { return LabelValue::of(attr) };
         if let Some(value) = self.values.get(bytes) {
             return value.clone();
         }
-        self.values.entry(bytes.clone()).or_insert(Value::of(attr)).clone()
+        self.values.entry(bytes.clone()).or_insert(LabelValue::of(attr)).clone()
     }
 
     fn defaults(&mut self, op: &Name) -> Rc<[(Name, Attr)]> {

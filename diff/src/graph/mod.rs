@@ -13,7 +13,7 @@ use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type, variable};
 
 pub use build::build;
 pub use label::Label;
-pub use value::Value;
+pub use value::LabelValue;
 
 use crate::origin::Origin;
 use crate::{NamedTensor, Values};
@@ -36,8 +36,8 @@ pub struct Graph<'m> {
     reversed: Vec<Edge>,
     /// Where each vertex's edges start in those two lists.
     starts: Vec<(u32, u32)>,
-    pub endpoints: Vec<Endpoint>,
-    pub weights: HashMap<VertexId, Vec<Weight>>,
+    pub endpoints: Vec<NamedVertex>,
+    pub weights: HashMap<VertexId, Vec<VertexWeight>>,
     /// The vertices whose saved values could not be read.
     pub unread: HashSet<VertexId>,
     /// Where in the module each node's vertex comes from.
@@ -45,7 +45,7 @@ pub struct Graph<'m> {
 }
 
 pub struct Vertex<'m> {
-    pub role: Role,
+    pub role: VertexRole,
     pub name: Name,
     pub label: u32,
     /// The function or region that it is in.
@@ -54,7 +54,7 @@ pub struct Vertex<'m> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum VertexRole {
     Node,
     Function,
     /// A name that ties several nodes together.
@@ -85,7 +85,7 @@ pub enum Slot {
 }
 
 /// A vertex that callers know by name.
-pub struct Endpoint {
+pub struct NamedVertex {
     pub vertex: VertexId,
     pub kind: EndpointKind,
     /// The position of its signature; 0 if there are none.
@@ -95,7 +95,7 @@ pub struct Endpoint {
     pub ty: Option<Type>,
 }
 
-impl Endpoint {
+impl NamedVertex {
     /// What pairs it with the other side's.
     pub fn identity(&self) -> (usize, EndpointKind, &str) {
         (self.signature, self.kind, &self.key)
@@ -110,7 +110,7 @@ pub enum EndpointKind {
 }
 
 #[derive(Clone)]
-pub struct Weight {
+pub struct VertexWeight {
     pub tensor: Tensor,
     /// The attribute that holds it, or else what it is to its node.
     pub key: Name,
@@ -156,13 +156,13 @@ impl<'m> Graph<'m> {
         self.inputs(id).partition_point(|edge| matches!(edge.slot, Slot::Operand(_)))
     }
 
-    pub fn weights(&self, id: VertexId) -> &[Weight] {
+    pub fn weights(&self, id: VertexId) -> &[VertexWeight] {
         self.weights.get(&id).map_or(&[], Vec::as_slice)
     }
 
     /// Gives each node the tensors that lie beside the graph. Returns why some could not be read.
     pub fn attach(&mut self, values: &dyn Values) -> Vec<Error> {
-        let weight = |NamedTensor { key, label, tensor }| Weight {
+        let weight = |NamedTensor { key, label, tensor }| VertexWeight {
             tensor,
             key: key.into(),
             saved_as: Some(label.into()),

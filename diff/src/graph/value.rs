@@ -7,10 +7,10 @@ use graphfrost_base::{escaped, quoted};
 use graphfrost_ir::attr::field;
 use graphfrost_ir::{Attr, Bytes, DType, Shape, Tensor, Type};
 use graphfrost_proto::tf::attr_value::{ListValue, Value as Decoded};
-use graphfrost_proto::wire::Reader;
+use graphfrost_proto::wire::FieldReader;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Value {
+pub enum LabelValue {
     /// An `AttrValue` as prost writes it.
     Encoded(Bytes),
     /// The type of a tensor, whose elements are compared apart, or of a parameter or result.
@@ -18,14 +18,15 @@ pub enum Value {
     Text(Arc<str>),
 }
 
-impl Value {
+impl LabelValue {
     /// The value of any attribute but a tensor. One that is not understood keeps its bytes.
     pub fn of(attr: &Attr) -> Self {
         match attr {
             Attr::Tensor(tensor) => Self::Type(Type::of(tensor)),
             Attr::Foreign(text) => Self::Text(text.clone()),
             Attr::Encoded(bytes) => {
-                let is_known = Reader::new(bytes).all(|f| f.is_ok_and(|f| f.number <= field::FUNC));
+                let is_known =
+                    FieldReader::new(bytes).all(|f| f.is_ok_and(|f| f.number <= field::FUNC));
                 let decoded = match attr.to_proto() {
                     None if bytes.is_empty() => Some(Decoded::List(ListValue::default())),
                     decoded => decoded.filter(|_| is_known),
@@ -51,7 +52,7 @@ impl Value {
     }
 }
 
-impl fmt::Display for Value {
+impl fmt::Display for LabelValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Encoded(bytes) => f.write_str(&spell(&Attr::Encoded(bytes.clone()))),

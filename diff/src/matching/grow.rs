@@ -1,6 +1,6 @@
 //! Extends a matching from each pair to the neighbours that only one another resemble.
 
-use super::{Matcher, Pair};
+use super::{GraphMatcher, Pair};
 use crate::graph::{Edge, Slot, VertexId};
 use crate::hash_of;
 
@@ -20,7 +20,7 @@ impl Likeness {
     pub const COUNT: usize = 4;
 }
 
-impl Matcher<'_> {
+impl GraphMatcher<'_> {
     /// Grows breadth first, by each likeness only when those before it give no more.
     pub(super) fn grow(&mut self, likenesses: &[Likeness]) {
         let mut keyed = Vec::new();

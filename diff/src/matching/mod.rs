@@ -18,7 +18,7 @@ mod reseed;
 
 use graphfrost_base::HashMap;
 
-use crate::graph::{Edge, Graph, ROOT, Role, Slot, VertexId};
+use crate::graph::{Edge, Graph, ROOT, Slot, VertexId, VertexRole};
 use crate::{hash_of, on_both};
 use grow::Likeness;
 use hash::{Hashes, ValuedHashes};
@@ -60,7 +60,7 @@ impl Matching {
 
 pub fn find(graphs: [&Graph; 2], strict: bool) -> Matching {
     let hashes = on_both(graphs, Hashes::of);
-    let mut by_shape = Matcher::new(graphs, &hashes);
+    let mut by_shape = GraphMatcher::new(graphs, &hashes);
     by_shape.grow(&[Likeness::Cone]);
     let is_complete = by_shape.pairs.len() == graphs[0].ids().len().max(graphs[1].ids().len());
     if is_complete && by_shape.cost(None, strict) == (0, 0) {
@@ -68,7 +68,7 @@ pub fn find(graphs: [&Graph; 2], strict: bool) -> Matching {
     }
 
     let valued = on_both([0, 1], |side| ValuedHashes::of(graphs[side], &hashes[side]));
-    let by_name = Matcher::new(graphs, &hashes);
+    let by_name = GraphMatcher::new(graphs, &hashes);
     let [by_shape, by_name] =
         on_both([(by_shape, false), (by_name, true)], |(mut matcher, trusts_names)| {
             if trusts_names {
@@ -82,7 +82,7 @@ pub fn find(graphs: [&Graph; 2], strict: bool) -> Matching {
     if by_name.0 <= by_shape.0 { by_name.1 } else { by_shape.1 }
 }
 
-struct Matcher<'a> {
+struct GraphMatcher<'a> {
     graphs: [&'a Graph<'a>; 2],
     hashes: &'a [Hashes; 2],
     matching: Matching,
@@ -94,7 +94,7 @@ struct Matcher<'a> {
     budget: usize,
 }
 
-impl<'a> Matcher<'a> {
+impl<'a> GraphMatcher<'a> {
     const VISITS_PER_ELEMENT: usize = 40;
     const VISITS_AT_LEAST: usize = 20_000_000;
 
@@ -193,7 +193,7 @@ impl<'a> Matcher<'a> {
         let [ours, theirs] = self.graphs;
         let mut cost = (ours.ids().len() + theirs.ids().len() - 2 * self.pairs.len(), 0);
         for &[a, b] in &self.pairs {
-            let is_named = ours.vertex(a).role != Role::Endpoint;
+            let is_named = ours.vertex(a).role != VertexRole::Endpoint;
             let differs = ours.label(a).hash != theirs.label(b).hash
                 || strict && is_named && ours.vertex(a).name != theirs.vertex(b).name
                 || self.matching.unshared_inputs(self.graphs, [a, b]).iter().any(|e| !e.is_empty());

@@ -7,7 +7,7 @@
 
 use graphfrost_base::{HashMap, HashSet};
 
-use super::Matcher;
+use super::GraphMatcher;
 use super::grow::Likeness::{Label, Op, Place};
 use super::hash::{ValuedHashes, sum};
 use crate::graph::{Edge, Slot, VertexId};
@@ -31,7 +31,7 @@ enum Reach {
     Sweep,
 }
 
-impl Matcher<'_> {
+impl GraphMatcher<'_> {
     pub(super) fn reseed_and_grow(&mut self, valued: &[ValuedHashes; 2]) {
         let valued = [&valued[0].labels[..], &valued[1].labels[..]];
         let plain = [&self.hashes[0].labels[..], &self.hashes[1].labels[..]];

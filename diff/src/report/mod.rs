@@ -9,8 +9,8 @@ use graphfrost_base::count;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::Elements;
-use crate::picture::Region;
+use crate::ElementDiff;
+use crate::picture::PictureRegion;
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -20,7 +20,7 @@ pub struct Report {
     pub warnings: Vec<String>,
     pub(crate) names: [String; 2],
     pub(crate) compared: Compared,
-    pub(crate) regions: Vec<Region>,
+    pub(crate) regions: Vec<PictureRegion>,
 }
 
 /// The size of the largest part compared.
@@ -34,7 +34,7 @@ pub(crate) struct Compared {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum DiffVerdict {
     Same,
     /// Only weights differ.
     Retrained,
@@ -43,7 +43,7 @@ pub enum Verdict {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
-    pub kind: Kind,
+    pub kind: ChangeKind,
     pub a: Option<String>,
     pub b: Option<String>,
     /// The node's op, or else what the entry is about: `input`, `signature`, `function`, ...
@@ -57,13 +57,13 @@ pub struct Entry {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub ty: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub elements: Option<Elements>,
+    pub elements: Option<ElementDiff>,
     pub details: Vec<Detail>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum ChangeKind {
     Added,
     Removed,
     /// Its op, attributes or values differ, and perhaps its inputs too.
@@ -90,11 +90,11 @@ impl Report {
         Self { interface, structure, weights, warnings, names, compared, regions }
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> DiffVerdict {
         match (self.interface.is_empty() && self.structure.is_empty(), self.weights.is_empty()) {
-            (true, true) => Verdict::Same,
-            (true, false) => Verdict::Retrained,
-            (false, _) => Verdict::Changed,
+            (true, true) => DiffVerdict::Same,
+            (true, false) => DiffVerdict::Retrained,
+            (false, _) => DiffVerdict::Changed,
         }
     }
 
@@ -108,21 +108,21 @@ impl Report {
         let differing = format!("{} of {}", self.weights.len(), count(weights, "weight"));
         let differ = if self.weights.len() == 1 { "differs" } else { "differ" };
         let (word, mut reason) = match self.verdict() {
-            Verdict::Same if nodes == 0 => {
+            DiffVerdict::Same if nodes == 0 => {
                 ("Same", format!("{} compared", count(weights, "weight")))
             }
-            Verdict::Same => {
+            DiffVerdict::Same => {
                 let word = if variables { "Same" } else { "Same structure" };
                 (
                     word,
                     format!("{} and {} compared", count(nodes, "node"), count(weights, "weight")),
                 )
             }
-            Verdict::Retrained if nodes == 0 => ("Changed", format!("{differing} {differ}")),
-            Verdict::Retrained => {
+            DiffVerdict::Retrained if nodes == 0 => ("Changed", format!("{differing} {differ}")),
+            DiffVerdict::Retrained => {
                 ("Retrained", format!("{differing} {differ}; same interface and structure"))
             }
-            Verdict::Changed => {
+            DiffVerdict::Changed => {
                 let parts = self.sections().map(|(name, entries)| match entries.len() {
                     0 => format!("same {name}"),
                     len => format!("{} in the {name}", count(len, "difference")),
@@ -145,7 +145,7 @@ impl Report {
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut report = serializer.serialize_struct("Report", 7)?;
-        report.serialize_field("same", &(self.verdict() == Verdict::Same))?;
+        report.serialize_field("same", &(self.verdict() == DiffVerdict::Same))?;
         report.serialize_field("verdict", &self.verdict())?;
         for (name, entries) in self.sections() {
             report.serialize_field(name, entries)?;
@@ -157,13 +157,13 @@ impl Serialize for Report {
 }
 
 impl Entry {
-    pub(crate) fn paired(kind: Kind, [a, b]: [&str; 2], op: &str) -> Self {
+    pub(crate) fn paired(kind: ChangeKind, [a, b]: [&str; 2], op: &str) -> Self {
         Self { kind, a: Some(a.to_owned()), ..Self::one_sided(1, b, op) }
     }
 
     pub(crate) fn one_sided(side: usize, name: &str, op: &str) -> Self {
         let [a, b] = [0, 1].map(|each| (each == side).then(|| name.to_owned()));
-        let kind = if side == 0 { Kind::Removed } else { Kind::Added };
+        let kind = if side == 0 { ChangeKind::Removed } else { ChangeKind::Added };
         let (function, tags, ty, elements, details) = Default::default();
         Self { kind, a, b, op: op.to_owned(), function, tags, ty, elements, details }
     }
@@ -174,7 +174,7 @@ impl Entry {
     }
 }
 
-impl Kind {
+impl ChangeKind {
     const ALL: [Self; 5] =
         [Self::Added, Self::Removed, Self::Changed, Self::Rewired, Self::Renamed];
 
@@ -203,7 +203,7 @@ impl Detail {
 
 /// "2 added, 1 rewired".
 fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry> + Clone) -> String {
-    let counts = Kind::ALL.into_iter().filter_map(|kind| {
+    let counts = ChangeKind::ALL.into_iter().filter_map(|kind| {
         let count = entries.clone().into_iter().filter(|entry| entry.kind == kind).count();
         (count > 0).then(|| format!("{count} {}", kind.word()))
     });

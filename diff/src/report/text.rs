@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use anstyle::{AnsiColor, Style};
 use graphfrost_base::{IndexMap, count, escaped, quoted};
 
-use super::{Detail, Entry, Kind, Report, Verdict, tally};
-use crate::Elements;
+use super::{ChangeKind, Detail, DiffVerdict, Entry, Report, tally};
+use crate::ElementDiff;
 
 /// How many lines a section may take, unless all entries are asked for.
 const SECTION_LINES: usize = 16;
@@ -22,25 +22,25 @@ type Layers<'a> = IndexMap<(Option<&'a str>, &'a str), Vec<&'a Entry>>;
 impl Report {
     /// The report for people, with ANSI colours. Unless `all`, long sections are summarised.
     pub fn text(&self, all: bool) -> String {
-        let mut printer = Printer { out: String::new(), all, has_cut: false };
+        let mut printer = ReportPrinter { out: String::new(), all, has_cut: false };
         printer.report(self).expect("a string takes any text");
         printer.out
     }
 }
 
-struct Printer {
+struct ReportPrinter {
     out: String,
     all: bool,
     has_cut: bool,
 }
 
-impl Printer {
+impl ReportPrinter {
     fn report(&mut self, report: &Report) -> fmt::Result {
         let (word, reason) = report.headline();
         let colour = match report.verdict() {
-            Verdict::Same => AnsiColor::Green,
-            Verdict::Retrained => AnsiColor::Yellow,
-            Verdict::Changed => AnsiColor::Red,
+            DiffVerdict::Same => AnsiColor::Green,
+            DiffVerdict::Retrained => AnsiColor::Yellow,
+            DiffVerdict::Changed => AnsiColor::Red,
         };
         let style = colour.on_default().bold();
         writeln!(self.out, "{style}{word}{style:#}: {reason}")?;
@@ -115,11 +115,11 @@ impl Printer {
     /// One line. `layer` is the heading that it stands under, if any.
     fn entry(&mut self, entry: &Entry, layer: Option<&str>) -> fmt::Result {
         let (sign, colour) = match entry.kind {
-            Kind::Added => ('+', AnsiColor::Green),
-            Kind::Removed => ('-', AnsiColor::Red),
-            Kind::Changed => ('~', AnsiColor::Yellow),
-            Kind::Rewired => ('>', AnsiColor::Cyan),
-            Kind::Renamed => ('=', AnsiColor::Magenta),
+            ChangeKind::Added => ('+', AnsiColor::Green),
+            ChangeKind::Removed => ('-', AnsiColor::Red),
+            ChangeKind::Changed => ('~', AnsiColor::Yellow),
+            ChangeKind::Rewired => ('>', AnsiColor::Cyan),
+            ChangeKind::Renamed => ('=', AnsiColor::Magenta),
         };
         let (style, indent) = (colour.on_default(), if layer.is_some() { "    " } else { "  " });
         let name = entry.name();
@@ -154,8 +154,8 @@ impl Printer {
         });
         let what = escaped(&detail.what);
         match entry.kind {
-            Kind::Added => format!("{what} {b}"),
-            Kind::Removed => format!("{what} {a}"),
+            ChangeKind::Added => format!("{what} {b}"),
+            ChangeKind::Removed => format!("{what} {a}"),
             _ => format!("{what} {a} -> {b}"),
         }
     }
@@ -168,12 +168,12 @@ fn layer_of(name: &str) -> &str {
     scope.rsplit_once('/').filter(|_| is_part).map_or(scope, |(layer, _)| layer)
 }
 
-fn severity(elements: Elements) -> (u64, u64, Option<u64>) {
+fn severity(elements: ElementDiff) -> (u64, u64, Option<u64>) {
     (elements.new_nans, elements.new_infinities, elements.max_difference.map(f64::to_bits))
 }
 
 fn summary(entries: &[&Entry]) -> String {
-    let sum = entries.iter().filter_map(|entry| entry.elements).reduce(|a, b| Elements {
+    let sum = entries.iter().filter_map(|entry| entry.elements).reduce(|a, b| ElementDiff {
         total: a.total.saturating_add(b.total),
         differing: a.differing.saturating_add(b.differing),
         max_difference: a.max_difference.into_iter().chain(b.max_difference).reduce(f64::max),
@@ -184,8 +184,8 @@ fn summary(entries: &[&Entry]) -> String {
     sum.map_or(kinds.clone(), |sum| format!("{kinds}; {}", describe(sum)))
 }
 
-fn describe(elements: Elements) -> String {
-    let Elements { total, differing, max_difference, new_nans, new_infinities } = elements;
+fn describe(elements: ElementDiff) -> String {
+    let ElementDiff { total, differing, max_difference, new_nans, new_infinities } = elements;
     let verb = if differing == 1 { "differs" } else { "differ" };
     let mut text = format!("{differing} of {} {verb}", count(total as usize, "element"));
     match max_difference {

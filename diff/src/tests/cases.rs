@@ -2,14 +2,14 @@
 
 use graphfrost_ir::{Attr, DType, Shape, Tensor};
 
-use super::sketch::{Body, Sketch};
+use super::sketch::{Sketch, SketchBody};
 use super::{compare, compare_with, entries};
-use crate::Kind::{Added, Changed, Removed, Renamed, Rewired};
-use crate::{Options, Verdict};
+use crate::ChangeKind::{Added, Changed, Removed, Renamed, Rewired};
+use crate::{CompareOptions, DiffVerdict};
 
 /// Dense layers that differ only in their names and in the one value of their kernels.
 fn stack(layers: &[(impl AsRef<str>, f32)]) -> Sketch {
-    let mut graph = Body::default();
+    let mut graph = SketchBody::default();
     let mut last = graph.add("x", "Placeholder", &[]).name.clone();
     for (layer, value) in layers {
         let [kernel, product, relu] =
@@ -23,14 +23,14 @@ fn stack(layers: &[(impl AsRef<str>, f32)]) -> Sketch {
     Sketch { graph, functions: Vec::new() }
 }
 
-fn edited(edit: impl FnOnce(&mut Body)) -> Sketch {
+fn edited(edit: impl FnOnce(&mut SketchBody)) -> Sketch {
     let mut sketch = stack(&[("d", 1.0)]);
     edit(&mut sketch.graph);
     sketch
 }
 
 #[track_caller]
-fn expect(a: &Sketch, b: &Sketch, expected: &[(crate::Kind, &str)]) {
+fn expect(a: &Sketch, b: &Sketch, expected: &[(crate::ChangeKind, &str)]) {
     assert_eq!(entries(&compare(&a.module(), &b.module())), expected);
 }
 
@@ -55,7 +55,7 @@ fn names_tell_which_block_was_removed_when_all_are_retrained() {
 #[test]
 fn exchanged_weights_are_no_change_of_structure() {
     let (a, b) = (stack(&[("a", 1.0), ("b", 2.0)]), stack(&[("a", 2.0), ("b", 1.0)]));
-    assert_eq!(compare(&a.module(), &b.module()).verdict(), Verdict::Retrained);
+    assert_eq!(compare(&a.module(), &b.module()).verdict(), DiffVerdict::Retrained);
 }
 
 #[test]
@@ -135,8 +135,8 @@ fn names_and_devices_count_when_strict() {
     let top = b.graph.unwrap();
     let output = b[top].nodes().last().unwrap();
     b[top][output].device = "/device:GPU:0".into();
-    assert_eq!(compare(&a, &b).verdict(), Verdict::Same);
-    let report = compare_with(&a, &b, Options { strict: true, ..Options::default() });
+    assert_eq!(compare(&a, &b).verdict(), DiffVerdict::Same);
+    let report = compare_with(&a, &b, CompareOptions { strict: true, ..CompareOptions::default() });
     let renamed = [(Renamed, "e/kernel"), (Renamed, "e/MatMul"), (Renamed, "e/Relu")];
     assert_eq!(entries(&report), [&renamed[..], &[(Changed, "y")]].concat());
 }
@@ -144,7 +144,8 @@ fn names_and_devices_count_when_strict() {
 #[test]
 fn a_recursive_function_is_compared() {
     let with = |name: &str, op| {
-        let mut body = Body { name: name.into(), params: vec!["p".into()], ..Body::default() };
+        let mut body =
+            SketchBody { name: name.into(), params: vec!["p".into()], ..SketchBody::default() };
         body.add("step", op, &["p"]);
         body.add("again", "PartitionedCall", &["step"]).set("f", Attr::func(name));
         body.results.push("again".into());

@@ -7,9 +7,9 @@ use graphfrost_ir::{Attr, Tensor};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::sketch::{Body, Op, Sketch};
+use super::sketch::{Sketch, SketchBody, SketchNode};
 use super::{compare, compare_with, entries};
-use crate::{Kind, Options, Verdict};
+use crate::{ChangeKind, CompareOptions, DiffVerdict};
 
 const SEEDS: u64 = 200;
 
@@ -36,7 +36,8 @@ impl Random {
         let mut sketch = Sketch::default();
         for index in 0..self.below(4) {
             let params = vec![format!("p{index}"), format!("q{index}")];
-            let mut body = Body { name: format!("f{index}"), params, ..Body::default() };
+            let mut body =
+                SketchBody { name: format!("f{index}"), params, ..SketchBody::default() };
             self.fill(&mut body, index);
             body.results.push(body.nodes.last().unwrap().name.clone());
             sketch.functions.push(body);
@@ -47,7 +48,7 @@ impl Random {
     }
 
     /// Adds nodes that may call the first `callable` functions.
-    fn fill(&mut self, body: &mut Body, callable: usize) {
+    fn fill(&mut self, body: &mut SketchBody, callable: usize) {
         for step in 0..3 + self.below(30) {
             let name = format!("{}n{step}", body.name);
             let known: Vec<_> = names(body).collect();
@@ -98,7 +99,7 @@ impl Random {
                 .chain([&mut body.name])
                 .for_each(rename);
             self.shuffle(&mut body.nodes);
-            for Op { name, inputs, controls, attrs, .. } in &mut body.nodes {
+            for SketchNode { name, inputs, controls, attrs, .. } in &mut body.nodes {
                 inputs.iter_mut().chain(&mut *controls).chain([name]).for_each(rename);
                 self.shuffle(controls);
                 for (_, attr) in attrs {
@@ -115,12 +116,12 @@ impl Random {
     }
 }
 
-fn names(body: &Body) -> impl Iterator<Item = String> {
+fn names(body: &SketchBody) -> impl Iterator<Item = String> {
     body.params.iter().chain(body.nodes.iter().map(|node| &node.name)).cloned()
 }
 
 /// A TensorFlow 1 loop.
-fn add_loop(body: &mut Body, name: &str, input: &str) {
+fn add_loop(body: &mut SketchBody, name: &str, input: &str) {
     let [enter, limit, merge, step, next] =
         ["enter", "limit", "merge", "step", "next"].map(|part| format!("{name}/{part}"));
     for enter in [&enter, &limit] {
@@ -133,7 +134,7 @@ fn add_loop(body: &mut Body, name: &str, input: &str) {
 }
 
 /// Equal branches that only control edges join, so that nothing but a choice can pair them.
-fn add_twins(body: &mut Body, name: &str, input: &str, count: usize) {
+fn add_twins(body: &mut SketchBody, name: &str, input: &str, count: usize) {
     let mut ends = Vec::new();
     for twin in 0..count {
         let [weight, product, end] = ["w", "product", "end"].map(|p| format!("{name}/{p}{twin}"));
@@ -147,7 +148,10 @@ fn add_twins(body: &mut Body, name: &str, input: &str, count: usize) {
 
 /// Applies `edit` to one random node that it takes, and checks the report. Both a node of the graph
 /// and one of a function must have had their turn.
-fn for_one_edit(edit: impl Fn(&mut Op, &Body) -> bool, check: impl Fn(&[(Kind, &str)]) -> bool) {
+fn for_one_edit(
+    edit: impl Fn(&mut SketchNode, &SketchBody) -> bool,
+    check: impl Fn(&[(ChangeKind, &str)]) -> bool,
+) {
     let mut edited_in = [0; 2];
     for seed in 0..SEEDS {
         let mut random = Random::new(seed);
@@ -166,15 +170,15 @@ fn for_one_edit(edit: impl Fn(&mut Op, &Body) -> bool, check: impl Fn(&[(Kind, &
     assert!(edited_in.iter().all(|&count| count > 20), "{edited_in:?}");
 }
 
-fn is_one_change(entries: &[(Kind, &str)]) -> bool {
-    matches!(entries, [(Kind::Changed, _)])
+fn is_one_change(entries: &[(ChangeKind, &str)]) -> bool {
+    matches!(entries, [(ChangeKind::Changed, _)])
 }
 
-fn is_reported(entries: &[(Kind, &str)]) -> bool {
+fn is_reported(entries: &[(ChangeKind, &str)]) -> bool {
     !entries.is_empty()
 }
 
-fn op_named<'a>(body: &'a Body, name: &str) -> &'a str {
+fn op_named<'a>(body: &'a SketchBody, name: &str) -> &'a str {
     body.nodes.iter().find(|node| node.name == name).map_or("", |node| node.op)
 }
 
@@ -184,7 +188,7 @@ fn renaming_and_reordering_is_never_reported() {
         let mut random = Random::new(seed);
         let model = random.model();
         let report = compare(&model.module(), &random.disguise(&model).module());
-        assert_eq!(report.verdict(), Verdict::Same, "seed {seed}:\n{}", report.text(true));
+        assert_eq!(report.verdict(), DiffVerdict::Same, "seed {seed}:\n{}", report.text(true));
     }
 }
 
@@ -195,15 +199,15 @@ fn reordering_alone_is_not_reported_when_names_count() {
         let model = random.model();
         let mut other = model.clone();
         other.bodies().for_each(|body| random.shuffle(&mut body.nodes));
-        let strict = Options { strict: true, ..Options::default() };
+        let strict = CompareOptions { strict: true, ..CompareOptions::default() };
         let report = compare_with(&model.module(), &other.module(), strict);
-        assert_eq!(report.verdict(), Verdict::Same, "seed {seed}:\n{}", report.text(true));
+        assert_eq!(report.verdict(), DiffVerdict::Same, "seed {seed}:\n{}", report.text(true));
     }
 }
 
 #[test]
 fn another_op_is_one_entry() {
-    let edit = |node: &mut Op, _: &Body| {
+    let edit = |node: &mut SketchNode, _: &SketchBody| {
         let twin = match node.op {
             "Relu" => "Tanh",
             "Tanh" => "Relu",
@@ -218,7 +222,7 @@ fn another_op_is_one_entry() {
 
 #[test]
 fn another_attribute_is_one_entry() {
-    let edit = |node: &mut Op, _: &Body| {
+    let edit = |node: &mut SketchNode, _: &SketchBody| {
         (node.op == "MatMul").then(|| node.set("transpose_a", Attr::bool(true))).is_some()
     };
     for_one_edit(edit, is_one_change);
@@ -226,7 +230,7 @@ fn another_attribute_is_one_entry() {
 
 #[test]
 fn another_weight_is_one_entry() {
-    let edit = |node: &mut Op, _: &Body| {
+    let edit = |node: &mut SketchNode, _: &SketchBody| {
         let weight = Attr::Tensor(Tensor::vector(&[1.0f32, 1e-30]));
         (node.op == "Const").then(|| node.set("value", weight)).is_some()
     };
@@ -235,7 +239,7 @@ fn another_weight_is_one_entry() {
 
 #[test]
 fn a_moved_edge_is_reported() {
-    let edit = |node: &mut Op, body: &Body| {
+    let edit = |node: &mut SketchNode, body: &SketchBody| {
         let source = names(body).next().unwrap();
         let fits = node
             .inputs
@@ -248,7 +252,7 @@ fn a_moved_edge_is_reported() {
 
 #[test]
 fn swapped_operands_are_reported() {
-    let edit = |node: &mut Op, body: &Body| {
+    let edit = |node: &mut SketchNode, body: &SketchBody| {
         let fits = matches!(&node.inputs[..], [a, b] if op_named(body, a) != op_named(body, b));
         fits.then(|| node.inputs.reverse()).is_some()
     };

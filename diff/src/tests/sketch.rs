@@ -5,20 +5,20 @@ use graphfrost_ir::{Attr, BodyKind, DType, Function, Module, Naming, Node, Port,
 
 #[derive(Clone, Debug, Default)]
 pub struct Sketch {
-    pub graph: Body,
-    pub functions: Vec<Body>,
+    pub graph: SketchBody,
+    pub functions: Vec<SketchBody>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Body {
+pub struct SketchBody {
     pub name: String,
     pub params: Vec<String>,
-    pub nodes: Vec<Op>,
+    pub nodes: Vec<SketchNode>,
     pub results: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Op {
+pub struct SketchNode {
     pub name: String,
     pub op: &'static str,
     pub inputs: Vec<String>,
@@ -26,10 +26,10 @@ pub struct Op {
     pub attrs: Vec<(&'static str, Attr)>,
 }
 
-impl Body {
-    pub fn add(&mut self, name: &str, op: &'static str, inputs: &[&str]) -> &mut Op {
+impl SketchBody {
+    pub fn add(&mut self, name: &str, op: &'static str, inputs: &[&str]) -> &mut SketchNode {
         let inputs = inputs.iter().map(|&input| input.to_owned()).collect();
-        self.nodes.push(Op { name: name.to_owned(), op, inputs, ..Op::default() });
+        self.nodes.push(SketchNode { name: name.to_owned(), op, inputs, ..SketchNode::default() });
         self.nodes.last_mut().unwrap()
     }
 
@@ -37,7 +37,7 @@ impl Body {
         self.add(name, "Const", &[]).set("value", Attr::Tensor(tensor));
     }
 
-    pub fn node(&mut self, name: &str) -> &mut Op {
+    pub fn node(&mut self, name: &str) -> &mut SketchNode {
         self.nodes.iter_mut().find(|node| node.name == name).unwrap()
     }
 
@@ -67,7 +67,7 @@ impl Body {
     }
 }
 
-impl Op {
+impl SketchNode {
     pub fn set(&mut self, key: &'static str, value: Attr) -> &mut Self {
         self.attrs.retain(|&(old, _)| old != key);
         self.attrs.push((key, value));
@@ -85,7 +85,7 @@ impl Sketch {
         module
     }
 
-    pub fn bodies(&mut self) -> impl Iterator<Item = &mut Body> {
+    pub fn bodies(&mut self) -> impl Iterator<Item = &mut SketchBody> {
         std::iter::once(&mut self.graph).chain(&mut self.functions)
     }
 }

@@ -3,13 +3,13 @@
 use graphfrost_ir::{DType, Element, Tensor};
 
 use crate::weights::compare_all;
-use crate::{Elements, Tolerance};
+use crate::{ElementDiff, Tolerance};
 
-fn within(absolute: f64, relative: f64, a: &Tensor, b: &Tensor) -> Elements {
+fn within(absolute: f64, relative: f64, a: &Tensor, b: &Tensor) -> ElementDiff {
     compare_all(&[[a, b]], Tolerance { absolute, relative }).unwrap().remove(0).unwrap()
 }
 
-fn exactly<T: Element>(a: &[T], b: &[T]) -> Elements {
+fn exactly<T: Element>(a: &[T], b: &[T]) -> ElementDiff {
     within(0.0, 0.0, &Tensor::vector(a), &Tensor::vector(b))
 }
 
@@ -23,7 +23,7 @@ fn without_a_tolerance_bits_count() {
 #[test]
 fn new_nans_and_infinities_are_counted_apart() {
     let found = exactly(&[1.0f64, 2.0, 3.0, f64::NAN], &[f64::NAN, f64::INFINITY, 3.5, 0.0]);
-    let expected = Elements {
+    let expected = ElementDiff {
         total: 4,
         differing: 4,
         max_difference: Some(0.5),

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use graphfrost_base::{Result, count};
-use graphfrost_ir::container::{Container, Kind, MetaGraphParts, Part};
+use graphfrost_ir::container::{Container, ContainerKind, MetaGraphParts, Part};
 use graphfrost_proto::spine::{meta_graph, saved_model};
 use graphfrost_proto::text::{self, Printed};
 
@@ -52,7 +52,7 @@ pub fn stage_model(
     outputs: &mut Outputs,
     path: &Path,
     rope: &Rope,
-    kind: Kind,
+    kind: ContainerKind,
     progress: Progress<'_>,
 ) -> Result<Vec<String>> {
     if !is_text_name(path) {

@@ -8,7 +8,7 @@ use graphfrost_ir::{Attr, Attrs, Function, Name, Shape, key};
 use graphfrost_proto::spine::{arg_attrs, entry, function as field};
 use graphfrost_proto::wire;
 
-use super::signature::{Signature, current};
+use super::signature::{FunctionSignature, current};
 use super::{Exporter, NodeWriter};
 use crate::Rope;
 
@@ -19,7 +19,7 @@ impl Exporter<'_> {
     pub(super) fn function(
         &self,
         func: &Function,
-        signature: &Signature,
+        signature: &FunctionSignature,
         rope: &mut Rope,
     ) -> Result<()> {
         let new = FunctionExtras::default();

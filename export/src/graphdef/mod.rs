@@ -22,13 +22,13 @@ pub use saved_model::{Serving, saved_model};
 use crate::Rope;
 use names::{FunctionNames, Names};
 use node::NodeWriter;
-use signature::Signature;
+use signature::FunctionSignature;
 
 struct Exporter<'m> {
     module: &'m Module,
     function_names: FunctionNames,
     /// Made before any body is written, since a call's outputs are named after its callee's.
-    signatures: IndexMap<FuncId, Signature>,
+    signatures: IndexMap<FuncId, FunctionSignature>,
 }
 
 /// Encodes the module's graph, with its other functions as the library.
@@ -37,7 +37,9 @@ fn write_graph(module: &Module, rope: &mut Rope) -> Result<()> {
     let function_names = FunctionNames::of(module);
     let library = module.functions().filter(|&(id, _)| module.graph != Some(id));
     let signatures = library
-        .map(|(id, func)| Ok((id, Signature::of(module, func, function_names.get(func.name()))?)))
+        .map(|(id, func)| {
+            Ok((id, FunctionSignature::of(module, func, function_names.get(func.name()))?))
+        })
         .collect::<Result<_>>()?;
     let exporter = Exporter { module, function_names, signatures };
     NodeWriter::new(&exporter, graph, &Names::in_graph(graph), false).nodes(field::NODE, rope)?;

@@ -10,7 +10,7 @@ use graphfrost_ir::stored::{self, NodeExtras};
 use graphfrost_ir::{Attr, Attrs, Function, NodeId, Payload, Port, Tensor, ValueId, key, op};
 use graphfrost_proto::spine::{entry, node as field};
 use graphfrost_proto::tf::OpDef;
-use graphfrost_proto::wire::{self, Reader};
+use graphfrost_proto::wire::{self, FieldReader};
 
 use super::names::Names;
 use super::{Exporter, put_string};
@@ -219,7 +219,7 @@ fn write_extras(func: &Function, node: NodeId, extras: &NodeExtras, out: &mut Ve
         return out.extend_from_slice(&extras.fields);
     }
     let kept =
-        Reader::new(&extras.fields).flatten().filter(|found| found.number != field::FULL_TYPE);
+        FieldReader::new(&extras.fields).flatten().filter(|found| found.number != field::FULL_TYPE);
     kept.for_each(|found| out.extend_from_slice(found.raw));
 }
 

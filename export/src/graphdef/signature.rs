@@ -14,7 +14,7 @@ use graphfrost_proto::{Message, tf, wire};
 use super::names::Names;
 use super::put_string;
 
-pub(super) struct Signature {
+pub(super) struct FunctionSignature {
     pub names: Names,
     /// The name of each control output, and its node.
     pub control_outputs: Vec<(Name, NodeId)>,
@@ -23,7 +23,7 @@ pub(super) struct Signature {
     decoded: OnceCell<tf::OpDef>,
 }
 
-impl Signature {
+impl FunctionSignature {
     pub fn of(module: &Module, func: &Function, name: &str) -> Result<Self> {
         let new = FunctionExtras::default();
         let extras = func.stored.as_deref().unwrap_or(&new);

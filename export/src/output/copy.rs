@@ -18,7 +18,7 @@ const SPAN_BYTES: u64 = 4 << 20;
 const MOST_THREADS: usize = 4;
 
 /// The pieces that follow one another from `offset` in the output.
-struct Span<'a> {
+struct CopyTask<'a> {
     offset: u64,
     pieces: Vec<Piece<'a>>,
 }
@@ -36,7 +36,7 @@ enum Piece<'a> {
 }
 
 /// The checksum of one piece of a range that was cut.
-struct Part<'a> {
+struct PartialChecksum<'a> {
     range: &'a FileRange,
     len: u64,
     crc: Crc32c,
@@ -83,8 +83,8 @@ fn thread_count(strands: &[Strand<'_>], sink: &Sink) -> usize {
     (fitting as usize).clamp(1, MOST_THREADS)
 }
 
-fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
-    let mut spans: Vec<Span<'a>> = Vec::new();
+fn cut<'a>(strands: &[Strand<'a>]) -> Vec<CopyTask<'a>> {
+    let mut spans: Vec<CopyTask<'a>> = Vec::new();
     let mut offset = 0;
     for &strand in strands {
         let mut start = 0;
@@ -103,7 +103,7 @@ fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
                 Some(span) if span.offset / SPAN_BYTES == offset / SPAN_BYTES => {
                     span.pieces.push(piece);
                 }
-                _ => spans.push(Span { offset, pieces: vec![piece] }),
+                _ => spans.push(CopyTask { offset, pieces: vec![piece] }),
             }
             start += len;
             offset += len;
@@ -113,7 +113,7 @@ fn cut<'a>(strands: &[Strand<'a>]) -> Vec<Span<'a>> {
 }
 
 /// Joins the checksums of each range that was cut, given the parts in order.
-fn verify_parts<'a>(parts: impl Iterator<Item = Part<'a>>) -> Result<()> {
+fn verify_parts<'a>(parts: impl Iterator<Item = PartialChecksum<'a>>) -> Result<()> {
     let (mut crc, mut len) = (Crc32c::default(), 0);
     for part in parts {
         crc.append(part.crc, part.len);
@@ -136,7 +136,7 @@ struct Buffer<'w> {
 }
 
 impl Buffer<'_> {
-    fn copy_span<'a>(&mut self, span: &Span<'a>) -> Result<Vec<Part<'a>>> {
+    fn copy_span<'a>(&mut self, span: &CopyTask<'a>) -> Result<Vec<PartialChecksum<'a>>> {
         self.offset = span.offset;
         let mut parts = Vec::new();
         for piece in &span.pieces {
@@ -148,7 +148,7 @@ impl Buffer<'_> {
                     if len == range.byte_len() {
                         range.verify(crc)?;
                     } else {
-                        parts.push(Part { range, len, crc });
+                        parts.push(PartialChecksum { range, len, crc });
                     }
                 }
             }

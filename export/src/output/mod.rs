@@ -35,14 +35,14 @@ use crate::rope::{Rope, Strand};
 use folder::Folder;
 use sink::{Sink, write_error};
 use stage::Stage;
-use target::Target;
+use target::ResolvedPath;
 
 /// Is told, from any thread, how many bytes of a file are written, and how many it will have.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// Whether `path` leads to standard output, which then has no room for a summary.
 pub fn is_standard_output(path: &Path) -> bool {
-    target::resolve(path).is_ok_and(|target| target == Target::StandardOutput)
+    target::resolve(path).is_ok_and(|target| target == ResolvedPath::StandardOutput)
 }
 
 /// The outputs of one run. Dropping this discards them.
@@ -85,7 +85,7 @@ impl Outputs {
             folder.add_folder(relative);
             return Ok(());
         }
-        let Target::Entry(target) = target::resolve(path)? else {
+        let ResolvedPath::Entry(target) = target::resolve(path)? else {
             return Err(err!(Usage, "a folder cannot be written to a device or pipe").in_file(path));
         };
         self.check_no_overlap(path, &target)?;
@@ -171,9 +171,9 @@ impl Outputs {
             return write(&Sink::seekable(folder.add_file(relative).map_err(failed)?, path));
         }
         let stream = match target::resolve(path)? {
-            Target::Entry(target) => return self.stage_file(path, target, write),
-            Target::StandardOutput => system::standard_output(),
-            Target::Stream => File::options().append(true).open(path),
+            ResolvedPath::Entry(target) => return self.stage_file(path, target, write),
+            ResolvedPath::StandardOutput => system::standard_output(),
+            ResolvedPath::Stream => File::options().append(true).open(path),
         };
         write(&Sink::sequential(stream.map_err(failed)?, path))
     }
@@ -214,7 +214,7 @@ impl Outputs {
                 // The folder may be spelled another way, and need not exist yet.
                 Err(_) => {
                     let is_folder = |ancestor: &&Path| {
-                        matches!(target::resolve(ancestor), Ok(Target::Entry(entry)) if entry == staged.target)
+                        matches!(target::resolve(ancestor), Ok(ResolvedPath::Entry(entry)) if entry == staged.target)
                     };
                     path.strip_prefix(path.ancestors().find(is_folder)?).ok()?
                 }

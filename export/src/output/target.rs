@@ -11,7 +11,7 @@ use super::sink::write_error;
 const MOST_SYMLINKS: usize = 40;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Target {
+pub(super) enum ResolvedPath {
     /// A regular file, a folder or nothing yet, by its absolute path with no symlinks.
     Entry(PathBuf),
     StandardOutput,
@@ -20,28 +20,35 @@ pub(super) enum Target {
 }
 
 /// Follows symlinks, even one that leads to nothing yet. The path `-` is standard output.
-pub(super) fn resolve(path: &Path) -> Result<Target> {
+pub(super) fn resolve(path: &Path) -> Result<ResolvedPath> {
     if path.as_os_str() == "-" {
-        return Ok(Target::StandardOutput);
+        return Ok(ResolvedPath::StandardOutput);
     }
     let mut current = path.to_owned();
     for _ in 0..MOST_SYMLINKS {
         let (Some(parent), Some(name)) = (current.parent(), current.file_name()) else {
-            return current.canonicalize().map(Target::Entry).map_err(|e| write_error(path, &e));
+            return current
+                .canonicalize()
+                .map(ResolvedPath::Entry)
+                .map_err(|e| write_error(path, &e));
         };
         let parent = Path::new(".").join(parent).canonicalize().map_err(|cause| {
             if parent.exists() { write_error(path, &cause) } else { no_folder(path, parent) }
         })?;
         if parent == Path::new("/dev/fd") || parent.starts_with("/proc") && parent.ends_with("fd") {
-            return Ok(if name == "1" { Target::StandardOutput } else { Target::Stream });
+            return Ok(if name == "1" {
+                ResolvedPath::StandardOutput
+            } else {
+                ResolvedPath::Stream
+            });
         }
         let entry = parent.join(name);
         match fs::read_link(&entry) {
             Ok(next) => current = parent.join(next),
             Err(_) if entry.exists() && !entry.is_file() && !entry.is_dir() => {
-                return Ok(Target::Stream);
+                return Ok(ResolvedPath::Stream);
             }
-            Err(_) => return Ok(Target::Entry(entry)),
+            Err(_) => return Ok(ResolvedPath::Entry(entry)),
         }
     }
     Err(err!(Io, "cannot write it: its symbolic links form a loop").in_file(path))

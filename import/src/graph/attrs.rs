@@ -7,7 +7,7 @@ use graphfrost_ir::attr::field;
 use graphfrost_ir::{Attr, Attrs, Name, key};
 use graphfrost_proto::spine::entry;
 use graphfrost_proto::text::{self, Root};
-use graphfrost_proto::wire::{self, Field, Reader, Value};
+use graphfrost_proto::wire::{self, Field, FieldReader, Value};
 
 use super::memo::Memo;
 
@@ -23,12 +23,12 @@ pub(super) struct Interner {
 }
 
 /// The two halves of a map entry. Either may be absent.
-pub(super) struct Entry<'a> {
+pub(super) struct MapEntry<'a> {
     key: Option<Field<'a>>,
     values: smallvec::SmallVec<[Field<'a>; 1]>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> MapEntry<'a> {
     pub fn read(field: &Field<'a>) -> Result<Self> {
         let mut entry = Self { key: None, values: smallvec::SmallVec::new() };
         for half in field.message() {
@@ -85,7 +85,7 @@ impl Interner {
 
     /// The attributes in `entries`, which are the fields of one map. Of two with one key, the later
     /// counts.
-    pub fn attrs(&mut self, owner: &Name, entries: Reader<'_>) -> Result<Attrs> {
+    pub fn attrs(&mut self, owner: &Name, entries: FieldReader<'_>) -> Result<Attrs> {
         const COMPARED_IN_PAIRS: usize = 16;
         self.entries.clear();
         for field in entries {
@@ -104,10 +104,10 @@ impl Interner {
     }
 
     fn entry(&mut self, owner: &Name, field: &Field<'_>) -> Result<(Name, Attr)> {
-        let entry = Entry::read(field)?;
+        let entry = MapEntry::read(field)?;
         let (key, encoded) = (self.key(entry.key()?)?, entry.message());
         let offset = entry.values.first().map_or(0, |value| value.message().offset());
-        text::check(Reader::at(&encoded, offset), Root::AttrValue).map_err(|error| {
+        text::check(FieldReader::at(&encoded, offset), Root::AttrValue).map_err(|error| {
             error.note(format!("in attribute {} of {}", quoted(&key), quoted(owner)))
         })?;
         let mut value = Attr::Encoded((*with_one_member(&encoded)).into());
@@ -153,7 +153,7 @@ impl Interner {
 
 /// The same `AttrValue` with the parts of its member joined, since [`Attr`] reads only the last.
 fn with_one_member(encoded: &[u8]) -> Cow<'_, [u8]> {
-    let fields = || Reader::new(encoded).map_while(Result::ok);
+    let fields = || FieldReader::new(encoded).map_while(Result::ok);
     let is_member = |field: &Field<'_>| field.number <= field::FUNC;
     if fields().filter(is_member).nth(1).is_none() {
         return encoded.into();

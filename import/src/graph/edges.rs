@@ -16,7 +16,7 @@ use super::Importer;
 const RECENT_NODES: usize = 4;
 
 /// A graph or function whose nodes are being read.
-pub(super) struct Body {
+pub(super) struct BodyBuilder {
     pub func: Function,
     inputs: Inputs,
     /// The nodes whose results are made as they are used.
@@ -33,7 +33,7 @@ struct Inputs {
     nodes: Vec<(NodeId, usize)>,
 }
 
-impl Body {
+impl BodyBuilder {
     pub fn new(func: Function) -> Self {
         Self { func, inputs: Inputs::default(), open: Table::default() }
     }
@@ -89,16 +89,16 @@ pub(super) struct Wiring<'a> {
 }
 
 impl Importer {
-    pub(super) fn wire_graph(&self, body: Body) -> Result<Function> {
+    pub(super) fn wire_graph(&self, body: BodyBuilder) -> Result<Function> {
         Ok(self.wire(body, Wiring::in_graph)?.func)
     }
 
     pub(super) fn wire<'a>(
         &'a self,
-        body: Body,
+        body: BodyBuilder,
         resolve: impl Fn(&mut Wiring<'a>, &str) -> Result<Resolved>,
     ) -> Result<Wiring<'a>> {
-        let Body { func, inputs, open } = body;
+        let BodyBuilder { func, inputs, open } = body;
         let nodes =
             by_name(&func, &Vec::from_iter(inputs.nodes.iter().map(|&(node, _)| node)), "nodes")?;
         let params = by_name(&func, func.params(), "arguments")?;

@@ -6,15 +6,15 @@ use graphfrost_base::{IndexMap, Result, err, quoted};
 use graphfrost_ir::stored::{self, FunctionExtras, INPUT_SHAPES, StoredArg};
 use graphfrost_ir::{Attr, BodyKind, Function, Name};
 use graphfrost_proto::spine::{arg_attrs, function as field};
-use graphfrost_proto::wire::{Field, Reader, Value};
+use graphfrost_proto::wire::{Field, FieldReader, Value};
 
-use super::attrs::Entry;
+use super::attrs::MapEntry;
 use super::edges::Wiring;
-use super::{Body, Importer, signature};
+use super::{BodyBuilder, Importer, signature};
 
 /// The fields of a function, but for its nodes.
 #[derive(Default)]
-struct Parts {
+struct FunctionFields {
     signature: Vec<u8>,
     attrs: Vec<u8>,
     ret: IndexMap<Name, String>,
@@ -24,9 +24,9 @@ struct Parts {
     unknown: Vec<u8>,
 }
 
-impl Parts {
+impl FunctionFields {
     fn take(&mut self, found: &Field<'_>) -> Result<()> {
-        let entry = || Entry::read(found);
+        let entry = || MapEntry::read(found);
         match Some(found.number).filter(|_| matches!(found.value, Value::Bytes(_))) {
             Some(field::SIGNATURE) => self.signature.extend_from_slice(found.bytes()),
             Some(field::ATTR) => self.attrs.extend_from_slice(found.raw),
@@ -58,8 +58,8 @@ impl Importer {
 
     fn read_function(&mut self, index: usize) -> Result<Function> {
         let (name, span) = self.library.entry(index);
-        let mut body = Body::new(Function::new(name.clone(), BodyKind::Graph));
-        let (mut parts, mut rest) = (Parts::default(), span.payload());
+        let mut body = BodyBuilder::new(Function::new(name.clone(), BodyKind::Graph));
+        let (mut parts, mut rest) = (FunctionFields::default(), span.payload());
         while let Some(span) = self.window.next(&mut rest)? {
             match span.delimited() {
                 Some(field::NODE) => self.node(span, &mut body)?,
@@ -78,7 +78,7 @@ impl Importer {
         let def = self.library.load_signature(index)?;
         let control_outputs = def.control_output.clone();
         let args = signature::split(&parts.signature, def, &mut extras)?;
-        body.func.attrs = self.interner.attrs(&extras.name, Reader::new(&parts.attrs))?;
+        body.func.attrs = self.interner.attrs(&extras.name, FieldReader::new(&parts.attrs))?;
         self.add_params(&mut body.func, args.inputs, &parts)?;
 
         let mut wiring = self.wire(body, Wiring::in_function)?;
@@ -98,7 +98,7 @@ impl Importer {
         &mut self,
         func: &mut Function,
         args: Vec<StoredArg>,
-        parts: &Parts,
+        parts: &FunctionFields,
     ) -> Result<()> {
         let shapes = func.attrs.get(INPUT_SHAPES).and_then(Attr::as_shapes);
         let mut shapes = shapes.filter(|shapes| shapes.len() == args.len()).into_iter().flatten();
@@ -109,13 +109,13 @@ impl Importer {
             let param = func.push_param(arg.name.clone(), arg.ty.clone());
             if let Some(encoded) = parts.arg_attrs.get(&index) {
                 let (mut entries, mut unknown) = (Vec::new(), Vec::new());
-                for found in Reader::new(encoded) {
+                for found in FieldReader::new(encoded) {
                     let found = found?;
                     let is_attr =
                         matches!((found.number, found.value), (arg_attrs::ATTR, Value::Bytes(_)));
                     if is_attr { &mut entries } else { &mut unknown }.extend_from_slice(found.raw);
                 }
-                func[param].attrs = self.interner.attrs(&arg.name, Reader::new(&entries))?;
+                func[param].attrs = self.interner.attrs(&arg.name, FieldReader::new(&entries))?;
                 arg.attr_entry = Some(unknown);
             }
             (arg.unique_id, arg.input_shape) =
@@ -125,7 +125,7 @@ impl Importer {
         Ok(())
     }
 
-    fn warn_of_strays(&mut self, func: &Function, parts: &Parts, extras: &FunctionExtras) {
+    fn warn_of_strays(&mut self, func: &Function, parts: &FunctionFields, extras: &FunctionExtras) {
         let mut indices = parts.arg_attrs.keys().chain(parts.unique_ids.keys());
         if indices.any(|&index| index >= func.params().len() as u64)
             || parts.ret.len() > func.outputs().len()

@@ -13,11 +13,11 @@ use crate::window::{Span, Window};
 pub(super) struct Library {
     /// Its own, so that reading a signature does not move the one that is going through the calls.
     window: Window,
-    functions: IndexMap<Name, Entry>,
+    functions: IndexMap<Name, LibraryEntry>,
     is_present: bool,
 }
 
-struct Entry {
+struct LibraryEntry {
     span: Span,
     /// Decoded when the function is first called or imported.
     signature: Option<Box<tf::OpDef>>,
@@ -115,7 +115,7 @@ impl Importer {
     fn index_function(&mut self, span: Span) -> Result<()> {
         let name = function_name(&mut self.window, span)?;
         let Some(first) = self.library.functions.get(&name) else {
-            self.library.functions.insert(name, Entry { span, signature: None });
+            self.library.functions.insert(name, LibraryEntry { span, signature: None });
             return Ok(());
         };
         // TensorFlow too takes a second copy, which joining two graphs makes.

@@ -21,9 +21,9 @@ use graphfrost_proto::spine::graph as field;
 use graphfrost_proto::wire;
 
 use crate::window::{Span, Window};
-use crate::{Imported, MetaGraph, Scope};
+use crate::{ImportScope, Imported, MetaGraph};
 use attrs::Interner;
-use edges::Body;
+use edges::BodyBuilder;
 use library::Library;
 use node::Nodes;
 
@@ -37,7 +37,11 @@ struct Importer {
     warnings: Vec<String>,
 }
 
-pub(crate) fn import(mut window: Window, meta: &MetaGraph, scope: Scope<'_>) -> Result<Imported> {
+pub(crate) fn import(
+    mut window: Window,
+    meta: &MetaGraph,
+    scope: ImportScope<'_>,
+) -> Result<Imported> {
     let mut module = Module::default();
     module.declared_ops = meta.declared_ops(&mut window)?;
     let mut importer = Importer::new(window, module);
@@ -98,18 +102,18 @@ impl Importer {
         }
     }
 
-    fn graph_and_functions(&mut self, nodes: Vec<Span>, scope: Scope<'_>) -> Result<()> {
+    fn graph_and_functions(&mut self, nodes: Vec<Span>, scope: ImportScope<'_>) -> Result<()> {
         let mut namer = Namer::default();
         self.library.names().for_each(|name| _ = namer.claim(name));
-        let mut body = Body::new(Function::new(namer.fresh("main".into()), BodyKind::Graph));
+        let mut body = BodyBuilder::new(Function::new(namer.fresh("main".into()), BodyKind::Graph));
         body.func.public = true;
         body.func.reserve(nodes.len());
         self.graph_nodes(&nodes, &mut body)?;
         drop(nodes);
         let graph = self.wire_graph(body)?;
         let functions = match scope {
-            Scope::All => (0..self.library.len()).map(|index| self.function(index)).collect(),
-            Scope::ReachableFrom(roots) => self.reachable_functions(&graph, roots),
+            ImportScope::All => (0..self.library.len()).map(|index| self.function(index)).collect(),
+            ImportScope::ReachableFrom(roots) => self.reachable_functions(&graph, roots),
         };
         self.module.graph = Some(self.module.add_function(graph));
         functions?.into_iter().for_each(|func| _ = self.module.add_function(func));
@@ -118,12 +122,12 @@ impl Importer {
 
     /// Two threads read a large graph, unless a node may need a function's signature. In each round
     /// this one joins on what the other read in the last, and so takes the smaller share.
-    fn graph_nodes(&mut self, spans: &[Span], body: &mut Body) -> Result<()> {
+    fn graph_nodes(&mut self, spans: &[Span], body: &mut BodyBuilder) -> Result<()> {
         if spans.len() < ROUND_NODES || self.library.len() > 0 {
             return self.nodes(spans, body);
         }
         let mut other = Self::new(Window::new(self.window.file()), self.module.clone());
-        let apart = || Body::new(Function::new("", BodyKind::Graph));
+        let apart = || BodyBuilder::new(Function::new("", BodyKind::Graph));
         let mut read_apart = apart();
         for round in spans.chunks(ROUND_NODES) {
             let (ours, theirs) = round.split_at(round.len() * 2 / 5);
@@ -142,7 +146,7 @@ impl Importer {
         Ok(())
     }
 
-    fn nodes(&mut self, spans: &[Span], body: &mut Body) -> Result<()> {
+    fn nodes(&mut self, spans: &[Span], body: &mut BodyBuilder) -> Result<()> {
         body.func.reserve(spans.len());
         spans.iter().try_for_each(|&span| self.node(span, body))
     }

@@ -8,10 +8,10 @@ use graphfrost_ir::signature::{self, Types};
 use graphfrost_ir::{Attr, Attrs, DType, Name, Node, Payload, Shape, Tensor, key, op, stored};
 use graphfrost_proto::spine::{entry, node as field, tensor};
 use graphfrost_proto::text::{self, Root};
-use graphfrost_proto::wire::{self, Field, Reader, Value};
+use graphfrost_proto::wire::{self, Field, FieldReader, Value};
 
 use super::memo::{self, Memo};
-use super::{Body, Importer};
+use super::{BodyBuilder, Importer};
 use crate::window::{Span, Window};
 
 /// A node or attribute longer than this is searched for elements that can stay in the file.
@@ -32,14 +32,14 @@ struct Template {
 pub(super) struct Nodes {
     /// By encoded attributes and op.
     templates: Memo<Template>,
-    parts: Parts,
+    parts: NodeFields,
     /// A few bytes can declare a million results, so their total is tied to the file's size.
     results_left: u64,
 }
 
 /// The fields of the node being read.
 #[derive(Default)]
-struct Parts {
+struct NodeFields {
     name: Name,
     op: String,
     device: String,
@@ -52,12 +52,12 @@ struct Parts {
 
 impl Nodes {
     pub fn new(results_left: u64) -> Self {
-        Self { templates: Memo::default(), parts: Parts::default(), results_left }
+        Self { templates: Memo::default(), parts: NodeFields::default(), results_left }
     }
 }
 
 impl Importer {
-    pub(super) fn node(&mut self, span: Span, body: &mut Body) -> Result<()> {
+    pub(super) fn node(&mut self, span: Span, body: &mut BodyBuilder) -> Result<()> {
         let mut parts = take(&mut self.nodes.parts);
         parts.read(&mut self.window, span, body)?;
         if parts.name.is_empty() {
@@ -90,7 +90,7 @@ impl Importer {
         Ok(())
     }
 
-    fn shared_template(&mut self, parts: &mut Parts) -> Result<Template> {
+    fn shared_template(&mut self, parts: &mut NodeFields) -> Result<Template> {
         let attrs_len = parts.attrs.len();
         if !parts.tensors.is_empty() || attrs_len > memo::LONGEST_KEY {
             return self.template(parts, attrs_len);
@@ -107,8 +107,8 @@ impl Importer {
         Ok(template)
     }
 
-    fn template(&mut self, parts: &mut Parts, attrs_len: usize) -> Result<Template> {
-        let entries = Reader::at(&parts.attrs[..attrs_len], parts.attrs_offset);
+    fn template(&mut self, parts: &mut NodeFields, attrs_len: usize) -> Result<Template> {
+        let entries = FieldReader::at(&parts.attrs[..attrs_len], parts.attrs_offset);
         let mut attrs = self.interner.attrs(&parts.name, entries)?;
         for (key, tensor) in parts.tensors.drain(..).rev() {
             // Unless a later entry has the same key.
@@ -135,8 +135,8 @@ impl Importer {
     }
 }
 
-impl Parts {
-    fn read(&mut self, window: &mut Window, node: Span, body: &mut Body) -> Result<()> {
+impl NodeFields {
+    fn read(&mut self, window: &mut Window, node: Span, body: &mut BodyBuilder) -> Result<()> {
         self.op.clear();
         self.device.clear();
         self.attrs.clear();
@@ -160,7 +160,7 @@ impl Parts {
     }
 
     #[inline]
-    fn take(&mut self, found: &Field<'_>, body: &mut Body) -> Result<()> {
+    fn take(&mut self, found: &Field<'_>, body: &mut BodyBuilder) -> Result<()> {
         match (found.number, found.value) {
             (field::NAME, Value::Bytes(_)) => self.name = found.str()?.into(),
             (field::OP, Value::Bytes(_)) => found.str()?.clone_into(&mut self.op),
@@ -173,7 +173,7 @@ impl Parts {
                 self.attrs.extend_from_slice(found.raw);
             }
             _ => {
-                text::check(Reader::at(found.raw, found.offset), Root::NodeDef)?;
+                text::check(FieldReader::at(found.raw, found.offset), Root::NodeDef)?;
                 self.other.extend_from_slice(found.raw);
             }
         }

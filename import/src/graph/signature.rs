@@ -7,19 +7,23 @@ use graphfrost_ir::{Attrs, DType, Shape, Type};
 use graphfrost_proto::spine::{arg_def, op_def as field};
 use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::tf::op_def::ArgDef;
-use graphfrost_proto::wire::{Field, Reader, Value};
+use graphfrost_proto::wire::{Field, FieldReader, Value};
 
 /// The arguments of a signature, as read.
 #[derive(Default)]
-pub(super) struct Args {
+pub(super) struct SignatureArgs {
     pub inputs: Vec<StoredArg>,
     pub outputs: Vec<StoredArg>,
 }
 
 /// Splits a signature, which is both `encoded` and decoded as `def`.
-pub(super) fn split(encoded: &[u8], def: &OpDef, extras: &mut FunctionExtras) -> Result<Args> {
-    let mut args = Args::default();
-    for found in Reader::new(encoded) {
+pub(super) fn split(
+    encoded: &[u8],
+    def: &OpDef,
+    extras: &mut FunctionExtras,
+) -> Result<SignatureArgs> {
+    let mut args = SignatureArgs::default();
+    for found in FieldReader::new(encoded) {
         let found = found?;
         let slot = match found.number {
             field::INPUT => {

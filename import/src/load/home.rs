@@ -7,11 +7,11 @@ use graphfrost_base::{InputFile, Reads, Result, err};
 use graphfrost_checkpoint::Checkpoint;
 
 use super::assets::Assets;
-use crate::{Kind, ModelFile};
+use crate::{ContainerKind, ModelFile};
 
 /// How far a run may reach for a model's files, and which it has read.
 #[derive(Clone, Debug, Default)]
-pub struct Access {
+pub struct FileAccess {
     pub reads: Reads,
     /// Whether an asset may be a link to any file at all.
     pub trust_links: bool,
@@ -23,21 +23,24 @@ pub struct Access {
 pub struct Home {
     pub(super) graph: PathBuf,
     pub(super) is_saved_model: bool,
-    pub(super) access: Access,
+    pub(super) access: FileAccess,
 }
 
 impl Home {
     pub fn of(file: &ModelFile) -> Self {
-        Self { is_saved_model: file.kind() == Kind::SavedModel, ..Self::loose(file.path()) }
+        Self {
+            is_saved_model: file.kind() == ContainerKind::SavedModel,
+            ..Self::loose(file.path())
+        }
     }
 
     /// A graph that is not a SavedModel's.
     pub fn loose(graph: &Path) -> Self {
-        Self { graph: graph.to_owned(), is_saved_model: false, access: Access::default() }
+        Self { graph: graph.to_owned(), is_saved_model: false, access: FileAccess::default() }
     }
 
     #[must_use]
-    pub fn with(self, access: &Access) -> Self {
+    pub fn with(self, access: &FileAccess) -> Self {
         Self { access: access.clone(), ..self }
     }
 

@@ -12,7 +12,7 @@ use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Module};
 
 use super::bare::Bare;
-use super::objects::Objects;
+use super::objects::HandleObjects;
 use super::restore::{Read, Restores};
 use super::variables::listed_variables;
 use crate::MetaGraph;
@@ -36,7 +36,7 @@ pub enum Keys {
 
 /// What the loader of a MetaGraph or a SavedModel goes by.
 pub struct Loader {
-    pub objects: Option<Objects>,
+    pub objects: Option<HandleObjects>,
     pub saver: Option<Restores>,
     /// The variables under their own names, by which an object-based checkpoint serves a
     /// TensorFlow 1 model.
@@ -49,8 +49,9 @@ impl Evidence {
             return Bare::of(module, graph, &self.init_ops).map(Keys::Bare);
         }
         let objects = self.meta.as_ref().map(MetaGraph::object_graph).transpose()?.flatten();
-        let objects =
-            objects.map(|it| Objects::bound_in(module, graph, it, &self.wanted)).transpose()?;
+        let objects = objects
+            .map(|it| HandleObjects::bound_in(module, graph, it, &self.wanted))
+            .transpose()?;
         let listed = match (&self.meta, &objects) {
             (Some(meta), None) => listed_variables(meta, &module[graph]),
             _ => Ok(IndexMap::default()),

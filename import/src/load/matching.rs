@@ -1,4 +1,4 @@
-//! Pairs a TensorFlow 2 model's objects with a checkpoint's, by the names of their attributes, as
+//! MatchedObjects a TensorFlow 2 model's objects with a checkpoint's, by the names of their attributes, as
 //! `tf.train.Checkpoint.restore` does.
 //!
 //! A training checkpoint usually holds the model under a key such as `model=`, so the model's root
@@ -19,15 +19,15 @@ const ATTRIBUTES: &str = "/.ATTRIBUTES/";
 const SLOT: &str = "/.OPTIMIZER_SLOT/";
 
 /// For each of the model's objects that has a partner, the partner's number.
-type Pairs = IndexMap<usize, usize>;
+type MatchedObjects = IndexMap<usize, usize>;
 
-pub struct Matching {
+pub struct ObjectMatching {
     saved: tf::TrackableObjectGraph,
-    pairs: Pairs,
+    pairs: MatchedObjects,
 }
 
 /// A model's objects, with their edges by name. Names are escaped as in a checkpoint's keys.
-pub struct Model {
+pub struct ObjectGraph {
     objects: Vec<tf::SavedObject>,
     children: HashMap<(usize, String), usize>,
     /// By optimizer, variable and the slot's name.
@@ -36,10 +36,10 @@ pub struct Model {
     needed: HashSet<usize>,
 }
 
-impl Matching {
+impl ObjectMatching {
     /// Unless it `may_be_nested`, the model's root pairs with the checkpoint's.
     pub fn new(
-        model: &Model,
+        model: &ObjectGraph,
         saved: tf::TrackableObjectGraph,
         checkpoint: &Checkpoint,
         may_be_nested: bool,
@@ -53,7 +53,7 @@ impl Matching {
     }
 
     /// Where the checkpoint has what the model's own would have at `read`.
-    pub fn translate(&self, model: &Model, read: &Read) -> Option<Read> {
+    pub fn translate(&self, model: &ObjectGraph, read: &Read) -> Option<Read> {
         let (path, attribute) = read.key.split_once(ATTRIBUTES)?;
         let partner = self.partner(model.object_at(path)?)?;
         let (path, _) = partner.attributes.first()?.checkpoint_key.split_once(ATTRIBUTES)?;
@@ -61,7 +61,7 @@ impl Matching {
     }
 }
 
-impl Model {
+impl ObjectGraph {
     /// `captured` are the objects that the functions of the wanted outputs capture.
     pub fn new(objects: Vec<tf::SavedObject>, captured: Vec<usize>) -> Self {
         let (mut children, mut slots) = (HashMap::default(), HashMap::default());
@@ -122,10 +122,10 @@ impl Model {
         self.slots.get(&(walk(optimizer)?, walk(variable)?, name.to_owned())).copied()
     }
 
-    /// Pairs the model's root with the object `root`, and then breadth first all that both have.
+    /// MatchedObjects the model's root with the object `root`, and then breadth first all that both have.
     /// Also returns how many edges that took.
-    fn pair_from(&self, root: usize, saved: &tf::TrackableObjectGraph) -> (Pairs, usize) {
-        let (mut pairs, mut next, mut edges) = (Pairs::from_iter([(0, root)]), 0, 0);
+    fn pair_from(&self, root: usize, saved: &tf::TrackableObjectGraph) -> (MatchedObjects, usize) {
+        let (mut pairs, mut next, mut edges) = (MatchedObjects::from_iter([(0, root)]), 0, 0);
         let mut slots = Vec::new();
         while let Some((&ours, &theirs)) = pairs.get_index(next) {
             next += 1;
@@ -174,7 +174,7 @@ impl Model {
 /// TensorFlow tries only the checkpoint's own root. So that wins a tie, and if all that it has of
 /// the model fits, no other object may give those values from other keys.
 fn best_root(
-    model: &Model,
+    model: &ObjectGraph,
     saved: &tf::TrackableObjectGraph,
     checkpoint: &Checkpoint,
 ) -> Result<usize> {

@@ -25,11 +25,11 @@ use graphfrost_base::{Result, err};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Module};
 
-pub use home::{Access, Home};
+pub use home::{FileAccess, Home};
 pub use locations::attach_locations;
 pub use variables::{Declaration, declared_variables};
 
-use crate::{Imported, Kind, MetaGraph, ModelFile, Scope};
+use crate::{ContainerKind, ImportScope, Imported, MetaGraph, ModelFile};
 use assets::Assets;
 use keys::Evidence;
 use saved::Saved;
@@ -51,7 +51,7 @@ pub struct Request {
     pub restore_op: Option<String>,
     /// Whether, in a bare graph, a variable takes the tensor of its name whatever any saver says.
     pub prefers_names: bool,
-    pub access: Access,
+    pub access: FileAccess,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -86,7 +86,7 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     let in_file = |error: graphfrost_base::Error| error.in_file(file.path());
     let (defs, restore_op) = (meta.signatures()?, restore_op(meta, request)?);
     let mut init_ops = match file.kind() {
-        Kind::SavedModel => startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE)),
+        ContainerKind::SavedModel => startup::init_ops(meta, defs.get(select::INIT_OP_SIGNATURE)),
         _ => startup::table_initializers(meta),
     }
     .map_err(in_file)?;
@@ -97,28 +97,28 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
     let mut roots: Vec<_> = wanted.map(|tensor| node_of(tensor)).collect();
     let wanted = roots.iter().map(|&node| node.to_owned()).collect();
     // A bare graph names neither its init ops nor the function that restores, so they could be any.
-    let is_loose = file.kind() == Kind::GraphDef;
+    let is_loose = file.kind() == ContainerKind::GraphDef;
     let is_whole = request.every_function || roots.is_empty() || is_loose;
     roots.extend(init_ops.iter().map(String::as_str).chain(restore_op.as_deref()));
-    let scope = if is_whole { Scope::All } else { Scope::ReachableFrom(&roots) };
+    let scope = if is_whole { ImportScope::All } else { ImportScope::ReachableFrom(&roots) };
     let Imported { mut module, warnings } = file.import(index, scope)?;
     attach_locations(&home, &mut module);
 
     let graph = graph_of(&module)?;
-    if file.kind() == Kind::GraphDef {
+    if file.kind() == ContainerKind::GraphDef {
         init_ops = startup::init_all_tables(&module[graph]);
     }
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
     assets.extend(Assets::of(&home).undeclared(&module[graph], &assets));
     let has_object_graph = meta.has_object_graph();
     shared_tables::mark(&mut module, graph, has_object_graph);
-    let meta_graph = (file.kind() != Kind::GraphDef).then(|| meta.clone());
+    let meta_graph = (file.kind() != ContainerKind::GraphDef).then(|| meta.clone());
     let evidence = Evidence { meta: meta_graph, restore_op, init_ops: init_ops.clone(), wanted };
     let saved = Saved::new(home, request, &module, graph, evidence)?;
     Ok(Loaded {
         module,
         signatures,
-        tags: (file.kind() == Kind::SavedModel).then(|| meta.tags().to_vec()),
+        tags: (file.kind() == ContainerKind::SavedModel).then(|| meta.tags().to_vec()),
         has_object_graph,
         init_ops,
         assets,

@@ -11,19 +11,19 @@ use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
 
-use super::matching::Model;
+use super::matching::ObjectGraph;
 use super::resource::ResourceId;
 use super::restore::{Read, Restored};
-use super::trace::{Run, Tracer};
+use super::trace::{Activation, CallTracer};
 
 /// The number of the object behind each handle that the graph passes to a function.
-pub struct Objects {
-    pub model: Model,
+pub struct HandleObjects {
+    pub model: ObjectGraph,
     pub variables: HashMap<VariableId, usize>,
     pub resources: HashMap<ResourceId, usize>,
 }
 
-impl Objects {
+impl HandleObjects {
     /// `wanted` names the nodes that will be run. If it is empty, any may be.
     pub fn bound_in(
         module: &Module,
@@ -32,7 +32,7 @@ impl Objects {
         wanted: &[String],
     ) -> Result<Self> {
         let (mut variables, mut resources) = (HashMap::default(), HashMap::default());
-        let mut tracer = Tracer::new(module, graph);
+        let mut tracer = CallTracer::new(module, graph);
         let graph = &module[graph];
         let by_name = NodesByName::of(graph);
         let is_run = order::ancestors(graph, wanted.iter().filter_map(|it| by_name.get(graph, it)));
@@ -46,7 +46,7 @@ impl Objects {
             }
             let captures = graph.operands(call).iter().rev().zip(traced.bound_inputs.iter().rev());
             for (&operand, &number) in captures {
-                let (run, handle) = tracer.origin(Run::GRAPH, operand)?;
+                let (run, handle) = tracer.origin(Activation::GRAPH, operand)?;
                 let owner = tracer.func(run);
                 let (node, number) = (owner.producer(handle), number as usize);
                 match objects.nodes.get(number).and_then(|object| object.kind.as_ref()) {
@@ -54,14 +54,16 @@ impl Objects {
                         variables.insert(VariableId::opened_by(owner, node), number);
                     }
                     Some(Kind::Resource(_)) => {
-                        resources
-                            .insert(ResourceId::opened_by(&owner[node], run == Run::GRAPH), number);
+                        resources.insert(
+                            ResourceId::opened_by(&owner[node], run == Activation::GRAPH),
+                            number,
+                        );
                     }
                     _ => {}
                 }
             }
         }
-        Ok(Self { model: Model::new(objects.nodes, captured), variables, resources })
+        Ok(Self { model: ObjectGraph::new(objects.nodes, captured), variables, resources })
     }
 }
 

@@ -11,7 +11,7 @@ use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Tensor, ValueId, op, order};
 
 use super::resource::ResourceId;
-use super::trace::{Run, Tracer, is_plain_call};
+use super::trace::{Activation, CallTracer, is_plain_call};
 
 /// A tensor that a restore op reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,7 +53,7 @@ impl Restores {
     /// What running the node `restore_op` restores.
     pub fn by_saver(module: &Module, graph: FuncId, restore_op: NodeId) -> Result<Self> {
         let needed = order::ancestors(&module[graph], [restore_op]);
-        Walk::new(module, graph).run(module[graph].nodes().filter(|&node| needed[node]))
+        RestoreWalk::new(module, graph).run(module[graph].nodes().filter(|&node| needed[node]))
     }
 
     /// What all restore ops of the graph restore, whichever savers they belong to.
@@ -74,7 +74,7 @@ impl Restores {
             let results = if is_sink { &[] } else { func.results(node) };
             results.iter().flat_map(|&value| func.uses(value)).map(|site| site.node)
         });
-        Walk::new(module, graph).run(func.nodes().filter(|&node| fed[node]))
+        RestoreWalk::new(module, graph).run(func.nodes().filter(|&node| fed[node]))
     }
 }
 
@@ -110,24 +110,24 @@ fn resource_operands(
     })
 }
 
-struct Walk<'m> {
-    tracer: Tracer<'m>,
+struct RestoreWalk<'m> {
+    tracer: CallTracer<'m>,
     found: Restores,
     /// One list of keys serves every variable, so it is decoded once.
-    strings: HashMap<(Run, ValueId), Option<Rc<[Name]>>>,
+    strings: HashMap<(Activation, ValueId), Option<Rc<[Name]>>>,
 }
 
-impl<'m> Walk<'m> {
+impl<'m> RestoreWalk<'m> {
     fn new(module: &'m Module, graph: FuncId) -> Self {
         Self {
-            tracer: Tracer::new(module, graph),
+            tracer: CallTracer::new(module, graph),
             found: Restores::default(),
             strings: HashMap::default(),
         }
     }
 
     fn run(mut self, nodes: impl Iterator<Item = NodeId>) -> Result<Restores> {
-        let mut pending = vec![(Run::GRAPH, nodes.collect::<Vec<_>>())];
+        let mut pending = vec![(Activation::GRAPH, nodes.collect::<Vec<_>>())];
         while let Some((run, nodes)) = pending.pop() {
             for node in nodes {
                 match self.tracer.enter(run, node)? {
@@ -140,14 +140,14 @@ impl<'m> Walk<'m> {
     }
 
     /// A direct call runs every write in its function; any other only what the results need.
-    fn nodes_run_by(&self, run: Run, call: NodeId, inner: Run) -> Vec<NodeId> {
+    fn nodes_run_by(&self, run: Activation, call: NodeId, inner: Activation) -> Vec<NodeId> {
         let (is_direct, callee) =
             (self.tracer.func(run).op(call) == op::CALL, self.tracer.func(inner));
         let needed = order::ancestors(callee, [callee.ret()]);
         callee.nodes().filter(|&node| is_direct || needed[node]).collect()
     }
 
-    fn visit(&mut self, run: Run, node: NodeId) -> Result<()> {
+    fn visit(&mut self, run: Activation, node: NodeId) -> Result<()> {
         let func = self.tracer.func(run);
         for (index, operand) in resource_operands(self.tracer.module, func, node) {
             let (home, handle) = self.tracer.origin(run, operand)?;
@@ -168,7 +168,7 @@ impl<'m> Walk<'m> {
             } else {
                 Err(func.describe(node))
             };
-            let id = ResourceId::opened_by(&owner[opener], home == Run::GRAPH);
+            let id = ResourceId::opened_by(&owner[opener], home == Activation::GRAPH);
             if !is_table_import(op) {
                 for other in (0..func.operands(node).len()).filter(|&other| other != index) {
                     let read = self.read(run, node, other)?;
@@ -181,7 +181,7 @@ impl<'m> Walk<'m> {
     }
 
     /// The checkpoint entry that an operand of `user` is.
-    fn read(&mut self, run: Run, user: NodeId, index: usize) -> Result<Restored<Read>> {
+    fn read(&mut self, run: Activation, user: NodeId, index: usize) -> Result<Restored<Read>> {
         let (mut at, mut reshape) = (self.tracer.operand(run, user, index)?, None);
         let mut culprit = (run, user);
         if let Some((run, value)) = at
@@ -202,7 +202,7 @@ impl<'m> Walk<'m> {
     }
 
     /// All three restore ops take the file, the keys and, but for `Restore`, the slices.
-    fn restored_as(&mut self, run: Run, value: ValueId) -> Result<Option<Read>> {
+    fn restored_as(&mut self, run: Activation, value: ValueId) -> Result<Option<Read>> {
         let func = self.tracer.func(run);
         let node = func.producer(value);
         let Some(port) = func.port_index(value).filter(|_| is_restore(func.op(node))) else {
@@ -218,7 +218,13 @@ impl<'m> Walk<'m> {
     }
 
     /// One element of a constant operand.
-    fn string(&mut self, run: Run, node: NodeId, index: usize, at: usize) -> Result<Option<Name>> {
+    fn string(
+        &mut self,
+        run: Activation,
+        node: NodeId,
+        index: usize,
+        at: usize,
+    ) -> Result<Option<Name>> {
         let Some(origin) = self.tracer.operand(run, node, index)? else { return Ok(None) };
         if !self.strings.contains_key(&origin) {
             let decoded = self.constant(run, node, index)?.and_then(names);
@@ -227,7 +233,7 @@ impl<'m> Walk<'m> {
         Ok(self.strings[&origin].as_ref().and_then(|strings| strings.get(at).cloned()))
     }
 
-    fn constant(&mut self, run: Run, node: NodeId, index: usize) -> Result<Option<Tensor>> {
+    fn constant(&mut self, run: Activation, node: NodeId, index: usize) -> Result<Option<Tensor>> {
         let origin = self.tracer.operand(run, node, index)?;
         Ok(origin.and_then(|(run, value)| constant(self.tracer.func(run), value)))
     }

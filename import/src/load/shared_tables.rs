@@ -8,7 +8,7 @@
 use graphfrost_base::{HashSet, IndexMap, Result};
 use graphfrost_ir::{Attr, FuncId, Function, Module, Name, Node, NodeId, key};
 
-use super::trace::{Run, Tracer, is_plain_call};
+use super::trace::{Activation, CallTracer, is_plain_call};
 
 pub fn mark(module: &mut Module, graph: FuncId, has_object_graph: bool) {
     let mut names = IndexMap::<(FuncId, NodeId), Name>::default();
@@ -55,16 +55,16 @@ fn is_unnamed_table(node: &Node) -> bool {
 /// The unnamed tables that the graph makes for the model's objects: by a node of its own or, if the
 /// model was loaded and saved again, by calling a function for each.
 fn object_tables(module: &Module, graph: FuncId) -> Result<Vec<((FuncId, NodeId), Name)>> {
-    let (func, mut tracer) = (&module[graph], Tracer::new(module, graph));
+    let (func, mut tracer) = (&module[graph], CallTracer::new(module, graph));
     let mut makers = IndexMap::<_, Vec<NodeId>>::default();
     for maker in func.nodes_where(|op| op.contains("HashTable") || is_plain_call(op)) {
         let &[handle] = func.results(maker) else { continue };
         if !func.ty(handle).is_handle() {
             continue;
         }
-        let (run, origin) = tracer.origin(Run::GRAPH, handle)?;
+        let (run, origin) = tracer.origin(Activation::GRAPH, handle)?;
         let (home, table) = (tracer.func_id(run), tracer.func(run).producer(origin));
-        let is_maker = run != Run::GRAPH || table == maker;
+        let is_maker = run != Activation::GRAPH || table == maker;
         if is_maker && is_unnamed_table(&module[home][table]) {
             makers.entry((home, table)).or_default().push(maker);
         }

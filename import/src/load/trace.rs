@@ -6,47 +6,47 @@ use graphfrost_ir::{FuncId, Function, Module, NodeId, ValueId, op};
 
 /// One run of a function. A function has one for each chain of calls that leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Run(u32);
+pub struct Activation(u32);
 
-impl Run {
+impl Activation {
     pub const GRAPH: Self = Self(0);
 }
 
-struct RunData {
+struct ActivationData {
     func: FuncId,
-    caller: Option<(Run, NodeId)>,
+    caller: Option<(Activation, NodeId)>,
     depth: usize,
 }
 
-pub struct Tracer<'m> {
+pub struct CallTracer<'m> {
     pub module: &'m Module,
-    runs: Vec<RunData>,
-    entered: HashMap<(Run, NodeId), Option<Run>>,
-    origins: HashMap<(Run, ValueId), (Run, ValueId)>,
+    runs: Vec<ActivationData>,
+    entered: HashMap<(Activation, NodeId), Option<Activation>>,
+    origins: HashMap<(Activation, ValueId), (Activation, ValueId)>,
     nodes_entered: usize,
 }
 
-impl<'m> Tracer<'m> {
+impl<'m> CallTracer<'m> {
     pub fn new(module: &'m Module, graph: FuncId) -> Self {
         Self {
             module,
-            runs: vec![RunData { func: graph, caller: None, depth: 0 }],
+            runs: vec![ActivationData { func: graph, caller: None, depth: 0 }],
             entered: HashMap::default(),
             origins: HashMap::default(),
             nodes_entered: 0,
         }
     }
 
-    pub fn func(&self, run: Run) -> &'m Function {
+    pub fn func(&self, run: Activation) -> &'m Function {
         &self.module[self.data(run).func]
     }
 
-    pub fn func_id(&self, run: Run) -> FuncId {
+    pub fn func_id(&self, run: Activation) -> FuncId {
         self.data(run).func
     }
 
     /// The run that `node` starts, if it is a plain call that fits its function.
-    pub fn enter(&mut self, run: Run, node: NodeId) -> Result<Option<Run>> {
+    pub fn enter(&mut self, run: Activation, node: NodeId) -> Result<Option<Activation>> {
         let func = self.func(run);
         if !is_plain_call(func.op(node)) {
             return Ok(None);
@@ -63,18 +63,18 @@ impl<'m> Tracer<'m> {
         Ok(started)
     }
 
-    fn start(&mut self, func: FuncId, run: Run, call: NodeId) -> Result<Run> {
+    fn start(&mut self, func: FuncId, run: Activation, call: NodeId) -> Result<Activation> {
         let depth = self.data(run).depth + 1;
         self.nodes_entered += self.module[func].nodes().count() + self.module[func].params().len();
         if depth > limits::CALL_DEPTH || self.nodes_entered > limits::INLINED_NODES {
             return Err(err!(Limit, "the restore op's calls are recursive or nested too deeply"));
         }
-        self.runs.push(RunData { func, caller: Some((run, call)), depth });
-        Ok(Run(self.runs.len() as u32 - 1))
+        self.runs.push(ActivationData { func, caller: Some((run, call)), depth });
+        Ok(Activation(self.runs.len() as u32 - 1))
     }
 
     /// Where a value really comes from. On a cycle of identities, that is one of them.
-    pub fn origin(&mut self, run: Run, value: ValueId) -> Result<(Run, ValueId)> {
+    pub fn origin(&mut self, run: Activation, value: ValueId) -> Result<(Activation, ValueId)> {
         let (mut at, mut path) = ((run, value), Vec::new());
         while let Some(next) = self.step(at.0, at.1)? {
             // A value on the path stands for itself until the end is known, which stops a cycle.
@@ -92,15 +92,15 @@ impl<'m> Tracer<'m> {
     /// The origin of an operand, if the node has it.
     pub fn operand(
         &mut self,
-        run: Run,
+        run: Activation,
         node: NodeId,
         index: usize,
-    ) -> Result<Option<(Run, ValueId)>> {
+    ) -> Result<Option<(Activation, ValueId)>> {
         let operand = self.func(run).operands(node).get(index);
         operand.map(|&operand| self.origin(run, operand)).transpose()
     }
 
-    fn step(&mut self, run: Run, value: ValueId) -> Result<Option<(Run, ValueId)>> {
+    fn step(&mut self, run: Activation, value: ValueId) -> Result<Option<(Activation, ValueId)>> {
         let func = self.func(run);
         let (node, port) = (func.producer(value), func.port_index(value));
         let pick =
@@ -115,7 +115,7 @@ impl<'m> Tracer<'m> {
         })
     }
 
-    fn data(&self, run: Run) -> &RunData {
+    fn data(&self, run: Activation) -> &ActivationData {
         &self.runs[run.0 as usize]
     }
 }

@@ -5,7 +5,7 @@ use super::{Function, Port, Use};
 use crate::{Id, NodeId, Type, ValueId};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Slot {
+pub(super) struct InputSlot {
     position_in_uses: u32,
     respelled: bool,
 }
@@ -178,7 +178,7 @@ impl Function {
         let inputs = &mut self.links[node.index()].inputs;
         let (index, mut slots) = (inputs.len(), *inputs);
         // The two pools grow in step, so one list serves for both.
-        self.slots.push(&mut slots, Slot::default());
+        self.slots.push(&mut slots, InputSlot::default());
         self.inputs.push(inputs, value);
         self.attach(node, index, value);
     }
@@ -203,7 +203,8 @@ impl Function {
     fn attach(&mut self, node: NodeId, index: usize, value: ValueId) {
         let (inputs, uses) = (self.links(node).inputs, &mut self.values[value.index()].uses);
         self.inputs[inputs][index] = value;
-        self.slots[inputs][index] = Slot { position_in_uses: uses.len() as u32, respelled: false };
+        self.slots[inputs][index] =
+            InputSlot { position_in_uses: uses.len() as u32, respelled: false };
         self.uses.push(uses, Use::new(node, index));
     }
 

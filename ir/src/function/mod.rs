@@ -20,7 +20,7 @@ use graphfrost_base::{Error, HashMap, Position, escaped, quoted};
 pub use copy::Mapping;
 pub use layout::Place;
 
-use pool::{List, Pool};
+use pool::{Pool, PoolList};
 
 use crate::stored::{StoredArg, StoredFunction};
 use crate::{Attrs, BlockId, Id, Name, Node, NodeId, Type, ValueId, key, op};
@@ -86,7 +86,7 @@ pub struct Function {
     blocks: Vec<BlockData>,
     inputs: Pool<ValueId>,
     /// One for each input, in the same place.
-    slots: Pool<edges::Slot>,
+    slots: Pool<edges::InputSlot>,
     results: Pool<ValueId>,
     uses: Pool<Use>,
     regions: HashMap<NodeId, Vec<BlockId>>,
@@ -97,10 +97,10 @@ pub struct Function {
 #[derive(Clone, Copy, Debug, Default)]
 struct Links {
     /// The operands, and then the tokens of the control inputs.
-    inputs: List,
+    inputs: PoolList,
     operand_count: u32,
     /// Sorted by port.
-    results: List,
+    results: PoolList,
     /// Made with the first control edge from this node.
     token: Option<ValueId>,
     /// `None` once the node is removed.
@@ -115,7 +115,7 @@ struct ValueData {
     /// `None` if the port is named.
     port: Option<u32>,
     ty: Type,
-    uses: List,
+    uses: PoolList,
 }
 
 #[derive(Clone, Debug)]
@@ -407,7 +407,7 @@ impl Function {
                 None
             }
         };
-        self.values.push(ValueData { producer, port, ty, uses: List::default() });
+        self.values.push(ValueData { producer, port, ty, uses: PoolList::default() });
         value
     }
 

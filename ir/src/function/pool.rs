@@ -4,13 +4,13 @@ use std::ops::{Index, IndexMut, Range};
 
 /// A stretch of a [`Pool`].
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct List {
+pub(super) struct PoolList {
     start: u32,
     len: u32,
     capacity: u32,
 }
 
-impl List {
+impl PoolList {
     pub fn len(self) -> usize {
         self.len as usize
     }
@@ -38,7 +38,7 @@ impl<T> Default for Pool<T> {
 
 impl<T: Copy> Pool<T> {
     #[inline]
-    pub fn push(&mut self, list: &mut List, item: T) {
+    pub fn push(&mut self, list: &mut PoolList, item: T) {
         if list.len == list.capacity {
             self.grow(list, item);
         }
@@ -46,7 +46,7 @@ impl<T: Copy> Pool<T> {
         list.len += 1;
     }
 
-    fn grow(&mut self, list: &mut List, filler: T) {
+    fn grow(&mut self, list: &mut PoolList, filler: T) {
         let old = list.range();
         // Most lists are filled while they are the last, and so take no more than they need.
         if old.end == self.0.len() {
@@ -68,18 +68,18 @@ impl<T: Copy> Pool<T> {
     }
 }
 
-impl<T> Index<List> for Pool<T> {
+impl<T> Index<PoolList> for Pool<T> {
     type Output = [T];
 
     #[inline]
-    fn index(&self, list: List) -> &[T] {
+    fn index(&self, list: PoolList) -> &[T] {
         &self.0[list.range()]
     }
 }
 
-impl<T> IndexMut<List> for Pool<T> {
+impl<T> IndexMut<PoolList> for Pool<T> {
     #[inline]
-    fn index_mut(&mut self, list: List) -> &mut [T] {
+    fn index_mut(&mut self, list: PoolList) -> &mut [T] {
         &mut self.0[list.range()]
     }
 }
@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn lists_that_grow_in_turn_keep_their_items_in_linear_room() {
-        let (mut pool, mut lists) = (Pool::default(), [List::default(); 3]);
+        let (mut pool, mut lists) = (Pool::default(), [PoolList::default(); 3]);
         let mut expected = [const { Vec::new() }; 3];
         for item in 0..3000 {
             let index = item % 3;

@@ -28,9 +28,9 @@ use crate::{DType, Shape};
 ///
 /// A *raw* element is little-endian and [`DType::width`] bytes long.
 #[derive(Clone)]
-pub struct Tensor(Arc<Contents>);
+pub struct Tensor(Arc<TensorInner>);
 
-struct Contents {
+struct TensorInner {
     dtype: DType,
     shape: Shape,
     len: u64,
@@ -140,7 +140,7 @@ impl Tensor {
     }
 
     fn assemble(dtype: DType, shape: Shape, len: u64, data: Data) -> Self {
-        Self(Arc::new(Contents { dtype, shape, len, data }))
+        Self(Arc::new(TensorInner { dtype, shape, len, data }))
     }
 
     /// Checks that the elements take exactly `bytes`.
@@ -293,7 +293,7 @@ impl Tensor {
     /// Like [`Self::bytes`], with no copy if nothing else holds them.
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
         let len = self.byte_len();
-        if let Some(Contents { data: Data::Inline(raw), .. }) = Arc::get_mut(&mut self.0)
+        if let Some(TensorInner { data: Data::Inline(raw), .. }) = Arc::get_mut(&mut self.0)
             && let Some(raw) = Arc::get_mut(raw).filter(|raw| raw.len() as u64 == len)
         {
             return Ok(std::mem::take(raw));

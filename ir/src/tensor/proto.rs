@@ -6,7 +6,7 @@
 //! typed fields, and all else in `tensor_content`.
 
 use graphfrost_base::{Result, err};
-use graphfrost_proto::wire::{self, Field, Reader, Value};
+use graphfrost_proto::wire::{self, Field, FieldReader, Value};
 
 use super::element::bit_pattern;
 use super::{Data, Tensor, width};
@@ -59,7 +59,7 @@ impl Tensor {
     /// Reads a `TensorProto`.
     pub fn decode(proto: &[u8]) -> Result<Self> {
         let (mut number, mut shape) = (0, Vec::new());
-        for field in Reader::new(proto) {
+        for field in FieldReader::new(proto) {
             let field = field?;
             match (field.number, field.value) {
                 (DTYPE, Value::Varint(value)) => number = value as i32,
@@ -77,7 +77,7 @@ impl Tensor {
     /// Reads the values of a `TensorProto` whose dtype and shape are recorded elsewhere.
     pub fn decode_as(dtype: DType, dims: &[i64], proto: &[u8]) -> Result<Self> {
         let len = Self::count_elements(dims)?;
-        let fields = Reader::new(proto);
+        let fields = FieldReader::new(proto);
         if dtype != DType::STRING && dtype.width().is_none() {
             return Self::new(dtype, dims, Data::Opaque(value_fields(fields)?.into()));
         }
@@ -146,7 +146,7 @@ impl Tensor {
 }
 
 /// Every field but the dtype and the shape, as stored.
-fn value_fields(fields: Reader<'_>) -> Result<Vec<u8>> {
+fn value_fields(fields: FieldReader<'_>) -> Result<Vec<u8>> {
     let mut kept = Vec::new();
     for field in fields {
         let field = field?;
@@ -185,7 +185,7 @@ fn decode_typed(dtype: DType, field: &Field<'_>, raw: &mut Vec<u8>) -> Result<()
 /// Splits the `tensor_content` of `count` strings: all their lengths, then all their bytes.
 fn split_strings(content: &[u8], count: u64) -> Result<Vec<Vec<u8>>> {
     let misfit = || err!(Invalid, "a string tensor's content does not hold its {count} strings");
-    let reader = &mut Reader::new(content);
+    let reader = &mut FieldReader::new(content);
     let lengths = (0..count).map(|_| reader.varint().ok()).collect::<Option<Vec<_>>>();
     let string = |len| Some(reader.take(len).ok()?.to_vec());
     let strings = lengths.and_then(|lengths| lengths.into_iter().map(string).collect());

@@ -4,13 +4,13 @@
 use graphfrost_base::{Result, err, escaped};
 use graphfrost_ir::{BodyKind, Naming, Node, NodeId, ValueId, op, signature};
 
-use super::function::Body;
+use super::function::FunctionLowering;
 use super::scope::Bound;
-use crate::syntax::Op;
+use crate::syntax::MlirOp;
 
-impl<'s> Body<'_, '_, 's> {
+impl<'s> FunctionLowering<'_, '_, 's> {
     /// Returns the nodes whose control tokens are fetched.
-    pub(super) fn graph(&mut self, graph: &mut Op<'s>) -> Result<Vec<NodeId>> {
+    pub(super) fn graph(&mut self, graph: &mut MlirOp<'s>) -> Result<Vec<NodeId>> {
         self.func.kind = BodyKind::Graph;
         let (ops, fetch) = contents(graph, "tf_executor.fetch");
         let mark = self.scope.open();
@@ -25,7 +25,7 @@ impl<'s> Body<'_, '_, 's> {
         Ok(controls)
     }
 
-    fn executor_op(&mut self, op: &mut Op<'s>) -> Result<Vec<Bound>> {
+    fn executor_op(&mut self, op: &mut MlirOp<'s>) -> Result<Vec<Bound>> {
         match op.name.strip_prefix("tf_executor.") {
             Some("island") => self.island(op),
             Some("NextIteration.Source") => self.source(op),
@@ -40,7 +40,7 @@ impl<'s> Body<'_, '_, 's> {
     }
 
     /// Each op of an island waits for the one before, and its results for the last.
-    fn island(&mut self, island: &mut Op<'s>) -> Result<Vec<Bound>> {
+    fn island(&mut self, island: &mut MlirOp<'s>) -> Result<Vec<Bound>> {
         let (inputs, mut before) = self.scope.inputs(&self.func, &island.operands)?;
         if !inputs.is_empty() {
             return Err(err!(Invalid, "an island's operands must all be control tokens"));
@@ -85,7 +85,7 @@ impl<'s> Body<'_, '_, 's> {
         func.result(copy, 0)
     }
 
-    fn control_flow(&mut self, op: &mut Op<'s>, kind: &str) -> Result<Vec<Bound>> {
+    fn control_flow(&mut self, op: &mut MlirOp<'s>, kind: &str) -> Result<Vec<Bound>> {
         let (operands, controls) = self.scope.inputs(&self.func, &op.operands)?;
         op.result_types.pop();
         let is_ref = matches!(kind, "Enter" | "Exit" | "Switch" | "Merge")
@@ -98,7 +98,7 @@ impl<'s> Body<'_, '_, 's> {
         Ok(results.chain([Bound::Control(node)]).collect())
     }
 
-    fn source(&mut self, op: &mut Op<'s>) -> Result<Vec<Bound>> {
+    fn source(&mut self, op: &mut MlirOp<'s>) -> Result<Vec<Bound>> {
         op.name = "tf.NextIteration".into();
         let ty = op.result_types.first().cloned().unwrap_or_default();
         let node = self.func.add_node(self.func.end(), self.lowering.node(op)?, &[], [ty]);
@@ -106,7 +106,7 @@ impl<'s> Body<'_, '_, 's> {
     }
 
     /// The node takes the sink's place, name and inputs.
-    fn sink(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn sink(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         let token =
             op.operands.first().map(|token| self.scope.find(&self.func, token)).transpose()?;
         let id = match token {
@@ -135,7 +135,7 @@ impl<'s> Body<'_, '_, 's> {
 }
 
 /// The ops in a graph or an island, and its terminator, which may be left out if it has no operands.
-fn contents<'s>(op: &mut Op<'s>, terminator: &str) -> (Vec<Op<'s>>, Op<'s>) {
+fn contents<'s>(op: &mut MlirOp<'s>, terminator: &str) -> (Vec<MlirOp<'s>>, MlirOp<'s>) {
     let mut ops = op.regions.pop().flatten().unwrap_or_default().ops;
     let end = ops.pop_if(|last| last.name == terminator).unwrap_or_default();
     (ops, end)

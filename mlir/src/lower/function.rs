@@ -5,26 +5,28 @@ use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, Function, Name, Naming, Node, NodeId, Place, Type,
 };
 
-use super::scope::{Bound, Scope};
+use super::scope::{Bound, ValueScope};
 use super::{Lowering, take_string};
 use crate::spelling::{ENTRY_FUNCTION, EXTERNAL, IMPLICIT_READ};
-use crate::syntax::{Attribute, Block, Dict, Op, Value};
+use crate::syntax::{Attribute, Block, Dict, MlirOp, ParsedAttr};
 
 /// A function that is being filled.
-pub(super) struct Body<'l, 'p, 's> {
+pub(super) struct FunctionLowering<'l, 'p, 's> {
     pub lowering: &'l Lowering<'p, 's>,
     pub func: Function,
-    pub scope: Scope<'p, 's>,
+    pub scope: ValueScope<'p, 's>,
 }
 
 impl<'s> Lowering<'_, 's> {
-    pub(super) fn function(&self, op: &mut Op<'s>, name: Name) -> Result<Function> {
+    pub(super) fn function(&self, op: &mut MlirOp<'s>, name: Name) -> Result<Function> {
         let stated = op.attrs.take("function_type").or_else(|| op.attrs.take("type"));
-        let Some(Value::FunctionType(inputs, results)) = stated.map(|stated| stated.value) else {
+        let Some(ParsedAttr::FunctionType(inputs, results)) = stated.map(|stated| stated.value)
+        else {
             return Err(err!(Invalid, "a function needs the attribute function_type"));
         };
         let func = Function::new(name, BodyKind::Sequence);
-        let mut body = Body { lowering: self, func, scope: Scope::new(self.parser) };
+        let mut body =
+            FunctionLowering { lowering: self, func, scope: ValueScope::new(self.parser) };
         match op.regions.pop().flatten() {
             Some(block) => body.function_body(block, &inputs, &results)?,
             None => body.declaration(inputs, results),
@@ -41,7 +43,9 @@ impl<'s> Lowering<'_, 's> {
         for (output, dict) in func.outputs_mut().iter_mut().zip(dicts(op.attrs.take("res_attrs"))) {
             output.attrs = self.signature_attrs(dict)?;
         }
-        if let Some(Value::Dict(entry)) = op.attrs.take(ENTRY_FUNCTION).map(|entry| entry.value) {
+        if let Some(ParsedAttr::Dict(entry)) =
+            op.attrs.take(ENTRY_FUNCTION).map(|entry| entry.value)
+        {
             name_interface(&mut func, entry)?;
         }
         func.attrs = self.signature_attrs(std::mem::take(&mut op.attrs))?;
@@ -72,12 +76,12 @@ fn remove_implicit_reads(func: &mut Function) {
 
 fn dicts(array: Option<Attribute>) -> impl Iterator<Item = Dict> {
     let items = match array.map(|array| array.value) {
-        Some(Value::Array(items)) => items,
+        Some(ParsedAttr::Array(items)) => items,
         _ => Vec::new(),
     };
     items
         .into_iter()
-        .map(|item| if let Value::Dict(dict) = item.value { dict } else { Dict::default() })
+        .map(|item| if let ParsedAttr::Dict(dict) = item.value { dict } else { Dict::default() })
 }
 
 /// Names the parameters and outputs. Too few names are no error: TensorFlow's passes leave that.
@@ -116,7 +120,7 @@ fn name_node(node: &mut Node, name: &str) {
     (node.name, node.naming) = (name.into(), Naming::Interface);
 }
 
-impl<'s> Body<'_, '_, 's> {
+impl<'s> FunctionLowering<'_, '_, 's> {
     fn declaration(&mut self, inputs: Vec<Type>, results: Vec<Type>) {
         let func = &mut self.func;
         let params = inputs.into_iter().map(|ty| {
@@ -139,7 +143,8 @@ impl<'s> Body<'_, '_, 's> {
         if !block.params.iter().map(|param| &param.ty).eq(inputs) {
             return Err(err!(Invalid, "the function's arguments do not match its type"));
         }
-        let is_return = |last: &mut Op| matches!(last.name.as_str(), "func.return" | "std.return");
+        let is_return =
+            |last: &mut MlirOp| matches!(last.name.as_str(), "func.return" | "std.return");
         let end = block.ops.pop_if(is_return);
         let end = end.ok_or_else(|| err!(Invalid, "a function must end with func.return"))?;
         self.params(&block, self.func.body())?;
@@ -177,7 +182,7 @@ impl<'s> Body<'_, '_, 's> {
     }
 
     /// Adds an op of any dialect but `tf_executor` at the end of `block`.
-    pub(super) fn op(&mut self, op: &mut Op<'s>, block: BlockId) -> Result<NodeId> {
+    pub(super) fn op(&mut self, op: &mut MlirOp<'s>, block: BlockId) -> Result<NodeId> {
         if op.name.starts_with("tf_executor.") || op.name == "func.return" {
             let error = err!(Unsupported, "{} cannot stand here", escaped(&op.name)).note(
                 "a function holds one tf_executor.graph and its return, or no tf_executor op",

@@ -12,16 +12,16 @@ use graphfrost_proto::Message;
 use graphfrost_proto::tf::{self, VersionDef};
 
 use crate::spelling::{COMPUTED_BY, GRADIENT, GRAPH, SEMANTICS, VERSIONS};
-use crate::syntax::{Attribute, Dict, Op, Parser, Ty, Value};
+use crate::syntax::{Attribute, Dict, MlirOp, MlirParser, ParsedAttr, Ty};
 
 /// What lowering any part of a module needs.
 struct Lowering<'p, 's> {
-    parser: &'p Parser<'s>,
+    parser: &'p MlirParser<'s>,
     symbols: HashSet<Name>,
 }
 
 /// The module that a file's top-level `ops` are, or are in.
-pub fn module<'s>(parser: &Parser<'s>, mut ops: Vec<Op<'s>>) -> Result<Module> {
+pub fn module<'s>(parser: &MlirParser<'s>, mut ops: Vec<MlirOp<'s>>) -> Result<Module> {
     let mut lowering = Lowering { parser, symbols: HashSet::default() };
     let mut module = Module::default();
     if let [only] = &mut ops[..]
@@ -40,7 +40,7 @@ pub fn module<'s>(parser: &Parser<'s>, mut ops: Vec<Op<'s>>) -> Result<Module> {
 }
 
 impl<'s> Lowering<'_, 's> {
-    fn module_attrs(&self, op: &mut Op<'s>, module: &mut Module) -> Result<()> {
+    fn module_attrs(&self, op: &mut MlirOp<'s>, module: &mut Module) -> Result<()> {
         module.is_saved_model = op.attrs.take(SEMANTICS).is_some();
         if let Some(attribute) = op.attrs.take(VERSIONS) {
             let malformed = || self.parser.blame(op.at, err!(Invalid, "{VERSIONS} is malformed"));
@@ -51,7 +51,7 @@ impl<'s> Lowering<'_, 's> {
     }
 
     /// Takes the name of the symbol that `op` defines, if it defines one.
-    fn declare(&mut self, op: &mut Op<'s>) -> Result<Option<Name>> {
+    fn declare(&mut self, op: &mut MlirOp<'s>) -> Result<Option<Name>> {
         let Some(name) = take_string(&mut op.attrs, "sym_name").map(Name::from) else {
             return Ok(None);
         };
@@ -62,7 +62,7 @@ impl<'s> Lowering<'_, 's> {
         Ok(Some(name))
     }
 
-    fn item(&self, op: &mut Op<'s>, name: Option<Name>, module: &mut Module) -> Result<()> {
+    fn item(&self, op: &mut MlirOp<'s>, name: Option<Name>, module: &mut Module) -> Result<()> {
         let kind = op.name.clone();
         let missing = |key| err!(Invalid, "{} needs the attribute {key}", escaped(&kind));
         let name = name.ok_or_else(|| missing("sym_name"));
@@ -127,7 +127,7 @@ fn gradient_def(function: &str, gradient: &str) -> Gradient {
 }
 
 fn versions(attribute: Attribute) -> Option<VersionDef> {
-    let Value::Dict(mut dict) = attribute.value else { return None };
+    let ParsedAttr::Dict(mut dict) = attribute.value else { return None };
     let number = |attribute: &Attribute| i32::try_from(attribute.plain()?.as_int()?).ok();
     let mut field = |key| dict.take(key).as_ref().map_or(Some(0), number);
     let (producer, min_consumer) = (field("producer")?, field("min_consumer")?);
@@ -140,7 +140,8 @@ fn versions(attribute: Attribute) -> Option<VersionDef> {
 
 /// `None` if there is no type.
 fn global_tensor(attrs: &mut Dict) -> Result<Option<GlobalTensor>> {
-    let Some(Value::Type(Ty::Tensor(ty))) = attrs.take("type").map(|attribute| attribute.value)
+    let Some(ParsedAttr::Type(Ty::Tensor(ty))) =
+        attrs.take("type").map(|attribute| attribute.value)
     else {
         return Ok(None);
     };

@@ -15,7 +15,7 @@ use graphfrost_proto::tf::op_def::ArgDef;
 use super::Lowering;
 use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
 use crate::spelling::{self, OPERAND_SEGMENTS, PORTS, PROPERTIES, RESULT_SEGMENTS};
-use crate::syntax::{Attribute, Dict, Loc, Op, Value, attr_value};
+use crate::syntax::{Attribute, Dict, Loc, MlirOp, ParsedAttr, attr_value};
 
 impl<'s> Lowering<'_, 's> {
     /// Adds `op`, without its regions.
@@ -23,7 +23,7 @@ impl<'s> Lowering<'_, 's> {
         &self,
         func: &mut Function,
         place: Place,
-        op: &mut Op<'s>,
+        op: &mut MlirOp<'s>,
         operands: &[ValueId],
     ) -> Result<NodeId> {
         let mut node = self.node(op)?;
@@ -43,7 +43,7 @@ impl<'s> Lowering<'_, 's> {
         Ok(id)
     }
 
-    pub(super) fn node(&self, op: &mut Op<'s>) -> Result<Node> {
+    pub(super) fn node(&self, op: &mut MlirOp<'s>) -> Result<Node> {
         let mut node = self.located(&op.position, &op.loc)?;
         let own = op.name.strip_prefix("tf.").filter(|own| !own.contains(['.', '$']));
         let attrs = self.attrs(std::mem::take(&mut op.attrs), |key| (key, own.is_some()));
@@ -102,8 +102,10 @@ impl<'s> Lowering<'_, 's> {
 
     fn foreign(&self, attribute: &Attribute) -> Result<Attr> {
         Ok(match &attribute.value {
-            Value::Unit => Attr::Foreign("unit".into()),
-            Value::Integers(sizes) if attribute.span.is_empty() => spelling::segment_sizes(sizes),
+            ParsedAttr::Unit => Attr::Foreign("unit".into()),
+            ParsedAttr::Integers(sizes) if attribute.span.is_empty() => {
+                spelling::segment_sizes(sizes)
+            }
             _ => Attr::Foreign(self.parser.spelling(attribute.span.clone())?.into()),
         })
     }

@@ -4,7 +4,7 @@ use graphfrost_base::{HashMap, Result, count, err};
 use graphfrost_ir::{Function, NodeId, ValueId};
 use smallvec::SmallVec;
 
-use crate::syntax::{Op, Operand, Parser};
+use crate::syntax::{MlirOp, MlirParser, Operand};
 
 #[derive(Clone, Copy)]
 pub enum Bound {
@@ -14,15 +14,15 @@ pub enum Bound {
     Token(NodeId),
 }
 
-pub struct Scope<'p, 's> {
-    parser: &'p Parser<'s>,
+pub struct ValueScope<'p, 's> {
+    parser: &'p MlirParser<'s>,
     bound: HashMap<&'s str, SmallVec<[Bound; 1]>>,
     /// In order of definition, so that a region's names can be dropped at its end.
     names: Vec<&'s str>,
 }
 
-impl<'p, 's> Scope<'p, 's> {
-    pub fn new(parser: &'p Parser<'s>) -> Self {
+impl<'p, 's> ValueScope<'p, 's> {
+    pub fn new(parser: &'p MlirParser<'s>) -> Self {
         Self { parser, bound: HashMap::default(), names: Vec::new() }
     }
 
@@ -46,7 +46,7 @@ impl<'p, 's> Scope<'p, 's> {
     }
 
     /// Gives `results` the names that `op` has for them, if it names any.
-    pub fn define_results(&mut self, op: &Op<'s>, mut results: &[Bound]) -> Result<()> {
+    pub fn define_results(&mut self, op: &MlirOp<'s>, mut results: &[Bound]) -> Result<()> {
         let named = op.results.iter().fold(0usize, |sum, (_, len)| sum.saturating_add(*len));
         if named != results.len() && !op.results.is_empty() {
             let error =

@@ -4,12 +4,12 @@ use graphfrost_base::{Result, err, quoted};
 use graphfrost_ir::{Attr, DType};
 use graphfrost_proto::tf::attr_value::{ListValue, Value};
 
-use super::Printer;
+use super::MlirPrinter;
 use super::tokens::{put_element, put_name, put_shape, put_string};
 use crate::spelling::{self, DTYPE_PREFIX, SHAPE_PREFIX, TENSOR_PREFIX};
 
 /// Attributes under the keys that the text has for them.
-pub type Entries = Vec<(String, Attr)>;
+pub type AttrEntries = Vec<(String, Attr)>;
 
 pub fn foreign(spelled: impl AsRef<str>) -> Attr {
     Attr::Foreign(spelled.as_ref().into())
@@ -30,9 +30,9 @@ pub fn put_string_attr(text: &mut String, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     /// `lead` and then `{...}` in the order of the keys, or nothing if there are no entries.
-    pub(super) fn dict(&mut self, lead: &str, mut entries: Entries) -> Result<()> {
+    pub(super) fn dict(&mut self, lead: &str, mut entries: AttrEntries) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }

@@ -3,11 +3,11 @@
 use graphfrost_base::Result;
 use graphfrost_ir::{DType, Function, NodeId, Shape, Type, op, order};
 
-use super::Printer;
+use super::MlirPrinter;
 use super::function::node_entries;
 use super::tokens::{put_string, put_type};
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     pub(super) fn graph(&mut self, func: &Function) -> Result<()> {
         let (order, returned) = (order::topological(func)?, func.returned());
         self.line()?;

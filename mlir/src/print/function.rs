@@ -5,13 +5,13 @@ use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, FuncId, Function, NodeId, Table, ValueId, key, op,
 };
 
-use super::Printer;
-use super::attrs::{Entries, foreign, put_string_attr, unit};
+use super::MlirPrinter;
+use super::attrs::{AttrEntries, foreign, put_string_attr, unit};
 use super::prepare::prepared;
 use super::tokens::{put_name, put_string, put_type, put_types};
 use crate::spelling::{CONTROL_TYPE, ENTRY_FUNCTION, EXTERNAL, GRADIENT, GRAPH, PROPERTIES};
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     pub(super) fn function(&mut self, id: FuncId) -> Result<()> {
         let func = &prepared(self.module, &self.module[id])?;
         (self.values, self.controls, self.counts) = (Table::default(), Table::default(), (0, 0));
@@ -163,7 +163,7 @@ impl Printer<'_> {
         let listed =
             func[node].attrs.get(PROPERTIES).and_then(Attr::as_strings).unwrap_or_default();
         let listed = graphfrost_base::HashSet::from_iter(listed);
-        let (properties, attrs): (Entries, _) =
+        let (properties, attrs): (AttrEntries, _) =
             node_entries(&func[node].attrs).into_iter().partition(|(key, _)| listed.contains(key));
         if !properties.is_empty() {
             self.dict(" <", properties)?;
@@ -236,12 +236,12 @@ impl Printer<'_> {
     }
 }
 
-pub(super) fn node_entries(attrs: &Attrs) -> Entries {
+pub(super) fn node_entries(attrs: &Attrs) -> AttrEntries {
     let shown = attrs.iter().filter(|(key, _)| *key != PROPERTIES);
     shown.map(|(key, attr)| (key.to_string(), attr.clone())).collect()
 }
 
-fn signature_entries(attrs: &Attrs) -> Entries {
+fn signature_entries(attrs: &Attrs) -> AttrEntries {
     let spelled = |key: &str| match key.strip_prefix('$') {
         Some(bare) => bare.to_owned(),
         None if key.contains('.') => key.to_owned(),

@@ -3,18 +3,18 @@
 use graphfrost_base::HashMap;
 use graphfrost_ir::{Frame, Node};
 
-use super::Printer;
+use super::MlirPrinter;
 use super::tokens::put_string;
 
 #[derive(Default)]
-pub struct Aliases {
+pub struct LocationAliases {
     pub definitions: String,
     /// The alias for each frame, given the alias of the stack that called it.
     stacks: HashMap<(Frame, Option<usize>), usize>,
     count: usize,
 }
 
-impl Aliases {
+impl LocationAliases {
     fn define(&mut self, location: &str) -> usize {
         self.count += 1;
         put!(self.definitions, "#loc{} = loc({location})\n", self.count);
@@ -48,7 +48,7 @@ fn named(name: &str, inner: &str) -> String {
     text
 }
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     pub(super) fn location(&mut self, node: &Node) {
         if !self.options.locations {
             return;

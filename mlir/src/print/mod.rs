@@ -21,7 +21,7 @@ use graphfrost_base::{HashMap, Result, err};
 use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, NodeId, Table, ValueId, key};
 
 use crate::spelling::{COMPUTED_BY, SEMANTICS, VERSIONS};
-use attrs::{Entries, foreign, unit};
+use attrs::{AttrEntries, foreign, unit};
 pub(crate) use tokens::type_text;
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ pub fn print(module: &Module, options: &PrintOptions) -> Result<String> {
 
 /// Like [`print`], in flat memory however large the weights are.
 pub fn write(module: &Module, options: &PrintOptions, out: &mut dyn Write) -> Result<()> {
-    let mut printer = Printer {
+    let mut printer = MlirPrinter {
         module,
         options: *options,
         out,
@@ -64,7 +64,7 @@ pub fn write(module: &Module, options: &PrintOptions, out: &mut dyn Write) -> Re
     printer.module()
 }
 
-struct Printer<'a> {
+struct MlirPrinter<'a> {
     module: &'a Module,
     options: PrintOptions,
     out: &'a mut dyn Write,
@@ -76,14 +76,14 @@ struct Printer<'a> {
     controls: Table<NodeId, String>,
     /// How many arguments and ops of the current function have a number.
     counts: (usize, usize),
-    aliases: locations::Aliases,
+    aliases: locations::LocationAliases,
     gradients: HashMap<&'a Name, &'a Name>,
 }
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     fn module(&mut self) -> Result<()> {
         let module = self.module;
-        let mut entries: Entries =
+        let mut entries: AttrEntries =
             module.attrs.iter().map(|(key, attr)| (key.to_string(), attr.clone())).collect();
         entries.extend(module.versions.as_ref().map(|versions| {
             let bad: Vec<_> = versions.bad_consumers.iter().map(|bad| format!("{bad} : i32")).collect();
@@ -126,7 +126,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn module_op(&mut self, name: &str, entries: Entries) -> Result<()> {
+    fn module_op(&mut self, name: &str, entries: AttrEntries) -> Result<()> {
         self.line()?;
         put!(self.text, "\"tf_saved_model.{name}\"()");
         self.dict(" ", entries)?;
@@ -173,7 +173,7 @@ impl Printer<'_> {
     }
 }
 
-fn global_entries(name: &str, global: &GlobalTensor) -> Entries {
+fn global_entries(name: &str, global: &GlobalTensor) -> AttrEntries {
     let mut entries = vec![
         ("sym_name".into(), Attr::string(name)),
         ("type".into(), foreign(type_text(&global.ty))),

@@ -4,14 +4,14 @@ use graphfrost_base::Result;
 use graphfrost_ir::{DType, Payload, Tensor, Type};
 use graphfrost_proto::text::{self, Root};
 
-use super::Printer;
+use super::MlirPrinter;
 use super::tokens::{put_element, put_hex, put_type};
 use crate::spelling::{self, TENSOR_PREFIX};
 
 /// A tensor of more elements is written in hexadecimal, or elided. It is MLIR's own threshold.
 const LISTED_ELEMENTS: u64 = 100;
 
-impl Printer<'_> {
+impl MlirPrinter<'_> {
     pub(super) fn tensor(&mut self, tensor: &Tensor) -> Result<()> {
         let dtype = tensor.dtype();
         let is_large = tensor.len() > LISTED_ELEMENTS && !tensor.is_splat();

@@ -5,10 +5,10 @@ use std::ops::Range;
 use graphfrost_base::{Result, err, limits};
 
 use super::scanner::{continues_prefixed, string_len};
-use super::{Origin, Parser, Ty, Value};
+use super::{MlirParser, ParsedAttr, ParsedLocation, Ty};
 
 pub struct Alias {
-    meaning: Meaning,
+    meaning: AliasValue,
     span: Range<usize>,
     /// `span` without a location's `loc(` and `)`, which do not nest.
     inner: Range<usize>,
@@ -18,13 +18,13 @@ pub struct Alias {
 }
 
 #[derive(Clone)]
-pub enum Meaning {
+pub enum AliasValue {
     Type(Ty),
-    Attribute(Value),
-    Location(Origin),
+    Attribute(ParsedAttr),
+    Location(ParsedLocation),
 }
 
-impl<'s> Parser<'s> {
+impl<'s> MlirParser<'s> {
     pub(super) fn define_alias(&mut self) -> Result<()> {
         let (at, sigil) = (self.at, self.peek());
         let name = self.prefixed(sigil, "an alias")?;
@@ -41,13 +41,13 @@ impl<'s> Parser<'s> {
         self.deepest = 0;
         let mut inner = None;
         let meaning = match sigil {
-            b'!' => Meaning::Type(self.ty()?),
+            b'!' => AliasValue::Type(self.ty()?),
             _ if self.eat_word("loc") => {
                 let (open, origin) = (self.at, self.enclosed_origin()?);
                 inner = Some(open + 1..self.last_end - 1);
-                Meaning::Location(origin)
+                AliasValue::Location(origin)
             }
-            _ => Meaning::Attribute(self.attribute()?.value),
+            _ => AliasValue::Attribute(self.attribute()?.value),
         };
         let span = start..self.last_end;
         let len = span.len() + (allowance - self.allowance.get());
@@ -64,14 +64,14 @@ impl<'s> Parser<'s> {
     }
 
     /// The meaning of a type or attribute alias, which is used at `at`.
-    pub(super) fn expand(&mut self, name: &str, at: usize) -> Result<Meaning> {
+    pub(super) fn expand(&mut self, name: &str, at: usize) -> Result<AliasValue> {
         let &Alias { depth, len, .. } = self.alias(name, at)?;
         self.reach(depth)?;
         self.charge(len)?;
         self.meaning(name, at).cloned()
     }
 
-    pub(super) fn meaning(&self, name: &str, at: usize) -> Result<&Meaning> {
+    pub(super) fn meaning(&self, name: &str, at: usize) -> Result<&AliasValue> {
         Ok(&self.alias(name, at)?.meaning)
     }
 

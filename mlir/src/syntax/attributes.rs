@@ -6,12 +6,12 @@ use graphfrost_proto::text::{self, Root};
 use graphfrost_proto::tf::attr_value::Value as Proto;
 use graphfrost_proto::{Message, tf};
 
-use super::aliases::Meaning;
+use super::aliases::AliasValue;
 use super::dense::{integer, raw_element};
-use super::{Attribute, Dict, Parser, Ty, Value};
+use super::{Attribute, Dict, MlirParser, ParsedAttr, Ty};
 use crate::spelling::{DTYPE_PREFIX, SHAPE_PREFIX, TENSOR_PREFIX};
 
-impl Parser<'_> {
+impl MlirParser<'_> {
     /// `{key = value, flag}`, or nothing.
     pub(super) fn optional_dict(&mut self) -> Result<Dict> {
         let mut dict = Dict::default();
@@ -27,7 +27,7 @@ impl Parser<'_> {
         }
         dict.0.extend(self.list("}", |parser| {
             let key = parser.name("an attribute's name")?;
-            Ok((key, if parser.eat("=") { parser.attribute()? } else { Value::Unit.into() }))
+            Ok((key, if parser.eat("=") { parser.attribute()? } else { ParsedAttr::Unit.into() }))
         })?);
         let mut seen = HashSet::default();
         match dict.0.iter().find(|(key, _)| !seen.insert(key)) {
@@ -42,50 +42,50 @@ impl Parser<'_> {
         Ok(Attribute { value, span: start..self.last_end })
     }
 
-    fn value(&mut self) -> Result<Value> {
+    fn value(&mut self) -> Result<ParsedAttr> {
         match self.peek() {
             b'"' => self.string_value(),
             b'-' | b'0'..=b'9' => self.number_value(),
             b'@' => self.symbol_value(),
             b'#' => self.dialect_value(),
-            b'{' => self.optional_dict().map(Value::Dict),
-            b'(' => self.function_type().map(|(ins, outs)| Value::FunctionType(ins, outs)),
-            _ if self.eat("[") => self.list("]", Self::attribute).map(Value::Array),
-            _ if self.eat_word("true") => Ok(Value::Exact(Attr::bool(true))),
-            _ if self.eat_word("false") => Ok(Value::Exact(Attr::bool(false))),
-            _ if self.eat_word("unit") => Ok(Value::Unit),
+            b'{' => self.optional_dict().map(ParsedAttr::Dict),
+            b'(' => self.function_type().map(|(ins, outs)| ParsedAttr::FunctionType(ins, outs)),
+            _ if self.eat("[") => self.list("]", Self::attribute).map(ParsedAttr::Array),
+            _ if self.eat_word("true") => Ok(ParsedAttr::Exact(Attr::bool(true))),
+            _ if self.eat_word("false") => Ok(ParsedAttr::Exact(Attr::bool(false))),
+            _ if self.eat_word("unit") => Ok(ParsedAttr::Unit),
             _ if self.eat_word("dense") => self.dense(),
             _ if self.eat_word("array") => self.integer_array(),
             _ if self.eat_word("opaque") => self.opaque(),
-            _ if self.eat_word("loc") => self.enclosed_origin().map(|_| Value::Other),
+            _ if self.eat_word("loc") => self.enclosed_origin().map(|_| ParsedAttr::Other),
             _ if ["dense_resource", "sparse", "affine_map", "affine_set", "strided"]
                 .iter()
                 .any(|word| self.eat_word(word)) =>
             {
                 self.skip_body()
             }
-            b'!' | b'a'..=b'z' => self.ty().map(Value::Type),
+            b'!' | b'a'..=b'z' => self.ty().map(ParsedAttr::Type),
             _ => Err(self.expected("an attribute's value")),
         }
     }
 
     /// Steps over the `<...> : type` of an attribute that is only carried along.
-    fn skip_body(&mut self) -> Result<Value> {
+    fn skip_body(&mut self) -> Result<ParsedAttr> {
         self.skip_angles()?;
-        self.optional_type().map(|_| Value::Other)
+        self.optional_type().map(|_| ParsedAttr::Other)
     }
 
     fn optional_type(&mut self) -> Result<Option<Ty>> {
         self.eat(":").then(|| self.ty()).transpose()
     }
 
-    fn string_value(&mut self) -> Result<Value> {
+    fn string_value(&mut self) -> Result<ParsedAttr> {
         let bytes = self.string()?;
         if self.optional_type()?.is_some() {
-            return Ok(Value::Other);
+            return Ok(ParsedAttr::Other);
         }
         let after = |prefix: &str| bytes.strip_prefix(prefix.as_bytes());
-        Ok(Value::Exact(if let Some(name) = after(DTYPE_PREFIX) {
+        Ok(ParsedAttr::Exact(if let Some(name) = after(DTYPE_PREFIX) {
             let name = String::from_utf8_lossy(name);
             match DType::from_proto_name(&name) {
                 Some((dtype, _)) => Attr::dtype(dtype),
@@ -102,35 +102,35 @@ impl Parser<'_> {
         }))
     }
 
-    fn number_value(&mut self) -> Result<Value> {
+    fn number_value(&mut self) -> Result<ParsedAttr> {
         let literal = self.number()?;
         let dtype = match self.optional_type()? {
             None if literal.contains('.') => DType::DOUBLE,
             None => DType::INT64,
             Some(Ty::Element(Type { dtype: Some(dtype), .. })) if dtype.width().is_some() => dtype,
-            Some(_) => return Ok(Value::Other),
+            Some(_) => return Ok(ParsedAttr::Other),
         };
         let mut raw = Vec::new();
         raw_element(literal, dtype, &mut raw)?;
         Ok(match dtype {
-            DType::BOOL => Value::Exact(Attr::bool(raw != [0])),
-            DType::INT64 => Value::Exact(Attr::int(dtype.integer(&raw) as i64)),
-            DType::FLOAT => Value::Exact(Attr::float(graphfrost_ir::Element::from_raw(&raw))),
-            _ if dtype.is_float() => Value::Widened(Attr::float(dtype.widen(&raw) as f32)),
-            _ => Value::Widened(Attr::int(dtype.integer(&raw) as i64)),
+            DType::BOOL => ParsedAttr::Exact(Attr::bool(raw != [0])),
+            DType::INT64 => ParsedAttr::Exact(Attr::int(dtype.integer(&raw) as i64)),
+            DType::FLOAT => ParsedAttr::Exact(Attr::float(graphfrost_ir::Element::from_raw(&raw))),
+            _ if dtype.is_float() => ParsedAttr::Widened(Attr::float(dtype.widen(&raw) as f32)),
+            _ => ParsedAttr::Widened(Attr::int(dtype.integer(&raw) as i64)),
         })
     }
 
-    fn symbol_value(&mut self) -> Result<Value> {
-        let mut value = Value::Exact(Attr::func(&self.symbol()?));
+    fn symbol_value(&mut self) -> Result<ParsedAttr> {
+        let mut value = ParsedAttr::Exact(Attr::func(&self.symbol()?));
         while self.eat("::") {
             self.symbol()?;
-            value = Value::Other;
+            value = ParsedAttr::Other;
         }
         Ok(value)
     }
 
-    fn integer_array(&mut self) -> Result<Value> {
+    fn integer_array(&mut self) -> Result<ParsedAttr> {
         self.expect("<")?;
         let is_integer = matches!(self.word("a type")?, "i8" | "i16" | "i32" | "i64");
         self.eat(":");
@@ -145,10 +145,10 @@ impl Parser<'_> {
         Ok(integers
             .collect::<Option<_>>()
             .filter(|_| is_integer)
-            .map_or(Value::Other, Value::Integers))
+            .map_or(ParsedAttr::Other, ParsedAttr::Integers))
     }
 
-    fn dialect_value(&mut self) -> Result<Value> {
+    fn dialect_value(&mut self) -> Result<ParsedAttr> {
         let at = self.at;
         let name = self.prefixed(b'#', "an attribute")?;
         let own = name.strip_prefix("#tf_type").or_else(|| name.strip_prefix("#tf"));
@@ -165,13 +165,13 @@ impl Parser<'_> {
             }
             _ if !self.is_alias(name, self.last_end) => return self.skip_body(),
             _ => {
-                let Meaning::Attribute(value) = self.expand(name, at)? else {
-                    return Ok(Value::Other);
+                let AliasValue::Attribute(value) = self.expand(name, at)? else {
+                    return Ok(ParsedAttr::Other);
                 };
                 return Ok(value);
             }
         };
-        Ok(Value::Exact(attr))
+        Ok(ParsedAttr::Exact(attr))
     }
 
     fn angled<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -195,7 +195,7 @@ impl Parser<'_> {
     }
 
     /// The spelling of [`Self::mangled_tensor`] until 2022.
-    fn opaque(&mut self) -> Result<Value> {
+    fn opaque(&mut self) -> Result<ParsedAttr> {
         if !self.rest().starts_with(b"<\"tf\"") {
             return self.skip_body();
         }
@@ -203,12 +203,15 @@ impl Parser<'_> {
     }
 
     /// `<label "0x..."> : type`, where the digits spell a `TensorProto` in the text format.
-    fn mangled_tensor(&mut self, label: impl FnOnce(&mut Self) -> Result<()>) -> Result<Value> {
+    fn mangled_tensor(
+        &mut self,
+        label: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<ParsedAttr> {
         let bytes = self.angled(|parser| label(parser).and_then(|()| parser.hex_string()))?;
         self.optional_type()?;
         match bytes.strip_prefix(TENSOR_PREFIX.as_bytes()) {
-            Some(tensor) => embedded_tensor(tensor).map(Value::Exact),
-            None => Ok(Value::Other),
+            Some(tensor) => embedded_tensor(tensor).map(ParsedAttr::Exact),
+            None => Ok(ParsedAttr::Other),
         }
     }
 }
@@ -228,11 +231,11 @@ impl Attribute {
     /// The value as TensorFlow's ops hold it, with numbers in their widths, if they can.
     pub fn to_attr(&self) -> Result<Option<Attr>> {
         Ok(match &self.value {
-            Value::Unit => Some(Attr::from(&tf::AttrValue::default())),
-            Value::Exact(attr) | Value::Widened(attr) => Some(attr.clone()),
-            Value::Type(Ty::Element(ty)) => ty.dtype.map(Attr::dtype),
-            Value::Integers(integers) => Some(Attr::ints(integers.iter().copied())),
-            Value::Array(items) => list_of(items)?.map(Attr::list),
+            ParsedAttr::Unit => Some(Attr::from(&tf::AttrValue::default())),
+            ParsedAttr::Exact(attr) | ParsedAttr::Widened(attr) => Some(attr.clone()),
+            ParsedAttr::Type(Ty::Element(ty)) => ty.dtype.map(Attr::dtype),
+            ParsedAttr::Integers(integers) => Some(Attr::ints(integers.iter().copied())),
+            ParsedAttr::Array(items) => list_of(items)?.map(Attr::list),
             _ => None,
         })
     }
@@ -240,9 +243,9 @@ impl Attribute {
     /// Whether [`Self::to_attr`] loses nothing of the spelling that MLIR tells apart.
     pub fn is_exact(&self) -> bool {
         match &self.value {
-            Value::Exact(_) => true,
-            Value::Type(Ty::Element(ty)) => !ty.is_ref && ty.subtypes().is_empty(),
-            Value::Array(items) => items.iter().all(Self::is_exact),
+            ParsedAttr::Exact(_) => true,
+            ParsedAttr::Type(Ty::Element(ty)) => !ty.is_ref && ty.subtypes().is_empty(),
+            ParsedAttr::Array(items) => items.iter().all(Self::is_exact),
             _ => false,
         }
     }

@@ -3,14 +3,14 @@
 use graphfrost_base::{Result, err};
 use graphfrost_ir::{Attr, DType, Shape, Type};
 
-use super::{Attribute, Block, Op, Operand, Parser, Value};
+use super::{Attribute, Block, MlirOp, MlirParser, Operand, ParsedAttr};
 use crate::spelling::{CONTROL_TYPE, OPERAND_SEGMENTS};
 
 /// The name of a wrapped op's results, which no text can spell.
 const WRAPPED: &str = "wrapped";
 
-impl<'s> Parser<'s> {
-    pub(super) fn custom(&mut self, op: &mut Op<'s>) -> Result<()> {
+impl<'s> MlirParser<'s> {
+    pub(super) fn custom(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         let at = self.at;
         let name = match self.word("an op")? {
             "module" => "builtin.module",
@@ -45,29 +45,30 @@ impl<'s> Parser<'s> {
     }
 
     /// A region, and then any attributes.
-    fn body(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn body(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         op.regions.push(self.region(Vec::new())?);
         self.extend_dict(&mut op.attrs)
     }
 
-    fn keyword_attrs(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn keyword_attrs(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         if self.eat_word("attributes") { self.extend_dict(&mut op.attrs) } else { Ok(()) }
     }
 
-    fn module(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn module(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         if self.peek() == b'@' {
-            op.attrs.imply("sym_name", Value::Exact(Attr::string(self.symbol()?)));
+            op.attrs.imply("sym_name", ParsedAttr::Exact(Attr::string(self.symbol()?)));
         }
         self.keyword_attrs(op)?;
         op.regions.push(self.region(Vec::new())?);
         Ok(())
     }
 
-    fn function(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn function(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         let visibility =
             ["public", "private", "nested"].into_iter().find(|word| self.eat_word(word));
         let name = self.symbol()?;
-        let dict = |parser: &mut Self| Ok(Attribute::from(Value::Dict(parser.optional_dict()?)));
+        let dict =
+            |parser: &mut Self| Ok(Attribute::from(ParsedAttr::Dict(parser.optional_dict()?)));
         self.expect("(")?;
         let params = self.list(")", |parser| {
             let (mut param, attrs) = (parser.param()?, dict(parser)?);
@@ -78,7 +79,7 @@ impl<'s> Parser<'s> {
             true if self.eat("(") => {
                 self.list(")", |parser| Ok((parser.value_type()?, dict(parser)?)))?
             }
-            true => vec![(self.value_type()?, Value::Dict(Default::default()).into())],
+            true => vec![(self.value_type()?, ParsedAttr::Dict(Default::default()).into())],
             false => Vec::new(),
         };
         self.keyword_attrs(op)?;
@@ -86,26 +87,26 @@ impl<'s> Parser<'s> {
         let (params, param_attrs): (Vec<_>, _) = params.into_iter().unzip();
         let (results, result_attrs) = results.into_iter().unzip();
         let inputs = params.iter().map(|param| param.ty.clone()).collect();
-        op.attrs.imply("function_type", Value::FunctionType(inputs, results));
-        op.attrs.imply("arg_attrs", Value::Array(param_attrs));
-        op.attrs.imply("res_attrs", Value::Array(result_attrs));
-        op.attrs.imply("sym_name", Value::Exact(Attr::string(name)));
+        op.attrs.imply("function_type", ParsedAttr::FunctionType(inputs, results));
+        op.attrs.imply("arg_attrs", ParsedAttr::Array(param_attrs));
+        op.attrs.imply("res_attrs", ParsedAttr::Array(result_attrs));
+        op.attrs.imply("sym_name", ParsedAttr::Exact(Attr::string(name)));
         if let Some(visibility) = visibility {
-            op.attrs.imply("sym_visibility", Value::Exact(Attr::string(visibility)));
+            op.attrs.imply("sym_visibility", ParsedAttr::Exact(Attr::string(visibility)));
         }
         op.regions.push(if self.peek() == b'{' { self.region(params)? } else { None });
         Ok(())
     }
 
-    fn call(&mut self, op: &mut Op<'s>) -> Result<()> {
-        op.attrs.imply("callee", Value::Exact(Attr::func(&self.symbol()?)));
+    fn call(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
+        op.attrs.imply("callee", ParsedAttr::Exact(Attr::func(&self.symbol()?)));
         self.expect("(")?;
         op.operands = self.list(")", Self::operand)?;
         self.extend_dict(&mut op.attrs)?;
         self.signature(op)
     }
 
-    fn constant(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn constant(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         op.attrs = self.optional_dict()?;
         let value = self.attribute()?;
         let Some(Attr::Tensor(tensor)) = value.plain() else {
@@ -129,7 +130,7 @@ impl<'s> Parser<'s> {
         Ok(operands)
     }
 
-    fn terminator(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn terminator(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         op.attrs = self.optional_dict()?;
         op.operands = self.operands()?;
         if !op.operands.is_empty() {
@@ -141,7 +142,7 @@ impl<'s> Parser<'s> {
         self.extend_dict(&mut op.attrs)
     }
 
-    fn island(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn island(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         if self.eat("(") {
             op.operands = self.list(")", Self::operand)?;
         }
@@ -152,14 +153,17 @@ impl<'s> Parser<'s> {
         let len = wrapped.result_types.len();
         wrapped.results = vec![(WRAPPED, len)];
         let operands = (0..len).map(|index| Operand { at: op.at, name: WRAPPED, index, ty: None });
-        let end =
-            Op { name: "tf_executor.yield".into(), operands: operands.collect(), ..Op::default() };
+        let end = MlirOp {
+            name: "tf_executor.yield".into(),
+            operands: operands.collect(),
+            ..MlirOp::default()
+        };
         op.regions.push(Some(Block { params: Vec::new(), ops: vec![wrapped, end] }));
         self.extend_dict(&mut op.attrs)
     }
 
     /// The `tf_executor` ops that stand for TensorFlow 1's conds and loops.
-    fn control_flow(&mut self, kind: &str, op: &mut Op<'s>) -> Result<()> {
+    fn control_flow(&mut self, kind: &str, op: &mut MlirOp<'s>) -> Result<()> {
         if kind == "NextIteration.Sink" {
             self.expect("[")?;
             op.operands.push(self.operand()?);
@@ -172,8 +176,8 @@ impl<'s> Parser<'s> {
             "_SwitchN" | "SwitchN" => {
                 self.expect_word("of")?;
                 outputs = self.decimal::<u32>()? as usize;
-                self.charge(outputs.saturating_mul(size_of::<Op>()))?;
-                op.attrs.imply("num_outs", Value::Exact(Attr::int(outputs as i64)));
+                self.charge(outputs.saturating_mul(size_of::<MlirOp>()))?;
+                op.attrs.imply("num_outs", ParsedAttr::Exact(Attr::int(outputs as i64)));
                 if self.eat("(") {
                     op.operands.extend(self.list(")", Self::operand)?);
                 }
@@ -202,20 +206,20 @@ impl<'s> Parser<'s> {
         self.extend_dict(&mut op.attrs)
     }
 
-    fn frame(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn frame(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         self.expect_word("frame")?;
-        op.attrs.imply("frame_name", Value::Exact(Attr::string(self.string()?)));
+        op.attrs.imply("frame_name", ParsedAttr::Exact(Attr::string(self.string()?)));
         if self.eat_word("parallel_iterations") {
-            op.attrs.imply("parallel_iterations", Value::Exact(Attr::int(self.decimal()?)));
+            op.attrs.imply("parallel_iterations", ParsedAttr::Exact(Attr::int(self.decimal()?)));
         }
         if self.eat_word("constant") {
-            op.attrs.imply("is_constant", Value::Exact(Attr::bool(true)));
+            op.attrs.imply("is_constant", ParsedAttr::Exact(Attr::bool(true)));
         }
         Ok(())
     }
 
     /// `([%a, %b] as %replicated: type, %c as %packed: type) {n = 2 : i32} { ... }`.
-    fn replicate(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn replicate(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         let mut inputs = Vec::new();
         if self.eat("(") {
             inputs = self.list(")", |parser| {
@@ -237,16 +241,16 @@ impl<'s> Parser<'s> {
             params.push(param);
         }
         op.attrs = self.optional_dict()?;
-        op.attrs.imply(OPERAND_SEGMENTS, Value::Integers(segments));
+        op.attrs.imply(OPERAND_SEGMENTS, ParsedAttr::Integers(segments));
         let replicas = op.attrs.0.iter().find(|(key, _)| key == "n");
         let replicas = replicas.and_then(|(_, n)| usize::try_from(n.plain()?.as_int()?).ok());
         let replicas = replicas.ok_or_else(|| self.expected("the attribute n before this"))?;
         let mut block = self.region(params)?.unwrap_or_default();
         if block.ops.last().is_none_or(|last| last.name != "tf_device.return") {
-            block.ops.push(Op { name: "tf_device.return".into(), ..Op::default() });
+            block.ops.push(MlirOp { name: "tf_device.return".into(), ..MlirOp::default() });
         }
         for returned in block.ops.last().iter().flat_map(|last| &last.operands) {
-            self.charge(replicas.saturating_mul(size_of::<Op>()))?;
+            self.charge(replicas.saturating_mul(size_of::<MlirOp>()))?;
             op.result_types.extend(vec![returned.ty.clone().unwrap_or_default(); replicas]);
         }
         op.regions.push(Some(block));

@@ -4,25 +4,25 @@ use graphfrost_base::{Result, err};
 use graphfrost_ir::{Attr, DType, Tensor, Type};
 
 use super::scanner::hex_byte;
-use super::{Parser, Ty, Value};
+use super::{MlirParser, ParsedAttr, Ty};
 
 /// The elements read so far: strings, or else raw bytes.
-struct Elements {
+struct DenseElements {
     dtype: DType,
     raw: Vec<u8>,
     strings: Vec<Vec<u8>>,
 }
 
-impl Parser<'_> {
-    pub(super) fn dense(&mut self) -> Result<Value> {
+impl MlirParser<'_> {
+    pub(super) fn dense(&mut self) -> Result<ParsedAttr> {
         let body = self.at;
         self.skip_angles()?;
         self.expect(":")?;
         let Ty::Tensor(Type { dtype: Some(dtype), shape, .. }) = self.ty()? else {
-            return Ok(Value::Other);
+            return Ok(ParsedAttr::Other);
         };
         if dtype != DType::STRING && dtype.width().is_none() {
-            return Ok(Value::Other);
+            return Ok(ParsedAttr::Other);
         }
         let dims = shape.dims().ok_or_else(|| err!(Invalid, "a tensor's shape must be known"))?;
         let after = (self.at, self.last_end);
@@ -31,11 +31,11 @@ impl Parser<'_> {
         let tensor = self.tensor(dtype, dims)?;
         self.expect(">")?;
         (self.at, self.last_end) = after;
-        Ok(Value::Exact(Attr::Tensor(tensor)))
+        Ok(ParsedAttr::Exact(Attr::Tensor(tensor)))
     }
 
     fn tensor(&mut self, dtype: DType, dims: &[i64]) -> Result<Tensor> {
-        let mut elements = Elements { dtype, raw: Vec::new(), strings: Vec::new() };
+        let mut elements = DenseElements { dtype, raw: Vec::new(), strings: Vec::new() };
         match self.peek() {
             b'>' => {}
             b'[' => self.rows(dims, &mut elements)?,
@@ -52,7 +52,7 @@ impl Parser<'_> {
     }
 
     /// Nested lists of shape `dims`. Recurses once for each dimension, and those are limited.
-    fn rows(&mut self, dims: &[i64], elements: &mut Elements) -> Result<()> {
+    fn rows(&mut self, dims: &[i64], elements: &mut DenseElements) -> Result<()> {
         let Some((&size, inner)) = dims.split_first() else { return self.element(elements) };
         let at = self.at;
         self.expect("[")?;
@@ -65,7 +65,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn element(&mut self, elements: &mut Elements) -> Result<()> {
+    fn element(&mut self, elements: &mut DenseElements) -> Result<()> {
         match elements.dtype {
             DType::STRING => self.string().map(|string| elements.strings.push(string)),
             dtype if dtype.is_complex() => {

@@ -22,10 +22,10 @@ use graphfrost_ir::{Attr, Frame, Name, Type};
 
 use aliases::Alias;
 pub use attributes::attr_value;
-pub use locations::{Loc, Origin};
+pub use locations::{Loc, ParsedLocation};
 pub use types::Ty;
 
-pub struct Parser<'s> {
+pub struct MlirParser<'s> {
     whole: &'s [u8],
     /// The file up to the end of the split that is being read.
     source: &'s [u8],
@@ -44,7 +44,7 @@ pub struct Parser<'s> {
     mark: (usize, Frame),
 }
 
-impl<'s> Parser<'s> {
+impl<'s> MlirParser<'s> {
     pub fn new(whole: &'s [u8], file: &Path) -> Self {
         let start = Frame {
             file: file.to_string_lossy().as_ref().into(),
@@ -67,7 +67,7 @@ impl<'s> Parser<'s> {
 }
 
 #[derive(Default)]
-pub struct Op<'s> {
+pub struct MlirOp<'s> {
     pub at: usize,
     pub position: Frame,
     pub name: String,
@@ -95,7 +95,7 @@ pub struct Operand<'s> {
 #[derive(Default)]
 pub struct Block<'s> {
     pub params: Vec<Param<'s>>,
-    pub ops: Vec<Op<'s>>,
+    pub ops: Vec<MlirOp<'s>>,
 }
 
 pub struct Param<'s> {
@@ -108,13 +108,13 @@ pub struct Param<'s> {
 
 #[derive(Clone)]
 pub struct Attribute {
-    pub value: Value,
+    pub value: ParsedAttr,
     /// Where it is spelled. Empty if custom syntax implied it.
     pub span: Range<usize>,
 }
 
 #[derive(Clone)]
-pub enum Value {
+pub enum ParsedAttr {
     Unit,
     /// A value that an `AttrValue` holds exactly.
     Exact(Attr),
@@ -140,14 +140,14 @@ impl Dict {
         Some(self.0.remove(position).1)
     }
 
-    fn imply(&mut self, key: &str, value: Value) {
+    fn imply(&mut self, key: &str, value: ParsedAttr) {
         self.take(key);
         self.0.push((key.to_owned(), value.into()));
     }
 }
 
-impl From<Value> for Attribute {
-    fn from(value: Value) -> Self {
+impl From<ParsedAttr> for Attribute {
+    fn from(value: ParsedAttr) -> Self {
         Self { value, span: 0..0 }
     }
 }
@@ -155,10 +155,14 @@ impl From<Value> for Attribute {
 impl Attribute {
     /// The value, if it is a number, string, symbol or the like.
     pub fn plain(&self) -> Option<&Attr> {
-        if let Value::Exact(attr) | Value::Widened(attr) = &self.value { Some(attr) } else { None }
+        if let ParsedAttr::Exact(attr) | ParsedAttr::Widened(attr) = &self.value {
+            Some(attr)
+        } else {
+            None
+        }
     }
 
     pub fn items(&self) -> Option<&[Self]> {
-        if let Value::Array(items) = &self.value { Some(items) } else { None }
+        if let ParsedAttr::Array(items) = &self.value { Some(items) } else { None }
     }
 }

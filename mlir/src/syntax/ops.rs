@@ -3,11 +3,11 @@
 use graphfrost_base::{Error, Result, count, err};
 use graphfrost_ir::Type;
 
-use super::{Block, Op, Operand, Param, Parser};
+use super::{Block, MlirOp, MlirParser, Operand, Param};
 
-impl<'s> Parser<'s> {
+impl<'s> MlirParser<'s> {
     /// The top-level ops from where the last split ended up to offset `end`.
-    pub fn split(&mut self, end: usize) -> Result<Vec<Op<'s>>> {
+    pub fn split(&mut self, end: usize) -> Result<Vec<MlirOp<'s>>> {
         self.source = &self.whole[..end];
         self.aliases = Default::default();
         self.advance(0);
@@ -26,8 +26,8 @@ impl<'s> Parser<'s> {
         Ok(ops)
     }
 
-    pub(super) fn op(&mut self) -> Result<Op<'s>> {
-        let mut op = Op { at: self.at, position: self.position(), ..Op::default() };
+    pub(super) fn op(&mut self) -> Result<MlirOp<'s>> {
+        let mut op = MlirOp { at: self.at, position: self.position(), ..MlirOp::default() };
         if self.peek() == b'%' {
             op.results = self.separated(|parser| {
                 let name = parser.prefixed(b'%', "a result's name")?;
@@ -42,7 +42,7 @@ impl<'s> Parser<'s> {
         Ok(op)
     }
 
-    fn generic(&mut self, op: &mut Op<'s>) -> Result<()> {
+    fn generic(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         op.name = self.utf8_string()?;
         self.expect("(")?;
         op.operands = self.list(")", Self::operand)?;
@@ -62,14 +62,14 @@ impl<'s> Parser<'s> {
     }
 
     /// `: (operand types) -> result types`.
-    pub(super) fn signature(&mut self, op: &mut Op<'s>) -> Result<()> {
+    pub(super) fn signature(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         self.expect(":")?;
         let (inputs, results) = self.function_type()?;
         op.result_types = results;
         self.state_types(op, inputs)
     }
 
-    pub(super) fn state_types(&self, op: &mut Op<'s>, types: Vec<Type>) -> Result<()> {
+    pub(super) fn state_types(&self, op: &mut MlirOp<'s>, types: Vec<Type>) -> Result<()> {
         if types.len() != op.operands.len() {
             let (operands, types) =
                 (count(op.operands.len(), "operand"), count(types.len(), "type"));

@@ -3,10 +3,10 @@
 use graphfrost_base::{Error, Result, err, limits};
 use graphfrost_ir::Frame;
 
-use super::Parser;
+use super::MlirParser;
 use crate::spelling::{continues_identifier, starts_identifier};
 
-impl<'s> Parser<'s> {
+impl<'s> MlirParser<'s> {
     /// Points `error` at a place in the text.
     pub fn blame(&self, at: usize, error: Error) -> Error {
         error.at_source(self.whole, at)

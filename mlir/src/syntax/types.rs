@@ -3,8 +3,8 @@
 use graphfrost_base::{Result, err, limits};
 use graphfrost_ir::{DType, Shape, Type};
 
-use super::Parser;
-use super::aliases::Meaning;
+use super::MlirParser;
+use super::aliases::AliasValue;
 use crate::spelling::{self, UNKNOWN_ELEMENT};
 
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub enum Ty {
     Other,
 }
 
-impl Parser<'_> {
+impl MlirParser<'_> {
     /// The type of a value.
     pub(super) fn value_type(&mut self) -> Result<Type> {
         let start = self.at;
@@ -116,7 +116,7 @@ impl Parser<'_> {
         if !self.is_alias(name, self.last_end) {
             return self.skip_angles().map(|()| Ty::Other);
         }
-        Ok(if let Meaning::Type(ty) = self.expand(name, at)? { ty } else { Ty::Other })
+        Ok(if let AliasValue::Type(ty) = self.expand(name, at)? { ty } else { Ty::Other })
     }
 }
 

@@ -4,11 +4,11 @@ pub static GRAPH_DEBUG_INFO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("files", 1, Kind::String, Label::Repeated),
-        field("traces", 2, Kind::Message(&GRAPH_DEBUG_INFO_TRACES_ENTRY), Label::Repeated),
-        field("frames_by_id", 4, Kind::Message(&GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY), Label::Repeated),
-        field("name_to_trace_id", 5, Kind::Message(&GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY), Label::Repeated),
-        field("traces_by_id", 6, Kind::Message(&GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY), Label::Repeated),
+        field("files", 1, FieldKind::String, Cardinality::Repeated),
+        field("traces", 2, FieldKind::Message(&GRAPH_DEBUG_INFO_TRACES_ENTRY), Cardinality::Repeated),
+        field("frames_by_id", 4, FieldKind::Message(&GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY), Cardinality::Repeated),
+        field("name_to_trace_id", 5, FieldKind::Message(&GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY), Cardinality::Repeated),
+        field("traces_by_id", 6, FieldKind::Message(&GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static GRAPH_DEBUG_INFO_TRACES_ENTRY: MessageType = MessageType {
@@ -16,8 +16,8 @@ pub static GRAPH_DEBUG_INFO_TRACES_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Cardinality::Explicit),
     ],
 };
 pub static GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY: MessageType = MessageType {
@@ -25,8 +25,8 @@ pub static GRAPH_DEBUG_INFO_FRAMES_BY_ID_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::Fixed64, Label::Explicit),
-        field("value", 2, Kind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Label::Explicit),
+        field("key", 1, FieldKind::Fixed64, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Cardinality::Explicit),
     ],
 };
 pub static GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY: MessageType = MessageType {
@@ -34,8 +34,8 @@ pub static GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Fixed64, Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Fixed64, Cardinality::Explicit),
     ],
 };
 pub static GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY: MessageType = MessageType {
@@ -43,8 +43,8 @@ pub static GRAPH_DEBUG_INFO_TRACES_BY_ID_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::Fixed64, Label::Explicit),
-        field("value", 2, Kind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Label::Explicit),
+        field("key", 1, FieldKind::Fixed64, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&GRAPH_DEBUG_INFO_STACK_TRACE), Cardinality::Explicit),
     ],
 };
 pub static GRAPH_DEBUG_INFO_FILE_LINE_COL: MessageType = MessageType {
@@ -52,11 +52,11 @@ pub static GRAPH_DEBUG_INFO_FILE_LINE_COL: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("file_index", 1, Kind::Int32, Label::Explicit),
-        field("line", 2, Kind::Int32, Label::Explicit),
-        field("col", 3, Kind::Int32, Label::Explicit),
-        field("func", 4, Kind::String, Label::Explicit),
-        field("code", 5, Kind::String, Label::Explicit),
+        field("file_index", 1, FieldKind::Int32, Cardinality::Explicit),
+        field("line", 2, FieldKind::Int32, Cardinality::Explicit),
+        field("col", 3, FieldKind::Int32, Cardinality::Explicit),
+        field("func", 4, FieldKind::String, Cardinality::Explicit),
+        field("code", 5, FieldKind::String, Cardinality::Explicit),
     ],
 };
 pub static GRAPH_DEBUG_INFO_STACK_TRACE: MessageType = MessageType {
@@ -64,8 +64,8 @@ pub static GRAPH_DEBUG_INFO_STACK_TRACE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("file_line_cols", 1, Kind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Label::Repeated),
-        field("frame_id", 2, Kind::Fixed64, Label::Packed),
+        field("file_line_cols", 1, FieldKind::Message(&GRAPH_DEBUG_INFO_FILE_LINE_COL), Cardinality::Repeated),
+        field("frame_id", 2, FieldKind::Fixed64, Cardinality::Packed),
     ],
 };
 pub static FULL_TYPE_ID: EnumType = EnumType { name: "tensorflow.FullTypeId", values: &[
@@ -109,10 +109,10 @@ pub static FULL_TYPE_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("type_id", 1, Kind::Enum(&FULL_TYPE_ID), Label::Implicit),
-        field("args", 2, Kind::Message(&FULL_TYPE_DEF), Label::Repeated),
-        field("s", 3, Kind::String, Label::Oneof(0)),
-        field("i", 4, Kind::Int64, Label::Oneof(0)),
+        field("type_id", 1, FieldKind::Enum(&FULL_TYPE_ID), Cardinality::Implicit),
+        field("args", 2, FieldKind::Message(&FULL_TYPE_DEF), Cardinality::Repeated),
+        field("s", 3, FieldKind::String, Cardinality::Oneof(0)),
+        field("i", 4, FieldKind::Int64, Cardinality::Oneof(0)),
     ],
 };
 pub static DATA_TYPE: EnumType = EnumType { name: "tensorflow.DataType", values: &[
@@ -189,8 +189,8 @@ pub static TENSOR_SHAPE_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("dim", 2, Kind::Message(&TENSOR_SHAPE_PROTO_DIM), Label::Repeated),
-        field("unknown_rank", 3, Kind::Bool, Label::Implicit),
+        field("dim", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO_DIM), Cardinality::Repeated),
+        field("unknown_rank", 3, FieldKind::Bool, Cardinality::Implicit),
     ],
 };
 pub static TENSOR_SHAPE_PROTO_DIM: MessageType = MessageType {
@@ -198,8 +198,8 @@ pub static TENSOR_SHAPE_PROTO_DIM: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("size", 1, Kind::Int64, Label::Implicit),
-        field("name", 2, Kind::String, Label::Implicit),
+        field("size", 1, FieldKind::Int64, Cardinality::Implicit),
+        field("name", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static TENSOR_PROTO: MessageType = MessageType {
@@ -207,24 +207,24 @@ pub static TENSOR_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("dtype", 1, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("tensor_shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("version_number", 3, Kind::Int32, Label::Implicit),
-        field("tensor_content", 4, Kind::Bytes, Label::Implicit),
-        field("float_val", 5, Kind::Float, Label::Packed),
-        field("double_val", 6, Kind::Double, Label::Packed),
-        field("int_val", 7, Kind::Int32, Label::Packed),
-        field("string_val", 8, Kind::Bytes, Label::Repeated),
-        field("scomplex_val", 9, Kind::Float, Label::Packed),
-        field("int64_val", 10, Kind::Int64, Label::Packed),
-        field("bool_val", 11, Kind::Bool, Label::Packed),
-        field("dcomplex_val", 12, Kind::Double, Label::Packed),
-        field("half_val", 13, Kind::Int32, Label::Packed),
-        field("resource_handle_val", 14, Kind::Message(&RESOURCE_HANDLE_PROTO), Label::Repeated),
-        field("variant_val", 15, Kind::Message(&VARIANT_TENSOR_DATA_PROTO), Label::Repeated),
-        field("uint32_val", 16, Kind::Uint32, Label::Packed),
-        field("uint64_val", 17, Kind::Uint64, Label::Packed),
-        field("float8_val", 18, Kind::Bytes, Label::Implicit),
+        field("dtype", 1, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("tensor_shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("version_number", 3, FieldKind::Int32, Cardinality::Implicit),
+        field("tensor_content", 4, FieldKind::Bytes, Cardinality::Implicit),
+        field("float_val", 5, FieldKind::Float, Cardinality::Packed),
+        field("double_val", 6, FieldKind::Double, Cardinality::Packed),
+        field("int_val", 7, FieldKind::Int32, Cardinality::Packed),
+        field("string_val", 8, FieldKind::Bytes, Cardinality::Repeated),
+        field("scomplex_val", 9, FieldKind::Float, Cardinality::Packed),
+        field("int64_val", 10, FieldKind::Int64, Cardinality::Packed),
+        field("bool_val", 11, FieldKind::Bool, Cardinality::Packed),
+        field("dcomplex_val", 12, FieldKind::Double, Cardinality::Packed),
+        field("half_val", 13, FieldKind::Int32, Cardinality::Packed),
+        field("resource_handle_val", 14, FieldKind::Message(&RESOURCE_HANDLE_PROTO), Cardinality::Repeated),
+        field("variant_val", 15, FieldKind::Message(&VARIANT_TENSOR_DATA_PROTO), Cardinality::Repeated),
+        field("uint32_val", 16, FieldKind::Uint32, Cardinality::Packed),
+        field("uint64_val", 17, FieldKind::Uint64, Cardinality::Packed),
+        field("float8_val", 18, FieldKind::Bytes, Cardinality::Implicit),
     ],
 };
 pub static TENSOR_SLICE_PROTO: MessageType = MessageType {
@@ -232,7 +232,7 @@ pub static TENSOR_SLICE_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("extent", 1, Kind::Message(&TENSOR_SLICE_PROTO_EXTENT), Label::Repeated),
+        field("extent", 1, FieldKind::Message(&TENSOR_SLICE_PROTO_EXTENT), Cardinality::Repeated),
     ],
 };
 pub static TENSOR_SLICE_PROTO_EXTENT: MessageType = MessageType {
@@ -240,8 +240,8 @@ pub static TENSOR_SLICE_PROTO_EXTENT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("start", 1, Kind::Int64, Label::Implicit),
-        field("length", 2, Kind::Int64, Label::Oneof(0)),
+        field("start", 1, FieldKind::Int64, Cardinality::Implicit),
+        field("length", 2, FieldKind::Int64, Cardinality::Oneof(0)),
     ],
 };
 pub static RESOURCE_HANDLE_PROTO: MessageType = MessageType {
@@ -249,12 +249,12 @@ pub static RESOURCE_HANDLE_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("device", 1, Kind::String, Label::Implicit),
-        field("container", 2, Kind::String, Label::Implicit),
-        field("name", 3, Kind::String, Label::Implicit),
-        field("hash_code", 4, Kind::Uint64, Label::Implicit),
-        field("maybe_type_name", 5, Kind::String, Label::Implicit),
-        field("dtypes_and_shapes", 6, Kind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Label::Repeated),
+        field("device", 1, FieldKind::String, Cardinality::Implicit),
+        field("container", 2, FieldKind::String, Cardinality::Implicit),
+        field("name", 3, FieldKind::String, Cardinality::Implicit),
+        field("hash_code", 4, FieldKind::Uint64, Cardinality::Implicit),
+        field("maybe_type_name", 5, FieldKind::String, Cardinality::Implicit),
+        field("dtypes_and_shapes", 6, FieldKind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Cardinality::Repeated),
     ],
 };
 pub static RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE: MessageType = MessageType {
@@ -262,8 +262,8 @@ pub static RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("dtype", 1, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
+        field("dtype", 1, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
     ],
 };
 pub static VARIANT_TENSOR_DATA_PROTO: MessageType = MessageType {
@@ -271,9 +271,9 @@ pub static VARIANT_TENSOR_DATA_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("type_name", 1, Kind::String, Label::Implicit),
-        field("metadata", 2, Kind::Bytes, Label::Implicit),
-        field("tensors", 3, Kind::Message(&TENSOR_PROTO), Label::Repeated),
+        field("type_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("metadata", 2, FieldKind::Bytes, Cardinality::Implicit),
+        field("tensors", 3, FieldKind::Message(&TENSOR_PROTO), Cardinality::Repeated),
     ],
 };
 pub static ATTR_VALUE: MessageType = MessageType {
@@ -281,16 +281,16 @@ pub static ATTR_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("list", 1, Kind::Message(&ATTR_VALUE_LIST_VALUE), Label::Oneof(0)),
-        field("s", 2, Kind::Bytes, Label::Oneof(0)),
-        field("i", 3, Kind::Int64, Label::Oneof(0)),
-        field("f", 4, Kind::Float, Label::Oneof(0)),
-        field("b", 5, Kind::Bool, Label::Oneof(0)),
-        field("type", 6, Kind::Enum(&DATA_TYPE), Label::Oneof(0)),
-        field("shape", 7, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Oneof(0)),
-        field("tensor", 8, Kind::Message(&TENSOR_PROTO), Label::Oneof(0)),
-        field("placeholder", 9, Kind::String, Label::Oneof(0)),
-        field("func", 10, Kind::Message(&NAME_ATTR_LIST), Label::Oneof(0)),
+        field("list", 1, FieldKind::Message(&ATTR_VALUE_LIST_VALUE), Cardinality::Oneof(0)),
+        field("s", 2, FieldKind::Bytes, Cardinality::Oneof(0)),
+        field("i", 3, FieldKind::Int64, Cardinality::Oneof(0)),
+        field("f", 4, FieldKind::Float, Cardinality::Oneof(0)),
+        field("b", 5, FieldKind::Bool, Cardinality::Oneof(0)),
+        field("type", 6, FieldKind::Enum(&DATA_TYPE), Cardinality::Oneof(0)),
+        field("shape", 7, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Oneof(0)),
+        field("tensor", 8, FieldKind::Message(&TENSOR_PROTO), Cardinality::Oneof(0)),
+        field("placeholder", 9, FieldKind::String, Cardinality::Oneof(0)),
+        field("func", 10, FieldKind::Message(&NAME_ATTR_LIST), Cardinality::Oneof(0)),
     ],
 };
 pub static ATTR_VALUE_LIST_VALUE: MessageType = MessageType {
@@ -298,14 +298,14 @@ pub static ATTR_VALUE_LIST_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("s", 2, Kind::Bytes, Label::Repeated),
-        field("i", 3, Kind::Int64, Label::Packed),
-        field("f", 4, Kind::Float, Label::Packed),
-        field("b", 5, Kind::Bool, Label::Packed),
-        field("type", 6, Kind::Enum(&DATA_TYPE), Label::Packed),
-        field("shape", 7, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Repeated),
-        field("tensor", 8, Kind::Message(&TENSOR_PROTO), Label::Repeated),
-        field("func", 9, Kind::Message(&NAME_ATTR_LIST), Label::Repeated),
+        field("s", 2, FieldKind::Bytes, Cardinality::Repeated),
+        field("i", 3, FieldKind::Int64, Cardinality::Packed),
+        field("f", 4, FieldKind::Float, Cardinality::Packed),
+        field("b", 5, FieldKind::Bool, Cardinality::Packed),
+        field("type", 6, FieldKind::Enum(&DATA_TYPE), Cardinality::Packed),
+        field("shape", 7, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Repeated),
+        field("tensor", 8, FieldKind::Message(&TENSOR_PROTO), Cardinality::Repeated),
+        field("func", 9, FieldKind::Message(&NAME_ATTR_LIST), Cardinality::Repeated),
     ],
 };
 pub static NAME_ATTR_LIST: MessageType = MessageType {
@@ -313,8 +313,8 @@ pub static NAME_ATTR_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("attr", 2, Kind::Message(&NAME_ATTR_LIST_ATTR_ENTRY), Label::Repeated),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("attr", 2, FieldKind::Message(&NAME_ATTR_LIST_ATTR_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static NAME_ATTR_LIST_ATTR_ENTRY: MessageType = MessageType {
@@ -322,8 +322,8 @@ pub static NAME_ATTR_LIST_ATTR_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&ATTR_VALUE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&ATTR_VALUE), Cardinality::Explicit),
     ],
 };
 pub static OP_DEF: MessageType = MessageType {
@@ -331,19 +331,19 @@ pub static OP_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("input_arg", 2, Kind::Message(&OP_DEF_ARG_DEF), Label::Repeated),
-        field("output_arg", 3, Kind::Message(&OP_DEF_ARG_DEF), Label::Repeated),
-        field("attr", 4, Kind::Message(&OP_DEF_ATTR_DEF), Label::Repeated),
-        field("summary", 5, Kind::String, Label::Implicit),
-        field("description", 6, Kind::String, Label::Implicit),
-        field("deprecation", 8, Kind::Message(&OP_DEPRECATION), Label::Explicit),
-        field("is_aggregate", 16, Kind::Bool, Label::Implicit),
-        field("is_stateful", 17, Kind::Bool, Label::Implicit),
-        field("is_commutative", 18, Kind::Bool, Label::Implicit),
-        field("allows_uninitialized_input", 19, Kind::Bool, Label::Implicit),
-        field("control_output", 20, Kind::String, Label::Repeated),
-        field("is_distributed_communication", 21, Kind::Bool, Label::Implicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("input_arg", 2, FieldKind::Message(&OP_DEF_ARG_DEF), Cardinality::Repeated),
+        field("output_arg", 3, FieldKind::Message(&OP_DEF_ARG_DEF), Cardinality::Repeated),
+        field("attr", 4, FieldKind::Message(&OP_DEF_ATTR_DEF), Cardinality::Repeated),
+        field("summary", 5, FieldKind::String, Cardinality::Implicit),
+        field("description", 6, FieldKind::String, Cardinality::Implicit),
+        field("deprecation", 8, FieldKind::Message(&OP_DEPRECATION), Cardinality::Explicit),
+        field("is_aggregate", 16, FieldKind::Bool, Cardinality::Implicit),
+        field("is_stateful", 17, FieldKind::Bool, Cardinality::Implicit),
+        field("is_commutative", 18, FieldKind::Bool, Cardinality::Implicit),
+        field("allows_uninitialized_input", 19, FieldKind::Bool, Cardinality::Implicit),
+        field("control_output", 20, FieldKind::String, Cardinality::Repeated),
+        field("is_distributed_communication", 21, FieldKind::Bool, Cardinality::Implicit),
     ],
 };
 pub static OP_DEF_ARG_DEF: MessageType = MessageType {
@@ -351,15 +351,15 @@ pub static OP_DEF_ARG_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("description", 2, Kind::String, Label::Implicit),
-        field("type", 3, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("type_attr", 4, Kind::String, Label::Implicit),
-        field("number_attr", 5, Kind::String, Label::Implicit),
-        field("type_list_attr", 6, Kind::String, Label::Implicit),
-        field("handle_data", 7, Kind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Label::Repeated),
-        field("is_ref", 16, Kind::Bool, Label::Implicit),
-        field("experimental_full_type", 17, Kind::Message(&FULL_TYPE_DEF), Label::Explicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("description", 2, FieldKind::String, Cardinality::Implicit),
+        field("type", 3, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("type_attr", 4, FieldKind::String, Cardinality::Implicit),
+        field("number_attr", 5, FieldKind::String, Cardinality::Implicit),
+        field("type_list_attr", 6, FieldKind::String, Cardinality::Implicit),
+        field("handle_data", 7, FieldKind::Message(&RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE), Cardinality::Repeated),
+        field("is_ref", 16, FieldKind::Bool, Cardinality::Implicit),
+        field("experimental_full_type", 17, FieldKind::Message(&FULL_TYPE_DEF), Cardinality::Explicit),
     ],
 };
 pub static OP_DEF_ATTR_DEF: MessageType = MessageType {
@@ -367,13 +367,13 @@ pub static OP_DEF_ATTR_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("type", 2, Kind::String, Label::Implicit),
-        field("default_value", 3, Kind::Message(&ATTR_VALUE), Label::Explicit),
-        field("description", 4, Kind::String, Label::Implicit),
-        field("has_minimum", 5, Kind::Bool, Label::Implicit),
-        field("minimum", 6, Kind::Int64, Label::Implicit),
-        field("allowed_values", 7, Kind::Message(&ATTR_VALUE), Label::Explicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("type", 2, FieldKind::String, Cardinality::Implicit),
+        field("default_value", 3, FieldKind::Message(&ATTR_VALUE), Cardinality::Explicit),
+        field("description", 4, FieldKind::String, Cardinality::Implicit),
+        field("has_minimum", 5, FieldKind::Bool, Cardinality::Implicit),
+        field("minimum", 6, FieldKind::Int64, Cardinality::Implicit),
+        field("allowed_values", 7, FieldKind::Message(&ATTR_VALUE), Cardinality::Explicit),
     ],
 };
 pub static OP_DEPRECATION: MessageType = MessageType {
@@ -381,8 +381,8 @@ pub static OP_DEPRECATION: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("version", 1, Kind::Int32, Label::Implicit),
-        field("explanation", 2, Kind::String, Label::Implicit),
+        field("version", 1, FieldKind::Int32, Cardinality::Implicit),
+        field("explanation", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static OP_LIST: MessageType = MessageType {
@@ -390,7 +390,7 @@ pub static OP_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("op", 1, Kind::Message(&OP_DEF), Label::Repeated),
+        field("op", 1, FieldKind::Message(&OP_DEF), Cardinality::Repeated),
     ],
 };
 pub static GRAPH_DEF: MessageType = MessageType {
@@ -398,11 +398,11 @@ pub static GRAPH_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("node", 1, Kind::Message(&NODE_DEF), Label::Repeated),
-        field("library", 2, Kind::Message(&FUNCTION_DEF_LIBRARY), Label::Explicit),
-        field("version", 3, Kind::Int32, Label::Implicit),
-        field("versions", 4, Kind::Message(&VERSION_DEF), Label::Explicit),
-        field("debug_info", 5, Kind::Message(&GRAPH_DEBUG_INFO), Label::Explicit),
+        field("node", 1, FieldKind::Message(&NODE_DEF), Cardinality::Repeated),
+        field("library", 2, FieldKind::Message(&FUNCTION_DEF_LIBRARY), Cardinality::Explicit),
+        field("version", 3, FieldKind::Int32, Cardinality::Implicit),
+        field("versions", 4, FieldKind::Message(&VERSION_DEF), Cardinality::Explicit),
+        field("debug_info", 5, FieldKind::Message(&GRAPH_DEBUG_INFO), Cardinality::Explicit),
     ],
 };
 pub static NODE_DEF: MessageType = MessageType {
@@ -410,13 +410,13 @@ pub static NODE_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("op", 2, Kind::String, Label::Implicit),
-        field("input", 3, Kind::String, Label::Repeated),
-        field("device", 4, Kind::String, Label::Implicit),
-        field("attr", 5, Kind::Message(&NODE_DEF_ATTR_ENTRY), Label::Repeated),
-        field("experimental_debug_info", 6, Kind::Message(&NODE_DEF_EXPERIMENTAL_DEBUG_INFO), Label::Explicit),
-        field("experimental_type", 7, Kind::Message(&FULL_TYPE_DEF), Label::Explicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("op", 2, FieldKind::String, Cardinality::Implicit),
+        field("input", 3, FieldKind::String, Cardinality::Repeated),
+        field("device", 4, FieldKind::String, Cardinality::Implicit),
+        field("attr", 5, FieldKind::Message(&NODE_DEF_ATTR_ENTRY), Cardinality::Repeated),
+        field("experimental_debug_info", 6, FieldKind::Message(&NODE_DEF_EXPERIMENTAL_DEBUG_INFO), Cardinality::Explicit),
+        field("experimental_type", 7, FieldKind::Message(&FULL_TYPE_DEF), Cardinality::Explicit),
     ],
 };
 pub static NODE_DEF_ATTR_ENTRY: MessageType = MessageType {
@@ -424,8 +424,8 @@ pub static NODE_DEF_ATTR_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&ATTR_VALUE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&ATTR_VALUE), Cardinality::Explicit),
     ],
 };
 pub static NODE_DEF_EXPERIMENTAL_DEBUG_INFO: MessageType = MessageType {
@@ -433,8 +433,8 @@ pub static NODE_DEF_EXPERIMENTAL_DEBUG_INFO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("original_node_names", 1, Kind::String, Label::Repeated),
-        field("original_func_names", 2, Kind::String, Label::Repeated),
+        field("original_node_names", 1, FieldKind::String, Cardinality::Repeated),
+        field("original_func_names", 2, FieldKind::String, Cardinality::Repeated),
     ],
 };
 pub static VERSION_DEF: MessageType = MessageType {
@@ -442,9 +442,9 @@ pub static VERSION_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("producer", 1, Kind::Int32, Label::Implicit),
-        field("min_consumer", 2, Kind::Int32, Label::Implicit),
-        field("bad_consumers", 3, Kind::Int32, Label::Packed),
+        field("producer", 1, FieldKind::Int32, Cardinality::Implicit),
+        field("min_consumer", 2, FieldKind::Int32, Cardinality::Implicit),
+        field("bad_consumers", 3, FieldKind::Int32, Cardinality::Packed),
     ],
 };
 pub static FUNCTION_DEF_LIBRARY: MessageType = MessageType {
@@ -452,9 +452,9 @@ pub static FUNCTION_DEF_LIBRARY: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("function", 1, Kind::Message(&FUNCTION_DEF), Label::Repeated),
-        field("gradient", 2, Kind::Message(&GRADIENT_DEF), Label::Repeated),
-        field("registered_gradients", 3, Kind::Message(&REGISTERED_GRADIENT), Label::Repeated),
+        field("function", 1, FieldKind::Message(&FUNCTION_DEF), Cardinality::Repeated),
+        field("gradient", 2, FieldKind::Message(&GRADIENT_DEF), Cardinality::Repeated),
+        field("registered_gradients", 3, FieldKind::Message(&REGISTERED_GRADIENT), Cardinality::Repeated),
     ],
 };
 pub static FUNCTION_DEF: MessageType = MessageType {
@@ -462,13 +462,13 @@ pub static FUNCTION_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("signature", 1, Kind::Message(&OP_DEF), Label::Explicit),
-        field("node_def", 3, Kind::Message(&NODE_DEF), Label::Repeated),
-        field("ret", 4, Kind::Message(&FUNCTION_DEF_RET_ENTRY), Label::Repeated),
-        field("attr", 5, Kind::Message(&FUNCTION_DEF_ATTR_ENTRY), Label::Repeated),
-        field("control_ret", 6, Kind::Message(&FUNCTION_DEF_CONTROL_RET_ENTRY), Label::Repeated),
-        field("arg_attr", 7, Kind::Message(&FUNCTION_DEF_ARG_ATTR_ENTRY), Label::Repeated),
-        field("resource_arg_unique_id", 8, Kind::Message(&FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY), Label::Repeated),
+        field("signature", 1, FieldKind::Message(&OP_DEF), Cardinality::Explicit),
+        field("node_def", 3, FieldKind::Message(&NODE_DEF), Cardinality::Repeated),
+        field("ret", 4, FieldKind::Message(&FUNCTION_DEF_RET_ENTRY), Cardinality::Repeated),
+        field("attr", 5, FieldKind::Message(&FUNCTION_DEF_ATTR_ENTRY), Cardinality::Repeated),
+        field("control_ret", 6, FieldKind::Message(&FUNCTION_DEF_CONTROL_RET_ENTRY), Cardinality::Repeated),
+        field("arg_attr", 7, FieldKind::Message(&FUNCTION_DEF_ARG_ATTR_ENTRY), Cardinality::Repeated),
+        field("resource_arg_unique_id", 8, FieldKind::Message(&FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static FUNCTION_DEF_RET_ENTRY: MessageType = MessageType {
@@ -476,8 +476,8 @@ pub static FUNCTION_DEF_RET_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::String, Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::String, Cardinality::Explicit),
     ],
 };
 pub static FUNCTION_DEF_ATTR_ENTRY: MessageType = MessageType {
@@ -485,8 +485,8 @@ pub static FUNCTION_DEF_ATTR_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&ATTR_VALUE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&ATTR_VALUE), Cardinality::Explicit),
     ],
 };
 pub static FUNCTION_DEF_CONTROL_RET_ENTRY: MessageType = MessageType {
@@ -494,8 +494,8 @@ pub static FUNCTION_DEF_CONTROL_RET_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::String, Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::String, Cardinality::Explicit),
     ],
 };
 pub static FUNCTION_DEF_ARG_ATTR_ENTRY: MessageType = MessageType {
@@ -503,8 +503,8 @@ pub static FUNCTION_DEF_ARG_ATTR_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::Uint32, Label::Explicit),
-        field("value", 2, Kind::Message(&FUNCTION_DEF_ARG_ATTRS), Label::Explicit),
+        field("key", 1, FieldKind::Uint32, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&FUNCTION_DEF_ARG_ATTRS), Cardinality::Explicit),
     ],
 };
 pub static FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY: MessageType = MessageType {
@@ -512,8 +512,8 @@ pub static FUNCTION_DEF_RESOURCE_ARG_UNIQUE_ID_ENTRY: MessageType = MessageType 
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::Uint32, Label::Explicit),
-        field("value", 2, Kind::Uint32, Label::Explicit),
+        field("key", 1, FieldKind::Uint32, Cardinality::Explicit),
+        field("value", 2, FieldKind::Uint32, Cardinality::Explicit),
     ],
 };
 pub static FUNCTION_DEF_ARG_ATTRS: MessageType = MessageType {
@@ -521,7 +521,7 @@ pub static FUNCTION_DEF_ARG_ATTRS: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("attr", 1, Kind::Message(&FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY), Label::Repeated),
+        field("attr", 1, FieldKind::Message(&FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY: MessageType = MessageType {
@@ -529,8 +529,8 @@ pub static FUNCTION_DEF_ARG_ATTRS_ATTR_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&ATTR_VALUE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&ATTR_VALUE), Cardinality::Explicit),
     ],
 };
 pub static GRADIENT_DEF: MessageType = MessageType {
@@ -538,8 +538,8 @@ pub static GRADIENT_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("function_name", 1, Kind::String, Label::Implicit),
-        field("gradient_func", 2, Kind::String, Label::Implicit),
+        field("function_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("gradient_func", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static REGISTERED_GRADIENT: MessageType = MessageType {
@@ -547,8 +547,8 @@ pub static REGISTERED_GRADIENT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("gradient_func", 1, Kind::String, Label::Implicit),
-        field("registered_op_type", 2, Kind::String, Label::Implicit),
+        field("gradient_func", 1, FieldKind::String, Cardinality::Implicit),
+        field("registered_op_type", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static CPP_SHAPE_INFERENCE_RESULT: MessageType = MessageType {
@@ -556,8 +556,8 @@ pub static CPP_SHAPE_INFERENCE_RESULT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("shape", 1, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("handle_data", 4, Kind::Message(&CPP_SHAPE_INFERENCE_RESULT_HANDLE_DATA), Label::Explicit),
+        field("shape", 1, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("handle_data", 4, FieldKind::Message(&CPP_SHAPE_INFERENCE_RESULT_HANDLE_DATA), Cardinality::Explicit),
     ],
 };
 pub static CPP_SHAPE_INFERENCE_RESULT_HANDLE_SHAPE_AND_TYPE: MessageType = MessageType {
@@ -565,9 +565,9 @@ pub static CPP_SHAPE_INFERENCE_RESULT_HANDLE_SHAPE_AND_TYPE: MessageType = Messa
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("shape", 1, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("dtype", 2, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("type", 4, Kind::Message(&FULL_TYPE_DEF), Label::Explicit),
+        field("shape", 1, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("dtype", 2, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("type", 4, FieldKind::Message(&FULL_TYPE_DEF), Cardinality::Explicit),
     ],
 };
 pub static CPP_SHAPE_INFERENCE_RESULT_HANDLE_DATA: MessageType = MessageType {
@@ -575,8 +575,8 @@ pub static CPP_SHAPE_INFERENCE_RESULT_HANDLE_DATA: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("is_set", 1, Kind::Bool, Label::Implicit),
-        field("shape_and_type", 2, Kind::Message(&CPP_SHAPE_INFERENCE_RESULT_HANDLE_SHAPE_AND_TYPE), Label::Repeated),
+        field("is_set", 1, FieldKind::Bool, Cardinality::Implicit),
+        field("shape_and_type", 2, FieldKind::Message(&CPP_SHAPE_INFERENCE_RESULT_HANDLE_SHAPE_AND_TYPE), Cardinality::Repeated),
     ],
 };
 pub static GOOGLE_PROTOBUF_ANY: MessageType = MessageType {
@@ -584,8 +584,8 @@ pub static GOOGLE_PROTOBUF_ANY: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("type_url", 1, Kind::String, Label::Implicit),
-        field("value", 2, Kind::Bytes, Label::Implicit),
+        field("type_url", 1, FieldKind::String, Cardinality::Implicit),
+        field("value", 2, FieldKind::Bytes, Cardinality::Implicit),
     ],
 };
 pub static GOOGLE_PROTOBUF_BOOL_VALUE: MessageType = MessageType {
@@ -593,7 +593,7 @@ pub static GOOGLE_PROTOBUF_BOOL_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("value", 1, Kind::Bool, Label::Implicit),
+        field("value", 1, FieldKind::Bool, Cardinality::Implicit),
     ],
 };
 pub static BUNDLE_HEADER_PROTO: MessageType = MessageType {
@@ -601,9 +601,9 @@ pub static BUNDLE_HEADER_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("num_shards", 1, Kind::Int32, Label::Implicit),
-        field("endianness", 2, Kind::Enum(&BUNDLE_HEADER_PROTO_ENDIANNESS), Label::Implicit),
-        field("version", 3, Kind::Message(&VERSION_DEF), Label::Explicit),
+        field("num_shards", 1, FieldKind::Int32, Cardinality::Implicit),
+        field("endianness", 2, FieldKind::Enum(&BUNDLE_HEADER_PROTO_ENDIANNESS), Cardinality::Implicit),
+        field("version", 3, FieldKind::Message(&VERSION_DEF), Cardinality::Explicit),
     ],
 };
 pub static BUNDLE_HEADER_PROTO_ENDIANNESS: EnumType = EnumType { name: "tensorflow.BundleHeaderProto.Endianness", values: &[
@@ -615,13 +615,13 @@ pub static BUNDLE_ENTRY_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("dtype", 1, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("shard_id", 3, Kind::Int32, Label::Implicit),
-        field("offset", 4, Kind::Int64, Label::Implicit),
-        field("size", 5, Kind::Int64, Label::Implicit),
-        field("crc32c", 6, Kind::Fixed32, Label::Implicit),
-        field("slices", 7, Kind::Message(&TENSOR_SLICE_PROTO), Label::Repeated),
+        field("dtype", 1, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("shard_id", 3, FieldKind::Int32, Cardinality::Implicit),
+        field("offset", 4, FieldKind::Int64, Cardinality::Implicit),
+        field("size", 5, FieldKind::Int64, Cardinality::Implicit),
+        field("crc32c", 6, FieldKind::Fixed32, Cardinality::Implicit),
+        field("slices", 7, FieldKind::Message(&TENSOR_SLICE_PROTO), Cardinality::Repeated),
     ],
 };
 pub static SAVED_TENSOR_SLICES: MessageType = MessageType {
@@ -629,8 +629,8 @@ pub static SAVED_TENSOR_SLICES: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("meta", 1, Kind::Message(&SAVED_TENSOR_SLICE_META), Label::Explicit),
-        field("data", 2, Kind::Message(&SAVED_SLICE), Label::Explicit),
+        field("meta", 1, FieldKind::Message(&SAVED_TENSOR_SLICE_META), Cardinality::Explicit),
+        field("data", 2, FieldKind::Message(&SAVED_SLICE), Cardinality::Explicit),
     ],
 };
 pub static SAVED_TENSOR_SLICE_META: MessageType = MessageType {
@@ -638,8 +638,8 @@ pub static SAVED_TENSOR_SLICE_META: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("tensor", 1, Kind::Message(&SAVED_SLICE_META), Label::Repeated),
-        field("versions", 2, Kind::Message(&VERSION_DEF), Label::Explicit),
+        field("tensor", 1, FieldKind::Message(&SAVED_SLICE_META), Cardinality::Repeated),
+        field("versions", 2, FieldKind::Message(&VERSION_DEF), Cardinality::Explicit),
     ],
 };
 pub static SAVED_SLICE_META: MessageType = MessageType {
@@ -647,10 +647,10 @@ pub static SAVED_SLICE_META: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("type", 3, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("slice", 4, Kind::Message(&TENSOR_SLICE_PROTO), Label::Repeated),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("type", 3, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("slice", 4, FieldKind::Message(&TENSOR_SLICE_PROTO), Cardinality::Repeated),
     ],
 };
 pub static SAVED_SLICE: MessageType = MessageType {
@@ -658,9 +658,9 @@ pub static SAVED_SLICE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("slice", 2, Kind::Message(&TENSOR_SLICE_PROTO), Label::Explicit),
-        field("data", 3, Kind::Message(&TENSOR_PROTO), Label::Explicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("slice", 2, FieldKind::Message(&TENSOR_SLICE_PROTO), Cardinality::Explicit),
+        field("data", 3, FieldKind::Message(&TENSOR_PROTO), Cardinality::Explicit),
     ],
 };
 pub static TRACKABLE_OBJECT_GRAPH: MessageType = MessageType {
@@ -668,7 +668,7 @@ pub static TRACKABLE_OBJECT_GRAPH: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("nodes", 1, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT), Label::Repeated),
+        field("nodes", 1, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT), Cardinality::Repeated),
     ],
 };
 pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT: MessageType = MessageType {
@@ -676,11 +676,11 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("children", 1, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated),
-        field("attributes", 2, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR), Label::Repeated),
-        field("slot_variables", 3, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Label::Repeated),
-        field("registered_saver", 4, Kind::Message(&REGISTERED_SAVER), Label::Explicit),
-        field("has_checkpoint_values", 5, Kind::Message(&GOOGLE_PROTOBUF_BOOL_VALUE), Label::Explicit),
+        field("children", 1, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Cardinality::Repeated),
+        field("attributes", 2, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR), Cardinality::Repeated),
+        field("slot_variables", 3, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Cardinality::Repeated),
+        field("registered_saver", 4, FieldKind::Message(&REGISTERED_SAVER), Cardinality::Explicit),
+        field("has_checkpoint_values", 5, FieldKind::Message(&GOOGLE_PROTOBUF_BOOL_VALUE), Cardinality::Explicit),
     ],
 };
 pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE: MessageType = MessageType {
@@ -688,8 +688,8 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE: MessageType
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("node_id", 1, Kind::Int32, Label::Implicit),
-        field("local_name", 2, Kind::String, Label::Implicit),
+        field("node_id", 1, FieldKind::Int32, Cardinality::Implicit),
+        field("local_name", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR: MessageType = MessageType {
@@ -697,9 +697,9 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SERIALIZED_TENSOR: MessageTyp
     is_map_entry: false,
     retired: &["optional_restore"],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("full_name", 2, Kind::String, Label::Implicit),
-        field("checkpoint_key", 3, Kind::String, Label::Implicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("full_name", 2, FieldKind::String, Cardinality::Implicit),
+        field("checkpoint_key", 3, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE: MessageType = MessageType {
@@ -707,9 +707,9 @@ pub static TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE: Mess
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("original_variable_node_id", 1, Kind::Int32, Label::Implicit),
-        field("slot_name", 2, Kind::String, Label::Implicit),
-        field("slot_variable_node_id", 3, Kind::Int32, Label::Implicit),
+        field("original_variable_node_id", 1, FieldKind::Int32, Cardinality::Implicit),
+        field("slot_name", 2, FieldKind::String, Cardinality::Implicit),
+        field("slot_variable_node_id", 3, FieldKind::Int32, Cardinality::Implicit),
     ],
 };
 pub static REGISTERED_SAVER: MessageType = MessageType {
@@ -717,8 +717,8 @@ pub static REGISTERED_SAVER: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("object_name", 2, Kind::String, Label::Implicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("object_name", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static CHECKPOINT_STATE: MessageType = MessageType {
@@ -726,10 +726,10 @@ pub static CHECKPOINT_STATE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("model_checkpoint_path", 1, Kind::String, Label::Implicit),
-        field("all_model_checkpoint_paths", 2, Kind::String, Label::Repeated),
-        field("all_model_checkpoint_timestamps", 3, Kind::Double, Label::Packed),
-        field("last_preserved_timestamp", 4, Kind::Double, Label::Implicit),
+        field("model_checkpoint_path", 1, FieldKind::String, Cardinality::Implicit),
+        field("all_model_checkpoint_paths", 2, FieldKind::String, Cardinality::Repeated),
+        field("all_model_checkpoint_timestamps", 3, FieldKind::Double, Cardinality::Packed),
+        field("last_preserved_timestamp", 4, FieldKind::Double, Cardinality::Implicit),
     ],
 };
 pub static SAVER_DEF: MessageType = MessageType {
@@ -737,13 +737,13 @@ pub static SAVER_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("filename_tensor_name", 1, Kind::String, Label::Implicit),
-        field("save_tensor_name", 2, Kind::String, Label::Implicit),
-        field("restore_op_name", 3, Kind::String, Label::Implicit),
-        field("max_to_keep", 4, Kind::Int32, Label::Implicit),
-        field("sharded", 5, Kind::Bool, Label::Implicit),
-        field("keep_checkpoint_every_n_hours", 6, Kind::Float, Label::Implicit),
-        field("version", 7, Kind::Enum(&SAVER_DEF_CHECKPOINT_FORMAT_VERSION), Label::Implicit),
+        field("filename_tensor_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("save_tensor_name", 2, FieldKind::String, Cardinality::Implicit),
+        field("restore_op_name", 3, FieldKind::String, Cardinality::Implicit),
+        field("max_to_keep", 4, FieldKind::Int32, Cardinality::Implicit),
+        field("sharded", 5, FieldKind::Bool, Cardinality::Implicit),
+        field("keep_checkpoint_every_n_hours", 6, FieldKind::Float, Cardinality::Implicit),
+        field("version", 7, FieldKind::Enum(&SAVER_DEF_CHECKPOINT_FORMAT_VERSION), Cardinality::Implicit),
     ],
 };
 pub static SAVER_DEF_CHECKPOINT_FORMAT_VERSION: EnumType = EnumType { name: "tensorflow.SaverDef.CheckpointFormatVersion", values: &[
@@ -756,22 +756,22 @@ pub static STRUCTURED_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("none_value", 1, Kind::Message(&NONE_VALUE), Label::Oneof(0)),
-        field("float64_value", 11, Kind::Double, Label::Oneof(0)),
-        field("int64_value", 12, Kind::Sint64, Label::Oneof(0)),
-        field("string_value", 13, Kind::String, Label::Oneof(0)),
-        field("bool_value", 14, Kind::Bool, Label::Oneof(0)),
-        field("tensor_shape_value", 31, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Oneof(0)),
-        field("tensor_dtype_value", 32, Kind::Enum(&DATA_TYPE), Label::Oneof(0)),
-        field("tensor_spec_value", 33, Kind::Message(&TENSOR_SPEC_PROTO), Label::Oneof(0)),
-        field("type_spec_value", 34, Kind::Message(&TYPE_SPEC_PROTO), Label::Oneof(0)),
-        field("bounded_tensor_spec_value", 35, Kind::Message(&BOUNDED_TENSOR_SPEC_PROTO), Label::Oneof(0)),
-        field("list_value", 51, Kind::Message(&LIST_VALUE), Label::Oneof(0)),
-        field("tuple_value", 52, Kind::Message(&TUPLE_VALUE), Label::Oneof(0)),
-        field("dict_value", 53, Kind::Message(&DICT_VALUE), Label::Oneof(0)),
-        field("named_tuple_value", 54, Kind::Message(&NAMED_TUPLE_VALUE), Label::Oneof(0)),
-        field("tensor_value", 55, Kind::Message(&TENSOR_PROTO), Label::Oneof(0)),
-        field("numpy_value", 56, Kind::Message(&TENSOR_PROTO), Label::Oneof(0)),
+        field("none_value", 1, FieldKind::Message(&NONE_VALUE), Cardinality::Oneof(0)),
+        field("float64_value", 11, FieldKind::Double, Cardinality::Oneof(0)),
+        field("int64_value", 12, FieldKind::Sint64, Cardinality::Oneof(0)),
+        field("string_value", 13, FieldKind::String, Cardinality::Oneof(0)),
+        field("bool_value", 14, FieldKind::Bool, Cardinality::Oneof(0)),
+        field("tensor_shape_value", 31, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Oneof(0)),
+        field("tensor_dtype_value", 32, FieldKind::Enum(&DATA_TYPE), Cardinality::Oneof(0)),
+        field("tensor_spec_value", 33, FieldKind::Message(&TENSOR_SPEC_PROTO), Cardinality::Oneof(0)),
+        field("type_spec_value", 34, FieldKind::Message(&TYPE_SPEC_PROTO), Cardinality::Oneof(0)),
+        field("bounded_tensor_spec_value", 35, FieldKind::Message(&BOUNDED_TENSOR_SPEC_PROTO), Cardinality::Oneof(0)),
+        field("list_value", 51, FieldKind::Message(&LIST_VALUE), Cardinality::Oneof(0)),
+        field("tuple_value", 52, FieldKind::Message(&TUPLE_VALUE), Cardinality::Oneof(0)),
+        field("dict_value", 53, FieldKind::Message(&DICT_VALUE), Cardinality::Oneof(0)),
+        field("named_tuple_value", 54, FieldKind::Message(&NAMED_TUPLE_VALUE), Cardinality::Oneof(0)),
+        field("tensor_value", 55, FieldKind::Message(&TENSOR_PROTO), Cardinality::Oneof(0)),
+        field("numpy_value", 56, FieldKind::Message(&TENSOR_PROTO), Cardinality::Oneof(0)),
     ],
 };
 pub static NONE_VALUE: MessageType = MessageType {
@@ -786,7 +786,7 @@ pub static LIST_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("values", 1, Kind::Message(&STRUCTURED_VALUE), Label::Repeated),
+        field("values", 1, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Repeated),
     ],
 };
 pub static TUPLE_VALUE: MessageType = MessageType {
@@ -794,7 +794,7 @@ pub static TUPLE_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("values", 1, Kind::Message(&STRUCTURED_VALUE), Label::Repeated),
+        field("values", 1, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Repeated),
     ],
 };
 pub static DICT_VALUE: MessageType = MessageType {
@@ -802,7 +802,7 @@ pub static DICT_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("fields", 1, Kind::Message(&DICT_VALUE_FIELDS_ENTRY), Label::Repeated),
+        field("fields", 1, FieldKind::Message(&DICT_VALUE_FIELDS_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static DICT_VALUE_FIELDS_ENTRY: MessageType = MessageType {
@@ -810,8 +810,8 @@ pub static DICT_VALUE_FIELDS_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
     ],
 };
 pub static PAIR_VALUE: MessageType = MessageType {
@@ -819,8 +819,8 @@ pub static PAIR_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Implicit),
-        field("value", 2, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Implicit),
+        field("value", 2, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
     ],
 };
 pub static NAMED_TUPLE_VALUE: MessageType = MessageType {
@@ -828,8 +828,8 @@ pub static NAMED_TUPLE_VALUE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("values", 2, Kind::Message(&PAIR_VALUE), Label::Repeated),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("values", 2, FieldKind::Message(&PAIR_VALUE), Cardinality::Repeated),
     ],
 };
 pub static TENSOR_SPEC_PROTO: MessageType = MessageType {
@@ -837,9 +837,9 @@ pub static TENSOR_SPEC_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("dtype", 3, Kind::Enum(&DATA_TYPE), Label::Implicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("dtype", 3, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
     ],
 };
 pub static BOUNDED_TENSOR_SPEC_PROTO: MessageType = MessageType {
@@ -847,11 +847,11 @@ pub static BOUNDED_TENSOR_SPEC_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("dtype", 3, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("minimum", 4, Kind::Message(&TENSOR_PROTO), Label::Explicit),
-        field("maximum", 5, Kind::Message(&TENSOR_PROTO), Label::Explicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("dtype", 3, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("minimum", 4, FieldKind::Message(&TENSOR_PROTO), Cardinality::Explicit),
+        field("maximum", 5, FieldKind::Message(&TENSOR_PROTO), Cardinality::Explicit),
     ],
 };
 pub static TYPE_SPEC_PROTO: MessageType = MessageType {
@@ -859,10 +859,10 @@ pub static TYPE_SPEC_PROTO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("type_spec_class", 1, Kind::Enum(&TYPE_SPEC_PROTO_TYPE_SPEC_CLASS), Label::Implicit),
-        field("type_state", 2, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
-        field("type_spec_class_name", 3, Kind::String, Label::Implicit),
-        field("num_flat_components", 4, Kind::Int32, Label::Implicit),
+        field("type_spec_class", 1, FieldKind::Enum(&TYPE_SPEC_PROTO_TYPE_SPEC_CLASS), Cardinality::Implicit),
+        field("type_state", 2, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
+        field("type_spec_class_name", 3, FieldKind::String, Cardinality::Implicit),
+        field("num_flat_components", 4, FieldKind::Int32, Cardinality::Implicit),
     ],
 };
 pub static TYPE_SPEC_PROTO_TYPE_SPEC_CLASS: EnumType = EnumType { name: "tensorflow.TypeSpecProto.TypeSpecClass", values: &[
@@ -897,15 +897,15 @@ pub static VARIABLE_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("variable_name", 1, Kind::String, Label::Implicit),
-        field("initializer_name", 2, Kind::String, Label::Implicit),
-        field("snapshot_name", 3, Kind::String, Label::Implicit),
-        field("save_slice_info_def", 4, Kind::Message(&SAVE_SLICE_INFO_DEF), Label::Explicit),
-        field("is_resource", 5, Kind::Bool, Label::Implicit),
-        field("initial_value_name", 6, Kind::String, Label::Implicit),
-        field("trainable", 7, Kind::Bool, Label::Implicit),
-        field("synchronization", 8, Kind::Enum(&VARIABLE_SYNCHRONIZATION), Label::Implicit),
-        field("aggregation", 9, Kind::Enum(&VARIABLE_AGGREGATION), Label::Implicit),
+        field("variable_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("initializer_name", 2, FieldKind::String, Cardinality::Implicit),
+        field("snapshot_name", 3, FieldKind::String, Cardinality::Implicit),
+        field("save_slice_info_def", 4, FieldKind::Message(&SAVE_SLICE_INFO_DEF), Cardinality::Explicit),
+        field("is_resource", 5, FieldKind::Bool, Cardinality::Implicit),
+        field("initial_value_name", 6, FieldKind::String, Cardinality::Implicit),
+        field("trainable", 7, FieldKind::Bool, Cardinality::Implicit),
+        field("synchronization", 8, FieldKind::Enum(&VARIABLE_SYNCHRONIZATION), Cardinality::Implicit),
+        field("aggregation", 9, FieldKind::Enum(&VARIABLE_AGGREGATION), Cardinality::Implicit),
     ],
 };
 pub static SAVE_SLICE_INFO_DEF: MessageType = MessageType {
@@ -913,10 +913,10 @@ pub static SAVE_SLICE_INFO_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("full_name", 1, Kind::String, Label::Implicit),
-        field("full_shape", 2, Kind::Int64, Label::Packed),
-        field("var_offset", 3, Kind::Int64, Label::Packed),
-        field("var_shape", 4, Kind::Int64, Label::Packed),
+        field("full_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("full_shape", 2, FieldKind::Int64, Cardinality::Packed),
+        field("var_offset", 3, FieldKind::Int64, Cardinality::Packed),
+        field("var_shape", 4, FieldKind::Int64, Cardinality::Packed),
     ],
 };
 pub static SAVED_OBJECT_GRAPH: MessageType = MessageType {
@@ -924,8 +924,8 @@ pub static SAVED_OBJECT_GRAPH: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("nodes", 1, Kind::Message(&SAVED_OBJECT), Label::Repeated),
-        field("concrete_functions", 2, Kind::Message(&SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY), Label::Repeated),
+        field("nodes", 1, FieldKind::Message(&SAVED_OBJECT), Cardinality::Repeated),
+        field("concrete_functions", 2, FieldKind::Message(&SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY: MessageType = MessageType {
@@ -933,8 +933,8 @@ pub static SAVED_OBJECT_GRAPH_CONCRETE_FUNCTIONS_ENTRY: MessageType = MessageTyp
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&SAVED_CONCRETE_FUNCTION), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&SAVED_CONCRETE_FUNCTION), Cardinality::Explicit),
     ],
 };
 pub static SAVED_OBJECT: MessageType = MessageType {
@@ -942,21 +942,21 @@ pub static SAVED_OBJECT: MessageType = MessageType {
     is_map_entry: false,
     retired: &["attributes"],
     fields: &[
-        field("children", 1, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated),
-        field("slot_variables", 3, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Label::Repeated),
-        field("user_object", 4, Kind::Message(&SAVED_USER_OBJECT), Label::Oneof(0)),
-        field("asset", 5, Kind::Message(&SAVED_ASSET), Label::Oneof(0)),
-        field("function", 6, Kind::Message(&SAVED_FUNCTION), Label::Oneof(0)),
-        field("variable", 7, Kind::Message(&SAVED_VARIABLE), Label::Oneof(0)),
-        field("bare_concrete_function", 8, Kind::Message(&SAVED_BARE_CONCRETE_FUNCTION), Label::Oneof(0)),
-        field("constant", 9, Kind::Message(&SAVED_CONSTANT), Label::Oneof(0)),
-        field("resource", 10, Kind::Message(&SAVED_RESOURCE), Label::Oneof(0)),
-        field("saveable_objects", 11, Kind::Message(&SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY), Label::Repeated),
-        field("captured_tensor", 12, Kind::Message(&CAPTURED_TENSOR), Label::Oneof(0)),
-        field("registered_name", 13, Kind::String, Label::Implicit),
-        field("serialized_user_proto", 14, Kind::Message(&GOOGLE_PROTOBUF_ANY), Label::Explicit),
-        field("dependencies", 15, Kind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Label::Repeated),
-        field("registered_saver", 16, Kind::String, Label::Implicit),
+        field("children", 1, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Cardinality::Repeated),
+        field("slot_variables", 3, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_SLOT_VARIABLE_REFERENCE), Cardinality::Repeated),
+        field("user_object", 4, FieldKind::Message(&SAVED_USER_OBJECT), Cardinality::Oneof(0)),
+        field("asset", 5, FieldKind::Message(&SAVED_ASSET), Cardinality::Oneof(0)),
+        field("function", 6, FieldKind::Message(&SAVED_FUNCTION), Cardinality::Oneof(0)),
+        field("variable", 7, FieldKind::Message(&SAVED_VARIABLE), Cardinality::Oneof(0)),
+        field("bare_concrete_function", 8, FieldKind::Message(&SAVED_BARE_CONCRETE_FUNCTION), Cardinality::Oneof(0)),
+        field("constant", 9, FieldKind::Message(&SAVED_CONSTANT), Cardinality::Oneof(0)),
+        field("resource", 10, FieldKind::Message(&SAVED_RESOURCE), Cardinality::Oneof(0)),
+        field("saveable_objects", 11, FieldKind::Message(&SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY), Cardinality::Repeated),
+        field("captured_tensor", 12, FieldKind::Message(&CAPTURED_TENSOR), Cardinality::Oneof(0)),
+        field("registered_name", 13, FieldKind::String, Cardinality::Implicit),
+        field("serialized_user_proto", 14, FieldKind::Message(&GOOGLE_PROTOBUF_ANY), Cardinality::Explicit),
+        field("dependencies", 15, FieldKind::Message(&TRACKABLE_OBJECT_GRAPH_TRACKABLE_OBJECT_OBJECT_REFERENCE), Cardinality::Repeated),
+        field("registered_saver", 16, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY: MessageType = MessageType {
@@ -964,8 +964,8 @@ pub static SAVED_OBJECT_SAVEABLE_OBJECTS_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&SAVEABLE_OBJECT), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&SAVEABLE_OBJECT), Cardinality::Explicit),
     ],
 };
 pub static SAVED_USER_OBJECT: MessageType = MessageType {
@@ -973,9 +973,9 @@ pub static SAVED_USER_OBJECT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("identifier", 1, Kind::String, Label::Implicit),
-        field("version", 2, Kind::Message(&VERSION_DEF), Label::Explicit),
-        field("metadata", 3, Kind::String, Label::Implicit),
+        field("identifier", 1, FieldKind::String, Cardinality::Implicit),
+        field("version", 2, FieldKind::Message(&VERSION_DEF), Cardinality::Explicit),
+        field("metadata", 3, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static SAVED_ASSET: MessageType = MessageType {
@@ -983,7 +983,7 @@ pub static SAVED_ASSET: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("asset_file_def_index", 1, Kind::Int32, Label::Implicit),
+        field("asset_file_def_index", 1, FieldKind::Int32, Cardinality::Implicit),
     ],
 };
 pub static SAVED_FUNCTION: MessageType = MessageType {
@@ -991,8 +991,8 @@ pub static SAVED_FUNCTION: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("concrete_functions", 1, Kind::String, Label::Repeated),
-        field("function_spec", 2, Kind::Message(&FUNCTION_SPEC), Label::Explicit),
+        field("concrete_functions", 1, FieldKind::String, Cardinality::Repeated),
+        field("function_spec", 2, FieldKind::Message(&FUNCTION_SPEC), Cardinality::Explicit),
     ],
 };
 pub static CAPTURED_TENSOR: MessageType = MessageType {
@@ -1000,8 +1000,8 @@ pub static CAPTURED_TENSOR: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Implicit),
-        field("concrete_function", 2, Kind::String, Label::Implicit),
+        field("name", 1, FieldKind::String, Cardinality::Implicit),
+        field("concrete_function", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static SAVED_CONCRETE_FUNCTION: MessageType = MessageType {
@@ -1009,9 +1009,9 @@ pub static SAVED_CONCRETE_FUNCTION: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("bound_inputs", 2, Kind::Int32, Label::Packed),
-        field("canonicalized_input_signature", 3, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
-        field("output_signature", 4, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
+        field("bound_inputs", 2, FieldKind::Int32, Cardinality::Packed),
+        field("canonicalized_input_signature", 3, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
+        field("output_signature", 4, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
     ],
 };
 pub static SAVED_BARE_CONCRETE_FUNCTION: MessageType = MessageType {
@@ -1019,10 +1019,10 @@ pub static SAVED_BARE_CONCRETE_FUNCTION: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("concrete_function_name", 1, Kind::String, Label::Implicit),
-        field("argument_keywords", 2, Kind::String, Label::Repeated),
-        field("allowed_positional_arguments", 3, Kind::Int64, Label::Implicit),
-        field("function_spec", 4, Kind::Message(&FUNCTION_SPEC), Label::Explicit),
+        field("concrete_function_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("argument_keywords", 2, FieldKind::String, Cardinality::Repeated),
+        field("allowed_positional_arguments", 3, FieldKind::Int64, Cardinality::Implicit),
+        field("function_spec", 4, FieldKind::Message(&FUNCTION_SPEC), Cardinality::Explicit),
     ],
 };
 pub static SAVED_CONSTANT: MessageType = MessageType {
@@ -1030,7 +1030,7 @@ pub static SAVED_CONSTANT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("operation", 1, Kind::String, Label::Implicit),
+        field("operation", 1, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static SAVED_VARIABLE: MessageType = MessageType {
@@ -1038,14 +1038,14 @@ pub static SAVED_VARIABLE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("dtype", 1, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("shape", 2, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("trainable", 3, Kind::Bool, Label::Implicit),
-        field("synchronization", 4, Kind::Enum(&VARIABLE_SYNCHRONIZATION), Label::Implicit),
-        field("aggregation", 5, Kind::Enum(&VARIABLE_AGGREGATION), Label::Implicit),
-        field("name", 6, Kind::String, Label::Implicit),
-        field("device", 7, Kind::String, Label::Implicit),
-        field("experimental_distributed_variable_components", 8, Kind::Message(&SAVED_VARIABLE), Label::Repeated),
+        field("dtype", 1, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("shape", 2, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("trainable", 3, FieldKind::Bool, Cardinality::Implicit),
+        field("synchronization", 4, FieldKind::Enum(&VARIABLE_SYNCHRONIZATION), Cardinality::Implicit),
+        field("aggregation", 5, FieldKind::Enum(&VARIABLE_AGGREGATION), Cardinality::Implicit),
+        field("name", 6, FieldKind::String, Cardinality::Implicit),
+        field("device", 7, FieldKind::String, Cardinality::Implicit),
+        field("experimental_distributed_variable_components", 8, FieldKind::Message(&SAVED_VARIABLE), Cardinality::Repeated),
     ],
 };
 pub static FUNCTION_SPEC: MessageType = MessageType {
@@ -1053,10 +1053,10 @@ pub static FUNCTION_SPEC: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("fullargspec", 1, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
-        field("is_method", 2, Kind::Bool, Label::Implicit),
-        field("input_signature", 5, Kind::Message(&STRUCTURED_VALUE), Label::Explicit),
-        field("jit_compile", 6, Kind::Enum(&FUNCTION_SPEC_JIT_COMPILE), Label::Implicit),
+        field("fullargspec", 1, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
+        field("is_method", 2, FieldKind::Bool, Cardinality::Implicit),
+        field("input_signature", 5, FieldKind::Message(&STRUCTURED_VALUE), Cardinality::Explicit),
+        field("jit_compile", 6, FieldKind::Enum(&FUNCTION_SPEC_JIT_COMPILE), Cardinality::Implicit),
     ],
 };
 pub static FUNCTION_SPEC_JIT_COMPILE: EnumType = EnumType { name: "tensorflow.FunctionSpec.JitCompile", values: &[
@@ -1069,7 +1069,7 @@ pub static SAVED_RESOURCE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("device", 1, Kind::String, Label::Implicit),
+        field("device", 1, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static SAVEABLE_OBJECT: MessageType = MessageType {
@@ -1077,8 +1077,8 @@ pub static SAVEABLE_OBJECT: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("save_function", 2, Kind::Int32, Label::Implicit),
-        field("restore_function", 3, Kind::Int32, Label::Implicit),
+        field("save_function", 2, FieldKind::Int32, Cardinality::Implicit),
+        field("restore_function", 3, FieldKind::Int32, Cardinality::Implicit),
     ],
 };
 pub static SAVED_MODEL: MessageType = MessageType {
@@ -1086,8 +1086,8 @@ pub static SAVED_MODEL: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("saved_model_schema_version", 1, Kind::Int64, Label::Implicit),
-        field("meta_graphs", 2, Kind::Message(&META_GRAPH_DEF), Label::Repeated),
+        field("saved_model_schema_version", 1, FieldKind::Int64, Cardinality::Implicit),
+        field("meta_graphs", 2, FieldKind::Message(&META_GRAPH_DEF), Cardinality::Repeated),
     ],
 };
 pub static META_GRAPH_DEF: MessageType = MessageType {
@@ -1095,13 +1095,13 @@ pub static META_GRAPH_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("meta_info_def", 1, Kind::Message(&META_GRAPH_DEF_META_INFO_DEF), Label::Explicit),
-        field("graph_def", 2, Kind::Message(&GRAPH_DEF), Label::Explicit),
-        field("saver_def", 3, Kind::Message(&SAVER_DEF), Label::Explicit),
-        field("collection_def", 4, Kind::Message(&META_GRAPH_DEF_COLLECTION_DEF_ENTRY), Label::Repeated),
-        field("signature_def", 5, Kind::Message(&META_GRAPH_DEF_SIGNATURE_DEF_ENTRY), Label::Repeated),
-        field("asset_file_def", 6, Kind::Message(&ASSET_FILE_DEF), Label::Repeated),
-        field("object_graph_def", 7, Kind::Message(&SAVED_OBJECT_GRAPH), Label::Explicit),
+        field("meta_info_def", 1, FieldKind::Message(&META_GRAPH_DEF_META_INFO_DEF), Cardinality::Explicit),
+        field("graph_def", 2, FieldKind::Message(&GRAPH_DEF), Cardinality::Explicit),
+        field("saver_def", 3, FieldKind::Message(&SAVER_DEF), Cardinality::Explicit),
+        field("collection_def", 4, FieldKind::Message(&META_GRAPH_DEF_COLLECTION_DEF_ENTRY), Cardinality::Repeated),
+        field("signature_def", 5, FieldKind::Message(&META_GRAPH_DEF_SIGNATURE_DEF_ENTRY), Cardinality::Repeated),
+        field("asset_file_def", 6, FieldKind::Message(&ASSET_FILE_DEF), Cardinality::Repeated),
+        field("object_graph_def", 7, FieldKind::Message(&SAVED_OBJECT_GRAPH), Cardinality::Explicit),
     ],
 };
 pub static META_GRAPH_DEF_COLLECTION_DEF_ENTRY: MessageType = MessageType {
@@ -1109,8 +1109,8 @@ pub static META_GRAPH_DEF_COLLECTION_DEF_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&COLLECTION_DEF), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&COLLECTION_DEF), Cardinality::Explicit),
     ],
 };
 pub static META_GRAPH_DEF_SIGNATURE_DEF_ENTRY: MessageType = MessageType {
@@ -1118,8 +1118,8 @@ pub static META_GRAPH_DEF_SIGNATURE_DEF_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&SIGNATURE_DEF), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&SIGNATURE_DEF), Cardinality::Explicit),
     ],
 };
 pub static META_GRAPH_DEF_META_INFO_DEF: MessageType = MessageType {
@@ -1127,14 +1127,14 @@ pub static META_GRAPH_DEF_META_INFO_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("meta_graph_version", 1, Kind::String, Label::Implicit),
-        field("stripped_op_list", 2, Kind::Message(&OP_LIST), Label::Explicit),
-        field("any_info", 3, Kind::Message(&GOOGLE_PROTOBUF_ANY), Label::Explicit),
-        field("tags", 4, Kind::String, Label::Repeated),
-        field("tensorflow_version", 5, Kind::String, Label::Implicit),
-        field("tensorflow_git_version", 6, Kind::String, Label::Implicit),
-        field("stripped_default_attrs", 7, Kind::Bool, Label::Implicit),
-        field("function_aliases", 8, Kind::Message(&META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY), Label::Repeated),
+        field("meta_graph_version", 1, FieldKind::String, Cardinality::Implicit),
+        field("stripped_op_list", 2, FieldKind::Message(&OP_LIST), Cardinality::Explicit),
+        field("any_info", 3, FieldKind::Message(&GOOGLE_PROTOBUF_ANY), Cardinality::Explicit),
+        field("tags", 4, FieldKind::String, Cardinality::Repeated),
+        field("tensorflow_version", 5, FieldKind::String, Cardinality::Implicit),
+        field("tensorflow_git_version", 6, FieldKind::String, Cardinality::Implicit),
+        field("stripped_default_attrs", 7, FieldKind::Bool, Cardinality::Implicit),
+        field("function_aliases", 8, FieldKind::Message(&META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY: MessageType = MessageType {
@@ -1142,8 +1142,8 @@ pub static META_GRAPH_DEF_META_INFO_DEF_FUNCTION_ALIASES_ENTRY: MessageType = Me
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::String, Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::String, Cardinality::Explicit),
     ],
 };
 pub static COLLECTION_DEF: MessageType = MessageType {
@@ -1151,11 +1151,11 @@ pub static COLLECTION_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("node_list", 1, Kind::Message(&COLLECTION_DEF_NODE_LIST), Label::Oneof(0)),
-        field("bytes_list", 2, Kind::Message(&COLLECTION_DEF_BYTES_LIST), Label::Oneof(0)),
-        field("int64_list", 3, Kind::Message(&COLLECTION_DEF_INT64_LIST), Label::Oneof(0)),
-        field("float_list", 4, Kind::Message(&COLLECTION_DEF_FLOAT_LIST), Label::Oneof(0)),
-        field("any_list", 5, Kind::Message(&COLLECTION_DEF_ANY_LIST), Label::Oneof(0)),
+        field("node_list", 1, FieldKind::Message(&COLLECTION_DEF_NODE_LIST), Cardinality::Oneof(0)),
+        field("bytes_list", 2, FieldKind::Message(&COLLECTION_DEF_BYTES_LIST), Cardinality::Oneof(0)),
+        field("int64_list", 3, FieldKind::Message(&COLLECTION_DEF_INT64_LIST), Cardinality::Oneof(0)),
+        field("float_list", 4, FieldKind::Message(&COLLECTION_DEF_FLOAT_LIST), Cardinality::Oneof(0)),
+        field("any_list", 5, FieldKind::Message(&COLLECTION_DEF_ANY_LIST), Cardinality::Oneof(0)),
     ],
 };
 pub static COLLECTION_DEF_NODE_LIST: MessageType = MessageType {
@@ -1163,7 +1163,7 @@ pub static COLLECTION_DEF_NODE_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("value", 1, Kind::String, Label::Repeated),
+        field("value", 1, FieldKind::String, Cardinality::Repeated),
     ],
 };
 pub static COLLECTION_DEF_BYTES_LIST: MessageType = MessageType {
@@ -1171,7 +1171,7 @@ pub static COLLECTION_DEF_BYTES_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("value", 1, Kind::Bytes, Label::Repeated),
+        field("value", 1, FieldKind::Bytes, Cardinality::Repeated),
     ],
 };
 pub static COLLECTION_DEF_INT64_LIST: MessageType = MessageType {
@@ -1179,7 +1179,7 @@ pub static COLLECTION_DEF_INT64_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("value", 1, Kind::Int64, Label::Packed),
+        field("value", 1, FieldKind::Int64, Cardinality::Packed),
     ],
 };
 pub static COLLECTION_DEF_FLOAT_LIST: MessageType = MessageType {
@@ -1187,7 +1187,7 @@ pub static COLLECTION_DEF_FLOAT_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("value", 1, Kind::Float, Label::Packed),
+        field("value", 1, FieldKind::Float, Cardinality::Packed),
     ],
 };
 pub static COLLECTION_DEF_ANY_LIST: MessageType = MessageType {
@@ -1195,7 +1195,7 @@ pub static COLLECTION_DEF_ANY_LIST: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("value", 1, Kind::Message(&GOOGLE_PROTOBUF_ANY), Label::Repeated),
+        field("value", 1, FieldKind::Message(&GOOGLE_PROTOBUF_ANY), Cardinality::Repeated),
     ],
 };
 pub static SIGNATURE_DEF: MessageType = MessageType {
@@ -1203,10 +1203,10 @@ pub static SIGNATURE_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("inputs", 1, Kind::Message(&SIGNATURE_DEF_INPUTS_ENTRY), Label::Repeated),
-        field("outputs", 2, Kind::Message(&SIGNATURE_DEF_OUTPUTS_ENTRY), Label::Repeated),
-        field("method_name", 3, Kind::String, Label::Implicit),
-        field("defaults", 4, Kind::Message(&SIGNATURE_DEF_DEFAULTS_ENTRY), Label::Repeated),
+        field("inputs", 1, FieldKind::Message(&SIGNATURE_DEF_INPUTS_ENTRY), Cardinality::Repeated),
+        field("outputs", 2, FieldKind::Message(&SIGNATURE_DEF_OUTPUTS_ENTRY), Cardinality::Repeated),
+        field("method_name", 3, FieldKind::String, Cardinality::Implicit),
+        field("defaults", 4, FieldKind::Message(&SIGNATURE_DEF_DEFAULTS_ENTRY), Cardinality::Repeated),
     ],
 };
 pub static SIGNATURE_DEF_INPUTS_ENTRY: MessageType = MessageType {
@@ -1214,8 +1214,8 @@ pub static SIGNATURE_DEF_INPUTS_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&TENSOR_INFO), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&TENSOR_INFO), Cardinality::Explicit),
     ],
 };
 pub static SIGNATURE_DEF_OUTPUTS_ENTRY: MessageType = MessageType {
@@ -1223,8 +1223,8 @@ pub static SIGNATURE_DEF_OUTPUTS_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&TENSOR_INFO), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&TENSOR_INFO), Cardinality::Explicit),
     ],
 };
 pub static SIGNATURE_DEF_DEFAULTS_ENTRY: MessageType = MessageType {
@@ -1232,8 +1232,8 @@ pub static SIGNATURE_DEF_DEFAULTS_ENTRY: MessageType = MessageType {
     is_map_entry: true,
     retired: &[],
     fields: &[
-        field("key", 1, Kind::String, Label::Explicit),
-        field("value", 2, Kind::Message(&TENSOR_PROTO), Label::Explicit),
+        field("key", 1, FieldKind::String, Cardinality::Explicit),
+        field("value", 2, FieldKind::Message(&TENSOR_PROTO), Cardinality::Explicit),
     ],
 };
 pub static TENSOR_INFO: MessageType = MessageType {
@@ -1241,11 +1241,11 @@ pub static TENSOR_INFO: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("name", 1, Kind::String, Label::Oneof(0)),
-        field("dtype", 2, Kind::Enum(&DATA_TYPE), Label::Implicit),
-        field("tensor_shape", 3, Kind::Message(&TENSOR_SHAPE_PROTO), Label::Explicit),
-        field("coo_sparse", 4, Kind::Message(&TENSOR_INFO_COO_SPARSE), Label::Oneof(0)),
-        field("composite_tensor", 5, Kind::Message(&TENSOR_INFO_COMPOSITE_TENSOR), Label::Oneof(0)),
+        field("name", 1, FieldKind::String, Cardinality::Oneof(0)),
+        field("dtype", 2, FieldKind::Enum(&DATA_TYPE), Cardinality::Implicit),
+        field("tensor_shape", 3, FieldKind::Message(&TENSOR_SHAPE_PROTO), Cardinality::Explicit),
+        field("coo_sparse", 4, FieldKind::Message(&TENSOR_INFO_COO_SPARSE), Cardinality::Oneof(0)),
+        field("composite_tensor", 5, FieldKind::Message(&TENSOR_INFO_COMPOSITE_TENSOR), Cardinality::Oneof(0)),
     ],
 };
 pub static TENSOR_INFO_COO_SPARSE: MessageType = MessageType {
@@ -1253,9 +1253,9 @@ pub static TENSOR_INFO_COO_SPARSE: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("values_tensor_name", 1, Kind::String, Label::Implicit),
-        field("indices_tensor_name", 2, Kind::String, Label::Implicit),
-        field("dense_shape_tensor_name", 3, Kind::String, Label::Implicit),
+        field("values_tensor_name", 1, FieldKind::String, Cardinality::Implicit),
+        field("indices_tensor_name", 2, FieldKind::String, Cardinality::Implicit),
+        field("dense_shape_tensor_name", 3, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static TENSOR_INFO_COMPOSITE_TENSOR: MessageType = MessageType {
@@ -1263,8 +1263,8 @@ pub static TENSOR_INFO_COMPOSITE_TENSOR: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("type_spec", 1, Kind::Message(&TYPE_SPEC_PROTO), Label::Explicit),
-        field("components", 2, Kind::Message(&TENSOR_INFO), Label::Repeated),
+        field("type_spec", 1, FieldKind::Message(&TYPE_SPEC_PROTO), Cardinality::Explicit),
+        field("components", 2, FieldKind::Message(&TENSOR_INFO), Cardinality::Repeated),
     ],
 };
 pub static ASSET_FILE_DEF: MessageType = MessageType {
@@ -1272,8 +1272,8 @@ pub static ASSET_FILE_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("tensor_info", 1, Kind::Message(&TENSOR_INFO), Label::Explicit),
-        field("filename", 2, Kind::String, Label::Implicit),
+        field("tensor_info", 1, FieldKind::Message(&TENSOR_INFO), Cardinality::Explicit),
+        field("filename", 2, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static FINGERPRINT_DEF: MessageType = MessageType {
@@ -1281,13 +1281,13 @@ pub static FINGERPRINT_DEF: MessageType = MessageType {
     is_map_entry: false,
     retired: &[],
     fields: &[
-        field("saved_model_checksum", 1, Kind::Uint64, Label::Implicit),
-        field("graph_def_program_hash", 2, Kind::Uint64, Label::Implicit),
-        field("signature_def_hash", 3, Kind::Uint64, Label::Implicit),
-        field("saved_object_graph_hash", 4, Kind::Uint64, Label::Implicit),
-        field("checkpoint_hash", 5, Kind::Uint64, Label::Implicit),
-        field("version", 6, Kind::Message(&VERSION_DEF), Label::Explicit),
-        field("uuid", 7, Kind::String, Label::Implicit),
+        field("saved_model_checksum", 1, FieldKind::Uint64, Cardinality::Implicit),
+        field("graph_def_program_hash", 2, FieldKind::Uint64, Cardinality::Implicit),
+        field("signature_def_hash", 3, FieldKind::Uint64, Cardinality::Implicit),
+        field("saved_object_graph_hash", 4, FieldKind::Uint64, Cardinality::Implicit),
+        field("checkpoint_hash", 5, FieldKind::Uint64, Cardinality::Implicit),
+        field("version", 6, FieldKind::Message(&VERSION_DEF), Cardinality::Explicit),
+        field("uuid", 7, FieldKind::String, Cardinality::Implicit),
     ],
 };
 pub static MESSAGES: &[&MessageType] = &[

@@ -3,16 +3,16 @@
 use graphfrost_base::{Position, Result, limits};
 
 use super::Root;
-use super::descriptor::{Kind, MessageType};
+use super::descriptor::{FieldKind, MessageType};
 use super::parse::nested_too_deeply;
-use crate::wire::{self, Field, Reader, Value};
+use crate::wire::{self, Field, FieldReader, Value};
 
 /// Checks `fields`, which are some or all of those of a `root` message, to any depth.
-pub fn check(fields: Reader<'_>, root: Root) -> Result<()> {
+pub fn check(fields: FieldReader<'_>, root: Root) -> Result<()> {
     check_fields(fields, root.descriptor(), 0)
 }
 
-fn check_fields(fields: Reader<'_>, message: &MessageType, depth: usize) -> Result<()> {
+fn check_fields(fields: FieldReader<'_>, message: &MessageType, depth: usize) -> Result<()> {
     if depth > limits::NESTING {
         return Err(nested_too_deeply().at(Position::Byte(fields.offset())));
     }
@@ -22,16 +22,16 @@ fn check_fields(fields: Reader<'_>, message: &MessageType, depth: usize) -> Resu
             continue;
         };
         match message.fields[index].kind {
-            Kind::Message(inner) => check_fields(stored.message(), inner, depth + 1)?,
-            Kind::String => _ = stored.str()?,
-            Kind::Bytes => {}
+            FieldKind::Message(inner) => check_fields(stored.message(), inner, depth + 1)?,
+            FieldKind::String => _ = stored.str()?,
+            FieldKind::Bytes => {}
             packed => check_packed(&stored, packed)?,
         }
     }
     Ok(())
 }
 
-fn check_packed(stored: &Field<'_>, kind: Kind) -> Result<()> {
+fn check_packed(stored: &Field<'_>, kind: FieldKind) -> Result<()> {
     let bytes = stored.bytes();
     let is_whole = match kind.wire_type() {
         wire::FIXED32 => bytes.len().is_multiple_of(4),

@@ -4,9 +4,14 @@ use crate::wire::{self, Field, Value};
 
 /// Made by `proto/codegen`.
 pub mod schema {
-    use super::{EnumType, FieldType, Kind, Label, MessageType};
+    use super::{Cardinality, EnumType, FieldKind, FieldType, MessageType};
 
-    const fn field(name: &'static str, number: u32, kind: Kind, label: Label) -> FieldType {
+    const fn field(
+        name: &'static str,
+        number: u32,
+        kind: FieldKind,
+        label: Cardinality,
+    ) -> FieldType {
         FieldType { name, number, kind, label }
     }
 
@@ -26,8 +31,8 @@ pub struct MessageType {
 pub struct FieldType {
     pub name: &'static str,
     pub number: u32,
-    pub kind: Kind,
-    pub label: Label,
+    pub kind: FieldKind,
+    pub label: Cardinality,
 }
 
 pub struct EnumType {
@@ -36,7 +41,7 @@ pub struct EnumType {
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum FieldKind {
     Bool,
     Int32,
     Int64,
@@ -55,7 +60,7 @@ pub enum Kind {
 
 /// How often a field occurs, and how it is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Label {
+pub enum Cardinality {
     /// At most once, and left out when zero or empty.
     Implicit,
     /// At most once, and written even when zero or empty.
@@ -93,11 +98,11 @@ impl MessageType {
 
 impl FieldType {
     pub fn is_repeated(&self) -> bool {
-        matches!(self.label, Label::Repeated | Label::Packed)
+        matches!(self.label, Cardinality::Repeated | Cardinality::Packed)
     }
 }
 
-impl Kind {
+impl FieldKind {
     pub fn wire_type(self) -> u8 {
         match self {
             Self::Fixed32 | Self::Float => wire::FIXED32,

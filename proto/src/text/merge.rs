@@ -5,8 +5,8 @@
 
 use graphfrost_base::Result;
 
-use super::descriptor::{FieldType, Kind, Label, MessageType};
-use crate::wire::{self, Field, Reader, Value};
+use super::descriptor::{Cardinality, FieldKind, FieldType, MessageType};
+use crate::wire::{self, Field, FieldReader, Value};
 
 /// The fields that one message has set so far.
 #[derive(Default)]
@@ -20,9 +20,9 @@ impl Seen {
     #[inline]
     pub fn overrides(&mut self, index: usize, field: &FieldType) -> bool {
         let again = match field.label {
-            Label::Repeated | Label::Packed => false,
-            Label::Implicit | Label::Explicit => self.contains(index),
-            Label::Oneof(oneof) => {
+            Cardinality::Repeated | Cardinality::Packed => false,
+            Cardinality::Implicit | Cardinality::Explicit => self.contains(index),
+            Cardinality::Oneof(oneof) => {
                 let before = self.oneofs;
                 self.oneofs |= 1 << oneof;
                 before == self.oneofs
@@ -38,15 +38,16 @@ impl Seen {
 }
 
 /// A message with every override applied.
-pub struct Merged<'a> {
+pub struct MergedMessage<'a> {
     /// For each field of the type, the occurrences that count.
     pub fields: Vec<Vec<Field<'a>>>,
     pub unknown_fields: usize,
 }
 
 /// Merges the `parts` of one message, to the depth of its own fields.
-pub fn merge<'a>(parts: &[Reader<'a>], message: &MessageType) -> Result<Merged<'a>> {
-    let mut merged = Merged { fields: vec![Vec::new(); message.fields.len()], unknown_fields: 0 };
+pub fn merge<'a>(parts: &[FieldReader<'a>], message: &MessageType) -> Result<MergedMessage<'a>> {
+    let mut merged =
+        MergedMessage { fields: vec![Vec::new(); message.fields.len()], unknown_fields: 0 };
     for stored in parts.iter().cloned().flatten() {
         let stored = stored?;
         let Some(index) = message.index_of(&stored) else {
@@ -54,14 +55,14 @@ pub fn merge<'a>(parts: &[Reader<'a>], message: &MessageType) -> Result<Merged<'
             continue;
         };
         let field = &message.fields[index];
-        if let Label::Oneof(_) = field.label {
+        if let Cardinality::Oneof(_) = field.label {
             for (other, kept) in message.fields.iter().zip(&mut merged.fields) {
                 if other.label == field.label && other.number != field.number {
                     kept.clear();
                 }
             }
         }
-        if !field.is_repeated() && !matches!(field.kind, Kind::Message(_)) {
+        if !field.is_repeated() && !matches!(field.kind, FieldKind::Message(_)) {
             merged.fields[index].clear();
         }
         merged.fields[index].push(stored);
@@ -73,16 +74,16 @@ pub fn merge<'a>(parts: &[Reader<'a>], message: &MessageType) -> Result<Merged<'
 /// The elements of repeated fields are already in that form.
 ///
 /// The parser has bounded the nesting, and written no unknown or unpacked field.
-pub fn encode(parts: &[Reader<'_>], message: &MessageType) -> Result<Vec<u8>> {
+pub fn encode(parts: &[FieldReader<'_>], message: &MessageType) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     for (field, kept) in message.fields.iter().zip(merge(parts, message)?.fields) {
         match (field.label, field.kind, kept.as_slice()) {
-            (Label::Implicit, _, [only]) if is_zero(only.value) => {}
-            (Label::Packed, _, [_, _, ..]) => {
+            (Cardinality::Implicit, _, [only]) if is_zero(only.value) => {}
+            (Cardinality::Packed, _, [_, _, ..]) => {
                 let runs: Vec<_> = kept.iter().map(Field::bytes).collect();
                 wire::put_bytes_field(&mut out, field.number, &runs.concat());
             }
-            (_, Kind::Message(inner), [_, ..]) if !field.is_repeated() => {
+            (_, FieldKind::Message(inner), [_, ..]) if !field.is_repeated() => {
                 let parts: Vec<_> = kept.iter().map(Field::message).collect();
                 wire::put_bytes_field(&mut out, field.number, &encode(&parts, inner)?);
             }

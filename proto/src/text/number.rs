@@ -2,32 +2,34 @@
 
 use std::io::Write;
 
-use super::descriptor::{EnumType, Kind, short_name};
+use super::descriptor::{EnumType, FieldKind, short_name};
 
 const QUIET_NAN_32: u32 = 0x7fc0_0000;
 const QUIET_NAN_64: u64 = 0x7ff8_0000_0000_0000;
 
 /// The bits of `text`, which came after a minus sign if `negative`. `None` if it is no such value.
 #[inline]
-pub fn parse(kind: Kind, negative: bool, text: &[u8]) -> Option<u64> {
+pub fn parse(kind: FieldKind, negative: bool, text: &[u8]) -> Option<u64> {
     let signed = || integer(text).map(|n| if negative { -i128::from(n) } else { i128::from(n) });
     let int32 = || i32::try_from(signed()?).ok();
     let int64 = || i64::try_from(signed()?).ok();
     Some(match kind {
-        Kind::Int32 => int32()? as u64,
-        Kind::Int64 => int64()? as u64,
-        Kind::Sint64 => int64().map(|n| (n << 1) ^ (n >> 63))? as u64,
-        Kind::Uint32 | Kind::Fixed32 => u32::try_from(signed()?).ok()?.into(),
-        Kind::Uint64 | Kind::Fixed64 => u64::try_from(signed()?).ok()?,
-        Kind::Float => u64::from(narrow(float(text)?) | u32::from(negative) << 31),
-        Kind::Double => float(text)?.to_bits() | u64::from(negative) << 63,
-        Kind::Bool => match text {
+        FieldKind::Int32 => int32()? as u64,
+        FieldKind::Int64 => int64()? as u64,
+        FieldKind::Sint64 => int64().map(|n| (n << 1) ^ (n >> 63))? as u64,
+        FieldKind::Uint32 | FieldKind::Fixed32 => u32::try_from(signed()?).ok()?.into(),
+        FieldKind::Uint64 | FieldKind::Fixed64 => u64::try_from(signed()?).ok()?,
+        FieldKind::Float => u64::from(narrow(float(text)?) | u32::from(negative) << 31),
+        FieldKind::Double => float(text)?.to_bits() | u64::from(negative) << 63,
+        FieldKind::Bool => match text {
             b"true" | b"True" | b"t" if !negative => 1,
             b"false" | b"False" | b"f" if !negative => 0,
             _ => u64::try_from(signed()?).ok().filter(|&n| n <= 1)?,
         },
-        Kind::Enum(names) => value_named(names, text).filter(|_| !negative).or_else(int32)? as u64,
-        Kind::String | Kind::Bytes | Kind::Message(_) => return None,
+        FieldKind::Enum(names) => {
+            value_named(names, text).filter(|_| !negative).or_else(int32)? as u64
+        }
+        FieldKind::String | FieldKind::Bytes | FieldKind::Message(_) => return None,
     })
 }
 
@@ -69,43 +71,45 @@ fn narrow(value: f64) -> u32 {
 }
 
 /// What a value of this kind looks like, for an error.
-pub fn description(kind: Kind) -> String {
+pub fn description(kind: FieldKind) -> String {
     match kind {
-        Kind::Bool => "true or false".into(),
-        Kind::Int32 => "a 32-bit integer".into(),
-        Kind::Int64 | Kind::Sint64 => "a 64-bit integer".into(),
-        Kind::Uint32 | Kind::Fixed32 => "an unsigned 32-bit integer".into(),
-        Kind::Uint64 | Kind::Fixed64 => "an unsigned 64-bit integer".into(),
-        Kind::Enum(names) => format!("a {}", short_name(names.name)),
+        FieldKind::Bool => "true or false".into(),
+        FieldKind::Int32 => "a 32-bit integer".into(),
+        FieldKind::Int64 | FieldKind::Sint64 => "a 64-bit integer".into(),
+        FieldKind::Uint32 | FieldKind::Fixed32 => "an unsigned 32-bit integer".into(),
+        FieldKind::Uint64 | FieldKind::Fixed64 => "an unsigned 64-bit integer".into(),
+        FieldKind::Enum(names) => format!("a {}", short_name(names.name)),
         _ => "a number".into(),
     }
 }
 
 /// Whether these are the bits of a NaN other than the two that `nan` and `-nan` stand for.
-pub fn has_nan_payload(kind: Kind, bits: u64) -> bool {
+pub fn has_nan_payload(kind: FieldKind, bits: u64) -> bool {
     match kind {
-        Kind::Float => {
+        FieldKind::Float => {
             f32::from_bits(bits as u32).is_nan() && (bits as u32) << 1 != QUIET_NAN_32 << 1
         }
-        Kind::Double => f64::from_bits(bits).is_nan() && bits << 1 != QUIET_NAN_64 << 1,
+        FieldKind::Double => f64::from_bits(bits).is_nan() && bits << 1 != QUIET_NAN_64 << 1,
         _ => false,
     }
 }
 
 /// Appends a spelling that [`parse`], and TensorFlow, turn back into the same value.
-pub fn print(kind: Kind, bits: u64, out: &mut Vec<u8>) {
+pub fn print(kind: FieldKind, bits: u64, out: &mut Vec<u8>) {
     let written = match kind {
-        Kind::Bool => write!(out, "{}", bits != 0),
-        Kind::Int32 => write!(out, "{}", bits as i32),
-        Kind::Int64 => write!(out, "{}", bits as i64),
-        Kind::Sint64 => write!(out, "{}", (bits >> 1) as i64 ^ -((bits & 1) as i64)),
-        Kind::Uint32 => write!(out, "{}", bits as u32),
-        Kind::Enum(names) => match names.values.iter().find(|&&(_, value)| value == bits as i32) {
-            Some((name, _)) => out.write_all(name.as_bytes()),
-            None => write!(out, "{}", bits as i32),
-        },
-        Kind::Float => print_float(f32::from_bits(bits as u32), out),
-        Kind::Double => match f64::from_bits(bits) {
+        FieldKind::Bool => write!(out, "{}", bits != 0),
+        FieldKind::Int32 => write!(out, "{}", bits as i32),
+        FieldKind::Int64 => write!(out, "{}", bits as i64),
+        FieldKind::Sint64 => write!(out, "{}", (bits >> 1) as i64 ^ -((bits & 1) as i64)),
+        FieldKind::Uint32 => write!(out, "{}", bits as u32),
+        FieldKind::Enum(names) => {
+            match names.values.iter().find(|&&(_, value)| value == bits as i32) {
+                Some((name, _)) => out.write_all(name.as_bytes()),
+                None => write!(out, "{}", bits as i32),
+            }
+        }
+        FieldKind::Float => print_float(f32::from_bits(bits as u32), out),
+        FieldKind::Double => match f64::from_bits(bits) {
             value if value.is_nan() => out.write_all(nan(value.is_sign_negative())),
             value => write!(out, "{value:?}"),
         },

@@ -5,11 +5,11 @@
 
 use graphfrost_base::{Error, Result, did_you_mean, err, limits, listing};
 
-use super::descriptor::{FieldType, Kind, Label, MessageType, schema, short_name};
+use super::descriptor::{Cardinality, FieldKind, FieldType, MessageType, schema, short_name};
 use super::lexer::{Lexer, Word};
 use super::merge::{self, Seen};
 use super::{Root, number};
-use crate::wire::{self, Reader};
+use crate::wire::{self, FieldReader};
 
 /// Encodes the message in `source` as a standard protobuf writer would, with the entries of a map
 /// as the text lists them.
@@ -17,7 +17,7 @@ use crate::wire::{self, Reader};
 /// Takes whatever either of TensorFlow's parsers does. So a field may be set twice, with the
 /// meaning that Python's `text_format.Merge` gives it.
 pub fn parse(source: &[u8], root: Root) -> Result<Vec<u8>> {
-    let mut parser = Parser { lexer: Lexer::new(source), out: Vec::new(), depth: 0 };
+    let mut parser = MessageParser { lexer: Lexer::new(source), out: Vec::new(), depth: 0 };
     match parser.fields(root.descriptor(), None, false) {
         Ok(()) => Ok(parser.out),
         Err(error) if parser.depth > 0 && parser.lexer.offset() == source.len() => Err(error
@@ -27,27 +27,27 @@ pub fn parse(source: &[u8], root: Root) -> Result<Vec<u8>> {
     }
 }
 
-struct Parser<'a> {
+struct MessageParser<'a> {
     lexer: Lexer<'a>,
     out: Vec<u8>,
     depth: usize,
 }
 
 /// Where the payload of an unfinished length-delimited field starts in the output.
-struct Payload(usize);
+struct PayloadStart(usize);
 
 /// The state of one message that is being parsed.
 #[derive(Default)]
-struct Progress {
+struct MessageState {
     seen: Seen,
     /// The index of the last field.
     last: usize,
     /// The values of the last field, if it is packed and more may follow.
-    run: Option<Payload>,
+    run: Option<PayloadStart>,
     needs_merging: bool,
 }
 
-impl Parser<'_> {
+impl MessageParser<'_> {
     /// Parses the fields of a message, up to `closer` or else the end of the file.
     ///
     /// If `merged_later`, an enclosing message will encode this one again, perhaps as a later part
@@ -59,7 +59,7 @@ impl Parser<'_> {
         merged_later: bool,
     ) -> Result<()> {
         let start = self.out.len();
-        let mut progress = Progress { needs_merging: merged_later, ..Progress::default() };
+        let mut progress = MessageState { needs_merging: merged_later, ..MessageState::default() };
         while self.lexer.peek() != closer {
             let name = self.lexer.word();
             match message.index_of_name(name.text) {
@@ -73,7 +73,7 @@ impl Parser<'_> {
             self.complete_map_entry(message, &mut progress);
         }
         if progress.needs_merging && !merged_later {
-            let merged = merge::encode(&[Reader::new(&self.out[start..])], message)?;
+            let merged = merge::encode(&[FieldReader::new(&self.out[start..])], message)?;
             self.out.truncate(start);
             self.out.extend(merged);
         }
@@ -85,7 +85,7 @@ impl Parser<'_> {
         &mut self,
         message: &MessageType,
         index: usize,
-        progress: &mut Progress,
+        progress: &mut MessageState,
     ) -> Result<()> {
         let field = &message.fields[index];
         if index != progress.last {
@@ -94,7 +94,7 @@ impl Parser<'_> {
         progress.needs_merging |= progress.seen.overrides(index, field) || index < progress.last;
         progress.last = index;
 
-        if !self.lexer.eat(b':') && !matches!(field.kind, Kind::Message(_)) {
+        if !self.lexer.eat(b':') && !matches!(field.kind, FieldKind::Message(_)) {
             return Err(self.lexer.expected(&format!("\":\" after \"{}\"", field.name)));
         }
         if !(field.is_repeated() && self.lexer.eat(b'[')) {
@@ -110,17 +110,17 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn value(&mut self, field: &FieldType, progress: &mut Progress) -> Result<()> {
+    fn value(&mut self, field: &FieldType, progress: &mut MessageState) -> Result<()> {
         let start = self.out.len();
         let is_zero = match field.kind {
-            Kind::Message(inner) => {
+            FieldKind::Message(inner) => {
                 let merged_later = progress.needs_merging && !field.is_repeated();
                 return self.message(field.number, inner, merged_later);
             }
-            Kind::String | Kind::Bytes => self.string(field)?,
+            FieldKind::String | FieldKind::Bytes => self.string(field)?,
             kind => {
                 let bits = self.number(kind)?;
-                if field.label != Label::Packed {
+                if field.label != Cardinality::Packed {
                     wire::put_tag(&mut self.out, field.number, kind.wire_type());
                 } else if progress.run.is_none() {
                     progress.run = Some(self.open(field.number));
@@ -130,7 +130,7 @@ impl Parser<'_> {
             }
         };
         // A zero that may override an earlier value stays until the merge.
-        if is_zero && field.label == Label::Implicit && !progress.needs_merging {
+        if is_zero && field.label == Cardinality::Implicit && !progress.needs_merging {
             self.out.truncate(start);
         }
         Ok(())
@@ -161,7 +161,7 @@ impl Parser<'_> {
         let (offset, payload) = (self.lexer.offset(), self.open(field.number));
         self.lexer.string(&mut self.out)?;
         let value = &self.out[payload.0..];
-        if matches!(field.kind, Kind::String) && str::from_utf8(value).is_err() {
+        if matches!(field.kind, FieldKind::String) && str::from_utf8(value).is_err() {
             let message = format!("the value of \"{}\" is not valid UTF-8", field.name);
             return Err(self.lexer.error(offset, &message).help("save the file as UTF-8"));
         }
@@ -170,7 +170,7 @@ impl Parser<'_> {
         Ok(is_empty)
     }
 
-    fn number(&mut self, kind: Kind) -> Result<u64> {
+    fn number(&mut self, kind: FieldKind) -> Result<u64> {
         let negative = self.lexer.eat(b'-');
         if !negative {
             self.lexer.eat(b'+');
@@ -181,14 +181,14 @@ impl Parser<'_> {
     }
 
     #[cold]
-    fn bad_number(&mut self, kind: Kind, negative: bool, word: Word<'_>) -> Error {
+    fn bad_number(&mut self, kind: FieldKind, negative: bool, word: Word<'_>) -> Error {
         let wanted = number::description(kind);
         if word.text.is_empty() {
             return self.lexer.expected(&wanted);
         }
         let found = format!("{}{}", if negative { "minus " } else { "" }, word.shown());
         let error = self.lexer.error(word.offset, &format!("expected {wanted}, found {found}"));
-        let Kind::Enum(names) = kind else { return error };
+        let FieldKind::Enum(names) = kind else { return error };
         error.help(advice(word, names.values.iter().map(|&(name, _)| name), "values"))
     }
 
@@ -199,7 +199,7 @@ impl Parser<'_> {
         message: &'static MessageType,
         name: Word<'_>,
         closer: Option<u8>,
-        progress: &mut Progress,
+        progress: &mut MessageState,
     ) -> Result<()> {
         if message.retired.iter().any(|retired| retired.as_bytes() == name.text) {
             return self.lexer.skip_value();
@@ -241,7 +241,7 @@ impl Parser<'_> {
     }
 
     /// Writers give a map entry both its key and its value, even where they are zero.
-    fn complete_map_entry(&mut self, entry: &MessageType, progress: &mut Progress) {
+    fn complete_map_entry(&mut self, entry: &MessageType, progress: &mut MessageState) {
         for (index, field) in entry.fields.iter().enumerate() {
             if !progress.seen.contains(index) {
                 wire::put_tag(&mut self.out, field.number, field.kind.wire_type());
@@ -252,7 +252,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn put_bits(&mut self, kind: Kind, bits: u64) {
+    fn put_bits(&mut self, kind: FieldKind, bits: u64) {
         match kind.wire_type() {
             wire::FIXED32 => self.out.extend((bits as u32).to_le_bytes()),
             wire::FIXED64 => self.out.extend(bits.to_le_bytes()),
@@ -261,7 +261,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn end_run(&mut self, progress: &mut Progress) {
+    fn end_run(&mut self, progress: &mut MessageState) {
         if let Some(run) = progress.run.take() {
             self.close(run);
         }
@@ -269,13 +269,13 @@ impl Parser<'_> {
 
     /// Starts a length-delimited field, with the one byte for its length that most need.
     #[inline]
-    fn open(&mut self, number: u32) -> Payload {
+    fn open(&mut self, number: u32) -> PayloadStart {
         wire::put_header(&mut self.out, number, 0);
-        Payload(self.out.len())
+        PayloadStart(self.out.len())
     }
 
     #[inline]
-    fn close(&mut self, Payload(start): Payload) {
+    fn close(&mut self, PayloadStart(start): PayloadStart) {
         let len = self.out.len() - start;
         if len < 0x80 {
             self.out[start - 1] = len as u8;

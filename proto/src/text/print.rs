@@ -7,11 +7,11 @@ use std::io::Write;
 
 use graphfrost_base::{Position, Result, err, limits};
 
-use super::descriptor::{FieldType, Kind, MessageType};
+use super::descriptor::{FieldKind, FieldType, MessageType};
 use super::merge::{self, Seen};
 use super::parse::nested_too_deeply;
 use super::{Root, number};
-use crate::wire::{self, Field, Reader, Value};
+use crate::wire::{self, Field, FieldReader, Value};
 
 /// How much text gathers before it is written.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -27,22 +27,23 @@ pub struct Printed {
 
 /// Writes the message in `wire` as text. `out` needs no buffer of its own.
 pub fn print(wire: &[u8], root: Root, out: &mut impl Write) -> Result<Printed> {
-    let mut printer = Printer { out, text: Vec::new(), depth: 0, printed: Printed::default() };
-    printer.fields(&[Reader::new(wire)], root.descriptor())?;
+    let mut printer =
+        MessagePrinter { out, text: Vec::new(), depth: 0, printed: Printed::default() };
+    printer.fields(&[FieldReader::new(wire)], root.descriptor())?;
     printer.flush()?;
     Ok(printer.printed)
 }
 
-struct Printer<'a> {
+struct MessagePrinter<'a> {
     out: &'a mut dyn Write,
     text: Vec<u8>,
     depth: usize,
     printed: Printed,
 }
 
-impl Printer<'_> {
+impl MessagePrinter<'_> {
     /// Prints the fields of a message that is stored in one or more `parts`.
-    fn fields(&mut self, parts: &[Reader<'_>], message: &MessageType) -> Result<()> {
+    fn fields(&mut self, parts: &[FieldReader<'_>], message: &MessageType) -> Result<()> {
         if has_overrides(parts, message)? {
             return self.merged_fields(parts, message);
         }
@@ -58,12 +59,12 @@ impl Printer<'_> {
 
     /// TensorFlow's C++ parser refuses a text that sets a field twice.
     #[cold]
-    fn merged_fields(&mut self, parts: &[Reader<'_>], message: &MessageType) -> Result<()> {
+    fn merged_fields(&mut self, parts: &[FieldReader<'_>], message: &MessageType) -> Result<()> {
         let merged = merge::merge(parts, message)?;
         self.printed.unknown_fields += merged.unknown_fields;
         for (field, kept) in message.fields.iter().zip(merged.fields) {
             match field.kind {
-                Kind::Message(inner) if !field.is_repeated() && kept.len() > 1 => {
+                FieldKind::Message(inner) if !field.is_repeated() && kept.len() > 1 => {
                     self.message(field, &Vec::from_iter(kept.iter().map(Field::message)), inner)?;
                 }
                 _ => kept.iter().try_for_each(|stored| self.field(field, stored))?,
@@ -74,9 +75,9 @@ impl Printer<'_> {
 
     fn field(&mut self, field: &FieldType, stored: &Field<'_>) -> Result<()> {
         match (field.kind, stored.value) {
-            (Kind::Message(inner), _) => self.message(field, &[stored.message()], inner),
-            (Kind::String, _) => self.string(field, stored.str()?.as_bytes()),
-            (Kind::Bytes, _) => self.string(field, stored.bytes()),
+            (FieldKind::Message(inner), _) => self.message(field, &[stored.message()], inner),
+            (FieldKind::String, _) => self.string(field, stored.str()?.as_bytes()),
+            (FieldKind::Bytes, _) => self.string(field, stored.bytes()),
             (_, Value::Varint(bits) | Value::Fixed64(bits)) => self.number(field, bits),
             (_, Value::Fixed32(bits)) => self.number(field, bits.into()),
             (_, Value::Bytes(_) | Value::Group) => self.packed(field, stored.message()),
@@ -86,7 +87,7 @@ impl Printer<'_> {
     fn message(
         &mut self,
         field: &FieldType,
-        parts: &[Reader<'_>],
+        parts: &[FieldReader<'_>],
         message: &MessageType,
     ) -> Result<()> {
         if self.depth == limits::NESTING {
@@ -99,7 +100,7 @@ impl Printer<'_> {
         self.start_line("}", "\n")
     }
 
-    fn packed(&mut self, field: &FieldType, mut values: Reader<'_>) -> Result<()> {
+    fn packed(&mut self, field: &FieldType, mut values: FieldReader<'_>) -> Result<()> {
         while !values.is_empty() {
             let bits = match field.kind.wire_type() {
                 wire::FIXED32 => u32::from_le_bytes(values.fixed()?).into(),
@@ -148,7 +149,7 @@ impl Printer<'_> {
     }
 }
 
-fn has_overrides(parts: &[Reader<'_>], message: &MessageType) -> Result<bool> {
+fn has_overrides(parts: &[FieldReader<'_>], message: &MessageType) -> Result<bool> {
     let mut seen = Seen::default();
     for stored in parts.iter().cloned().flatten() {
         let index = message.index_of(&stored?);

@@ -4,7 +4,7 @@ use graphfrost_base::{ErrorKind, limits};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::descriptor::{Kind, Label};
+use super::descriptor::{Cardinality, FieldKind};
 use super::*;
 use crate::{Message, tf, wire};
 
@@ -241,8 +241,8 @@ fn generate(message: &MessageType, budget: &mut usize, rng: &mut impl Rng) -> Ve
         let count = if field.is_repeated() { 1 + rng.next_u32() % 3 } else { 1 };
         let values: Vec<_> = (0..count).map(|_| generate_value(field.kind, budget, rng)).collect();
         match field.label {
-            Label::Packed => wire::put_bytes_field(&mut out, field.number, &values.concat()),
-            Label::Implicit if values[0].iter().all(|&byte| byte == 0) => {}
+            Cardinality::Packed => wire::put_bytes_field(&mut out, field.number, &values.concat()),
+            Cardinality::Implicit if values[0].iter().all(|&byte| byte == 0) => {}
             _ => values.iter().for_each(|value| {
                 wire::put_tag(&mut out, field.number, field.kind.wire_type());
                 out.extend(value);
@@ -253,7 +253,7 @@ fn generate(message: &MessageType, budget: &mut usize, rng: &mut impl Rng) -> Ve
 }
 
 /// One value, without its tag.
-fn generate_value(kind: Kind, budget: &mut usize, rng: &mut impl Rng) -> Vec<u8> {
+fn generate_value(kind: FieldKind, budget: &mut usize, rng: &mut impl Rng) -> Vec<u8> {
     let mut bits = rng.next_u64() >> [0, 0, 32, 58, 63][rng.next_u32() as usize % 5];
     if number::has_nan_payload(kind, bits) {
         bits = 0;
@@ -266,15 +266,15 @@ fn generate_value(kind: Kind, budget: &mut usize, rng: &mut impl Rng) -> Vec<u8>
     let delimited = |bytes: &[u8]| [&varint(bytes.len() as u64), bytes].concat();
     let noise = bits.to_le_bytes().repeat(bits as usize % 20);
     match kind {
-        Kind::Message(inner) => delimited(&generate(inner, budget, rng)),
-        Kind::Bytes => delimited(&noise),
-        Kind::String => delimited(String::from_utf8_lossy(&noise).as_bytes()),
-        Kind::Float | Kind::Fixed32 => (bits as u32).to_le_bytes().into(),
-        Kind::Double | Kind::Fixed64 => bits.to_le_bytes().into(),
-        Kind::Bool => varint(bits & 1),
-        Kind::Int32 | Kind::Enum(_) => varint(bits as i32 as u64),
-        Kind::Uint32 => varint(bits & 0xffff_ffff),
-        Kind::Int64 | Kind::Sint64 | Kind::Uint64 => varint(bits),
+        FieldKind::Message(inner) => delimited(&generate(inner, budget, rng)),
+        FieldKind::Bytes => delimited(&noise),
+        FieldKind::String => delimited(String::from_utf8_lossy(&noise).as_bytes()),
+        FieldKind::Float | FieldKind::Fixed32 => (bits as u32).to_le_bytes().into(),
+        FieldKind::Double | FieldKind::Fixed64 => bits.to_le_bytes().into(),
+        FieldKind::Bool => varint(bits & 1),
+        FieldKind::Int32 | FieldKind::Enum(_) => varint(bits as i32 as u64),
+        FieldKind::Uint32 => varint(bits & 0xffff_ffff),
+        FieldKind::Int64 | FieldKind::Sint64 | FieldKind::Uint64 => varint(bits),
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Args {
     out: PathBuf,
     /// Write only this part of the model
     #[arg(long, value_name = "KIND")]
-    to: Option<Part>,
+    to: Option<Extract>,
     /// The tags of the graph that --to takes [default: the only graph, else serve]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Part {
+enum Extract {
     Graphdef,
 }
 
@@ -45,7 +45,7 @@ Examples:
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut options =
-        ConvertOptions::new().graph_only(args.to == Some(Part::Graphdef)).force(args.force);
+        ConvertOptions::new().graph_only(args.to == Some(Extract::Graphdef)).force(args.force);
     if let Some(tags) = args.tags {
         options = options.tags(named(&tags));
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use graphfrost::{Format, FreezeOptions, Mutable, Result, Target};
 
 use crate::flags::named;
-use crate::progress::Progress;
+use crate::progress::ProgressDisplay;
 use crate::{report, terminal};
 
 /// Turn a model and its weights into one graph that needs no other file
@@ -174,7 +174,7 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let progress = Progress::new();
+    let progress = ProgressDisplay::new();
     let report = graphfrost::freeze(
         &args.model,
         &args.out,

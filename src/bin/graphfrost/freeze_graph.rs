@@ -9,7 +9,7 @@ use clap::ArgAction;
 use graphfrost::{Result, Script};
 use graphfrost_base::err;
 
-use crate::progress::Progress;
+use crate::progress::ProgressDisplay;
 use crate::report;
 
 /// Stand in for TensorFlow's freeze_graph.py, with its flags
@@ -114,7 +114,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let out = path(args.output_graph)
         .ok_or_else(|| err!(Usage, "there is no file to write").help("pass --output_graph"))?;
-    let progress = Progress::new();
+    let progress = ProgressDisplay::new();
     let report = script.run(&out, progress.reporter());
     drop(progress);
     report::show(&report?, &out, false)

@@ -9,9 +9,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 const PATIENCE: Duration = Duration::from_millis(300);
 
 /// Clears the bar when dropped.
-pub struct Progress(Arc<OnceLock<ProgressBar>>);
+pub struct ProgressDisplay(Arc<OnceLock<ProgressBar>>);
 
-impl Progress {
+impl ProgressDisplay {
     pub fn new() -> Self {
         Self(Arc::default())
     }
@@ -36,7 +36,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.0.get().inspect(|bar| bar.finish_and_clear());
     }

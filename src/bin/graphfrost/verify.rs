@@ -40,7 +40,7 @@ pub struct Args {
 }
 
 #[derive(serde::Serialize)]
-struct Report {
+struct VerifyJson {
     sound: bool,
     models: Vec<Verification>,
 }
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let faulty = models.iter().filter(|model| !model.faults.is_empty()).count();
     if args.json {
-        terminal::print_json(&Report { sound: faulty == 0, models })?;
+        terminal::print_json(&VerifyJson { sound: faulty == 0, models })?;
     } else if models.len() > 1 {
         terminal::print(format!("{} sound, {faulty} with faults\n", models.len() - faulty))?;
     }

@@ -25,7 +25,7 @@ pub fn graph_for(
     traces: &[(&str, &Trace)],
 ) -> Result<(Unfrozen, HashMap<Name, usize>)> {
     let old = source.graph.expect("a loaded model has a graph");
-    let mut caller = Caller {
+    let mut caller = CallBuilder {
         source,
         graph: &source[old],
         constants: NodesByName::of(&source[old]),
@@ -33,7 +33,7 @@ pub fn graph_for(
         names: HashMap::default(),
         namer: Namer::default(),
     };
-    let mut body = Body::new(source[old].name());
+    let mut body = WrapperBody::new(source[old].name());
     body.func.public = true;
     let signatures = traces.iter().map(|(path, trace)| caller.expose(&mut body, path, trace));
     let signatures = signatures.collect::<Result<_>>()?;
@@ -46,7 +46,7 @@ pub fn graph_for(
     Ok((Unfrozen { module, signatures, init_ops: Vec::new() }, numbers))
 }
 
-struct Caller<'a> {
+struct CallBuilder<'a> {
     source: &'a Module,
     /// The model's own graph, which holds the captured constants.
     graph: &'a Function,
@@ -57,14 +57,14 @@ struct Caller<'a> {
 }
 
 /// A function being built, and what stands for each object in it.
-struct Body {
+struct WrapperBody {
     func: Function,
     captured: HashMap<usize, ValueId>,
     /// How many resources are being made, each for the function that makes the one before.
     depth: usize,
 }
 
-impl Body {
+impl WrapperBody {
     fn new(name: &str) -> Self {
         Self { func: Function::new(name, BodyKind::Graph), captured: HashMap::default(), depth: 0 }
     }
@@ -76,12 +76,12 @@ impl Body {
     }
 }
 
-impl<'a> Caller<'a> {
+impl<'a> CallBuilder<'a> {
     fn node(&mut self, op: &str, name: &str) -> Node {
         Node::new(op).named(self.namer.fresh(names::legal(name).into()), Naming::Interface)
     }
 
-    fn expose(&mut self, body: &mut Body, path: &str, trace: &Trace) -> Result<Signature> {
+    fn expose(&mut self, body: &mut WrapperBody, path: &str, trace: &Trace) -> Result<Signature> {
         let mut signature = Signature {
             key: path.to_owned(),
             method_name: trace.spelling.clone(),
@@ -136,7 +136,12 @@ impl<'a> Caller<'a> {
         Ok((0..count).map(|index| bare(func.ty(func.param(index)))).collect())
     }
 
-    fn call(&mut self, body: &mut Body, name: &str, mut operands: Vec<ValueId>) -> Result<NodeId> {
+    fn call(
+        &mut self,
+        body: &mut WrapperBody,
+        name: &str,
+        mut operands: Vec<ValueId>,
+    ) -> Result<NodeId> {
         for &number in &pairing::saved_trace(self.objects, name)?.bound_inputs {
             operands.push(self.capture(body, number as usize)?);
         }
@@ -149,7 +154,7 @@ impl<'a> Caller<'a> {
         Ok(node)
     }
 
-    fn capture(&mut self, body: &mut Body, number: usize) -> Result<ValueId> {
+    fn capture(&mut self, body: &mut WrapperBody, number: usize) -> Result<ValueId> {
         if let Some(&value) = body.captured.get(&number) {
             return Ok(value);
         }
@@ -222,13 +227,13 @@ impl<'a> Caller<'a> {
             .with_attr(OBJECT_KEY, Attr::string(name.as_str()))
     }
 
-    fn constant(&mut self, body: &mut Body, name: &str, tensor: Tensor) -> ValueId {
+    fn constant(&mut self, body: &mut WrapperBody, name: &str, tensor: Tensor) -> ValueId {
         let node = self.node("Const", name).with_attr("dtype", Attr::dtype(tensor.dtype()));
         body.add(node.with_attr("value", Attr::Tensor(tensor)), &[])
     }
 
     /// The handle of a resource, from the function that it was saved with.
-    fn create(&mut self, body: &mut Body, resource: &tf::SavedObject) -> Result<ValueId> {
+    fn create(&mut self, body: &mut WrapperBody, resource: &tf::SavedObject) -> Result<ValueId> {
         let unmade = || err!(Invalid, "a saved resource has no function that makes it");
         let child = resource.children.iter().find(|child| child.local_name == "_create_resource");
         let maker = pairing::object(self.objects, child.ok_or_else(unmade)?.node_id as usize)?;
@@ -275,7 +280,7 @@ impl<'a> Caller<'a> {
                 .find(self.function(name)?.name())
                 .expect("it has the source's functions"));
         }
-        let mut body = Body::new("gradient");
+        let mut body = WrapperBody::new("gradient");
         let types = self.argument_types(name)?.into_iter().enumerate();
         let params: Vec<_> = types
             .map(|(index, ty)| body.func.push_param(format!("argument_{index}"), ty))

@@ -17,14 +17,14 @@ use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 
 use super::both;
-use super::meta_graph::Pair;
-use super::side::Graph;
+use super::meta_graph::GraphPair;
+use super::side::SideGraph;
 use super::unfrozen::Unfrozen;
 use super::values::{self, Mapped};
 use pairing::{ObjectPair, Pairs, TracePair};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum FunctionRole {
     /// A function that its author attached to the model, and that no signature runs.
     Public,
     /// One that a signature runs, or that TensorFlow or Keras keep for themselves. It repeats what
@@ -34,14 +34,14 @@ pub enum Role {
 
 pub struct SavedFunctions {
     objects: [tf::SavedObjectGraph; 2],
-    pairs: Vec<(Role, TracePair)>,
+    pairs: Vec<(FunctionRole, TracePair)>,
     attributes: Vec<ObjectPair>,
 }
 
 impl SavedFunctions {
     /// `loaded` still has all of each side's signatures.
-    pub fn of(graphs: [Graph; 2], loaded: [&Loaded; 2]) -> Result<Self> {
-        let objects = both(graphs.map(Graph::object_graph))?;
+    pub fn of(graphs: [SideGraph; 2], loaded: [&Loaded; 2]) -> Result<Self> {
+        let objects = both(graphs.map(SideGraph::object_graph))?;
         let Pairs { traces: mut pairs, objects: attributes } = pairing::pairs(objects.each_ref())?;
         let served =
             if pairs.is_empty() { Default::default() } else { loaded.map(served_functions) };
@@ -49,11 +49,15 @@ impl SavedFunctions {
             let is_served = |side: usize| {
                 pair.traces[side].as_ref().is_none_or(|trace| served[side].contains(&*trace.name))
             };
-            if pair.is_hidden || is_served(0) && is_served(1) { Role::Inner } else { Role::Public }
+            if pair.is_hidden || is_served(0) && is_served(1) {
+                FunctionRole::Inner
+            } else {
+                FunctionRole::Public
+            }
         };
         // A frozen SavedModel has no objects, and yet all that its signatures need.
         if !loaded.iter().all(|side| side.has_object_graph) {
-            pairs.retain(|pair| role(pair) == Role::Public);
+            pairs.retain(|pair| role(pair) == FunctionRole::Public);
         }
         Ok(Self {
             pairs: pairs.into_iter().map(|pair| (role(&pair), pair)).collect(),
@@ -66,7 +70,7 @@ impl SavedFunctions {
     /// of those that no function captures.
     pub fn compare_state(
         &self,
-        pair: &Pair,
+        pair: &GraphPair,
         loaded: [&Loaded; 2],
         out: &mut Comparison,
     ) -> Result<()> {
@@ -101,8 +105,8 @@ impl SavedFunctions {
 
     pub fn compare(
         &self,
-        role: Role,
-        pair: &Pair,
+        role: FunctionRole,
+        pair: &GraphPair,
         loaded: [&Loaded; 2],
         out: &mut Comparison,
     ) -> Result<()> {
@@ -177,7 +181,7 @@ struct SavedObjects {
 }
 
 impl SavedObjects {
-    fn of(graph: Graph) -> Result<Self> {
+    fn of(graph: SideGraph) -> Result<Self> {
         let checkpoint = graph.model.opened.home().open_checkpoint(None)?;
         let graph = checkpoint.object_graph()?.unwrap_or_default();
         Ok(Self { labels: checkpoint.layer_names()?, checkpoint, graph })
@@ -218,7 +222,7 @@ impl SavedObjects {
 /// The values of the objects that saved functions capture.
 struct Captured<'a, F> {
     mapped: Mapped<'a>,
-    pair: &'a Pair<'a>,
+    pair: &'a GraphPair<'a>,
     loaded: &'a Loaded,
     objects: &'a tf::SavedObjectGraph,
     numbers: &'a HashMap<Name, usize>,
@@ -240,7 +244,7 @@ fn state_of(
     objects: &tf::SavedObjectGraph,
     number: usize,
     name: &str,
-    pair: &Pair,
+    pair: &GraphPair,
     loaded: &Loaded,
     saved: &LazyCell<Result<SavedObjects>, impl FnOnce() -> Result<SavedObjects>>,
 ) -> Result<Vec<NamedTensor>> {

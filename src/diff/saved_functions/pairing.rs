@@ -44,7 +44,7 @@ pub struct Pairs {
     pub objects: Vec<ObjectPair>,
 }
 
-struct Visit {
+struct PendingPair {
     objects: [Option<usize>; 2],
     path: String,
     is_hidden: bool,
@@ -57,9 +57,9 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Pairs> {
     let most_visits = MOST_PARTNERS * (graphs[0].nodes.len() + graphs[1].nodes.len());
     let roots = graphs.map(|graph| graph.nodes.first().map(|_| 0));
     let mut public =
-        VecDeque::from([Visit { objects: roots, path: String::new(), is_hidden: false }]);
+        VecDeque::from([PendingPair { objects: roots, path: String::new(), is_hidden: false }]);
     let (mut hidden, mut seen, mut pairs) = (VecDeque::new(), HashSet::default(), Pairs::default());
-    while let Some(Visit { objects, path, is_hidden }) =
+    while let Some(PendingPair { objects, path, is_hidden }) =
         public.pop_front().or_else(|| hidden.pop_front())
     {
         if objects == [None; 2] || !seen.insert(objects) {
@@ -101,7 +101,7 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Pairs> {
             traces,
         }));
         for (name, objects) in children.into_iter().chain(savers) {
-            let child = Visit {
+            let child = PendingPair {
                 objects,
                 path: child_path(&path, name),
                 is_hidden: is_hidden || is_bookkeeping(name),

@@ -12,14 +12,14 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
-use crate::support::{Outcome, fixture, run};
+use crate::support::{CommandOutput, fixture, run};
 use crate::text_models::edited;
 
 fn model(name: &str) -> PathBuf {
     fixture(name).join("model")
 }
 
-fn diff(a: &Path, b: &Path, flags: &[&str]) -> Outcome {
+fn diff(a: &Path, b: &Path, flags: &[&str]) -> CommandOutput {
     let mut args: Vec<&dyn AsRef<OsStr>> = vec![&"diff", &a, &b];
     args.extend(flags.iter().map(|flag| flag as &dyn AsRef<OsStr>));
     run(&args)

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::scratch::Scratch;
-use crate::support::{Outcome, run};
+use crate::support::{CommandOutput, run};
 
 /// Moves a file away, and leaves a link to it.
 fn stow(scratch: &Scratch, name: &str, target: &str) {
@@ -12,7 +12,7 @@ fn stow(scratch: &Scratch, name: &str, target: &str) {
     std::os::unix::fs::symlink(target, scratch.path(name)).unwrap();
 }
 
-fn freeze(scratch: &Scratch, model: &str) -> Outcome {
+fn freeze(scratch: &Scratch, model: &str) -> CommandOutput {
     run(&[&"freeze", &scratch.path(model), &"-o", &scratch.path("o.pb")])
 }
 

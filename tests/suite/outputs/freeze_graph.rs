@@ -4,7 +4,7 @@ use super::*;
 
 const BARE: &str = "--input_graph=graph.pbtxt --input_checkpoint=model.ckpt";
 
-fn attempt(scratch: &Scratch, flags: &str) -> Outcome {
+fn attempt(scratch: &Scratch, flags: &str) -> CommandOutput {
     run_in(scratch, &format!("freeze_graph --output_graph=out.pb {flags}"))
 }
 

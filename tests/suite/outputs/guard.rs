@@ -7,7 +7,7 @@ use crate::support::fixture;
 
 /// The command is refused, names `cause`, and changes nothing.
 #[track_caller]
-fn refuses(scratch: &Scratch, words: &str, cause: &str) -> Outcome {
+fn refuses(scratch: &Scratch, words: &str, cause: &str) -> CommandOutput {
     let before = contents(&scratch.path(""));
     let outcome = run_in(scratch, words).exits(2).says(cause);
     assert!(before == contents(&scratch.path("")), "{words} changed a file");

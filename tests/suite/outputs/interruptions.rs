@@ -74,7 +74,7 @@ fn a_full_disk() {
     {
         let mut limited = after_setup(&scratch, "ulimit -f 64", &format!("{freeze} -o {out}"));
         changes_nothing(&scratch, || {
-            Outcome::from(limited.output().unwrap()).exits(2).says("cannot write");
+            CommandOutput::from(limited.output().unwrap()).exits(2).says("cannot write");
         });
     }
     changes_nothing(&scratch, || {
@@ -114,7 +114,7 @@ fn a_closed_pipe() {
     changes_nothing(&scratch, || {
         let mut child = start_and_stall(command_in(&scratch, TO_PIPE));
         drop(child.stdout.take());
-        Outcome::from(child.wait_with_output().unwrap()).exits(2).says("cannot write");
+        CommandOutput::from(child.wait_with_output().unwrap()).exits(2).says("cannot write");
     });
 }
 

@@ -17,7 +17,7 @@ use graphfrost_proto::{Message, tf};
 use walkdir::WalkDir;
 
 use crate::scratch::Scratch;
-use crate::support::{Outcome, command};
+use crate::support::{CommandOutput, command};
 
 /// The command, with words that are split at spaces, to be run in `scratch`.
 fn command_in(scratch: &Scratch, words: &str) -> Command {
@@ -26,7 +26,7 @@ fn command_in(scratch: &Scratch, words: &str) -> Command {
     command
 }
 
-fn run_in(scratch: &Scratch, words: &str) -> Outcome {
+fn run_in(scratch: &Scratch, words: &str) -> CommandOutput {
     command_in(scratch, words).output().unwrap().into()
 }
 

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use super::case;
-use crate::support::{Outcome, fixture, run};
+use crate::support::{CommandOutput, fixture, run};
 
 /// Converts `model` to text, and returns that too.
-fn convert(model: &Path, flags: &[&str]) -> (Outcome, String) {
+fn convert(model: &Path, flags: &[&str]) -> (CommandOutput, String) {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("out.pbtxt");
     let mut args: Vec<&dyn AsRef<std::ffi::OsStr>> = vec![&"convert", &model, &"-o", &out];

@@ -2,7 +2,7 @@
 //! constant in the product cannot agree with itself.
 
 use fastrand::Rng;
-use graphfrost_import::Kind;
+use graphfrost_import::ContainerKind;
 use graphfrost_proto::text;
 
 use super::message::Message;
@@ -16,7 +16,7 @@ const ODD_FLOATS: [u32; 9] =
     [0, 1 << 31, 0x7f80_0000, 0xff80_0000, 0x7fc0_0000, 1, 0x7f7f_ffff, 0x3dcc_cccd, 0x3f80_0001];
 const NAN_WITH_PAYLOAD: u32 = 0xffa0_1234;
 
-struct Generator {
+struct GraphGenerator {
     rng: Rng,
     /// Whether to stay within what text can hold.
     for_text: bool,
@@ -24,7 +24,7 @@ struct Generator {
 }
 
 /// A node that later ones may use, and the ways to spell its outputs.
-struct Source {
+struct Producer {
     name: String,
     outputs: Vec<String>,
 }
@@ -41,7 +41,7 @@ fn shape(size: u64) -> Message {
     new().elements(2, [new().varint(1, size)])
 }
 
-impl Generator {
+impl GraphGenerator {
     fn some<T>(&mut self, most: usize, mut make: impl FnMut(&mut Self, usize) -> T) -> Vec<T> {
         (0..self.rng.usize(..=most)).map(|index| make(self, index)).collect()
     }
@@ -106,16 +106,16 @@ impl Generator {
         }
     }
 
-    fn input(&mut self, sources: &[Source]) -> String {
+    fn input(&mut self, sources: &[Producer]) -> String {
         let source = self.rng.choice(sources).unwrap();
         format!("{}{}", source.name, self.rng.choice(&source.outputs).unwrap())
     }
 
     /// Adds the nodes to `sources`, which starts with a function's parameters.
-    fn nodes(&mut self, sources: &mut Vec<Source>) -> Vec<Message> {
+    fn nodes(&mut self, sources: &mut Vec<Producer>) -> Vec<Message> {
         let in_graph = usize::from(sources.is_empty());
         let ops: Vec<_> = (0..self.rng.usize(1..8)).map(|_| self.op()).collect();
-        sources.extend(ops.iter().enumerate().map(|(index, (_, _, outputs))| Source {
+        sources.extend(ops.iter().enumerate().map(|(index, (_, _, outputs))| Producer {
             name: format!("_scope/n{index}"),
             outputs: outputs[in_graph].iter().map(|&output| output.to_owned()).collect(),
         }));
@@ -158,7 +158,7 @@ impl Generator {
 
     fn function(&mut self, name: &str) -> Message {
         let param =
-            |name: &str| Source { name: name.into(), outputs: vec!["".into(), ":0".into()] };
+            |name: &str| Producer { name: name.into(), outputs: vec!["".into(), ":0".into()] };
         let mut sources = vec![param("a"), param("B")];
         let nodes = self.nodes(&mut sources);
         let control_outputs = self.some(3, |_, index| format!("c{index}"));
@@ -207,15 +207,15 @@ impl Generator {
     }
 }
 
-fn models(for_text: bool) -> impl Iterator<Item = (u64, Message, Kind, Rng)> {
+fn models(for_text: bool) -> impl Iterator<Item = (u64, Message, ContainerKind, Rng)> {
     (0..SEEDS).map(move |seed| {
-        let mut it = Generator { rng: Rng::with_seed(seed), for_text, functions: Vec::new() };
+        let mut it = GraphGenerator { rng: Rng::with_seed(seed), for_text, functions: Vec::new() };
         let (model, kind) = match seed % 3 {
-            0 => (it.graph(), Kind::GraphDef),
-            1 => (it.meta_graph(), Kind::MetaGraph),
+            0 => (it.graph(), ContainerKind::GraphDef),
+            1 => (it.meta_graph(), ContainerKind::MetaGraph),
             _ => (
                 new().varint(1, 1).elements(2, [it.meta_graph(), it.meta_graph()]),
-                Kind::SavedModel,
+                ContainerKind::SavedModel,
             ),
         };
         (seed, model, kind, it.rng)

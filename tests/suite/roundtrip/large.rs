@@ -6,7 +6,7 @@ use graphfrost_proto::tf::attr_value::Value;
 use graphfrost_proto::{Message, tf};
 
 use crate::scratch::Scratch;
-use crate::support::{Outcome, run};
+use crate::support::{CommandOutput, run};
 
 const NODES: usize = 20_000;
 
@@ -32,7 +32,7 @@ fn dtype(number: i32) -> tf::AttrValue {
     tf::AttrValue { value: Some(Value::Type(number)) }
 }
 
-fn convert(graph: &tf::GraphDef) -> (Outcome, Option<Vec<u8>>) {
+fn convert(graph: &tf::GraphDef) -> (CommandOutput, Option<Vec<u8>>) {
     let folder = Scratch::empty();
     let (model, out) = (folder.write("in.pb", graph.encode_to_vec()), folder.path("out.pb"));
     (run(&[&"convert", &model, &"-o", &out]), fs::read(out).ok())

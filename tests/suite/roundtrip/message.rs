@@ -4,10 +4,10 @@ use fastrand::Rng;
 use graphfrost_proto::wire;
 
 #[derive(Clone, Default)]
-pub struct Message(Vec<(u32, Value)>);
+pub struct Message(Vec<(u32, OwnedValue)>);
 
 #[derive(Clone)]
-enum Value {
+enum OwnedValue {
     Varint(u64),
     Fixed32(u32),
     Bytes(Vec<u8>),
@@ -21,21 +21,21 @@ enum Value {
 }
 
 impl Message {
-    fn with(mut self, number: u32, value: Value) -> Self {
+    fn with(mut self, number: u32, value: OwnedValue) -> Self {
         self.0.push((number, value));
         self
     }
 
     pub fn varint(self, number: u32, value: u64) -> Self {
-        self.with(number, Value::Varint(value))
+        self.with(number, OwnedValue::Varint(value))
     }
 
     pub fn fixed32(self, number: u32, bits: u32) -> Self {
-        self.with(number, Value::Fixed32(bits))
+        self.with(number, OwnedValue::Fixed32(bits))
     }
 
     pub fn bytes(self, number: u32, bytes: impl AsRef<[u8]>) -> Self {
-        self.with(number, Value::Bytes(bytes.as_ref().to_vec()))
+        self.with(number, OwnedValue::Bytes(bytes.as_ref().to_vec()))
     }
 
     pub fn strings(self, number: u32, strings: &[String]) -> Self {
@@ -43,17 +43,21 @@ impl Message {
     }
 
     pub fn single(self, number: u32, inner: Self) -> Self {
-        self.with(number, Value::Single(inner))
+        self.with(number, OwnedValue::Single(inner))
     }
 
     pub fn elements(self, number: u32, inner: impl IntoIterator<Item = Self>) -> Self {
-        inner.into_iter().fold(self, |message, inner| message.with(number, Value::Element(inner)))
+        inner
+            .into_iter()
+            .fold(self, |message, inner| message.with(number, OwnedValue::Element(inner)))
     }
 
     /// A map, in any order.
     pub fn entries(self, number: u32, mut entries: Vec<Self>, rng: &mut Rng) -> Self {
         rng.shuffle(&mut entries);
-        entries.into_iter().fold(self, |message, entry| message.with(number, Value::Entry(entry)))
+        entries
+            .into_iter()
+            .fold(self, |message, entry| message.with(number, OwnedValue::Entry(entry)))
     }
 
     /// Adds unknown fields of every wire type to some messages, at every depth.
@@ -67,15 +71,17 @@ impl Message {
             b"\xc5\x061234",
         ];
         while rng.u8(..4) == 0 {
-            self.0.push((0, Value::Unknown(rng.choice(unknown).unwrap().to_vec())));
+            self.0.push((0, OwnedValue::Unknown(rng.choice(unknown).unwrap().to_vec())));
         }
     }
 
     fn add_unknown_fields_within(&mut self, rng: &mut Rng) {
         for (_, value) in &mut self.0 {
             match value {
-                Value::Single(inner) | Value::Element(inner) => inner.add_unknown_fields(rng),
-                Value::Entry(entry) => entry.add_unknown_fields_within(rng),
+                OwnedValue::Single(inner) | OwnedValue::Element(inner) => {
+                    inner.add_unknown_fields(rng)
+                }
+                OwnedValue::Entry(entry) => entry.add_unknown_fields_within(rng),
                 _ => {}
             }
         }
@@ -98,21 +104,23 @@ impl Message {
         let mut out = Vec::new();
         for &(number, ref value) in fields {
             match value {
-                Value::Varint(value) => {
+                OwnedValue::Varint(value) => {
                     wire::put_tag(&mut out, number, wire::VARINT);
                     put_varint(&mut out, *value, odd);
                 }
-                Value::Fixed32(bits) => {
+                OwnedValue::Fixed32(bits) => {
                     wire::put_tag(&mut out, number, wire::FIXED32);
                     out.extend(bits.to_le_bytes());
                 }
-                Value::Bytes(bytes) => put_bytes(&mut out, number, bytes, odd),
-                Value::Unknown(fields) => out.extend(fields),
-                Value::Single(inner) | Value::Element(inner) | Value::Entry(inner) => {
+                OwnedValue::Bytes(bytes) => put_bytes(&mut out, number, bytes, odd),
+                OwnedValue::Unknown(fields) => out.extend(fields),
+                OwnedValue::Single(inner)
+                | OwnedValue::Element(inner)
+                | OwnedValue::Entry(inner) => {
                     let (head, tail) = inner.0.split_at(inner.0.len() / 2);
                     let parts = match value {
-                        Value::Single(_) if by_chance(odd) => vec![head, tail],
-                        Value::Entry(_) if by_chance(odd) => vec![head, &inner.0],
+                        OwnedValue::Single(_) if by_chance(odd) => vec![head, tail],
+                        OwnedValue::Entry(_) if by_chance(odd) => vec![head, &inner.0],
                         _ => vec![&inner.0[..]],
                     };
                     for part in parts {

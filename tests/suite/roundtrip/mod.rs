@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use graphfrost::{ConvertOptions, convert};
 use graphfrost_base::Result;
-use graphfrost_import::{Kind, ModelFile, Scope};
+use graphfrost_import::{ContainerKind, ImportScope, ModelFile};
 use graphfrost_ir::Module;
 use graphfrost_proto::{Message, text, tf};
 use walkdir::WalkDir;
@@ -28,7 +28,7 @@ fn open(contents: impl Into<Vec<u8>>) -> Result<ModelFile> {
 }
 
 fn import(contents: impl Into<Vec<u8>>) -> Result<Module> {
-    Ok(open(contents)?.import(0, Scope::All)?.module)
+    Ok(open(contents)?.import(0, ImportScope::All)?.module)
 }
 
 fn through_ir(contents: impl Into<Vec<u8>>) -> Result<Vec<u8>> {
@@ -36,11 +36,11 @@ fn through_ir(contents: impl Into<Vec<u8>>) -> Result<Vec<u8>> {
 }
 
 /// The message as prost sees it, which is blind to encoding and to unknown fields.
-fn as_message(wire: &[u8], kind: Kind) -> Vec<u8> {
+fn as_message(wire: &[u8], kind: ContainerKind) -> Vec<u8> {
     match kind {
-        Kind::GraphDef => tf::GraphDef::decode(wire).unwrap().encode_to_vec(),
-        Kind::MetaGraph => tf::MetaGraphDef::decode(wire).unwrap().encode_to_vec(),
-        Kind::SavedModel => tf::SavedModel::decode(wire).unwrap().encode_to_vec(),
+        ContainerKind::GraphDef => tf::GraphDef::decode(wire).unwrap().encode_to_vec(),
+        ContainerKind::MetaGraph => tf::MetaGraphDef::decode(wire).unwrap().encode_to_vec(),
+        ContainerKind::SavedModel => tf::SavedModel::decode(wire).unwrap().encode_to_vec(),
     }
 }
 

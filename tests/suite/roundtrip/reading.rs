@@ -3,7 +3,7 @@
 use std::fs;
 
 use graphfrost::ErrorKind;
-use graphfrost_import::{Kind, ModelFile, Scope};
+use graphfrost_import::{ContainerKind, ImportScope, ModelFile};
 use graphfrost_ir::{Attr, DType, Module, Port, Shape, Type, key, op};
 
 use super::message::Message;
@@ -94,15 +94,15 @@ fn damage_inside_an_attribute_is_found() {
 #[test]
 fn kind_and_encoding_come_from_the_content() {
     for (text, kind) in [
-        (X, Kind::GraphDef),
-        ("versions { producer: 1 }", Kind::GraphDef),
-        (r#"library { function { signature { name: "f" } } }"#, Kind::GraphDef),
-        (&format!("graph_def {{ {X} }}"), Kind::MetaGraph),
+        (X, ContainerKind::GraphDef),
+        ("versions { producer: 1 }", ContainerKind::GraphDef),
+        (r#"library { function { signature { name: "f" } } }"#, ContainerKind::GraphDef),
+        (&format!("graph_def {{ {X} }}"), ContainerKind::MetaGraph),
         (
             r#"meta_info_def { stripped_op_list { op { name: "A" } } } graph_def { }"#,
-            Kind::MetaGraph,
+            ContainerKind::MetaGraph,
         ),
-        (&format!("meta_graphs {{ graph_def {{ {X} }} }}"), Kind::SavedModel),
+        (&format!("meta_graphs {{ graph_def {{ {X} }} }}"), ContainerKind::SavedModel),
     ] {
         let files = [open(text), open(through_ir(text).unwrap())].map(Result::unwrap);
         assert_eq!(
@@ -176,10 +176,10 @@ fn a_function_that_the_roots_do_not_reach_is_not_read() {
            }"#,
     )
     .unwrap();
-    let module = file.import(0, Scope::ReachableFrom(&["y", "no such node"])).unwrap().module;
+    let module = file.import(0, ImportScope::ReachableFrom(&["y", "no such node"])).unwrap().module;
     assert_eq!(function_names(&module), ["main", "inner", "outer"]);
     assert_eq!(module[module.graph.unwrap()].nodes().count(), 3);
-    assert!(file.import(0, Scope::All).is_err());
+    assert!(file.import(0, ImportScope::All).is_err());
 }
 
 #[test]
@@ -212,5 +212,5 @@ fn a_meta_graph_gives_its_parts_on_demand() {
     );
     assert_eq!(Vec::from_iter(serve.signatures().unwrap().into_keys()), ["serving_default"]);
     assert!(serve.saver().unwrap().is_none() && !serve.has_object_graph());
-    assert!(file.import(1, Scope::All).unwrap().module.declared_ops.contains_key("Pair"));
+    assert!(file.import(1, ImportScope::All).unwrap().module.declared_ops.contains_key("Pair"));
 }

@@ -17,8 +17,8 @@ use graphfrost_ir::{FuncId, Module, Name, Node, Tensor, Type};
 
 use super::keys::{Evidence, Keys, Loader};
 use super::labels::{Labels, is_object_key};
-use super::matching::Matching;
-use super::objects::Objects;
+use super::matching::ObjectMatching;
+use super::objects::HandleObjects;
 use super::resource::ResourceId;
 use super::restore::{Read, Restored, Restores};
 use super::variables::{Declaration, declared_variables};
@@ -32,21 +32,21 @@ pub struct Saved {
     chosen: Option<PathBuf>,
     prefers_names: bool,
     /// Nothing needs this until the signature has been cut out, which takes about as long.
-    survey: Background<Survey>,
+    survey: Background<VariableSurvey>,
     assets_read: RefCell<Vec<Arc<InputFile>>>,
     checkpoint: OnceCell<Result<Checkpoint>>,
     has_checkpoint: OnceCell<Result<bool>>,
     is_checkpoint_used: Cell<bool>,
     /// Whether the checkpoint is object-based, and lacks some of the saver's keys.
     has_other_keys: OnceCell<bool>,
-    matching: OnceCell<Result<Matching>>,
+    matching: OnceCell<Result<ObjectMatching>>,
     /// The keys of an object-based checkpoint, by the names that their variables had.
     by_full_name: OnceCell<Result<HashMap<String, Vec<String>>>>,
     labels: OnceCell<Result<Labels>>,
 }
 
 /// What the graph says of its variables.
-struct Survey {
+struct VariableSurvey {
     /// An error here is kept until a value is asked for.
     keys: Result<Keys>,
     declared: IndexMap<VariableId, Declaration>,
@@ -65,7 +65,7 @@ impl Saved {
         let (module, path) = (module.clone(), home.graph.clone());
         let survey = Background::new(move || {
             let keys = evidence.keys(&module, graph).map_err(|error| error.in_file(path));
-            Survey { keys, declared: declared_variables(&module) }
+            VariableSurvey { keys, declared: declared_variables(&module) }
         });
         Ok(Self {
             home,
@@ -87,14 +87,14 @@ impl Saved {
         cached(&self.checkpoint, || self.home.open_checkpoint(self.chosen.as_deref()))
     }
 
-    fn matching(&self, objects: &Objects) -> Result<&Matching> {
+    fn matching(&self, objects: &HandleObjects) -> Result<&ObjectMatching> {
         cached(&self.matching, || {
             let checkpoint = self.checkpoint()?;
             let missing = || self.misfit(err!(Invalid, "the checkpoint has no object graph"));
             let saved = checkpoint.object_graph()?.ok_or_else(missing)?;
             // A SavedModel's own checkpoint is restored from its root, or not at all.
             let may_be_nested = self.chosen.is_some() || !self.home.is_saved_model;
-            Matching::new(&objects.model, saved, checkpoint, may_be_nested)
+            ObjectMatching::new(&objects.model, saved, checkpoint, may_be_nested)
                 .map_err(|error| error.in_file(checkpoint.prefix()))
         })
     }

@@ -7,7 +7,7 @@ use graphfrost_ir::Node;
 use super::{Saved, cached};
 use crate::load::bare::Bare;
 use crate::load::keys::{Keys, Loader};
-use crate::load::objects::{self, Objects};
+use crate::load::objects::{self, HandleObjects};
 use crate::load::resource::ResourceId;
 use crate::load::restore::{Read, Restored, Restores};
 
@@ -34,7 +34,7 @@ impl Saved {
     fn table_by_saver(
         &self,
         restores: &Restores,
-        objects: Option<&Objects>,
+        objects: Option<&HandleObjects>,
         node: &Node,
         what: &str,
     ) -> Result<Ways> {
@@ -52,7 +52,7 @@ impl Saved {
         Ok(vec![Ok([translate(keys)?, translate(values)?])])
     }
 
-    fn table_by_object(&self, objects: &Objects, node: &Node, what: &str) -> Result<Ways> {
+    fn table_by_object(&self, objects: &HandleObjects, node: &Node, what: &str) -> Result<Ways> {
         let Some(&number) = objects.resources.get(&ResourceId::opened_by(node, true)) else {
             return Ok(doubt(ResourceId::may_be_unnamed(&objects.resources, node)));
         };
