@@ -59,7 +59,9 @@ impl ModelOrCheckpoint {
     pub fn open(path: &Path) -> Result<Self> {
         let prefix = if Checkpoint::is_named_by(path) {
             Checkpoint::locate(path)?
-        } else if let Some(Err(no_model)) = path.is_dir().then(|| import::locate(path)) {
+        } else if path.is_dir()
+            && let Err(no_model) = import::locate(path)
+        {
             Checkpoint::locate(path).map_err(|error| {
                 if error.kind() == ErrorKind::NotFound { no_model } else { error }
             })?

@@ -38,7 +38,7 @@ pub fn tensor(
     };
     let file = model.access.reads.open(&found)?;
     let needed = Tensor::count_elements(dims)? * width as u64;
-    let checksum = recorded_checksum(&found).filter(|_| is_checked);
+    let checksum = if is_checked { recorded_checksum(&found) } else { None };
     // TensorFlow maps the start of a longer file, but one that `freeze` wrote has no such tail.
     if file.len() < needed || checksum.is_some() && file.len() > needed {
         let (has, needed) = (byte_size(file.len()), byte_size(needed));

@@ -36,7 +36,7 @@ pub enum ErrorKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
     Byte(u64),
-    /// Both count from 1.
+    /// A place in text. Lines and columns count from 1.
     Line {
         line: u32,
         column: u32,

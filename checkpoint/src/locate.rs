@@ -45,7 +45,7 @@ impl Checkpoint {
     /// even if it is gone, and opening it then fails: no other step may take its place.
     pub fn beside(graph: &Path) -> Result<Option<PathBuf>> {
         // A link such as `latest.meta` stands for the step that it leads to.
-        let target = graph.is_symlink().then(|| graph.canonicalize().ok()).flatten();
+        let target = if graph.is_symlink() { graph.canonicalize().ok() } else { None };
         let own: Vec<_> =
             [graph].into_iter().chain(target.as_deref()).filter_map(step_of).collect();
         if let Some(prefix) = own.iter().find_map(|prefix| existing(prefix)) {
@@ -141,7 +141,9 @@ fn was_saved(prefix: &Path) -> Result<bool> {
     let (folder, name) = (folder_of(prefix), file_name(prefix).unwrap_or_default());
     let state = folder.join(STATE_FILE);
     let mut others = Checkpoint::all_in(folder)?;
-    others.extend(is_state_file(&state).then(|| state::newest(&state).ok()).flatten());
+    if is_state_file(&state) {
+        others.extend(state::newest(&state).ok());
+    }
     let is_step = words(name).any(|word| STEP_WORDS.iter().any(|it| word.eq_ignore_ascii_case(it)))
         || run_of(name).ends_with("ckpt");
     let is_of_same_run = |other: &str| {

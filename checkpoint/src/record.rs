@@ -28,7 +28,7 @@ pub(crate) enum RecordLayout {
 /// One box of a tensor, stored as a tensor of its own.
 pub(crate) struct StoredSlice {
     pub region: TensorRegion,
-    /// Its own key in the table.
+    /// The slice's own key in the table.
     pub key: Box<[u8]>,
     pub location: ShardRange,
 }

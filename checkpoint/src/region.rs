@@ -113,7 +113,9 @@ pub fn slice_key(name: &[u8], slice: &TensorSliceProto) -> Box<[u8]> {
     let mut key = vec![0];
     for &byte in name {
         key.push(byte);
-        key.extend(matches!(byte, 0x00 | 0xff).then_some(!byte));
+        if matches!(byte, 0x00 | 0xff) {
+            key.push(!byte);
+        }
     }
     key.extend([0, 1]);
     let rank = slice.extent.len() as u64;

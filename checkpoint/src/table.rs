@@ -22,7 +22,7 @@ const SNAPPY_GROWTH: usize = 22;
 pub struct SsTable {
     file: Arc<InputFile>,
     index: TableBlock,
-    /// One for each entry of `index`.
+    /// Where the block lies that each entry of `index` points to.
     handles: Vec<Handle>,
 }
 

@@ -165,7 +165,7 @@ impl<'g> Matched<'g> {
         let [a, b] = [0, 1].map(|side| self.graphs[side].label(pair[side]));
         let mut details = attr_details(&a.attrs, &b.attrs);
         if a.op != b.op {
-            // That another op has other attributes is no news.
+            // Different ops have different attributes, so only those that both have are compared.
             details.retain(|detail| detail.a.is_some() && detail.b.is_some());
             let [a, b] = [0, 1].map(|side| escaped(op_of(self.graphs[side], pair[side])));
             details.insert(0, Detail::new("op", Some(a), Some(b)));

@@ -268,10 +268,14 @@ fn compare_signatures([a, b]: [&Signature; 2], kind: SignatureKind) -> Result<Op
     Ok((!entry.details.is_empty()).then_some(entry))
 }
 
-/// Its number if it is one, and otherwise its type.
+/// An input's default as text: its value if it has one element, and otherwise its type.
 fn spell_default(tensor: &Tensor) -> String {
-    let number = (tensor.len() == 1).then(|| graph::LabelValue::spell_elements(tensor).ok());
-    number.flatten().unwrap_or_else(|| tensor.to_string())
+    if tensor.len() == 1
+        && let Ok(number) = graph::LabelValue::spell_elements(tensor)
+    {
+        return number;
+    }
+    tensor.to_string()
 }
 
 /// The entry for a weight, unless it is the same on both sides.

@@ -43,7 +43,7 @@ pub struct Program<'a> {
 
 /// The tensors that lie beside a graph: in its checkpoint, its assets and its external weights.
 pub trait Values {
-    /// Those that belong to one node. Their keys tell them apart, and pair them with the other side's.
+    /// The tensors of one node. Their keys tell them apart, and pair them with the other side's.
     fn of(&self, func: FuncId, node: NodeId) -> Result<Vec<NamedTensor>>;
 }
 

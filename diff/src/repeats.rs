@@ -221,6 +221,7 @@ fn parameter_change(matched: &Matched, change: &Change) -> Option<ParameterChang
 }
 
 /// A hash of where a tensor lies in its file or, if it is in memory, of its contents.
+/// `None` if it cannot be read, in which case its change is reported wherever it is found.
 fn fingerprint(tensor: &Tensor) -> Option<u64> {
     if let Some(range) = tensor.file_range() {
         return Some(hash_of((range.file().path(), range.offset(), range.byte_len())));

@@ -20,7 +20,7 @@ const HEAD_BYTES: u64 = 4 << 10;
 #[derive(Clone, Copy, Debug)]
 pub enum ImportScope<'a> {
     All,
-    /// Those that these nodes and their ancestors reach. Names of no node are ignored.
+    /// The functions that these nodes and their ancestors reach. Names of no node are ignored.
     ReachableFrom(&'a [&'a str]),
 }
 
@@ -65,7 +65,7 @@ impl ModelFile {
         !Arc::ptr_eq(&self.input, &self.wire)
     }
 
-    /// At least one.
+    /// The file's MetaGraphs, of which there is at least one. A bare graph counts as one.
     pub fn meta_graphs(&self) -> &[MetaGraph] {
         &self.meta_graphs
     }

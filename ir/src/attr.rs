@@ -321,8 +321,11 @@ impl Attr {
         const LISTED_FUNC: u32 = 9;
         let member = self.member()?;
         let listed = || member.message().map_while(Result::ok).any(|f| f.number == LISTED_FUNC);
-        (member.number == field::FUNC || member.number == field::LIST && listed())
-            .then(|| self.to_proto())?
+        if member.number == field::FUNC || member.number == field::LIST && listed() {
+            self.to_proto()
+        } else {
+            None
+        }
     }
 }
 

@@ -51,7 +51,10 @@ pub struct Callee {
 impl Callee {
     /// The index of the parameter that receives an operand.
     pub fn param_for(&self, module: &Module, operand: usize) -> Option<usize> {
-        let from_end = self.operands.contains(&operand).then(|| self.operands.end - operand)?;
+        if !self.operands.contains(&operand) {
+            return None;
+        }
+        let from_end = self.operands.end - operand;
         module[self.func].params().len().checked_sub(from_end)
     }
 

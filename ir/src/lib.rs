@@ -43,5 +43,5 @@ pub use vocabulary::{key, op, saved_model};
 
 /// A name, an op or a key: cheap to clone, and held in place if it is short.
 pub type Name = ecow::EcoString;
-/// The same for bytes.
+/// Bytes that are cheap to clone, and held in place if they are few.
 pub type Bytes = ecow::EcoBytes;

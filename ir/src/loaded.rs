@@ -33,7 +33,7 @@ pub struct Signature {
     /// Sorted by key, with a composite tensor flattened to `KEY/indices`, ... or `KEY/0`, ...
     pub inputs: Vec<Endpoint>,
     pub outputs: Vec<Endpoint>,
-    /// As the model has it, which tells how flattened tensors belong together.
+    /// The signature as the model has it, which tells how flattened tensors belong together.
     pub def: tf::SignatureDef,
 }
 

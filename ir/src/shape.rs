@@ -45,7 +45,10 @@ impl Shape {
 
     /// None unless the shape is static and its product fits.
     pub fn element_count(&self) -> Option<u64> {
-        let dims = self.dims().filter(|_| self.is_static())?;
+        if !self.is_static() {
+            return None;
+        }
+        let dims = self.dims()?;
         if dims.contains(&0) {
             return Some(0);
         }

@@ -23,7 +23,9 @@ pub fn attr_or_default(def: Option<&OpDef>, attrs: &Attrs, key: &str) -> Option<
 pub fn add_defaults(def: &OpDef, attrs: &mut Attrs) -> bool {
     let before = attrs.as_slice().len();
     for attr in &def.attr {
-        if let Some(default) = attr.default_value.as_ref().filter(|_| !attrs.contains(&attr.name)) {
+        if let Some(default) = attr.default_value.as_ref()
+            && !attrs.contains(&attr.name)
+        {
             attrs.set(&attr.name, default.into());
         }
     }

@@ -52,7 +52,7 @@ pub struct StoredArg {
     /// If `arg_attr` had an entry for it, even an empty one, the unknown fields there.
     pub attr_entry: Option<Fields>,
     pub unique_id: Option<u64>,
-    /// Its element of the function's [`INPUT_SHAPES`].
+    /// The argument's element of the function's [`INPUT_SHAPES`].
     pub input_shape: Option<Shape>,
 }
 

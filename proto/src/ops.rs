@@ -14,7 +14,7 @@ use crate::wire::FieldReader;
 /// The release that the table was taken from.
 pub const TENSORFLOW_VERSION: &str = include_str!("../ops/VERSION").trim_ascii();
 
-/// That release's version of the graph format, which a graph's `min_consumer` is held against.
+/// The graph format's version in [`TENSORFLOW_VERSION`], which `min_consumer` is held against.
 pub const GRAPH_VERSION: i32 =
     match i32::from_str_radix(include_str!("../ops/GRAPH_VERSION").trim_ascii(), 10) {
         Ok(version) => version,

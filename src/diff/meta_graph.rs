@@ -205,7 +205,7 @@ impl GraphPair<'_> {
         out: &mut Comparison,
     ) -> Result<()> {
         let values = [0, 1].map(|side| {
-            let loaded = Some(loaded[side]).filter(|_| self.with_values);
+            let loaded = if self.with_values { Some(loaded[side]) } else { None };
             RestoredValues::new(
                 self.graphs[side].model,
                 &sides[side].module,
@@ -218,7 +218,7 @@ impl GraphPair<'_> {
 
     fn whole(&self, loaded: [&Loaded; 2], out: &mut Comparison) -> Result<()> {
         let values = [0, 1].map(|side| {
-            let saved = Some(loaded[side]).filter(|_| self.with_values);
+            let saved = if self.with_values { Some(loaded[side]) } else { None };
             RestoredValues::new(
                 self.graphs[side].model,
                 &loaded[side].module,

@@ -86,7 +86,7 @@ impl<'a> SideGraph<'a> {
         Ok(loaded)
     }
 
-    /// Its tags as a set: sorted, and joined by commas.
+    /// The graph's tags as a set: sorted, and joined by commas.
     pub fn tags(self) -> String {
         let tags = self.meta().into_iter().flat_map(MetaGraph::tags).map(String::as_str);
         Vec::from_iter(std::collections::BTreeSet::from_iter(tags)).join(",")
@@ -178,7 +178,7 @@ impl ComparedModel {
         files.map(read).collect()
     }
 
-    /// Its module as it is written, if it is MLIR text.
+    /// The model's module as it is written, if it is MLIR text.
     pub fn text(&self) -> Result<Option<Module>> {
         match &self.opened.model {
             files::Model::Protobuf(_) => Ok(None),

@@ -61,7 +61,9 @@ impl Values for RestoredValues<'_> {
         let Some(saved) = self.saved.filter(|_| func.op(node) != mapped::OP) else {
             return self.mapped.of(id, node);
         };
-        if let Some(file) = self.assets.get(name.as_str()).filter(|_| module.graph == Some(id)) {
+        if let Some(file) = self.assets.get(name.as_str())
+            && module.graph == Some(id)
+        {
             return Ok(vec![asset(file, saved.asset(file)?)]);
         }
         if variable::is_variable_op(func.op(node)) {

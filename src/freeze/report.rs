@@ -71,11 +71,11 @@ pub struct StateTensors {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ExternalWeights {
-    /// As the graph names it. If relative, it starts at the reader's working directory.
+    /// The folder as the graph names it. If relative, it starts at the reader's working directory.
     pub folder: PathBuf,
-    /// How many there are: one for each tensor.
+    /// The number of files: one for each tensor.
     pub files: usize,
-    /// Their size.
+    /// The size of all the files together.
     pub bytes: u64,
 }
 
@@ -87,7 +87,7 @@ pub struct DroppedWrite {
     pub variable: String,
     /// The node that wrote it.
     pub node: String,
-    /// That node's op.
+    /// The op of the node that wrote it.
     pub op: String,
 }
 

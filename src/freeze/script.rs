@@ -132,7 +132,8 @@ impl Script {
     }
 
     fn request(&self) -> Result<Request> {
-        let checkpoint = self.input_checkpoint.clone().filter(|_| !self.loads_saved_model());
+        let checkpoint =
+            if self.loads_saved_model() { None } else { self.input_checkpoint.clone() };
         if checkpoint.is_none() && !self.loads_saved_model() {
             return Err(err!(Usage, "there is no checkpoint to take the variables' values from")
                 .help("pass --input_checkpoint"));
@@ -212,7 +213,10 @@ fn output_tensors(module: &mut Module, wanted: &[String]) -> Vec<String> {
 /// Callers may feed the paths that the outputs read. Any other asset serves only an init op that
 /// we add, and is embedded.
 fn leave_asset_paths(loaded: &mut Loaded, outputs: &[String]) {
-    let Some(id) = loaded.module.graph.filter(|_| !loaded.assets.is_empty()) else { return };
+    if loaded.assets.is_empty() {
+        return;
+    }
+    let Some(id) = loaded.module.graph else { return };
     let (graph, nodes) = (&loaded.module[id], NodesByName::of(&loaded.module[id]));
     let find = |tensor: &String| Some(nodes.outlet(graph, tensor)?.0);
     let needed = order::ancestors(graph, outputs.iter().filter_map(find));

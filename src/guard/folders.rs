@@ -34,7 +34,7 @@ pub fn check(judge: &ResolvedGuard<'_>, destination: Destination<'_>) -> Result<
     let own_weights =
         LazyCell::new(|| old_graph.as_deref().map(OwnWeights::of).unwrap_or_default());
 
-    let model = Some(out).filter(|_| is_saved_model);
+    let model = if is_saved_model { Some(out) } else { None };
     let weights = weights.filter(|weights| !model.is_some_and(|model| lies_in(weights, model)));
     let folders = [(model, FolderRole::SavedModel), (weights, FolderRole::Weights)];
     let mut kept = Vec::new();
@@ -129,7 +129,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf>> {
 #[derive(Default)]
 struct OwnWeights {
     names: HashSet<OsString>,
-    /// Those that it leaves no doubt about.
+    /// The weight files that the graph's paths lead to beyond doubt.
     files: HashSet<FileId>,
 }
 

@@ -48,7 +48,8 @@ impl<'a> Destination<'a> {
     }
 
     fn folders(&self) -> impl Iterator<Item = &'a Path> {
-        Some(self.out).filter(|_| self.is_saved_model).into_iter().chain(self.weights)
+        let model = if self.is_saved_model { Some(self.out) } else { None };
+        model.into_iter().chain(self.weights)
     }
 }
 
@@ -128,7 +129,7 @@ fn check_format(out: &Path) -> Result<()> {
 struct ResolvedGuard<'a> {
     force: bool,
     reads: HashSet<FileId>,
-    /// By file name alone, since a relative path starts wherever the graph is run from.
+    /// The files that the new graph needs, by name alone: a relative path starts wherever it is run.
     needs: HashSet<&'a std::ffi::OsStr>,
     rewritten: Option<FileId>,
 }

@@ -17,7 +17,8 @@ pub fn in_attr(attr: &Attr) -> Vec<HeldNode> {
     in_strings(candidates(attr))
 }
 
-/// The same for each variable and asset, by its name.
+/// The nodes of the graphs in each variable and asset, by its name. One that cannot be read is left
+/// out here, and has a warning in the summary.
 pub fn in_saved_values(model: &Loaded) -> Vec<(String, Vec<HeldNode>)> {
     let variables = declared_variables(&model.module).into_iter();
     let strings = variables.filter(|(_, declared)| declared.ty.dtype == Some(DType::STRING));

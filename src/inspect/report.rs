@@ -14,7 +14,7 @@ use crate::Error;
 pub struct Inspection {
     /// The graph's file, or the checkpoint's prefix.
     pub path: String,
-    /// What that is.
+    /// The kind of file that was read.
     pub kind: FileKind,
     /// One for each MetaGraph of a SavedModel, none for a checkpoint, and otherwise one.
     pub graphs: Vec<GraphSummary>,
@@ -65,7 +65,7 @@ pub struct GraphSummary {
     pub init_ops: Vec<String>,
     /// How many nodes there are of each op.
     pub op_counts: BTreeMap<String, usize>,
-    /// The same for the nodes that the signatures, or the likely outputs, and the init ops need.
+    /// How many nodes of each op the signatures, or the likely outputs, and the init ops need.
     pub needed_op_counts: BTreeMap<String, usize>,
     /// The ops that TensorFlow does not have built in.
     pub unknown_ops: Vec<String>,

@@ -78,7 +78,9 @@ fn variables(model: &Loaded, warnings: &mut Vec<String>) -> Vec<VariableSummary>
         let (name, ty, bytes) = match model.saved.variable(&variable) {
             Ok(saved) => (saved.label.into(), Type::of(&saved.value), Some(saved.value.byte_len())),
             Err(error) => {
-                failures.extend(model.saved.restores(&variable).then(|| error.to_string()));
+                if model.saved.restores(&variable) {
+                    failures.insert(error.to_string());
+                }
                 (declared.name(&variable).to_string(), declared.ty, None)
             }
         };

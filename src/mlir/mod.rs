@@ -17,7 +17,7 @@ use graphfrost_proto::text::{guess_root, looks_like_text};
 
 use crate::callback::Callback;
 
-/// For [`crate::files::without_effect`].
+/// Ends the warning of [`crate::files::without_effect`] about flags that MLIR text has no use for.
 pub const ON_TEXT: &str = "on MLIR text";
 
 pub type ShowText = dyn Fn(&str) + Send + Sync;
@@ -76,8 +76,12 @@ pub fn write(
     options: &PrintOptions,
     out: &mut dyn std::io::Write,
 ) -> Result<()> {
-    let printed = modules.iter().flat_map(tensors).filter(|_| !options.elide_tensors);
-    limit_text(out, printed.map(least_text_bytes).fold(0, u64::saturating_add), |out| {
+    let least_bytes = if options.elide_tensors {
+        0
+    } else {
+        modules.iter().flat_map(tensors).map(least_text_bytes).fold(0, u64::saturating_add)
+    };
+    limit_text(out, least_bytes, |out| {
         for (index, module) in modules.iter().enumerate() {
             if index > 0 {
                 write!(out, "\n{SPLIT_MARKER}\n\n")
@@ -149,5 +153,9 @@ fn entries(module: &Module) -> impl Iterator<Item = FuncId> {
 /// `main`, or else the only function that a caller may run.
 fn main_function(module: &Module) -> Option<FuncId> {
     let mut entries = entries(module);
-    module.graph.or_else(|| entries.next().filter(|_| entries.next().is_none()))
+    match (module.graph, entries.next(), entries.next()) {
+        (Some(main), ..) => Some(main),
+        (None, only, None) => only,
+        _ => None,
+    }
 }

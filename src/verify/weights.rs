@@ -76,7 +76,9 @@ impl Checkpoints {
             }
         }
         // This would only repeat a fault that the graph's own variables have shown.
-        if let Some(graph) = object_graph.filter(|_| report.faults.is_empty()) {
+        if let Some(graph) = object_graph
+            && report.faults.is_empty()
+        {
             report.add_faults(objects::check_checkpoint(graph, &checkpoint).err());
         }
     }
@@ -115,11 +117,12 @@ fn check_fingerprint(path: &Path, checkpoint: &Checkpoint, report: &mut Verifica
                 .help(ADVICE)),
         }
     };
-    match path.is_file().then(compare) {
-        Some(Ok(false)) => {
-            report.warnings.push("fingerprint.pb says nothing of the checkpoint".into())
-        }
-        Some(Err(error)) => report.add(error, true),
-        Some(Ok(true)) | None => {}
+    if !path.is_file() {
+        return;
+    }
+    match compare() {
+        Ok(false) => report.warnings.push("fingerprint.pb says nothing of the checkpoint".into()),
+        Err(error) => report.add(error, true),
+        Ok(true) => {}
     }
 }

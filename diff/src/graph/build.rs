@@ -156,7 +156,9 @@ impl<'m> GraphBuilder<'m> {
             extra.extend(label::typed(&format!("result {index} "), &output.ty, func.public));
             extra.extend(output.attrs.iter().map(|(name, attr)| (key(name), LabelValue::of(attr))));
             let is_named = self.strict || is_called_by_names(func) && !output.name.is_empty();
-            extra.extend(is_named.then(|| (key("name"), LabelValue::text(&output.name))));
+            if is_named {
+                extra.push((key("name"), LabelValue::text(&output.name)));
+            }
         }
         self.relabel(vertex, "function".into(), &func.attrs, extra);
 

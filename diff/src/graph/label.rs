@@ -16,7 +16,7 @@ pub struct Label {
     pub attrs: Vec<(Name, LabelValue)>,
     /// Recorded shapes, which follow from the rest of the graph and may be left out of a file.
     pub annotations: Vec<(Name, LabelValue)>,
-    /// Of the op and of the attributes that are not names, whether or not names count.
+    /// A hash of the op and of the attributes that are not names, whether or not names count.
     pub hash: u64,
 }
 
@@ -96,7 +96,7 @@ pub struct Labeller<'m> {
     modules: [&'m Module; 2],
     strict: bool,
     labels: IndexSet<Label>,
-    /// By op and by the address of an attribute list, which the nodes of a file share.
+    /// Earlier descriptions, by op and by the address of an attribute list, which nodes share.
     described: HashMap<(&'m str, *const (Name, Attr)), Rc<Description>>,
     defaults: HashMap<Name, Rc<[(Name, Attr)]>>,
     values: HashMap<Bytes, LabelValue>,
@@ -184,7 +184,9 @@ impl<'m> Labeller<'m> {
 
     /// Moves an attribute's tensor or symbols to `description`, and returns what is left of it.
     fn split(&mut self, key: &Name, attr: &Attr, description: &mut Description) -> LabelValue {
-        if let Some(Ok(tensor)) = attr.is_tensor().then(|| attr.to_tensor()) {
+        if attr.is_tensor()
+            && let Ok(tensor) = attr.to_tensor()
+        {
             let ty = Type::of(&tensor);
             description.weights.push(VertexWeight { tensor, key: key.clone(), saved_as: None });
             return LabelValue::Type(ty);

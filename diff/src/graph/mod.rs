@@ -32,7 +32,7 @@ pub struct Graph<'m> {
     pub labels: Vec<Label>,
     /// Sorted by target, then by slot.
     edges: Vec<Edge>,
-    /// The same edges, sorted by source.
+    /// A copy of `edges`, sorted by source.
     reversed: Vec<Edge>,
     /// Where each vertex's edges start in those two lists.
     starts: Vec<(u32, u32)>,

@@ -12,13 +12,13 @@ pub struct Hashes {
     /// The longest path down to each vertex. An edge that does not go deeper closes a cycle.
     depths: Vec<u32>,
     pub labels: Vec<u64>,
-    /// Of a vertex's label and its inputs' cones.
+    /// For each vertex, a hash of its label and its inputs' cones.
     pub cones: Vec<u64>,
     /// Whether a vertex depends on an input or a parameter.
     pub is_computed: Vec<bool>,
 }
 
-/// The same hashes, with the elements of weights mixed in.
+/// The hashes of labels and cones, with the elements of weights mixed in.
 pub struct ValuedHashes {
     pub labels: Vec<u64>,
     pub cones: Vec<u64>,

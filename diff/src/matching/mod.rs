@@ -86,7 +86,7 @@ struct GraphMatcher<'a> {
     graphs: [&'a Graph<'a>; 2],
     hashes: &'a [Hashes; 2],
     matching: Matching,
-    /// In the order they were made, which is the order they grow in.
+    /// The pairs in the order they were made, which is the order they grow in.
     pairs: Vec<Pair>,
     /// For each [`Likeness`], how many of the pairs have grown by it.
     grown: [usize; Likeness::COUNT],

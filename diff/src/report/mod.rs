@@ -168,7 +168,7 @@ impl Entry {
         Self { kind, a, b, op: op.to_owned(), function, tags, ty, elements, details }
     }
 
-    /// Its name on the second side, if it is there.
+    /// The entry's name on the second side, or else on the first.
     pub fn name(&self) -> &str {
         self.b.as_deref().or(self.a.as_deref()).unwrap_or_default()
     }

@@ -127,7 +127,9 @@ impl ReportPrinter {
         let what = entry.ty.as_ref().unwrap_or(&entry.op);
         let mut line = format!("{indent}{style}{sign} {}{style:#}", escaped(short.unwrap_or(name)));
         write!(line, " {DIM}({}", escaped(what))?;
-        if let Some(function) = entry.function.as_ref().filter(|_| layer.is_none()) {
+        if let Some(function) = entry.function.as_ref()
+            && layer.is_none()
+        {
             write!(line, " in function {}", quoted(function))?;
         }
         if let Some(tags) = &entry.tags {

@@ -223,7 +223,11 @@ fn another_op_is_one_entry() {
 #[test]
 fn another_attribute_is_one_entry() {
     let edit = |node: &mut SketchNode, _: &SketchBody| {
-        (node.op == "MatMul").then(|| node.set("transpose_a", Attr::bool(true))).is_some()
+        let fits = node.op == "MatMul";
+        if fits {
+            node.set("transpose_a", Attr::bool(true));
+        }
+        fits
     };
     for_one_edit(edit, is_one_change);
 }
@@ -232,7 +236,11 @@ fn another_attribute_is_one_entry() {
 fn another_weight_is_one_entry() {
     let edit = |node: &mut SketchNode, _: &SketchBody| {
         let weight = Attr::Tensor(Tensor::vector(&[1.0f32, 1e-30]));
-        (node.op == "Const").then(|| node.set("value", weight)).is_some()
+        let fits = node.op == "Const";
+        if fits {
+            node.set("value", weight);
+        }
+        fits
     };
     for_one_edit(edit, is_one_change);
 }
@@ -245,7 +253,10 @@ fn a_moved_edge_is_reported() {
             .inputs
             .first()
             .is_some_and(|old| !op_named(body, old).is_empty() && *old != source);
-        fits.then(|| node.inputs[0] = source).is_some()
+        if fits {
+            node.inputs[0] = source;
+        }
+        fits
     };
     for_one_edit(edit, is_reported);
 }
@@ -254,7 +265,10 @@ fn a_moved_edge_is_reported() {
 fn swapped_operands_are_reported() {
     let edit = |node: &mut SketchNode, body: &SketchBody| {
         let fits = matches!(&node.inputs[..], [a, b] if op_named(body, a) != op_named(body, b));
-        fits.then(|| node.inputs.reverse()).is_some()
+        if fits {
+            node.inputs.reverse();
+        }
+        fits
     };
     for_one_edit(edit, is_reported);
 }

@@ -111,7 +111,11 @@ fn control_outputs(func: &Function, names: &Names, extras: &FunctionExtras) -> V
     let outputs = nodes.filter_map(|node| {
         let is_first = seen.insert(node);
         let name = as_read.get_mut(&func[node].name).and_then(VecDeque::pop_front);
-        Some((name.or_else(|| is_first.then(|| namer.fresh(names.get(func, node).clone())))?, node))
+        match name {
+            Some(name) => Some((name, node)),
+            None if is_first => Some((namer.fresh(names.get(func, node).clone()), node)),
+            None => None,
+        }
     });
     outputs.collect()
 }

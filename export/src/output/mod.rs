@@ -49,13 +49,13 @@ pub fn is_standard_output(path: &Path) -> bool {
 #[derive(Default)]
 pub struct Outputs {
     staged: Vec<Staged>,
-    /// By address.
+    /// The files that the outputs are made from, by the address of each `InputFile`.
     inputs: IndexMap<usize, Arc<InputFile>>,
     last_file_bytes: u64,
 }
 
 struct Staged {
-    /// As the user gave it.
+    /// The output's path as the user gave it.
     path: PathBuf,
     target: PathBuf,
     content: Content,

@@ -14,7 +14,7 @@ use super::memo::Memo;
 #[derive(Default)]
 pub(super) struct Interner {
     names: HashSet<Name>,
-    /// By encoded map entry.
+    /// Attributes seen before, by their encoded map entry.
     known: Memo<(Name, Attr)>,
     entries: Vec<(Name, Attr)>,
     /// The first key that held a ref type, and its owner.

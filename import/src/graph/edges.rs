@@ -251,7 +251,7 @@ impl Wiring<'_> {
     /// `param`, `param:index`, `node:output` or `node:output:index`.
     pub fn in_function(&mut self, input: &str) -> Result<Resolved> {
         let (whole, index) = names::split_tensor(input);
-        let index = Some(index).filter(|_| whole.len() < input.len());
+        let index = if whole.len() < input.len() { Some(index) } else { None };
         if let Some(param) = self.params.get(&self.func, whole) {
             return self.param(param, index);
         }

@@ -27,7 +27,9 @@ struct FunctionFields {
 impl FunctionFields {
     fn take(&mut self, found: &Field<'_>) -> Result<()> {
         let entry = || MapEntry::read(found);
-        match Some(found.number).filter(|_| matches!(found.value, Value::Bytes(_))) {
+        let is_delimited = matches!(found.value, Value::Bytes(_));
+        let number = if is_delimited { Some(found.number) } else { None };
+        match number {
             Some(field::SIGNATURE) => self.signature.extend_from_slice(found.bytes()),
             Some(field::ATTR) => self.attrs.extend_from_slice(found.raw),
             Some(field::RET) => {

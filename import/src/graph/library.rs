@@ -11,7 +11,7 @@ use crate::meta_graph::merged;
 use crate::window::{Span, Window};
 
 pub(super) struct Library {
-    /// Its own, so that reading a signature does not move the one that is going through the calls.
+    /// A window of the library's own, so that reading a signature does not move the importer's.
     window: Window,
     functions: IndexMap<Name, LibraryEntry>,
     is_present: bool,

@@ -151,7 +151,7 @@ impl Importer {
         spans.iter().try_for_each(|&span| self.node(span, body))
     }
 
-    /// In the library's order.
+    /// The functions that `roots` and their ancestors reach, in the library's order.
     fn reachable_functions(&mut self, graph: &Function, roots: &[&str]) -> Result<Vec<Function>> {
         if self.library.len() == 0 {
             return Ok(Vec::new());

@@ -30,7 +30,7 @@ struct Template {
 
 /// What is kept from one node to the next.
 pub(super) struct Nodes {
-    /// By encoded attributes and op.
+    /// Templates made from earlier nodes, by their encoded attributes and op.
     templates: Memo<Template>,
     parts: NodeFields,
     /// A few bytes can declare a million results, so their total is tied to the file's size.
@@ -146,7 +146,9 @@ impl NodeFields {
         let mut rest = node.payload();
         while let Some(span) = window.next(&mut rest)? {
             let is_large_attr = span.delimited() == Some(field::ATTR) && span.len() > LARGE_BYTES;
-            match is_large_attr.then(|| tensor_in_file(window, span, &self.name)).flatten() {
+            let in_file =
+                if is_large_attr { tensor_in_file(window, span, &self.name) } else { None };
+            match in_file {
                 Some((key, tensor)) => {
                     let mut entry = Vec::new();
                     wire::put_bytes_field(&mut entry, entry::KEY, key.as_bytes());

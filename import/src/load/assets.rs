@@ -85,7 +85,10 @@ impl<'a> Assets<'a> {
         let found = readers.into_iter().filter_map(|reader| {
             let &operand = graph.operands(reader).get(1)?;
             let node = &graph[graph.producer(operand)].name;
-            let path = constant_path(graph, operand).filter(|_| fed.insert(node))?;
+            let path = constant_path(graph, operand)?;
+            if !fed.insert(node) {
+                return None;
+            }
             Some(AssetFeed { tensor: format!("{node}:0"), file: self.name_for(&path)? })
         });
         found.collect()

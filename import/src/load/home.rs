@@ -54,7 +54,7 @@ impl Home {
         Assets::of(self).open(name)
     }
 
-    /// For a graph that is not a SavedModel's.
+    /// The checkpoint that lies beside a graph which is not a SavedModel's.
     pub(super) fn checkpoint_beside(&self) -> Result<Option<PathBuf>> {
         Checkpoint::beside(&self.graph)
     }

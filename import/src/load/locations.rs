@@ -22,7 +22,11 @@ pub fn attach_locations(home: &Home, module: &mut Module) {
 
 fn read_in(home: &Home) -> Option<GraphDebugInfo> {
     let path = home.folder().join("debug").join("saved_model_debug_info.pb");
-    let file = path.is_file().then(|| home.access.reads.open(&path).ok())??;
+    if !path.is_file() {
+        return None;
+    }
+    // A model loads without its debug info, so only `verify` reports a file that cannot be read.
+    let file = home.access.reads.open(&path).ok()?;
     GraphDebugInfo::decode(&file.read_all().ok()?[..]).ok()
 }
 

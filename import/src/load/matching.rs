@@ -30,7 +30,7 @@ pub struct ObjectMatching {
 pub struct ObjectGraph {
     objects: Vec<tf::SavedObject>,
     children: HashMap<(usize, String), usize>,
-    /// By optimizer, variable and the slot's name.
+    /// The number of each slot variable, by optimizer, variable and the slot's name.
     slots: HashMap<(usize, usize, String), usize>,
     /// The objects with saved values that the wanted outputs use, or all if that is not known.
     needed: HashSet<usize>,

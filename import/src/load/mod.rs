@@ -38,7 +38,7 @@ use startup::node_of;
 /// Which part of a model to load.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// By default: the only MetaGraph, else the one tagged `serve`.
+    /// The tags of the MetaGraph to load. By default: the only MetaGraph, else the one tagged `serve`.
     pub tags: Option<Vec<String>>,
     pub signatures: Signatures,
     /// More tensors or nodes whose functions are needed. They need not exist.
@@ -47,7 +47,7 @@ pub struct Request {
     pub checkpoint: Option<PathBuf>,
     /// Imports the functions that nothing reaches too, as happens with no signature and no output.
     pub every_function: bool,
-    /// In place of the one that the model's saver names.
+    /// A restore op to use in place of the one that the model's saver names.
     pub restore_op: Option<String>,
     /// Whether, in a bare graph, a variable takes the tensor of its name whatever any saver says.
     pub prefers_names: bool,

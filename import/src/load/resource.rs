@@ -7,9 +7,9 @@ use graphfrost_ir::{Name, Node, key};
 /// An identity that survives inlining, as far as the resource has one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ResourceId {
-    /// By its container and `shared_name`.
+    /// A resource known by its container and `shared_name`.
     Shared(VariableId),
-    /// By the name of the graph's one node that opens it.
+    /// A resource known by the name of the graph's one node that opens it.
     Private(Name),
     /// One without a name that a node of this op makes inside a function. It cannot be told from
     /// any other such once the function is inlined.

@@ -64,8 +64,9 @@ impl Restores {
             .map(|(id, _)| id)
             .collect();
         let calls_restore = |node| {
-            let call = is_plain_call(func.op(node)).then(|| Call::of(module, func, node)).flatten();
-            call.is_some_and(|call| restoring.contains(&call.callees[0].func))
+            is_plain_call(func.op(node))
+                && Call::of(module, func, node)
+                    .is_some_and(|call| restoring.contains(&call.callees[0].func))
         };
         let reads_own = |node| is_restore(func.op(node)) && !is_warm_start(&func[node].name);
         let sources = func.nodes().filter(|&node| reads_own(node) || calls_restore(node));
@@ -242,18 +243,25 @@ impl<'m> RestoreWalk<'m> {
 /// The tensor that `value` is, if a sound `Const` gives it.
 pub fn constant(func: &Function, value: ValueId) -> Option<Tensor> {
     let node = &func[func.producer(value)];
-    node.attrs.get("value").filter(|_| node.op == "Const")?.to_tensor().ok()
+    if node.op != "Const" {
+        return None;
+    }
+    node.attrs.get("value")?.to_tensor().ok()
 }
 
 fn names(tensor: Tensor) -> Option<Rc<[Name]>> {
-    let is_plausible = tensor.len() <= limits::NODE_OUTPUTS as u64;
-    let strings = is_plausible.then(|| tensor.strings().ok())??;
+    if tensor.len() > limits::NODE_OUTPUTS as u64 {
+        return None;
+    }
+    let strings = tensor.strings().ok()?;
     Some(strings.iter().map(|bytes| Name::from(&*String::from_utf8_lossy(bytes))).collect())
 }
 
 fn static_dims(shape: Tensor) -> Option<Vec<i64>> {
-    let is_plausible = shape.len() <= limits::RANK as u64;
-    is_plausible.then(|| shape.integers().ok())?.filter(|dims| dims.iter().all(|&size| size >= 0))
+    if shape.len() > limits::RANK as u64 {
+        return None;
+    }
+    shape.integers().ok().filter(|dims| dims.iter().all(|&size| size >= 0))
 }
 
 /// Adds a way of restoring a resource unless it is known. A few are enough to show a conflict.

@@ -65,8 +65,10 @@ impl Function {
     #[inline]
     pub fn regions(&self, node: NodeId) -> &[BlockId] {
         // Only a sequence has any, so a walk over a graph need not look.
-        let regions = (!self.regions.is_empty()).then(|| self.regions.get(&node));
-        regions.flatten().map_or(&[], Vec::as_slice)
+        if self.regions.is_empty() {
+            return &[];
+        }
+        self.regions.get(&node).map_or(&[], Vec::as_slice)
     }
 
     pub fn block_params(&self, block: BlockId) -> &[NodeId] {
@@ -169,7 +171,10 @@ impl Function {
                 return Some(next);
             }
             let block = self.block_of(node);
-            node = self.owner(block).filter(|_| block != outermost)?;
+            if block == outermost {
+                return None;
+            }
+            node = self.owner(block)?;
             regions = self.regions(node);
             regions = &regions[regions.iter().position(|&region| region == block)? + 1..];
         }

@@ -80,12 +80,12 @@ pub struct Function {
     pub stored: StoredFunction,
     outputs: Vec<Output>,
     nodes: Vec<Node>,
-    /// One for each node. They are apart, since most walks need only the one or the other.
+    /// The links of each node, apart from `nodes` since most walks need only one of the two.
     links: Vec<Links>,
     values: Vec<ValueData>,
     blocks: Vec<BlockData>,
     inputs: Pool<ValueId>,
-    /// One for each input, in the same place.
+    /// The slot of each input, at the index that the input has in `inputs`.
     slots: Pool<edges::InputSlot>,
     results: Pool<ValueId>,
     uses: Pool<Use>,
@@ -202,7 +202,7 @@ impl Function {
         self.operands(self.ret())
     }
 
-    /// One for each of [`Self::returned`].
+    /// The function's outputs, one for each value of [`Self::returned`].
     pub fn outputs(&self) -> &[Output] {
         &self.outputs
     }

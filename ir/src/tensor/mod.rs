@@ -356,7 +356,7 @@ impl Tensor {
         Ok(reshaped)
     }
 
-    /// The same for clones, and different for any other tensor that exists at the time.
+    /// A number that clones of a tensor share, and that no other living tensor has.
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }

@@ -72,7 +72,11 @@ impl<'a> Literal<'a> {
         if skip(rest, ']') {
             return Some(Self { items: Vec::new(), dims: vec![0] });
         }
-        (depth < limits::NESTING).then(|| Self::list(rest, depth + 1))?.filter(|_| skip(rest, ']'))
+        if depth >= limits::NESTING {
+            return None;
+        }
+        let list = Self::list(rest, depth + 1)?;
+        if skip(rest, ']') { Some(list) } else { None }
     }
 
     /// The dimensions that the elements take under `shape`, if there is just one reading.
@@ -80,7 +84,10 @@ impl<'a> Literal<'a> {
         if shape.is_compatible_with(&Shape::of(self.dims.iter().copied())) {
             return Some(self.dims.clone());
         }
-        let wanted = shape.dims().filter(|_| self.dims.len() <= 1)?;
+        if self.dims.len() > 1 {
+            return None;
+        }
+        let wanted = shape.dims()?;
         if self.dims.is_empty() && shape.is_static() {
             return Some(wanted.to_vec());
         }

@@ -33,7 +33,7 @@ pub enum Payload {
 /// How a typed field holds its values.
 #[derive(Clone, Copy, PartialEq)]
 enum Coding {
-    /// As raw elements do.
+    /// The field holds each element as `tensor_content` would.
     Raw,
     Varint,
 }

@@ -9,7 +9,7 @@ use crate::{BodyKind, Function, NodeId, op};
 /// The name of a frame; `None` outside every loop.
 type FrameName<'a> = Option<&'a str>;
 
-/// For a function whose structure is sound.
+/// Checks the loop frames of a function whose structure is sound.
 pub(super) fn check(func: &Function) -> Result<()> {
     if func.kind != BodyKind::Graph {
         return Ok(());

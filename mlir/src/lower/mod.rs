@@ -79,7 +79,9 @@ impl<'s> Lowering<'_, 's> {
                     .gradients
                     .extend(gradient.map(|gradient| gradient_def(&name, gradient)));
                 let id = module.add_function(self.function(op, name)?);
-                module.graph = module.graph.or(is_graph.then_some(id));
+                if is_graph && module.graph.is_none() {
+                    module.graph = Some(id);
+                }
             }
             "tf_saved_model.global_tensor" => {
                 let global = global_tensor(&mut op.attrs)?.ok_or_else(|| missing("type"))?;

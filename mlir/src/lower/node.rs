@@ -134,7 +134,9 @@ fn leave_dialect(node: &mut Node) -> Result<()> {
     // Until 2020 a node's name was an attribute.
     let has_own_name =
         || ops::builtin(&node.op).is_none_or(|def| def.attr.iter().any(|attr| attr.name == "name"));
-    if let Some(name) = attrs.str("name").filter(|_| !has_own_name()) {
+    if let Some(name) = attrs.str("name")
+        && !has_own_name()
+    {
         node.name = node_name(name);
         attrs.remove("name");
     }

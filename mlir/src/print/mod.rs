@@ -93,7 +93,9 @@ impl MlirPrinter<'_> {
             );
             (VERSIONS.into(), foreign(spelled))
         }));
-        entries.extend(module.is_saved_model.then(|| (SEMANTICS.into(), unit())));
+        if module.is_saved_model {
+            entries.push((SEMANTICS.into(), unit()));
+        }
         self.text.push_str("module");
         self.dict(" attributes ", entries)?;
         self.open();
@@ -178,7 +180,9 @@ fn global_entries(name: &str, global: &GlobalTensor) -> AttrEntries {
         ("sym_name".into(), Attr::string(name)),
         ("type".into(), foreign(type_text(&global.ty))),
     ];
-    entries.extend(global.is_mutable.then(|| ("is_mutable".into(), unit())));
+    if global.is_mutable {
+        entries.push(("is_mutable".into(), unit()));
+    }
     entries.extend(global.value.as_ref().map(|value| match value {
         Initial::Tensor(tensor) => ("value".into(), Attr::Tensor(tensor.clone())),
         Initial::Computed(function) => (COMPUTED_BY.into(), Attr::func(function)),

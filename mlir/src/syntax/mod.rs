@@ -38,7 +38,7 @@ pub struct MlirParser<'s> {
     deepest: usize,
     /// The bytes that aliases and counts may still stand for.
     allowance: Cell<usize>,
-    /// By name, with its `#` or `!`.
+    /// The aliases defined so far, each under its name with the `#` or `!`.
     aliases: HashMap<&'s str, Alias>,
     /// An offset, and its line and column. It only moves forward.
     mark: (usize, Frame),

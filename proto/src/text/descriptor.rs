@@ -19,12 +19,12 @@ pub mod schema {
 }
 
 pub struct MessageType {
-    /// With its package.
+    /// The message's name, with its package.
     pub name: &'static str,
     pub is_map_entry: bool,
     /// The names of fields that TensorFlow has removed, and skips in text.
     pub retired: &'static [&'static str],
-    /// By ascending number, and at most 64.
+    /// The message's fields by ascending number. There are at most 64.
     pub fields: &'static [FieldType],
 }
 

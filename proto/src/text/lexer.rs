@@ -17,7 +17,7 @@ pub struct Word<'a> {
 }
 
 impl Word<'_> {
-    /// In quotes and cut short, for a message.
+    /// The word in quotes and cut short, for a message.
     pub fn shown(&self) -> String {
         const LONGEST: usize = 80;
         let text = String::from_utf8_lossy(&self.text[..self.text.len().min(LONGEST)]);

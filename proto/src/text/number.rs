@@ -122,7 +122,9 @@ fn print_float(value: f32, out: &mut Vec<u8>) -> std::io::Result<()> {
     if value.is_nan() {
         return out.write_all(nan(value.is_sign_negative()));
     }
-    out.extend(value.is_sign_negative().then_some(b'-'));
+    if value.is_sign_negative() {
+        out.push(b'-');
+    }
     let (start, size) = (out.len(), value.abs());
     write!(out, "{size:?}")?;
     // The shortest spelling may not survive being rounded twice. Nine digits always do.

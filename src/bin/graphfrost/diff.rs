@@ -134,7 +134,7 @@ fn drive_git(args: &Args) -> Result<ExitCode> {
         terminal::error(&error);
         shows_text = true;
     }
-    if let Some((a, b)) = texts.filter(|_| shows_text) {
+    if shows_text && let Some((a, b)) = texts {
         terminal::print(text_diff(&a, &b))?;
     }
     Ok(ExitCode::SUCCESS)

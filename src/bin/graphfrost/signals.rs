@@ -29,7 +29,9 @@ fn watch() {
         }
     });
     // With nobody to wait for them, signals must keep their default action.
-    wanted.filter(|_| waiter.is_ok()).for_each(|signal| drop(handle.add_signal(signal)));
+    if waiter.is_ok() {
+        wanted.for_each(|signal| drop(handle.add_signal(signal)));
+    }
 }
 
 /// Whether the parent, such as `nohup`, has asked for a signal to have no effect. Only Linux tells

@@ -40,7 +40,7 @@ pub struct ObjectPair {
 #[derive(Default)]
 pub struct Pairs {
     pub traces: Vec<TracePair>,
-    /// Those on users' own paths, but for an optimizer's.
+    /// The objects on users' own paths, but for those of an optimizer.
     pub objects: Vec<ObjectPair>,
 }
 

@@ -9,7 +9,7 @@ use graphfrost_proto::{Message, tf};
 /// Spells structured values with `tensor` for each tensor, and keeps the types of those apart.
 #[derive(Default)]
 pub struct Speller {
-    /// In the order in which a function takes or returns them.
+    /// The types of the tensors met, in the order in which a function takes or returns them.
     pub tensors: Vec<Type>,
 }
 

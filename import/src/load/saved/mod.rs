@@ -239,7 +239,10 @@ impl SavedState for Saved {
     }
 
     fn checkpoint_used(&self) -> Option<PathBuf> {
-        let checkpoint = self.checkpoint.get().filter(|_| self.is_checkpoint_used.get())?;
+        if !self.is_checkpoint_used.get() {
+            return None;
+        }
+        let checkpoint = self.checkpoint.get()?;
         Some(checkpoint.as_ref().ok()?.prefix().to_owned())
     }
 
