@@ -39,14 +39,13 @@ impl<'a> Assets<'a> {
                 .in_file(expected)
                 .help("copy the file there"));
         };
-        if let Some(other) = found.find(|other| !have_same_bytes(&path, other)) {
-            return Err(err!(
-                Usage,
-                "asset {} differs from the file beside the graph",
-                quoted(name)
-            )
-            .in_file(other)
-            .help("remove the one that is not the model's"));
+        for other in found {
+            if !have_same_bytes(&path, &other)? {
+                let name = quoted(name);
+                return Err(err!(Usage, "asset {name} differs from the file beside the graph")
+                    .in_file(other)
+                    .help("remove the one that is not the model's"));
+            }
         }
         let target = path.canonicalize().map_err(|cause| Error::io("read", &path, &cause))?;
         if !self.0.access.trust_links && !self.admits(&target) {
@@ -78,25 +77,27 @@ impl<'a> Assets<'a> {
 
     /// Feeds for the files that tables read by a constant path which was never declared an asset,
     /// where that path leads to a file of the model.
-    pub fn undeclared(&self, graph: &Function, declared: &[AssetFeed]) -> Vec<AssetFeed> {
+    pub fn undeclared(&self, graph: &Function, declared: &[AssetFeed]) -> Result<Vec<AssetFeed>> {
         let mut fed: HashSet<_> =
             declared.iter().map(|feed| names::split_tensor(&feed.tensor).0).collect();
         let readers = graph.nodes_where(|op| op.starts_with("InitializeTableFromTextFile"));
-        let found = readers.into_iter().filter_map(|reader| {
-            let &operand = graph.operands(reader).get(1)?;
+        let mut found = Vec::new();
+        for reader in readers {
+            let Some(&operand) = graph.operands(reader).get(1) else { continue };
             let node = &graph[graph.producer(operand)].name;
-            let path = constant_path(graph, operand)?;
-            if !fed.insert(node) {
-                return None;
+            if let Some(path) = constant_path(graph, operand)
+                && fed.insert(node)
+                && let Some(file) = self.name_for(&path)?
+            {
+                found.push(AssetFeed { tensor: format!("{node}:0"), file });
             }
-            Some(AssetFeed { tensor: format!("{node}:0"), file: self.name_for(&path)? })
-        });
-        found.collect()
+        }
+        Ok(found)
     }
 
     /// The asset that TensorFlow would open for `path`, from the working folder or else from the
     /// graph's. No file stands in for another because their paths end alike.
-    fn name_for(&self, path: &str) -> Option<String> {
+    fn name_for(&self, path: &str) -> Result<Option<String>> {
         let (written, home) = (Path::new(path), self.folders().swap_remove(0));
         let real_path = || {
             let folder = Path::new(".").join(written.parent()?).canonicalize().ok()?;
@@ -106,20 +107,19 @@ impl<'a> Assets<'a> {
             && let (Some(real), Ok(home)) = (real_path(), home.join(".").canonicalize())
             && let Ok(name) = real.strip_prefix(home)
         {
-            return name.to_str().map(str::to_owned);
+            return Ok(name.to_str().map(str::to_owned));
         }
         let beside = home.join(path);
         let is_beside = !self.0.is_saved_model && stays_inside(path) && beside.is_file();
-        if is_beside && (!written.exists() || have_same_bytes(written, &beside)) {
-            return Some(path.to_owned());
+        if is_beside && (!written.exists() || have_same_bytes(written, &beside)?) {
+            return Ok(Some(path.to_owned()));
         }
-        None
+        Ok(None)
     }
 }
 
-fn have_same_bytes(a: &Path, b: &Path) -> bool {
-    let compare = || InputFile::open(a)?.has_same_bytes(&*InputFile::open(b)?);
-    a.is_file() && b.is_file() && compare().unwrap_or(false)
+fn have_same_bytes(a: &Path, b: &Path) -> Result<bool> {
+    Ok(a.is_file() && b.is_file() && InputFile::open(a)?.has_same_bytes(&*InputFile::open(b)?)?)
 }
 
 /// A folder that was not named as a Serving base path may be anyone's home, with a model called `1`

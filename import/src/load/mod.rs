@@ -109,7 +109,7 @@ pub fn load_graph(file: &ModelFile, index: usize, request: &Request) -> Result<L
         init_ops = startup::init_all_tables(&module[graph]);
     }
     let mut assets = startup::asset_feeds(meta).map_err(in_file)?;
-    assets.extend(Assets::of(&home).undeclared(&module[graph], &assets));
+    assets.extend(Assets::of(&home).undeclared(&module[graph], &assets)?);
     let has_object_graph = meta.has_object_graph();
     shared_tables::mark(&mut module, graph, has_object_graph);
     let meta_graph = (file.kind() != ContainerKind::GraphDef).then(|| meta.clone());
@@ -139,7 +139,7 @@ pub fn load_module(mut module: Module, path: &Path, request: &Request) -> Result
         tags: None,
         has_object_graph: false,
         init_ops,
-        assets: Assets::of(&home).undeclared(&module[graph], &[]),
+        assets: Assets::of(&home).undeclared(&module[graph], &[])?,
         saved: Box::new(Saved::new(home, request, &module, graph, evidence)?),
         module,
         warnings: Vec::new(),
