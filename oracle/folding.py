@@ -34,10 +34,9 @@ Outcome = tuple[Case, list[np.ndarray] | None, list[np.ndarray | None]]
 
 
 def known_ops() -> set[str]:
-    """The ops in the evaluator's tables of exact kernels. Another pass removes `Identity`."""
-    sources = "".join(path.read_text() for path in (ROOT / "passes/src/eval").glob("*.rs"))
-    tables = re.findall(r"pub\(super\) fn kernel\(.*?_ => return None", sources, re.DOTALL)
-    return set(re.findall(r'"([A-Z]\w+)"', "".join(tables))) - {"Identity"}
+    """The ops that the manual lists as folded. Another pass removes `Identity`."""
+    table = (ROOT / "docs/ops.md").read_text().split("<!--")[1]
+    return set(re.findall(r"`(\w+)`", table)) - {"Identity"}
 
 
 def call(case: Case, tensor: Any) -> list[Any]:

@@ -4,7 +4,7 @@ A graph that is written must load in its reader, have each output under its name
 TensorFlow's numbers. A graph that is refused must be one that its case says is beyond the reader.
 
 `--tables` instead runs every op of `readers_ops.py` in every dtype, with no graphfrost, and writes
-the pairs that fail to passes/src/targets/dtypes/. `git diff` then shows what a release changed.
+the pairs that fail to passes/src/readers/dtypes/. `git diff` then shows what a release changed.
 """
 
 import json
@@ -21,7 +21,7 @@ from readers_ops import OPS
 from readers_run import READERS, Sample, isolated, make_sample, require_right
 from support import ROOT, CheckError, Tool, argument_parser, run_checks, tf
 
-TABLES = ROOT / "passes/src/targets"
+TABLES = ROOT / "passes/src/readers"
 DTYPES = """float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool
     complex64 complex128 string"""
 TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}

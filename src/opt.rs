@@ -122,9 +122,8 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
     let opened = files::open(model.as_ref())?.trusting_links(options.trust_links);
     let notes = opened.notes.clone();
     let mut report = OptReport { text: String::new(), notes, warnings: Vec::new() };
-    let show =
-        |pass: &str, module: &Module| mlir::show_pass(&options.after_each_pass, pass, module);
-    let mut context = Context { observer: Some(&show), ..Context::default() };
+    let show = options.after_each_pass.as_ref().map(mlir::observer);
+    let mut context = Context::observed_by(show.as_deref());
     let run = || {
         let mut modules = match &opened.model {
             Model::Protobuf(file) => vec![load(file, &opened.access, options, &mut context)?],

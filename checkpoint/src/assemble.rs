@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use graphfrost_base::{Error, InputFile, Result, err, quoted};
-use graphfrost_ir::tensor::{CHUNK_BYTES, Reader, Source, Stream};
+use graphfrost_ir::tensor::{CHUNK_BYTES, ElementReader, Stream, TensorSource};
 use graphfrost_ir::{DType, Name, Tensor};
 
 use crate::record::{Record, StoredSlice, damaged_tensor};
@@ -129,7 +129,7 @@ impl Runs<'_> {
     }
 }
 
-impl Source for Assembly {
+impl TensorSource for Assembly {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
         let share = BUFFERS_BYTES / self.parts.len().max(1);
         let capacity = share.clamp(LEAST_BUFFER_BYTES, CHUNK_BYTES);
@@ -178,7 +178,7 @@ impl Stream for AssembledStream<'_> {
 
 /// Reads a part forwards only. What is not wanted is read too, as the checksum covers it.
 struct PartReader<'a> {
-    reader: Reader<'a>,
+    reader: ElementReader<'a>,
     buffer: Vec<u8>,
     /// The bytes of the part that `buffer` holds.
     held: std::ops::Range<u64>,

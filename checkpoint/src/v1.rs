@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use graphfrost_base::{InputFile, Result, err, quoted};
-use graphfrost_ir::tensor::{Source, Stream};
+use graphfrost_ir::tensor::{Stream, TensorSource};
 use graphfrost_ir::{DType, Name, Tensor};
 use graphfrost_proto::wire::{self, FieldReader};
 use graphfrost_proto::{Message, tf};
@@ -185,7 +185,7 @@ fn enter(reader: &mut FieldReader<'_>, number: u32) -> Option<u64> {
     }
 }
 
-impl Source for Slice {
+impl TensorSource for Slice {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
         Ok(Box::new(LoadedSlice { tensor: self.load()?, position: 0 }))
     }

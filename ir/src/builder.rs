@@ -93,28 +93,6 @@ impl<'f> Builder<'f> {
 }
 
 impl Function {
-    /// The tensor of a `Const` that makes `value`, seen through any `Identity` and `Snapshot` ops.
-    pub fn constant(&self, value: ValueId) -> Option<Tensor> {
-        let node = self.producer(self.through_identities(value));
-        if self.op(node) == "Const" {
-            self[node].attrs.get("value")?.to_tensor().ok()
-        } else {
-            None
-        }
-    }
-
-    /// The value that a chain of `Identity` and `Snapshot` ops starts from. The verifier has ruled
-    /// out a cycle of them.
-    pub fn through_identities(&self, mut value: ValueId) -> ValueId {
-        loop {
-            let node = self.producer(value);
-            match (self.op(node), self.operands(node)) {
-                ("Identity" | "Snapshot", &[source]) => value = source,
-                _ => return value,
-            }
-        }
-    }
-
     /// Turns a node of one result into a `Const`, keeping its name and its control edges.
     pub fn make_constant(&mut self, node: NodeId, tensor: Tensor) {
         self.set_operands(node, &[]);

@@ -47,6 +47,11 @@ impl Node {
         self
     }
 
+    /// Whether some attribute is left to a function's caller, and so is not at its default.
+    pub fn is_generic(&self) -> bool {
+        self.attrs.iter().any(|(_, value)| value.as_placeholder().is_some())
+    }
+
     /// A node of another op with this one's name, device and location, to take its place.
     #[must_use]
     pub fn recast(&self, op: impl Into<Name>) -> Self {

@@ -3,9 +3,9 @@
 use std::ops::BitOrAssign;
 
 use graphfrost_base::{IndexSet, Result};
-use graphfrost_ir::{Module, verify};
+use graphfrost_ir::{Function, Module, NodeId, verify};
 
-use crate::registry::{Options, Pass};
+use crate::findings::Findings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Changed {
@@ -25,50 +25,57 @@ impl BitOrAssign for Changed {
     }
 }
 
-type Observer<'a> = &'a dyn Fn(&str, &Module);
+/// A module just after a pass or another step.
+pub struct Snapshot<'a> {
+    pub step: &'a str,
+    /// Why the step left each node alone that it might have rewritten.
+    pub declined: &'a [String],
+    pub module: &'a Module,
+}
 
-/// Runs passes, and gathers what they have to say.
+/// Gathers what passes have to say.
 #[derive(Default)]
 pub struct Context<'a> {
     pub warnings: IndexSet<String>,
-    /// Is shown the module after each pass, with the name of the pass.
-    pub observer: Option<Observer<'a>>,
+    pub findings: Findings,
+    observer: Option<&'a dyn Fn(Snapshot)>,
+    declined: Vec<String>,
+    skips_checks: bool,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn observed_by(observer: Option<&'a dyn Fn(Snapshot)>) -> Self {
+        Self { observer, ..Self::default() }
+    }
+
+    /// For a module that need not pass the verifier, as when a faulty graph is converted.
+    pub fn unchecked() -> Self {
+        Self { skips_checks: true, ..Self::default() }
+    }
+
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.insert(warning.into());
     }
 
-    /// Shows the observer the module as it is after the step called `name`.
-    pub fn show(&self, name: &str, module: &Module) {
-        if let Some(observer) = self.observer {
-            observer(name, module);
+    pub(crate) fn note_declined(&mut self, func: &Function, node: NodeId, reason: &str) {
+        if self.observer.is_some() {
+            self.declined.push(format!("{} stays: {reason}", func.describe(node)));
         }
     }
 
-    /// Runs `pass` under its registered name. Debug builds, and so all tests, verify its result.
-    pub fn run(
+    /// Shows the module to the observer. Debug builds, and so all tests, verify it too.
+    pub(crate) fn finish_step(
         &mut self,
-        name: &str,
-        module: &mut Module,
-        pass: impl FnOnce(&mut Module, &mut Self) -> Result<Changed>,
-    ) -> Result<Changed> {
-        let changed = pass(module, self)?;
-        self.show(name, module);
-        if cfg!(debug_assertions) && changed == Changed::Yes {
-            verify::check(module).map_err(|error| error.note(format!("after the pass {name}")))?;
+        step: &str,
+        module: &Module,
+        changed: Changed,
+    ) -> Result<()> {
+        if let Some(observer) = self.observer {
+            observer(Snapshot { step, declined: &std::mem::take(&mut self.declined), module });
         }
-        Ok(changed)
-    }
-
-    /// Runs each of `passes`, with no options.
-    pub fn run_all(&mut self, passes: &[Pass], module: &mut Module) -> Result<Changed> {
-        let mut changed = Changed::No;
-        for Pass { name, run, .. } in passes {
-            changed |= self
-                .run(name, module, |module, context| run(module, &Options::default(), context))?;
+        if cfg!(debug_assertions) && changed == Changed::Yes && !self.skips_checks {
+            verify::check(module).map_err(|error| error.note(format!("after the pass {step}")))?;
         }
-        Ok(changed)
+        Ok(())
     }
 }

@@ -5,15 +5,18 @@
 pub mod analysis;
 mod context;
 mod edit;
-pub mod eval;
+pub mod findings;
 pub mod freeze;
 pub mod graph;
 pub mod optimize;
+mod pass;
 pub mod pipeline;
+pub mod readers;
 pub mod registry;
+mod rewriter;
 pub mod shapes;
 pub mod state;
-pub mod targets;
 pub mod variables;
 
-pub use context::{Changed, Context};
+pub use context::{Changed, Context, Snapshot};
+pub use pass::{Bodies, Options, Pass, Step};

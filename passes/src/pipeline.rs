@@ -2,15 +2,17 @@
 //!
 //! Every pass here takes a whole module, so `func.func(...)` and its kin only group.
 
-use graphfrost_base::{Error, Result, did_you_mean, err, listing, quoted};
+use graphfrost_base::{Error, IndexMap, Result, did_you_mean, err, listing, quoted};
 use graphfrost_ir::{Module, verify};
 
-use crate::Context;
-use crate::registry::{Options, PASSES, Pass};
+use crate::registry::PASSES;
+use crate::{Context, Options, Pass};
 
 const ANCHORS: [&str; 6] = ["builtin.module", "module", "func.func", "builtin.func", "func", "any"];
 
-pub struct Pipeline(Vec<(&'static Pass, Options)>);
+type Named = IndexMap<String, String>;
+
+pub struct Pipeline(Vec<(&'static Pass, Named)>);
 
 impl Pipeline {
     pub fn parse(text: &str) -> Result<Self> {
@@ -44,9 +46,8 @@ impl Pipeline {
             return verify::check_form(module);
         }
         verify::check(module)?;
-        for (pass, options) in &self.0 {
-            context
-                .run(pass.name, module, |module, context| (pass.run)(module, options, context))?;
+        for (pass, named) in &self.0 {
+            pass.run_with(module, Options { named: named.clone(), ..Options::default() }, context)?;
             verify::check(module)
                 .map_err(|error| error.note(format!("after the pass {}", pass.name)))?;
         }
@@ -73,8 +74,8 @@ fn find(name: &str) -> Result<&'static Pass> {
 }
 
 /// Reads `{name=value flag}`, if it comes next. A value may stand in quotes or braces.
-fn options(pass: &Pass, rest: &mut &str) -> Result<Options> {
-    let mut options = Options::default();
+fn options(pass: &Pass, rest: &mut &str) -> Result<Named> {
+    let mut options = Named::default();
     if !skip(rest, '{') {
         return Ok(options);
     }
@@ -83,7 +84,7 @@ fn options(pass: &Pass, rest: &mut &str) -> Result<Options> {
         let name = take_until(rest, &['=', ' ', '}']).ok_or_else(unclosed)?;
         let value = if skip(rest, '=') { value(rest).ok_or_else(unclosed)? } else { "" };
         check_option(pass, name)?;
-        options.0.insert(name.into(), value.into());
+        options.insert(name.into(), value.into());
         *rest = rest.trim_start();
     }
     Ok(options)
@@ -124,7 +125,7 @@ mod tests {
 
     fn parsed(text: &str) -> Vec<String> {
         let passes = Pipeline::parse(text).unwrap().0;
-        passes.iter().map(|(pass, options)| format!("{}{:?}", pass.name, options.0)).collect()
+        passes.iter().map(|(pass, options)| format!("{}{:?}", pass.name, options)).collect()
     }
 
     #[test]

@@ -1,41 +1,6 @@
-//! The passes that `opt` can run by name.
+//! The passes that `opt` can run by name, and the other steps that `--print-after-all` shows.
 
-use graphfrost_base::{IndexMap, Result};
-use graphfrost_ir::Module;
-
-use crate::{Changed, Context};
-
-pub struct Pass {
-    pub name: &'static str,
-    /// TensorFlow's name for it, if TensorFlow has it.
-    pub tensorflow_name: Option<&'static str>,
-    pub summary: &'static str,
-    /// The name and meaning of each option.
-    pub options: &'static [(&'static str, &'static str)],
-    pub run: fn(&mut Module, &Options, &mut Context) -> Result<Changed>,
-}
-
-/// The `{name=value}` options given to one pass. All are among those it declares.
-#[derive(Clone, Debug, Default)]
-pub struct Options(pub IndexMap<String, String>);
-
-impl Options {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
-    }
-
-    pub fn flag(&self, name: &str) -> Result<bool> {
-        match self.get(name) {
-            None | Some("false" | "0") => Ok(false),
-            Some("" | "true" | "1") => Ok(true),
-            Some(other) => Err(graphfrost_base::err!(
-                Usage,
-                "option {name} is true or false, not {}",
-                graphfrost_base::quoted(other)
-            )),
-        }
-    }
-}
+use crate::{Pass, Step};
 
 /// Each pass describes itself in a `PASS` constant in its own file.
 pub const PASSES: &[Pass] = &[
@@ -45,6 +10,7 @@ pub const PASSES: &[Pass] = &[
     crate::variables::optimize_globals::PASS,
     crate::variables::freeze_globals::PASS,
     crate::variables::drop_unseen_writes::PASS,
+    crate::variables::drop_idle_reads::PASS,
     crate::graph::fold_branches::PASS,
     crate::graph::renew_buffers::PASS,
     crate::graph::separate_draws::PASS,
@@ -59,21 +25,21 @@ pub const PASSES: &[Pass] = &[
     crate::optimize::simplify::PASS,
     crate::optimize::fold_batch_norm::PASS,
     crate::optimize::remove_identities::PASS,
-    crate::targets::strip_checks::PASS,
-    crate::targets::unpin_calls::PASS,
-    crate::targets::spell_out::DEFAULTS,
-    crate::targets::spell_out::CONSTANTS,
-    crate::targets::expand::PASS,
-    crate::targets::list_shapes::PASS,
-    crate::targets::seed_draws::PASS,
-    crate::targets::onnx::PASS,
-    crate::targets::openvino::PASS,
-    crate::targets::opencv::channels_last::PASS,
-    crate::targets::opencv::broadcasts::PASS,
-    crate::targets::opencv::image_views::PASS,
-    crate::targets::opencv::channel_ops::PASS,
-    crate::targets::opencv::pin_layouts::PASS,
-    crate::targets::opencv::constants::PASS,
+    crate::graph::strip_checks::PASS,
+    crate::graph::unpin_calls::PASS,
+    crate::readers::spell_out::DEFAULTS,
+    crate::readers::spell_out::CONSTANTS,
+    crate::readers::expand::PASS,
+    crate::readers::list_shapes::PASS,
+    crate::readers::seed_draws::PASS,
+    crate::readers::onnx::PASS,
+    crate::readers::openvino::PASS,
+    crate::readers::opencv::channels_last::PASS,
+    crate::readers::opencv::broadcasts::PASS,
+    crate::readers::opencv::image_views::PASS,
+    crate::readers::opencv::channel_ops::PASS,
+    crate::readers::opencv::pin_layouts::PASS,
+    crate::readers::opencv::constants::PASS,
     crate::state::convert_refs::PASS,
     crate::state::sequence::PASS,
     crate::state::decompose::PASS,
@@ -81,4 +47,15 @@ pub const PASSES: &[Pass] = &[
     crate::state::lifting::MAIN_PASS,
     crate::state::promote_resources::PASS,
     crate::state::unsequence::PASS,
+];
+
+pub const STEPS: &[Step] = &[
+    crate::freeze::SELECT_SIGNATURE,
+    crate::variables::bind_globals::STEP,
+    crate::state::pipeline::ENCLOSE_LOOPS,
+    crate::state::pipeline::REMOVE_TEMPORARIES,
+    crate::state::pipeline::CARRY_STATE,
+    crate::freeze::assets::STEP,
+    crate::readers::dtypes::STEP,
+    crate::readers::outputs::STEP,
 ];

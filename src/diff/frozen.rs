@@ -7,7 +7,7 @@ use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::{Function, Module, NodeId, names, op, variable};
 use graphfrost_passes::Context;
-use graphfrost_passes::freeze::{self, Mutable, Settings};
+use graphfrost_passes::freeze::{self, Settings, WritePolicy};
 use graphfrost_passes::graph::lower_entry;
 
 use super::side::ComparedModel;
@@ -31,7 +31,7 @@ impl FrozenSide {
         let mut signatures = loaded.signatures.clone();
         expose_defaults(&loaded.module, &mut signatures);
         let settings = Settings {
-            mutable: Mutable::Keep,
+            mutable: WritePolicy::Keep,
             always_drop_unseen_writes: drops_writes,
             keep_devices: strict,
             ..Settings::default()
@@ -42,7 +42,7 @@ impl FrozenSide {
     /// Freezes with the flags that `graph` would have been frozen with.
     pub fn like(graph: &Module, loaded: &Loaded, strict: bool) -> FreezeAttempt {
         let settings = Settings {
-            mutable: Mutable::Keep,
+            mutable: WritePolicy::Keep,
             always_drop_unseen_writes: !has_variables(graph),
             keep_devices: strict && any_node(graph, |func, node| !func[node].device.is_empty()),
             ..Settings::default()
@@ -60,7 +60,7 @@ impl FrozenSide {
         let settings = &Settings { may_need_its_process: true, ..settings.clone() };
         let freeze::Frozen { mut module, inputs, assets, .. } =
             freeze::run(loaded, Some(&joint), settings, &mut Context::default())?;
-        let lowered = lower_entry::run(&mut module)?;
+        let lowered = lower_entry::lower(&mut module, &mut Context::default())?;
         for (end, input) in signatures.iter_mut().flat_map(|each| &mut each.inputs).zip(inputs) {
             end.tensor.clone_from(&lowered.inputs[&input.param]);
         }

@@ -7,6 +7,7 @@ use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::{
     Builder, Function, Module, Naming, Node, NodeId, Port, Table, calls, names, op, order, verify,
 };
+use graphfrost_ops::{Trait, row};
 use graphfrost_passes::Context;
 use graphfrost_passes::analysis::effects::{self, Impact, Impacts};
 use graphfrost_passes::graph::{inline, remove_scaffolding};
@@ -52,7 +53,7 @@ impl Unfrozen {
         };
         let run = order::ancestors(graph, roots);
         let uses_state = |node| {
-            graph.op(node).contains("Restore")
+            row(graph.op(node)).is(Trait::Restores)
                 || graph.operands(node).iter().any(|&operand| effects::is_resource(graph, operand))
         };
         let acts = |&node: &NodeId| {
@@ -78,8 +79,9 @@ impl Unfrozen {
         }
         keep_only(module, roots)?;
         verify::check(module).ok()?;
-        inline::run(module, &mut Context::default()).ok()?;
-        remove_scaffolding::run(module).ok()?;
+        for pass in [inline::PASS, remove_scaffolding::PASS] {
+            pass.run(module, &mut Context::default()).ok()?;
+        }
         let graph = module.graph?;
         names::assign(&mut module[graph]);
         Some(self)

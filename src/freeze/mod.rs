@@ -127,9 +127,8 @@ impl Prepared {
         for file in externalize::mapped_files(&loaded.module) {
             files::places_of(file.as_ref(), input.path()).for_each(|place| reads.add(&place));
         }
-        let show =
-            |pass: &str, module: &Module| mlir::show_pass(&options.after_each_pass, pass, module);
-        let mut context = Context { observer: Some(&show), ..Context::default() };
+        let show = options.after_each_pass.as_ref().map(mlir::observer);
+        let mut context = Context::observed_by(show.as_deref());
         let frozen = pipeline::run(loaded, signature, &options.settings, &mut context)
             .map_err(|error| error.in_file(input.path()))?;
         Ok(Self {
@@ -147,8 +146,8 @@ impl Prepared {
     fn lower(self) -> Result<Standalone> {
         let Self { mut frozen, signature, warnings, tags, input, saved_files, reads, checkpoint } =
             self;
-        let lowered =
-            lower_entry::run(&mut frozen.module).map_err(|error| error.in_file(input.path()))?;
+        let lowered = lower_entry::lower(&mut frozen.module, &mut Context::default())
+            .map_err(|error| error.in_file(input.path()))?;
         verify::check(&frozen.module)?;
         let report = FreezeReport {
             signature: signature.as_ref().map(|signature| signature.key.clone()),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::Shape;
 use graphfrost_passes::freeze::{self, Settings};
-use graphfrost_passes::targets;
+use graphfrost_passes::readers::Reader;
 
 use crate::callback::Callback;
 use crate::mlir::ShowText;
@@ -142,9 +142,9 @@ impl FreezeOptions {
     /// What to do with written variables.
     pub fn mutable(mut self, mutable: Mutable) -> Self {
         self.settings.mutable = match mutable {
-            Mutable::Error => freeze::Mutable::Error,
-            Mutable::Keep => freeze::Mutable::Keep,
-            Mutable::Promote => freeze::Mutable::Promote,
+            Mutable::Error => freeze::WritePolicy::Error,
+            Mutable::Keep => freeze::WritePolicy::Keep,
+            Mutable::Promote => freeze::WritePolicy::Promote,
         };
         self
     }
@@ -166,11 +166,11 @@ impl FreezeOptions {
     /// Any target but TensorFlow implies [`Self::optimize`].
     pub fn target(mut self, target: Target) -> Self {
         self.settings.target = match target {
-            Target::TensorFlow => targets::Target::TensorFlow,
-            Target::OpenCv => targets::Target::OpenCv,
-            Target::OpenVino => targets::Target::OpenVino,
-            Target::Onnx => targets::Target::Onnx,
-            Target::TfLite => targets::Target::TfLite,
+            Target::TensorFlow => Reader::TensorFlow,
+            Target::OpenCv => Reader::OpenCv,
+            Target::OpenVino => Reader::OpenVino,
+            Target::Onnx => Reader::Onnx,
+            Target::TfLite => Reader::TfLite,
         };
         self
     }

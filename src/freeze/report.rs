@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use graphfrost_ir::Module;
+use graphfrost_passes::findings::Lowered;
 use graphfrost_passes::freeze::Frozen;
-use graphfrost_passes::graph::lower_entry::Lowered;
 use serde::{Serialize, Serializer};
 
 /// How to run a frozen graph, and what went into it.

@@ -7,7 +7,7 @@ use graphfrost_export::{self as export, Outputs, Progress};
 use graphfrost_ir::Module;
 use graphfrost_ir::container::Container;
 use graphfrost_passes::graph::externalize::{self, WeightFile};
-use graphfrost_passes::targets::Target;
+use graphfrost_passes::readers::Reader;
 
 use super::{ExternalWeights, Format, FreezeOptions, FreezeReport, Standalone, serving};
 use crate::files;
@@ -15,7 +15,7 @@ use crate::guard::Destination;
 
 /// Refuses what no model could be written as.
 pub fn check_form(options: &FreezeOptions) -> Result<()> {
-    if options.external_weights.is_some() && options.settings.target != Target::TensorFlow {
+    if options.external_weights.is_some() && options.settings.target != Reader::TensorFlow {
         return Err(err!(Usage, "only TensorFlow can read external weights")
             .note("they need the op ImmutableConst, which the other targets lack")
             .help("leave out either --target or --external-weights"));

@@ -5,12 +5,13 @@
 
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{Function, NodeId, ValueId, op, variable};
+use graphfrost_ops::{Effect, Trait, having, row};
 
 pub fn likely_outputs(graph: &Function) -> Vec<ValueId> {
     if !graph.returned().is_empty() {
         return graph.returned().to_vec();
     }
-    let layers = graph.nodes_where(is_layer);
+    let layers = graph.nodes_where(having(Trait::Product));
     let is_aside = asides(graph, &layers);
     let is_end =
         |node| data_users(graph, node).all(|user| is_aside[user] || writes(graph.op(user)));
@@ -83,9 +84,9 @@ fn downstream(graph: &Function, sources: Vec<NodeId>) -> NodeSet {
 fn may_be_output(graph: &Function, node: NodeId) -> bool {
     let is_plumbing = |op| {
         variable::is_variable_op(op)
-            || is_saver(op)
+            || row(op).is(Trait::BelongsToSaver)
             || matches!(op::without_ref(op), "Switch" | "ReadVariableOp")
-            || matches!(op, "VarIsInitializedOp" | "IsVariableInitialized")
+            || row(op).is(Trait::AsksIfInitialized)
     };
     let (kind, mut sources) = (graph.op(node), graph.predecessors(node).map(|from| graph.op(from)));
     let is_tap =
@@ -101,20 +102,10 @@ fn starts_with_any(name: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| name.starts_with(start))
 }
 
-fn is_layer(op: &str) -> bool {
-    op.contains("MatMul") || starts_with_any(op, &["Conv2D", "Conv3D", "Depthwise", "Einsum"])
-}
-
-fn is_saver(op: &str) -> bool {
-    starts_with_any(op, &["Save", "Restore", "MergeV2Checkpoints", "ShardedFile"])
-}
-
+/// Whether the op changes a variable, and gives no more than the variable back.
 fn writes(op: &str) -> bool {
-    let resource = op.strip_prefix("Resource").unwrap_or(op);
-    starts_with_any(
-        resource,
-        &["Assign", "Apply", "SparseApply", "ScatterAdd", "ScatterSub", "ScatterUpdate"],
-    )
+    let row = row(op);
+    matches!(row.effect, Effect::Write | Effect::Update) && !row.is(Trait::UsesGenerator)
 }
 
 fn is_gradient(graph: &Function, node: NodeId) -> bool {

@@ -1,6 +1,5 @@
 //! `inspect`: what a model or a checkpoint holds.
 
-mod external;
 mod held;
 mod likely;
 mod obstacles;

@@ -35,6 +35,6 @@ fn rehearse(
     let outputs = outputs.iter().map(|output| output.tensor.clone()).collect();
     let settings = Settings { outputs, ..Settings::default() };
     let mut module = freeze::run(model, signature, &settings, &mut Context::default())?.module;
-    lower_entry::run(&mut module)?;
+    lower_entry::lower(&mut module, &mut Context::default())?;
     graphfrost_export::container(&module.into())?.check_size()
 }

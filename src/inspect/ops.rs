@@ -6,11 +6,11 @@ use graphfrost_base::{HashMap, HashSet};
 use graphfrost_ir::calls::Call;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, op, order};
+use graphfrost_ops::{Outside, row};
 use graphfrost_proto::ops;
 
-use super::external::effects_of;
 use super::held::{self, HeldNode};
-use super::{ExternalOp, FunctionSummary, GraphSummary};
+use super::{ExternalEffect, ExternalOp, FunctionSummary, GraphSummary};
 
 #[derive(Default)]
 struct Tally {
@@ -93,13 +93,22 @@ fn record(op: &str, tally: &Tally, summary: &mut GraphSummary) {
     if op != DIRECT_CALL && ops::builtin(op).is_none() {
         summary.unknown_ops.push(op.to_owned());
     }
-    summary.external_ops.extend(effects_of(op).iter().map(|&effect| ExternalOp {
+    summary.external_ops.extend(row(op).outside.iter().map(|&outside| ExternalOp {
         op: op.to_owned(),
-        effect,
+        effect: external_effect(outside),
         count: tally.all,
         needed: tally.needed > 0,
         example: tally.example.clone(),
     }));
+}
+
+fn external_effect(outside: Outside) -> ExternalEffect {
+    match outside {
+        Outside::ReadsFiles => ExternalEffect::ReadsFiles,
+        Outside::WritesFiles => ExternalEffect::WritesFiles,
+        Outside::UsesNetwork => ExternalEffect::UsesNetwork,
+        Outside::RunsCode => ExternalEffect::RunsCode,
+    }
 }
 
 /// The functions that some nodes of the graph lead to. Recursion is no obstacle here.

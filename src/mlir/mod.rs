@@ -10,9 +10,10 @@ use graphfrost_import::Request;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Attr, FuncId, Function, Initial, Module, Tensor, verify};
 use graphfrost_mlir::{PrintOptions, SPLIT_MARKER};
-use graphfrost_passes::Context;
-use graphfrost_passes::graph::lower_entry::{self, Lowered};
+use graphfrost_passes::findings::Lowered;
+use graphfrost_passes::graph::lower_entry;
 use graphfrost_passes::state::unsequence;
+use graphfrost_passes::{Context, Snapshot};
 use graphfrost_proto::text::{guess_root, looks_like_text};
 
 use crate::callback::Callback;
@@ -123,22 +124,24 @@ fn tensors(module: &Module) -> impl Iterator<Item = &Tensor> {
     }))
 }
 
-/// Gives `show` the module as it is after `pass`, for `--print-after-all`.
-pub fn show_pass(show: &Option<Callback<ShowText>>, pass: &str, module: &Module) {
-    let Some(show) = show else { return };
-    let options = PrintOptions { elide_tensors: true, ..PrintOptions::default() };
-    let text = graphfrost_mlir::print(module, &options)
-        .unwrap_or_else(|error| format!("// {}\n", error.message()));
-    show.0(&format!("// -----// IR Dump After {pass} //----- //\n{text}"));
+/// Gives `show` the module as it is after each pass, for `--print-after-all`.
+pub fn observer(show: &Callback<ShowText>) -> Box<dyn Fn(Snapshot) + '_> {
+    Box::new(|Snapshot { step, declined, module }| {
+        let options = PrintOptions { elide_tensors: true, ..PrintOptions::default() };
+        let text = graphfrost_mlir::print(module, &options)
+            .unwrap_or_else(|error| format!("// {}\n", error.message()));
+        let reasons: String = declined.iter().map(|reason| format!("// {reason}\n")).collect();
+        show.0(&format!("// -----// IR Dump After {step} //----- //\n{reasons}{text}"));
+    })
 }
 
 /// Makes every body a graph, and the arguments and results of `main` nodes. Returns warnings too.
 pub fn lower(module: &mut Module) -> Result<(Lowered, Vec<String>)> {
     module.graph = main_function(module);
     let is_text = module.functions().any(|(_, func)| func.is_from_text());
-    let mut context = Context::default();
-    (unsequence::PASS.run)(module, &Default::default(), &mut context)?;
-    let lowered = lower_entry::run(module)?;
+    let mut context = Context::unchecked();
+    unsequence::PASS.run(module, &mut context)?;
+    let lowered = lower_entry::lower(module, &mut context)?;
     verify::check_form(module)?;
     let dropped = if is_text { graphfrost_mlir::make_exportable(module) } else { Vec::new() };
     Ok((lowered, context.warnings.into_iter().chain(dropped).collect()))

@@ -7,6 +7,7 @@ use graphfrost_base::{Error, HashMap, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Function, Module, NodeId, Tensor, ValueId, names, op, order};
+use graphfrost_ops::{Literal, NodeView, Trait, having, row, through_identities};
 use graphfrost_passes::freeze::text_table::Layout;
 
 use crate::diff::Unfrozen;
@@ -45,9 +46,10 @@ pub fn check(model: &Loaded) -> Vec<Error> {
             .collect(),
         assigned: HashMap::default(),
     };
-    for node in graph.nodes_where(|op| matches!(op, "Assign" | "AssignVariableOp")) {
-        let variable = init.variable(graph.operand(node, 0));
-        init.assigned.extend(variable.map(|variable| (variable, graph.operand(node, 1))));
+    for node in graph.nodes_where(having(Trait::Assigns)) {
+        let op = NodeView::of(graph, node);
+        let variable = init.variable(*op.first());
+        init.assigned.extend(variable.map(|variable| (variable, op["value"])));
     }
     let by_name = names::NodesByName::of(graph);
     let run = order::ancestors(graph, init_ops.iter().filter_map(|name| by_name.get(graph, name)));
@@ -61,22 +63,26 @@ impl InlinedInit<'_> {
         let graph = self.graph;
         // Only a SavedModel's loader runs the init op itself, and so has nothing to feed it.
         let is_loaded = self.model.tags.is_some();
-        match graph.op(node).strip_suffix("V2").unwrap_or(graph.op(node)) {
-            "Placeholder" if is_loaded && !self.assets.contains_key(graph[node].name.as_str()) => {
+        let op = NodeView::of(graph, node);
+        match op.op() {
+            "Placeholder" | "PlaceholderV2"
+                if is_loaded && !self.assets.contains_key(graph[node].name.as_str()) =>
+            {
                 Err(err!(
                     Invalid,
                     "the init op needs {}, which no loader feeds",
                     graph.describe(node)
                 ))
             }
-            "InitializeTableFromTextFile" => self.check_vocabulary(node, is_loaded),
-            "InitializeTable" | "LookupTableImport" => self.check_entries(node),
+            _ if !op.is(Trait::FillsTable) => Ok(()),
+            _ if op.is(Trait::ReadsWholeFile) => self.check_vocabulary(node, is_loaded),
+            _ if op.has_operand("keys") => self.check_entries(node),
             _ => Ok(()),
         }
     }
 
     fn variable(&self, handle: ValueId) -> Option<VariableId> {
-        let opener = self.graph.producer(self.graph.through_identities(handle));
+        let opener = self.graph.producer(through_identities(self.graph, handle));
         variable::is_variable_op(self.graph.op(opener))
             .then(|| VariableId::opened_by(self.graph, opener))
     }
@@ -84,26 +90,26 @@ impl InlinedInit<'_> {
     /// The node that gives a value, seen through one variable.
     fn source(&self, value: ValueId) -> NodeId {
         let graph = self.graph;
-        let value = graph.through_identities(value);
+        let value = through_identities(graph, value);
         let node = graph.producer(value);
         let handle =
             if graph.op(node) == "ReadVariableOp" { graph.operand(node, 0) } else { value };
         let assigned = self.variable(handle).and_then(|variable| self.assigned.get(&variable));
-        assigned.map_or(node, |&value| graph.producer(graph.through_identities(value)))
+        assigned.map_or(node, |&value| graph.producer(through_identities(graph, value)))
     }
 
     /// The table that a node fills, if it is one that allows a key only one value.
     fn table(&self, filler: NodeId) -> Option<NodeId> {
-        let table = self.source(self.graph.operand(filler, 0));
-        matches!(self.graph.op(table), "HashTable" | "HashTableV2" | "AnonymousHashTable")
-            .then_some(table)
+        let table = self.source(NodeView::of(self.graph, filler)["table_handle"]);
+        row(self.graph.op(table)).is(Trait::MakesStaticTable).then_some(table)
     }
 
     fn check_vocabulary(&self, node: NodeId, is_loaded: bool) -> Result<()> {
         let (graph, reader) = (self.graph, format!("read by {}", self.graph.describe(node)));
-        let path = self.source(graph.operand(node, 1));
+        let path = self.source(NodeView::of(graph, node)["filename"]);
         let Some(&file) = self.assets.get(graph[path].name.as_str()) else {
-            let path = graph.results(path).first().and_then(|&value| graph.constant(value));
+            let path =
+                graph.results(path).first().and_then(|&value| Literal::tensor_behind(graph, value));
             let path = path
                 .as_ref()
                 .and_then(Tensor::splat_element)
@@ -131,7 +137,8 @@ impl InlinedInit<'_> {
 
     fn check_entries(&self, node: NodeId) -> Result<()> {
         let graph = self.graph;
-        let [keys, values] = [1, 2].map(|index| graph.constant(graph.operand(node, index)));
+        let [keys, values] = ["keys", "values"]
+            .map(|name| Literal::tensor_behind(graph, NodeView::of(graph, node)[name]));
         let (Some(_), Some(keys), Some(values)) = (self.table(node), keys, values) else {
             return Ok(());
         };

@@ -9,7 +9,6 @@ mod graph;
 mod init;
 mod nodes;
 mod objects;
-mod operands;
 mod references;
 mod shapes;
 mod weights;

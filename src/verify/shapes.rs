@@ -7,10 +7,10 @@ use graphfrost_base::{Error, HashSet, Result, err};
 use graphfrost_ir::calls::{self, CallKind};
 use graphfrost_ir::{
     Attr, DType, FuncId, Function, Module, Node, NodeId, Place, Shape, ValueId, key, op, order,
+    variable,
 };
+use graphfrost_ops::NodeView;
 use graphfrost_passes::shapes;
-
-use super::operands;
 
 /// `source` must have passed the verifier, and have no recursion.
 pub fn check(source: &Module, func: &Function) -> Result<Vec<Error>> {
@@ -31,9 +31,6 @@ pub fn check(source: &Module, func: &Function) -> Result<Vec<Error>> {
     for node in
         alone.nodes().filter(|&node| !alone.predecessors(node).any(|before| is_unsure[before]))
     {
-        faults.extend(
-            operands::check(alone, node, facts).err().map(|error| alone.blame(node, error)),
-        );
         let described = || alone.describe(node);
         for (&result, recorded) in alone.results(node).iter().zip(recorded_shapes(alone, node)) {
             let inferred =
@@ -140,7 +137,7 @@ fn recorded_shapes(func: &Function, node: NodeId) -> Vec<Shape> {
 fn declared_shape(func: &Function, value: ValueId) -> Option<Shape> {
     let node = func.producer(value);
     let shape = match (func.op(node), func.operands(node)) {
-        ("Variable" | "VariableV2", _) => Some(func.ty(value).shape.clone()),
+        (op, _) if variable::is_ref_op(op) => Some(func.ty(value).shape.clone()),
         ("ReadVariableOp", &[handle]) => func.ty(handle).subtype().map(|held| held.shape.clone()),
         (op::PARAM, _) => func[node].stored.arg()?.input_shape.clone(),
         _ => None,
@@ -152,7 +149,7 @@ fn declared_shape(func: &Function, value: ValueId) -> Option<Shape> {
 fn assignment(func: &Function, node: NodeId) -> Option<(Shape, ValueId)> {
     let &[variable, value] = func.operands(node) else { return None };
     let held = match func.op(node) {
-        "Assign" if func[node].attrs.bool("validate_shape") != Some(false) => {
+        "Assign" if NodeView::of(func, node).flag("validate_shape") => {
             declared_shape(func, variable)?
         }
         "AssignVariableOp" | "AssignAddVariableOp" | "AssignSubVariableOp" => {

@@ -6,6 +6,7 @@ use graphfrost_base::{Error, ErrorKind, HashMap, InputFile, Result, err, foreign
 use graphfrost_checkpoint::{Checkpoint, with_suffix};
 use graphfrost_import::declared_variables;
 use graphfrost_ir::loaded::Loaded;
+use graphfrost_ops::{Trait, row};
 use graphfrost_proto::{Message, tf};
 
 use super::{Verification, objects};
@@ -90,7 +91,7 @@ pub fn restored_values(model: &Loaded) -> impl Iterator<Item = Result<()>> {
     let variables = variables.filter(|variable| model.saved.restores(variable));
     let nodes =
         model.module.functions().flat_map(|(_, func)| func.nodes().map(move |id| &func[id]));
-    let tables = nodes.filter(|node| node.op.contains("HashTable"));
+    let tables = nodes.filter(|node| row(&node.op).is(Trait::MakesTable));
     let tables = tables.filter_map(|node| model.saved.table(node).transpose());
     variables
         .map(|variable| model.saved.variable(&variable).map(drop))

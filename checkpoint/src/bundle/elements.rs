@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use graphfrost_base::{InputFile, Result, byte_size, err, limits, quoted};
-use graphfrost_ir::tensor::{Crc32c, FileRange, Reader, Source, Stream};
+use graphfrost_ir::tensor::{Crc32c, ElementReader, FileRange, Stream, TensorSource};
 use graphfrost_ir::{DType, Tensor};
 use graphfrost_proto::tf::bundle_header_proto::Endianness;
 use graphfrost_proto::wire;
@@ -27,7 +27,7 @@ struct Swapped<T> {
     unit: usize,
 }
 
-impl Source for Swapped<Tensor> {
+impl TensorSource for Swapped<Tensor> {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
         Ok(Box::new(Swapped { elements: self.elements.reader(), unit: self.unit }))
     }
@@ -37,7 +37,7 @@ impl Source for Swapped<Tensor> {
     }
 }
 
-impl Stream for Swapped<Reader<'_>> {
+impl Stream for Swapped<ElementReader<'_>> {
     fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
         self.elements.read(buffer)?;
         buffer.chunks_exact_mut(self.unit).for_each(<[u8]>::reverse);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use graphfrost_base::{Error, HashSet, InputFile, Result, err, foreign, quoted};
 use graphfrost_ir::loaded::AssetFeed;
 use graphfrost_ir::{Function, ValueId, names};
+use graphfrost_ops::{Trait, row};
 
 use super::Home;
 use super::restore::constant;
@@ -80,7 +81,8 @@ impl<'a> Assets<'a> {
     pub fn undeclared(&self, graph: &Function, declared: &[AssetFeed]) -> Result<Vec<AssetFeed>> {
         let mut fed: HashSet<_> =
             declared.iter().map(|feed| names::split_tensor(&feed.tensor).0).collect();
-        let readers = graph.nodes_where(|op| op.starts_with("InitializeTableFromTextFile"));
+        let readers = graph
+            .nodes_where(|op| row(op).is(Trait::FillsTable) && row(op).is(Trait::ReadsWholeFile));
         let mut found = Vec::new();
         for reader in readers {
             let Some(&operand) = graph.operands(reader).get(1) else { continue };

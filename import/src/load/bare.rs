@@ -8,9 +8,10 @@ use graphfrost_base::{HashSet, Result, err, listing, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, Name, Node, order};
+use graphfrost_ops::{Trait, having, row};
 
 use super::resource::ResourceId;
-use super::restore::{Read, Restored, Restores, is_table_import};
+use super::restore::{Read, Restored, Restores};
 
 pub struct Bare {
     pub restores: Restores,
@@ -30,7 +31,7 @@ impl Bare {
         let names = |is_wanted: fn(&str) -> bool| {
             func.nodes_where(is_wanted).into_iter().map(|node| func[node].name.clone()).collect()
         };
-        let mut imports = func.nodes_where(is_table_import);
+        let mut imports = func.nodes_where(having(Trait::ImportsTable));
         if !imports.is_empty() {
             let roots =
                 func.nodes().filter(|&node| init_ops.iter().any(|it| func[node].name == *it));
@@ -149,5 +150,8 @@ impl Bare {
 const USE_META: &str = "use the .meta file or the SavedModel that was saved with the checkpoint";
 
 fn is_mutable_table(op: &str) -> bool {
-    op.starts_with("Mutable") && op.contains("HashTable")
+    let row = row(op);
+    row.is(Trait::MakesTable)
+        && !row.is(Trait::MakesStaticTable)
+        && !row.is(Trait::MakesNewResource)
 }

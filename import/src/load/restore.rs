@@ -9,6 +9,7 @@ use graphfrost_base::{HashMap, HashSet, IndexMap, Result, limits};
 use graphfrost_ir::calls::Call;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Tensor, ValueId, op, order};
+use graphfrost_ops::{Effect, Trait, row};
 
 use super::resource::ResourceId;
 use super::trace::{Activation, CallTracer, is_plain_call};
@@ -60,7 +61,9 @@ impl Restores {
     pub fn by_any_op(module: &Module, graph: FuncId) -> Result<Self> {
         let func = &module[graph];
         let restoring: HashSet<_> = (module.functions())
-            .filter(|&(id, func)| id != graph && func.nodes().any(|n| is_restore(func.op(n))))
+            .filter(|&(id, func)| {
+                id != graph && func.nodes().any(|n| row(func.op(n)).is(Trait::Restores))
+            })
             .map(|(id, _)| id)
             .collect();
         let calls_restore = |node| {
@@ -68,7 +71,8 @@ impl Restores {
                 && Call::of(module, func, node)
                     .is_some_and(|call| restoring.contains(&call.callees[0].func))
         };
-        let reads_own = |node| is_restore(func.op(node)) && !is_warm_start(&func[node].name);
+        let reads_own =
+            |node| row(func.op(node)).is(Trait::Restores) && !is_warm_start(&func[node].name);
         let sources = func.nodes().filter(|&node| reads_own(node) || calls_restore(node));
         let fed = order::reach(sources, |node| {
             let is_sink = resource_operands(module, func, node).next().is_some();
@@ -79,17 +83,9 @@ impl Restores {
     }
 }
 
-pub fn is_restore(op: &str) -> bool {
-    matches!(op, "RestoreV2" | "RestoreSlice" | "Restore")
-}
-
 /// Whether `tf.train.init_from_checkpoint` made the restore op, which then has another model's keys.
 fn is_warm_start(node: &str) -> bool {
     node.rsplit('/').next().is_some_and(|last| last.starts_with("checkpoint_initializer"))
-}
-
-pub fn is_table_import(op: &str) -> bool {
-    matches!(op, "LookupTableImport" | "LookupTableImportV2")
 }
 
 /// The operands through which `node` could change a resource.
@@ -99,10 +95,7 @@ fn resource_operands(
     node: NodeId,
 ) -> impl Iterator<Item = (usize, ValueId)> {
     let op = func.op(node);
-    let is_harmless = matches!(
-        op::without_ref(op),
-        "Identity" | "IdentityN" | "ReadVariableOp" | "VariableShape" | "VarIsInitializedOp"
-    ) || matches!(op, "IsVariableInitialized" | "DisableCopyOnRead" | op::RETURN);
+    let is_harmless = row(op).is_identity() || row(op).effect == Effect::Read || op == op::RETURN;
     let takes_refs =
         move || module.op_def(op).is_none_or(|def| def.input_arg.iter().any(|arg| arg.is_ref));
     let operands = if is_harmless { &[] } else { func.operands(node) };
@@ -156,21 +149,21 @@ impl<'m> RestoreWalk<'m> {
             let opener = owner.producer(handle);
             if variable::is_variable_op(owner.op(opener)) {
                 let restored = match (op, index) {
-                    ("Assign" | "AssignVariableOp", 0) => self.read(run, node, 1)?,
+                    (op, 0) if row(op).is(Trait::Assigns) => self.read(run, node, 1)?,
                     _ => Err(func.describe(node)),
                 };
                 let variable = VariableId::opened_by(owner, opener);
                 add(self.found.variables.entry(variable).or_default(), restored);
                 continue;
             }
-            let restored = if is_table_import(op) && index == 0 {
+            let restored = if row(op).is(Trait::ImportsTable) && index == 0 {
                 let (keys, values) = (self.read(run, node, 1)?, self.read(run, node, 2)?);
                 keys.and_then(|keys| Ok([keys, values?]))
             } else {
                 Err(func.describe(node))
             };
             let id = ResourceId::opened_by(&owner[opener], home == Activation::GRAPH);
-            if !is_table_import(op) {
+            if !row(op).is(Trait::ImportsTable) {
                 for other in (0..func.operands(node).len()).filter(|&other| other != index) {
                     let read = self.read(run, node, other)?;
                     add(self.found.serialized.entry(id.clone()).or_default(), read);
@@ -206,7 +199,8 @@ impl<'m> RestoreWalk<'m> {
     fn restored_as(&mut self, run: Activation, value: ValueId) -> Result<Option<Read>> {
         let func = self.tracer.func(run);
         let node = func.producer(value);
-        let Some(port) = func.port_index(value).filter(|_| is_restore(func.op(node))) else {
+        let Some(port) = func.port_index(value).filter(|_| row(func.op(node)).is(Trait::Restores))
+        else {
             return Ok(None);
         };
         let key = self.string(run, node, 1, port)?;

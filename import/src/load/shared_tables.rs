@@ -7,6 +7,7 @@
 
 use graphfrost_base::{HashSet, IndexMap, Result};
 use graphfrost_ir::{Attr, FuncId, Function, Module, Name, Node, NodeId, key};
+use graphfrost_ops::{Trait, row};
 
 use super::trace::{Activation, CallTracer, is_plain_call};
 
@@ -49,7 +50,7 @@ fn namesakes(graph: &Function) -> impl Iterator<Item = NodeId> {
 }
 
 fn is_unnamed_table(node: &Node) -> bool {
-    node.op.contains("HashTable") && node.attrs.str("shared_name").is_none_or(str::is_empty)
+    row(&node.op).is(Trait::MakesTable) && node.attrs.str("shared_name").is_none_or(str::is_empty)
 }
 
 /// The unnamed tables that the graph makes for the model's objects: by a node of its own or, if the
@@ -57,7 +58,7 @@ fn is_unnamed_table(node: &Node) -> bool {
 fn object_tables(module: &Module, graph: FuncId) -> Result<Vec<((FuncId, NodeId), Name)>> {
     let (func, mut tracer) = (&module[graph], CallTracer::new(module, graph));
     let mut makers = IndexMap::<_, Vec<NodeId>>::default();
-    for maker in func.nodes_where(|op| op.contains("HashTable") || is_plain_call(op)) {
+    for maker in func.nodes_where(|op| row(op).is(Trait::MakesTable) || is_plain_call(op)) {
         let &[handle] = func.results(maker) else { continue };
         if !func.ty(handle).is_handle() {
             continue;

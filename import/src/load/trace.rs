@@ -3,6 +3,7 @@
 use graphfrost_base::{HashMap, Result, err, limits};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, ValueId, op};
+use graphfrost_ops::{Trait, row};
 
 /// One run of a function. A function has one for each chain of calls that leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,8 +106,10 @@ impl<'m> CallTracer<'m> {
         let (node, port) = (func.producer(value), func.port_index(value));
         let pick =
             |run, values: &[ValueId], index: Option<usize>| Some((run, *values.get(index?)?));
-        Ok(match op::without_ref(func.op(node)) {
-            "Identity" | "IdentityN" | "Snapshot" => pick(run, func.operands(node), port),
+        Ok(match func.op(node) {
+            op if row(op).is_identity() || row(op).is(Trait::CopiesBuffer) => {
+                pick(run, func.operands(node), port)
+            }
             op::PARAM => self.data(run).caller.and_then(|(outer, call)| {
                 pick(outer, self.func(outer).operands(call), func.param_index(node))
             }),

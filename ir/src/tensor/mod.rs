@@ -18,7 +18,7 @@ use graphfrost_base::{InputFile, Result, byte_size, err, limits};
 
 pub use element::Element;
 pub use proto::Payload;
-pub use reader::{CHUNK_BYTES, Cost, Reader, Source, Stream};
+pub use reader::{CHUNK_BYTES, Cost, ElementReader, Stream, TensorSource};
 pub use stored::{Crc32c, FileRange};
 pub use view::{Buffered, Transposed};
 
@@ -44,7 +44,7 @@ enum Data {
     /// The leading strings. If there are too few, the last one repeats.
     Strings(Arc<Vec<Vec<u8>>>),
     Stored(FileRange),
-    Lazy(Arc<dyn Source>),
+    Lazy(Arc<dyn TensorSource>),
     /// The `TensorProto` fields that follow the dtype and shape, for a type that we cannot read.
     Opaque(Arc<Vec<u8>>),
 }
@@ -114,7 +114,11 @@ impl Tensor {
     }
 
     /// Raw elements that `source` produces each time they are read.
-    pub fn from_source(dtype: DType, dims: &[i64], source: impl Source + 'static) -> Result<Self> {
+    pub fn from_source(
+        dtype: DType,
+        dims: &[i64],
+        source: impl TensorSource + 'static,
+    ) -> Result<Self> {
         width(dtype)?;
         Self::new(dtype, dims, Data::Lazy(Arc::new(source)))
     }
@@ -272,7 +276,7 @@ impl Tensor {
     }
 
     /// The source of the elements, if it is a `T`.
-    fn view<T: Source>(&self) -> Option<&T> {
+    fn view<T: TensorSource>(&self) -> Option<&T> {
         let Data::Lazy(source) = &self.0.data else { return None };
         (&**source as &dyn Any).downcast_ref()
     }

@@ -9,7 +9,7 @@ use super::Tensor;
 use crate::{DType, Shape};
 
 /// Elements as typed, and the dimensions that their brackets give.
-struct Literal<'a> {
+struct TypedValue<'a> {
     items: Vec<&'a str>,
     dims: Vec<i64>,
 }
@@ -22,7 +22,7 @@ impl Tensor {
         if one_string {
             return Ok(Self::string(text));
         }
-        let literal = Literal::parse(text.trim())?;
+        let literal = TypedValue::parse(text.trim())?;
         let dims = literal.dims_to_fit(shape).ok_or_else(|| {
             let given = Shape::of(literal.dims.iter().copied());
             err!(Usage, "{} has shape {given}, but {shape} is needed", quoted(text))
@@ -37,7 +37,7 @@ impl Tensor {
     }
 }
 
-impl<'a> Literal<'a> {
+impl<'a> TypedValue<'a> {
     fn parse(text: &'a str) -> Result<Self> {
         let mut rest = text;
         let mut literal =

@@ -11,7 +11,7 @@ use super::{Data, Tensor, width};
 pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// Produces the raw elements of a tensor that is not one plain range of a file.
-pub trait Source: Any + Send + Sync {
+pub trait TensorSource: Any + Send + Sync {
     fn open(&self) -> Result<Box<dyn Stream + '_>>;
 
     /// Every file that a stream reads.
@@ -51,7 +51,7 @@ pub trait Stream {
 }
 
 /// Made by [`Tensor::reader`].
-pub struct Reader<'a> {
+pub struct ElementReader<'a> {
     tensor: &'a Tensor,
     stream: Option<Box<dyn Stream + 'a>>,
     remaining: u64,
@@ -59,8 +59,8 @@ pub struct Reader<'a> {
 
 impl Tensor {
     /// Starts reading raw elements. Nothing read is known to be sound until the last has been.
-    pub fn reader(&self) -> Reader<'_> {
-        Reader { tensor: self, stream: None, remaining: self.byte_len() }
+    pub fn reader(&self) -> ElementReader<'_> {
+        ElementReader { tensor: self, stream: None, remaining: self.byte_len() }
     }
 
     /// Hands all raw elements to `visit`, at most [`CHUNK_BYTES`] at a time.
@@ -95,7 +95,7 @@ impl Tensor {
     }
 }
 
-impl Source for Tensor {
+impl TensorSource for Tensor {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
         self.open(width(self.dtype())?)
     }
@@ -109,7 +109,7 @@ impl Source for Tensor {
     }
 }
 
-impl Reader<'_> {
+impl ElementReader<'_> {
     /// Reads as many whole elements as fit and remain, and returns their size: 0 at the end.
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let width = width(self.tensor.dtype())?;

@@ -6,6 +6,7 @@
 use graphfrost_base::{IndexMap, Result, err};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, Use, ValueId};
+use graphfrost_ops::{Trait, having, row};
 
 use super::callers::{CallSite, callers};
 use super::effects;
@@ -26,7 +27,7 @@ impl Buffers {
     pub fn of(module: &Module) -> Self {
         let mut pending = Vec::new();
         for (id, func) in module.functions() {
-            for node in func.nodes_where(effects::changes_in_place) {
+            for node in func.nodes_where(having(Trait::ChangesInPlace)) {
                 if !has_private_buffer(func, node) {
                     pending.push((id, Use::new(node, 0), Site { func: id, node }));
                 }
@@ -99,7 +100,7 @@ impl Buffers {
 fn has_private_buffer(func: &Function, node: NodeId) -> bool {
     let Some(&value) = func.operands(node).first() else { return true };
     let maker = func.op(func.producer(value));
-    let is_fresh = matches!(maker, "DeepCopy" | "Empty") || effects::changes_in_place(maker);
+    let is_fresh = row(maker).is(Trait::MakesNewBuffer) || row(maker).is(Trait::ChangesInPlace);
     is_fresh && func.uses(value).len() == 1
 }
 

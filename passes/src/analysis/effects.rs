@@ -1,89 +1,29 @@
-//! Our table of what ops do besides computing their results.
+//! What nodes do besides computing their results, from the rows of their ops.
 //!
 //! TensorFlow's `is_stateful` cannot serve alone: it is false for `Assign` and true for
-//! `ReadVariableOp`. Whatever the table lacks is assumed to do the worst it could.
+//! `ReadVariableOp`. An op whose row says nothing is assumed to do the worst it could.
 
 use std::ops::Range;
 
 use graphfrost_base::Result;
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::{
-    DType, FuncId, Function, Module, Node, NodeId, Table, Use, ValueId, op, signature, variable,
+    DType, FuncId, Function, Module, Node, NodeId, Table, Use, ValueId, op, signature,
 };
+pub use graphfrost_ops::Effect;
+use graphfrost_ops::{NodeView, Passing, Trait, row};
 use graphfrost_proto::ops;
 use graphfrost_proto::tf::OpDef;
 
 use super::regions;
 
-/// What an op does to the resource behind one operand, a handle or a ref.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Effect {
-    Read,
-    /// Replaces the contents, whatever they were.
-    Write,
-    /// Changes the contents, by what they were.
-    Update,
-    /// May do any of these, or keep the handle for later.
-    Unknown,
-}
-
-impl Effect {
-    pub fn may_write(self) -> bool {
-        self != Self::Read
-    }
-}
-
 /// The effect at a use of a handle or a ref, other than by a call or a plain [`forwarded`].
 pub fn effect(module: &Module, func: &Function, site: Use) -> Effect {
-    let (op, is_ref) = (func.op(site.node), func.ty(func.operand(site.node, site.index())).is_ref);
+    let is_ref = func.ty(func.operand(site.node, site.index())).is_ref;
     if is_ref && is_dereferenced(module, func, site) {
         return Effect::Read;
     }
-    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| op.starts_with(prefix));
-    match op.strip_suffix("V2").unwrap_or(op) {
-        "ReadVariableOp"
-        | "_ReadVariablesOp"
-        | "ResourceGather"
-        | "ResourceGatherNd"
-        | "VariableShape"
-        | "VarIsInitializedOp"
-        | "IsVariableInitialized"
-        | "DisableCopyOnRead"
-        | "LookupTableFind"
-        | "LookupTableSize"
-        | "LookupTableExport" => Effect::Read,
-        "AssignVariableOp"
-        | "Assign"
-        | "LookupTableImport"
-        | "InitializeTable"
-        | "InitializeTableFromTextFile" => Effect::Write,
-        "AssignAddVariableOp"
-        | "AssignSubVariableOp"
-        | "AssignAdd"
-        | "AssignSub"
-        | "CountUpTo"
-        | "ResourceCountUpTo"
-        | "StridedSliceAssign"
-        | "ResourceStridedSliceAssign"
-        | "RngReadAndSkip"
-        | "RngSkip"
-        | "LookupTableInsert"
-        | "LookupTableRemove" => Effect::Update,
-        _ if starts_with(&["ResourceApply", "ResourceSparseApply", "ResourceScatter"]) => {
-            Effect::Update
-        }
-        _ if is_ref && starts_with(&["Apply", "SparseApply", "Scatter"]) => Effect::Update,
-        _ if starts_with(&[
-            "StatefulStandardNormal",
-            "StatefulTruncatedNormal",
-            "StatefulUniform",
-            "StatefulRandom",
-        ]) =>
-        {
-            Effect::Update
-        }
-        _ => Effect::Unknown,
-    }
+    row(func.op(site.node)).effect
 }
 
 /// Whether a ref operand goes to an input that takes a plain tensor.
@@ -112,55 +52,28 @@ fn is_dereferenced(module: &Module, func: &Function, site: Use) -> bool {
 
 /// The results that are the operand itself, for an op that does nothing else with it.
 pub fn forwarded(func: &Function, site: Use) -> Option<Range<usize>> {
-    let results = func.results(site.node).len();
-    let range = match (op::without_ref(func.op(site.node)), site.index()) {
-        (
-            "Identity" | "StopGradient" | "PreventGradient" | "Enter" | "Exit" | "NextIteration",
-            0,
-        )
-        | ("Merge", _) => 0..1,
-        ("Switch" | "_SwitchN", 0) => 0..results,
-        ("IdentityN", index) => index..index + 1,
-        _ => return None,
+    let (row, count) = (row(func.op(site.node)), func.results(site.node).len());
+    let results = match (row.passing?, site.index()) {
+        _ if row.is(Trait::CopiesBuffer) => return None,
+        (Passing::First, 0) => 0..count,
+        (Passing::First, _) => return None,
+        (Passing::Each, index) => index..index + 1,
+        (Passing::Any, _) => 0..1,
     };
-    Some(range).filter(|range| range.end <= results)
+    if results.is_empty() || results.end > count { None } else { Some(results) }
 }
 
-/// Whether the op writes into the buffer of its first operand, a plain tensor, whoever else holds it.
-/// Other kernels do so only when they hold the last reference, which nothing can observe.
-pub fn changes_in_place(op: &str) -> bool {
-    matches!(op, "InplaceAdd" | "InplaceSub" | "InplaceUpdate" | "_ParallelConcatUpdate")
-}
-
-/// Whether a kernel may give out its operand's buffer, or a part of it, in place of a copy. Many do
-/// so only when they would move no element.
+/// Whether a kernel may give out its operand's buffer, or a part of it, in place of a copy.
 pub fn may_share_buffer(func: &Function, site: Use) -> bool {
-    let (node, attrs) = (site.node, &func[site.node].attrs);
-    match (func.op(node), site.index()) {
-        ("Reshape" | "Squeeze" | "ExpandDims" | "EnsureShape" | "Bitcast", 0)
-        | ("CheckNumerics" | "CheckNumericsV2" | "GuaranteeConst" | "Print", 0)
-        | ("PlaceholderWithDefault" | "DebugGradientIdentity" | "DebugIdentityV2", 0)
-        | (
-            "Slice" | "StridedSlice" | "SplitV" | "Unpack" | "Transpose" | "ConjugateTranspose",
-            0,
-        )
-        | ("Tile" | "BroadcastTo" | "Pad" | "PadV2" | "MirrorPad" | "Reverse" | "ReverseV2", 0)
-        | ("Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any", 0)
-        | ("SpaceToBatchND" | "BatchToSpaceND" | "MatrixBandPart" | "RandomShuffle", 0)
-        | ("Split", 1)
-        | ("Select" | "SelectV2", 1 | 2) => true,
-        ("AddN" | "Einsum" | "Pack", 0) => func.operands(node).len() == 1,
-        ("Cast", 0) => attrs.dtype("SrcT") == attrs.dtype("DstT"),
-        (op, 0) => changes_in_place(op),
-        _ => false,
-    }
+    let node = NodeView::of(func, site.node);
+    node.row().may_lend(&node, site.index())
 }
 
 /// Whether the op may put its operand's buffer into a container, or take one out of its operand:
 /// a variable, or a variant such as a list.
 pub fn hands_on_buffer(func: &Function, site: Use) -> bool {
     let is_variant = |value: &ValueId| func.ty(*value).dtype == Some(DType::VARIANT);
-    matches!(func.op(site.node), "ReadVariableOp" | "_ReadVariablesOp")
+    row(func.op(site.node)).is(Trait::ReadsWhole)
         || is_variant(&func.operand(site.node, site.index()))
         || func.results(site.node).iter().any(is_variant)
 }
@@ -241,38 +154,13 @@ pub fn own_impact(module: &Module, func: &Function, node: NodeId) -> Impact {
             }));
         }
     }
-    let is_lookup = || {
-        op.starts_with("LookupTable")
-            || op.starts_with("Resource")
-            || op.contains("Var")
-            || op == "DisableCopyOnRead"
-    };
+    let only_observes =
+        row(op).is(Trait::Observes) || row(op).effect == Effect::Read && touched.is_some();
     match module.op_def(op) {
         Some(def) if !def.is_stateful => touched.unwrap_or(Impact::Pure),
-        Some(_) if touched.is_some() && is_lookup() || only_observes(op) => {
-            touched.unwrap_or(Impact::Observes)
-        }
+        Some(_) if only_observes => touched.unwrap_or(Impact::Observes),
         _ => touched.unwrap_or_default().max(Impact::Signals),
     }
-}
-
-/// Whether the op's results depend on the world outside the graph: on its files, or on the time.
-pub fn reads_outside(op: &str) -> bool {
-    matches!(op, "ReadFile" | "MatchingFiles" | "Timestamp")
-}
-
-fn only_observes(op: &str) -> bool {
-    variable::is_variable_op(op)
-        || is_table_op(op)
-        || op.starts_with("Random")
-        || matches!(
-            op,
-            "TruncatedNormal"
-                | "ParameterizedTruncatedNormal"
-                | "Multinomial"
-                | "Timestamp"
-                | "ReadFile"
-        )
 }
 
 /// Whether the node's kernel draws from a random stream that starts alike in every copy of the node.
@@ -282,33 +170,6 @@ pub fn is_seeded(node: &Node) -> bool {
         ["seed", "seed2"].iter().any(|key| node.attrs.int(key).is_some_and(|it| it != 0));
     let takes_seed = |def: &OpDef| def.attr.iter().any(|attr| attr.name == "seed2");
     has_seed && ops::builtin(&node.op).is_some_and(takes_seed) && !node.op.ends_with("Dataset")
-}
-
-/// Whether the op makes a lookup table.
-pub fn is_table_op(op: &str) -> bool {
-    let op = op.strip_prefix("Anonymous").unwrap_or(op);
-    matches!(
-        op.strip_suffix("V2").unwrap_or(op),
-        "HashTable" | "MutableHashTable" | "MutableHashTableOfTensors" | "MutableDenseHashTable"
-    )
-}
-
-/// Whether each run of the op makes a resource of its own, which no other node can open by name.
-pub fn makes_new_resource(op: &str) -> bool {
-    op.starts_with("Anonymous")
-        || matches!(
-            op,
-            "DummyIterationCounter"
-                | "DummyMemoryCache"
-                | "DummySeedGenerator"
-                | "GetSessionHandleV2"
-                | "Stack"
-                | "StackV2"
-                | "TemporaryVariable"
-                | "TensorArray"
-                | "TensorArrayV2"
-                | "TensorArrayV3"
-        )
 }
 
 /// Whether a value is a handle or a ref.

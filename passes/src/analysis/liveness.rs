@@ -8,6 +8,7 @@ use graphfrost_base::{HashMap, HashSet, IndexMap};
 use graphfrost_ir::calls::{self, CallKind};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, NodeId, Table, ValueId, op};
+use graphfrost_ops::{Passing, Trait, row};
 
 use super::callers::{CallSite, callers};
 use super::effects::{self, Effect, Impact};
@@ -122,7 +123,9 @@ impl Search<'_> {
             Some(CallKind::Plain) => {}
             Some(CallKind::Branch) => self.mark(id, func.operands(node).first()),
             None if op::is_switch(func.op(node)) => self.mark(id, func.operands(node).get(1)),
-            None if effects::changes_in_place(func.op(node)) => self.mark(id, func.operands(node)),
+            None if row(func.op(node)).is(Trait::ChangesInPlace) => {
+                self.mark(id, func.operands(node))
+            }
             _ if self.found.unseen_writes.contains_key(&Site { func: id, node }) => {}
             kind if kind != Some(CallKind::Loop)
                 && effects::own_impact(module, func, node) >= Impact::Signals =>
@@ -164,7 +167,9 @@ impl Search<'_> {
                     func.operands(node).get(port).filter(|_| call.kind == CallKind::Loop),
                 );
             }
-            ("IdentityN", _, Some(port)) => self.mark(id, func.operands(node).get(port)),
+            (op, _, Some(port)) if row(op).passing == Some(Passing::Each) => {
+                self.mark(id, func.operands(node).get(port))
+            }
             // Each result needs the same, so a node with many is looked at once.
             _ if func.results(node).len() > 1 && !self.expanded.insert(Site { func: id, node }) => {
             }

@@ -9,14 +9,19 @@ use graphfrost_ir::tensor::Crc32c;
 use graphfrost_ir::{
     Attr, Attrs, Builder, DType, FuncId, Function, Module, Name, Node, NodeId, Tensor, ValueId,
 };
+use graphfrost_ops::{Literal, NodeView, Trait, having};
 
 use super::text_table::Layout;
 use crate::analysis::constants::Constants;
-use crate::analysis::effects;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::resources::{Arguments, Resource, Resources, Site};
 use crate::graph::prune;
-use crate::{Changed, Context, edit};
+use crate::{Context, Step, edit};
+
+pub const STEP: Step = Step {
+    name: "embed-assets",
+    summary: "Put the contents of the model's asset files into the graph",
+};
 
 const MARKER: &str = "<asset>/";
 
@@ -59,7 +64,7 @@ impl Embedded {
     /// has a checksum of the old, so that two graphs in one session share no more than they did.
     pub fn rename_tables(&self, module: &mut Module) {
         for id in module.function_ids().into_iter().filter(|_| !self.table_names.is_empty()) {
-            for node in module[id].nodes_where(effects::is_table_op) {
+            for node in module[id].nodes_where(having(Trait::MakesTable)) {
                 let attrs = &mut module[id][node].attrs;
                 let old = shared_name(attrs);
                 if let Some(index) = self.table_names.get_index_of(&old) {
@@ -78,18 +83,17 @@ fn shared_name(attrs: &Attrs) -> String {
 
 pub fn embed(module: &mut Module, loaded: &Loaded, context: &mut Context) -> Result<Embedded> {
     let mut embedded = Embedded::default();
-    let reads_file =
-        |func: &Function| func.nodes().any(|node| path_operand(func.op(node)).is_some());
+    let reads_file = |func: &Function| !func.nodes_where(having(Trait::ReadsWholeFile)).is_empty();
     if loaded.assets.is_empty() && !module.functions().any(|(_, func)| reads_file(func)) {
         return Ok(embedded);
     }
-    context.run("embed-assets", module, |module, context| {
+    STEP.run(module, context, |module, context| {
         for (id, node, embedding) in plan(module, loaded, &mut embedded, context)? {
             apply(&mut module[id], node, embedding);
         }
-        prune::run(module)?;
-        Ok(Changed::from(!embedded.files.is_empty()))
+        Ok(())
     })?;
+    prune::PASS.run(module, context)?;
     check_no_marker_matters(module)?;
     Ok(embedded)
 }
@@ -105,23 +109,16 @@ pub struct FileRead {
 /// The files that ops of the module read by a constant path.
 pub fn files_read(module: &Module) -> impl Iterator<Item = FileRead> {
     module.functions().flat_map(|(_, func)| {
-        func.nodes_where(|op| path_operand(op).is_some()).into_iter().filter_map(|node| {
-            let &path = func.operands(node).get(path_operand(func.op(node))?)?;
+        func.nodes_where(having(Trait::ReadsWholeFile)).into_iter().filter_map(|node| {
+            let op = NodeView::new(&func[node], func.operands(node))?;
+            let path = op["filename"];
             Some(FileRead {
-                path: single_string(&func.constant(path)?)?,
+                path: single_string(&Literal::tensor_behind(func, path)?)?,
                 constant: func[func.producer(path)].name.clone(),
-                fills_table: func.op(node) != "ReadFile",
+                fills_table: op.is(Trait::FillsTable),
             })
         })
     })
-}
-
-fn path_operand(op: &str) -> Option<usize> {
-    match op {
-        "ReadFile" => Some(0),
-        "InitializeTableFromTextFile" | "InitializeTableFromTextFileV2" => Some(1),
-        _ => None,
-    }
 }
 
 fn plan(
@@ -134,16 +131,15 @@ fn plan(
     let arguments = resources.arguments(module);
     let mut embeddings = Vec::new();
     for (id, func) in module.functions() {
-        for (node, operand) in
-            func.nodes().filter_map(|node| Some((node, path_operand(func.op(node))?)))
-        {
-            let Some(path) = constants.value(id, func.operand(node, operand)) else { continue };
+        for node in func.nodes_where(having(Trait::ReadsWholeFile)) {
+            let op = NodeView::of(func, node);
+            let Some(path) = constants.value(id, op["filename"])? else { continue };
             let Some(file) = marked_file(&path) else {
                 context.warn(format!("{} reads a file that is not one of the model's assets; the frozen graph will still need it", func.describe(node)));
                 continue;
             };
             let contents = loaded.saved.asset(&file)?;
-            let embedding = if operand == 0 {
+            let embedding = if !op.is(Trait::FillsTable) {
                 Embedding::File(Tensor::string(contents))
             } else {
                 let tables = tables_of(module, &resources, &arguments, Site { func: id, node });
@@ -171,7 +167,7 @@ fn tables_of<'m>(
     arguments: &Arguments,
     Site { func, node }: Site,
 ) -> Vec<&'m Node> {
-    let targets = resources[func].targets(module[func].operand(node, 0));
+    let targets = resources[func].targets(NodeView::of(&module[func], node)["table_handle"]);
     let tables = targets.iter().flat_map(|target| arguments.resolve(module, func, target));
     let makers = tables.filter_map(|table| match table {
         Resource::Other(site) => Some(&module[site.func][site.node]),
@@ -182,7 +178,7 @@ fn tables_of<'m>(
 
 fn apply(func: &mut Function, node: NodeId, embedding: Embedding) {
     // The path holds the node in its frame and branch, if it is in any.
-    let path = *func.operands(node).last().expect("the path is the last operand");
+    let path = NodeView::of(func, node)["filename"];
     let anchor = edit::has_v1_control_flow(func).then(|| edit::anchor(func, path));
     let constants = match embedding {
         Embedding::File(contents) => {
@@ -190,7 +186,8 @@ fn apply(func: &mut Function, node: NodeId, embedding: Embedding) {
             vec![node]
         }
         Embedding::Table(entries) => {
-            let (table, mut builder) = (func.operand(node, 0), Builder::before(func, node));
+            let table = NodeView::of(func, node)["table_handle"];
+            let mut builder = Builder::before(func, node);
             let [keys, values] = entries.map(|tensor| builder.constant(tensor));
             func.make_op(
                 node,
@@ -212,7 +209,7 @@ fn check_no_marker_matters(module: &Module) -> Result<()> {
         let constants = func.nodes_where(|op| op == "Const").into_iter();
         let values = constants.map(|node| func.result(node, 0));
         for value in values.filter(|&value| func.ty(value).dtype == Some(DType::STRING)) {
-            let file = func.constant(value).as_ref().and_then(marked_file);
+            let file = Literal::tensor_behind(func, value).as_ref().and_then(marked_file);
             markers.extend(file.map(|file| (id, value, file)));
         }
     }

@@ -4,6 +4,7 @@
 use graphfrost_base::{HashMap, Result};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Function, Module, NodeId, order};
+use graphfrost_ops::{Trait, having, row};
 
 use super::graph_of;
 use super::starts::Starts;
@@ -12,8 +13,7 @@ use crate::analysis::resources::{Resource, Resources};
 /// Puts each such test after the one write to its variable, if no checkpoint gives that a value.
 pub fn order_after_writes(init: &mut Module, starts: &Starts) -> Result<()> {
     let id = graph_of(init);
-    let guards =
-        init[id].nodes_where(|op| matches!(op, "IsVariableInitialized" | "VarIsInitializedOp"));
+    let guards = init[id].nodes_where(having(Trait::AsksIfInitialized));
     if guards.is_empty() {
         return Ok(());
     }
@@ -30,7 +30,7 @@ pub fn order_after_writes(init: &mut Module, starts: &Starts) -> Result<()> {
         if let Some(variable) = direct_target(graph, guard)
             && !starts.is_initialized(&variable)
             && let Some(&[write]) = writes.get(&variable).map(Vec::as_slice)
-            && matches!(graph.op(write), "Assign" | "AssignVariableOp")
+            && row(graph.op(write)).is(Trait::Assigns)
             && direct_target(graph, write).is_some()
             && !order::ancestors(graph, [write])[guard]
         {

@@ -11,6 +11,7 @@ use graphfrost_ir::{
     Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, NodeId, ValueId, key, op,
     order, verify,
 };
+use graphfrost_ops::{Literal, Trait, row};
 
 use super::assets::Embedded;
 use super::settle::{self, Settler};
@@ -120,7 +121,7 @@ impl Init {
             .collect();
         // An op that acts without a handle may set up something that the graph finds by name.
         let acts_unseen = |&node: &NodeId| {
-            let is_only_shown = matches!(graph.op(node), "Assert" | "Print" | "PrintV2");
+            let is_only_shown = row(graph.op(node)).is(Trait::OnlyChecks);
             graph.results(node).is_empty()
                 && !is_only_shown
                 && impacts.node(module, graph, node) == Impact::Signals
@@ -147,7 +148,7 @@ impl Init {
         let roots = outside_loops(graph, roots)?;
         let graph = self.graph_mut();
         graph.set_controls(graph.ret(), &roots);
-        prune::run(&mut self.module).map(drop)
+        prune::PASS.run(&mut self.module, &mut Context::default()).map(drop)
     }
 
     /// Each variable that is written, with a node of the graph that opens it.
@@ -207,7 +208,7 @@ impl Init {
         unset: &HashMap<NodeId, Error>,
     ) -> Result<StartValue> {
         let graph = self.graph();
-        if let Some(tensor) = graph.constant(value) {
+        if let Some(tensor) = Literal::tensor_behind(graph, value) {
             return Ok(StartValue::Tensor(tensor));
         }
         let is_framed = edit::has_v1_control_flow(graph);

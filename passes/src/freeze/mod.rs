@@ -7,7 +7,7 @@
 //! 5. [`assets`] and [`init`] put files and table contents into the graph.
 //! 6. [`stand_alone`] checks that the graph needs nothing of the process that saved it.
 
-mod assets;
+pub(crate) mod assets;
 mod guards;
 mod init;
 mod refusal;
@@ -26,10 +26,10 @@ use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, key, verify};
 
 use crate::analysis::buffers::Buffers;
+use crate::findings::UnseenWrite;
 use crate::graph::{hide_shapes, renew_buffers, separate_draws};
-use crate::targets::{self, Target};
-use crate::variables::drop_unseen_writes::DroppedWrite;
-use crate::{Context, edit, optimize, shapes};
+use crate::readers::{self, Reader};
+use crate::{Changed, Context, Options, Step, edit, optimize, shapes};
 use init::Init;
 use settle::Settler;
 use starts::Starts;
@@ -37,9 +37,14 @@ use starts::Starts;
 pub use assets::{FileRead, files_read};
 pub use view::saved_model_view;
 
+pub const SELECT_SIGNATURE: Step = Step {
+    name: "select-signature",
+    summary: "Cut the inputs and outputs that were asked for out of the model",
+};
+
 /// What to do with a variable that the outputs depend on and the graph writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mutable {
+pub enum WritePolicy {
     #[default]
     Error,
     Keep,
@@ -68,13 +73,13 @@ pub struct Settings {
     pub keeps_idle_reads: bool,
     /// Whether a graph that cannot run alone is written all the same, with a warning.
     pub may_need_its_process: bool,
-    pub mutable: Mutable,
+    pub mutable: WritePolicy,
     /// Whether to drop the writes that no output can see even if [`Self::mutable`] could hold them.
     pub always_drop_unseen_writes: bool,
     pub keep_devices: bool,
     /// Implied by any target but TensorFlow.
     pub optimize: bool,
-    pub target: Target,
+    pub target: Reader,
 }
 
 /// A module whose graph takes the inputs and returns the outputs, and whose initializers are the
@@ -89,7 +94,7 @@ pub struct Frozen {
     /// The name and size of each variable that became a constant.
     pub variables: Vec<(Name, u64)>,
     pub kept_variables: Vec<Name>,
-    pub dropped_writes: Vec<DroppedWrite>,
+    pub dropped_writes: Vec<UnseenWrite>,
     pub tables: Vec<Name>,
     pub assets: Vec<String>,
 }
@@ -117,7 +122,7 @@ pub fn run(
     settings: &Settings,
     context: &mut Context,
 ) -> Result<Frozen> {
-    let source = select::Source::of(loaded)?;
+    let source = select::WholeModel::of(loaded)?;
     let select::Selection { mut module, mut inputs, outputs } =
         source.signature(signature, settings)?;
     let init_op = source.init_op()?;
@@ -126,13 +131,13 @@ pub fn run(
     init.is_an_output = settings.has_node_outputs;
     drop(source);
     verify::check(&module)?;
-    context.show("select-signature", &module);
+    context.finish_step(SELECT_SIGNATURE.name, &module, Changed::No)?;
     guard_against_folding(&mut module, settings, context)?;
 
     let mut starts = Starts::new(loaded);
     init.resolve_variables(&module, &mut starts, context)?;
     starts.spare(&settings.spared);
-    let drops_unseen = settings.mutable == Mutable::Error || settings.always_drop_unseen_writes;
+    let drops_unseen = settings.mutable == WritePolicy::Error || settings.always_drop_unseen_writes;
     // A caller who runs a node, or holds a variable, sees writes that no tensor shows.
     let sees_all = settings.has_node_outputs || !settings.spared.is_empty();
     let mut settler = Settler::new(&starts, drops_unseen && !sees_all);
@@ -140,16 +145,16 @@ pub fn run(
     settler.keeps_idle_reads = settings.keeps_idle_reads;
     settler.settle(&mut module, context)?;
 
-    let subject = written::Subject {
+    let subject = written::WrittenVariables {
         signature: signature.filter(|_| settings.outputs.is_empty()),
         inputs: &inputs,
         starts: &starts,
     };
     let (mut state, mut kept_variables) = (Vec::new(), Vec::new());
     match settings.mutable {
-        Mutable::Error => subject.refuse(&module)?,
-        Mutable::Keep => kept_variables = subject.keep(&mut module, context)?,
-        Mutable::Promote => state = subject.promote(&mut module, context)?,
+        WritePolicy::Error => subject.refuse(&module)?,
+        WritePolicy::Keep => kept_variables = subject.keep(&mut module, context)?,
+        WritePolicy::Promote => state = subject.promote(&mut module, context)?,
     }
 
     let mut embedded = assets::embed(&mut module, loaded, context)?;
@@ -172,8 +177,8 @@ pub fn run(
     }
     check_shapes(&module, settings)?;
     match settings.target {
-        Target::TensorFlow if settings.optimize => optimize::run(&mut module, context)?,
-        target => targets::prepare(&mut module, target, context)?,
+        Reader::TensorFlow if settings.optimize => optimize::run(&mut module, context)?,
+        target => readers::prepare(&mut module, target, context)?,
     }
     keep_loadable(&mut module, settings.target, context)?;
     for id in module.function_ids().into_iter().filter(|_| settings.keep_devices) {
@@ -205,10 +210,9 @@ fn guard_against_folding(
     settings: &Settings,
     context: &mut Context,
 ) -> Result<()> {
-    context.run(separate_draws::PASS.name, module, |module, _| separate_draws::run(module))?;
-    context.run(renew_buffers::PASS.name, module, |module, _| {
-        Ok(renew_buffers::run(module, !settings.constants.is_empty()))
-    })?;
+    separate_draws::PASS.run(module, context)?;
+    let options = Options::one("constants", !settings.constants.is_empty());
+    renew_buffers::PASS.run_with(module, options, context)?;
     Ok(())
 }
 
@@ -230,7 +234,7 @@ fn check_shapes(module: &Module, settings: &Settings) -> Result<()> {
                 .note("so the input shapes contradict the model")
                 .help("give --input-shape a shape that the model was built for")
         })
-    } else if settings.optimize || settings.target != Target::TensorFlow {
+    } else if settings.optimize || settings.target != Reader::TensorFlow {
         shapes::check(module).map_err(|error| {
             error.help(
                 "TensorFlow would not load the result; mend the node, or cut it off with --outputs",
@@ -242,9 +246,9 @@ fn check_shapes(module: &Module, settings: &Settings) -> Result<()> {
 }
 
 /// Readers check the shapes in every branch, and only TensorFlow has an op that can hide them.
-fn keep_loadable(module: &mut Module, target: Target, context: &mut Context) -> Result<()> {
-    if target == Target::TensorFlow {
-        return context.run_all(&[hide_shapes::PASS], module).map(drop);
+fn keep_loadable(module: &mut Module, target: Reader, context: &mut Context) -> Result<()> {
+    if target == Reader::TensorFlow {
+        return hide_shapes::PASS.run(module, context).map(drop);
     }
     let graph = &module[graph_of(module)];
     if !edit::has_v1_control_flow(graph) {

@@ -3,15 +3,16 @@
 use graphfrost_base::{Error, Result, count, err, escaped, listing, quoted};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Builder, DType, Module, Node, Tensor, Type};
+use graphfrost_ops::{Trait, row};
 
 use super::settle::Settler;
-use super::written::{Subject, check_no_stray_access, remaining, untraceable};
+use super::written::{WrittenVariables, check_no_stray_access, remaining, untraceable};
 use super::{Input, graph_of};
 use crate::Context;
-use crate::analysis::effects::{self, Effect};
-use crate::analysis::resources::{Access, Facts, Resource, Resources};
+use crate::analysis::effects::Effect;
+use crate::analysis::resources::{Access, FunctionResources, Resource, Resources};
 
-impl Subject<'_> {
+impl WrittenVariables<'_> {
     /// Fails if any variable is left.
     pub fn refuse(&self, module: &Module) -> Result<()> {
         let mut remaining = remaining(module);
@@ -42,7 +43,7 @@ impl Subject<'_> {
     fn written(
         &self,
         module: &Module,
-        facts: &Facts,
+        facts: &FunctionResources,
         variable: &VariableId,
         others: &[&VariableId],
     ) -> Error {
@@ -58,7 +59,7 @@ impl Subject<'_> {
             format!("signature {}", quoted(&signature.key))
         });
         let (graph, writer) = (&module[graph_of(module)], &module[access.origin.func]);
-        let (verb, noun) = if effects::changes_in_place(writer.op(access.origin.node)) {
+        let (verb, noun) = if row(writer.op(access.origin.node)).is(Trait::ChangesInPlace) {
             ("may write", "its buffer is changed in place")
         } else if access.effect == Effect::Unknown {
             ("may write", "its handle is taken")

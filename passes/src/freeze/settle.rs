@@ -8,13 +8,14 @@ use graphfrost_ir::{Initial, Module, Name, key};
 use super::graph_of;
 use super::starts::Starts;
 use crate::analysis::resources::Resources;
+use crate::findings::UnseenWrite;
 use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
-use crate::variables::drop_unseen_writes::{self, DroppedWrite};
+use crate::pass::run_all;
 use crate::variables::{
-    bind_globals, drop_idle_reads, freeze_globals, optimize_globals, promote_var_handles,
-    readonly_references, unstack_handles,
+    bind_globals, drop_idle_reads, drop_unseen_writes, freeze_globals, optimize_globals,
+    promote_var_handles, readonly_references, unstack_handles,
 };
-use crate::{Changed, Context};
+use crate::{Changed, Context, Options};
 
 pub struct Settler<'a> {
     starts: &'a Starts<'a>,
@@ -25,7 +26,7 @@ pub struct Settler<'a> {
     pub keeps_idle_reads: bool,
     /// The name and size of each variable frozen so far.
     pub frozen: Vec<(Name, u64)>,
-    pub dropped_writes: Vec<DroppedWrite>,
+    pub dropped_writes: Vec<UnseenWrite>,
 }
 
 impl<'a> Settler<'a> {
@@ -49,14 +50,11 @@ impl<'a> Settler<'a> {
             if !has_variables(module) || rounds > limits::FREEZING_ROUNDS {
                 return Ok(());
             }
-            let mut changed = context.run(unstack_handles::PASS.name, module, |module, _| {
-                unstack_handles::run(module)
-            })?;
+            let mut changed = unstack_handles::PASS.run(module, context)?;
             changed |= self.freeze_read_only(module, context)?;
             if changed == Changed::No && self.drops_unseen_writes {
-                changed = context.run(drop_unseen_writes::PASS.name, module, |module, _| {
-                    drop_unseen_writes::run(module, &mut self.dropped_writes)
-                })?;
+                changed = drop_unseen_writes::PASS.run(module, context)?;
+                self.dropped_writes.append(&mut context.findings.dropped_writes);
             }
             if changed == Changed::No {
                 return Ok(());
@@ -66,13 +64,12 @@ impl<'a> Settler<'a> {
 
     fn simplify(&self, module: &mut Module, context: &mut Context) -> Result<()> {
         if self.keeps_branches {
-            context.run(inline::PASS.name, module, inline::run)?;
+            inline::PASS.run(module, context)?;
             tidy(module, context)?;
         } else {
             simplify(module, context)?;
         }
-        if !self.keeps_idle_reads && drop_idle_reads::run(module)? == Changed::Yes {
-            context.show(drop_idle_reads::NAME, module);
+        if !self.keeps_idle_reads && drop_idle_reads::PASS.run(module, context)? == Changed::Yes {
             tidy(module, context)?;
         }
         Ok(())
@@ -85,15 +82,12 @@ impl<'a> Settler<'a> {
             return Ok(Changed::No);
         }
         lift(module, resources, self.starts, &freezable, &freezable, context)?;
-        context
-            .run(optimize_globals::PASS.name, module, |module, _| optimize_globals::run(module))?;
+        optimize_globals::PASS.run(module, context)?;
         self.frozen.extend(module.globals.iter().map(|(symbol, global)| match &global.value {
             Some(Initial::Tensor(value)) => (symbol.clone(), value.byte_len()),
             _ => (symbol.clone(), 0),
         }));
-        context.run(freeze_globals::PASS.name, module, |module, _| {
-            freeze_globals::run(module, false)
-        })?;
+        freeze_globals::PASS.run(module, context)?;
         // A handle that cannot be promoted stays, and must not keep the loop going.
         let remains = |variable: &VariableId| freezable.contains(variable);
         Ok((opened_variables(module).filter(remains).collect::<IndexSet<_>>().len()
@@ -105,9 +99,8 @@ impl<'a> Settler<'a> {
 /// Inlines, folds branches and prunes, until none is left to fold.
 pub fn simplify(module: &mut Module, context: &mut Context) -> Result<()> {
     loop {
-        context.run(inline::PASS.name, module, inline::run)?;
-        let folded = context
-            .run(fold_branches::PASS.name, module, |module, _| fold_branches::run(module))?;
+        inline::PASS.run(module, context)?;
+        let folded = fold_branches::PASS.run(module, context)?;
         tidy(module, context)?;
         if folded == Changed::No {
             return Ok(());
@@ -116,9 +109,7 @@ pub fn simplify(module: &mut Module, context: &mut Context) -> Result<()> {
 }
 
 fn tidy(module: &mut Module, context: &mut Context) -> Result<()> {
-    context
-        .run(remove_scaffolding::PASS.name, module, |module, _| remove_scaffolding::run(module))?;
-    context.run(prune::PASS.name, module, |module, _| prune::run(module)).map(drop)
+    run_all(&[remove_scaffolding::PASS, prune::PASS], module, context).map(drop)
 }
 
 /// Makes global tensors of the `wanted` variables. Those that are refs must be `read_only` too.
@@ -130,14 +121,13 @@ pub fn lift(
     read_only: &IndexSet<VariableId>,
     context: &mut Context,
 ) -> Result<()> {
-    context.run(readonly_references::PASS.name, module, |module, _| {
-        readonly_references::run_with(module, resources, &|found| read_only.contains(found))
-    })?;
-    context.run(promote_var_handles::PASS.name, module, |module, _| {
-        promote_var_handles::run(module, &|found| wanted.contains(found))
-    })?;
-    context.run(bind_globals::NAME, module, |module, _| {
-        bind_globals::run(module, &mut |module, variable| {
+    let options =
+        Options { variables: Some(read_only), resources: Some(resources), ..Options::default() };
+    readonly_references::PASS.run_with(module, options, context)?;
+    let options = Options { variables: Some(wanted), ..Options::default() };
+    promote_var_handles::PASS.run_with(module, options, context)?;
+    bind_globals::STEP.run(module, context, |module, _| {
+        bind_globals::bind(module, &mut |module, variable| {
             starts.get(variable).and_then(|start| Ok((start.label.clone(), start.initial(module)?)))
         })
     })?;

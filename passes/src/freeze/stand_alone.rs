@@ -4,87 +4,21 @@
 use graphfrost_base::{Error, HashSet, Result, err};
 use graphfrost_ir::Module;
 use graphfrost_ir::variable::VariableId;
+use graphfrost_ops::{Trait, row};
 
 use crate::analysis::resources::{Opened, Resource, Resources, Site};
-
-/// An op's part in an input pipeline.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Fills,
-    Takes,
-}
-
-/// The role of an op that is given an iterator, a queue or a barrier.
-fn role_by_handle(op: &str) -> Option<Role> {
-    match op.strip_suffix("V2").unwrap_or(op) {
-        "MakeIterator"
-        | "DeserializeIterator"
-        | "MultiDeviceIteratorInit"
-        | "QueueEnqueue"
-        | "QueueEnqueueMany"
-        | "BarrierInsertMany" => Some(Role::Fills),
-        "IteratorGetNext"
-        | "IteratorGetNextAsOptional"
-        | "IteratorGetNextSync"
-        | "IteratorToStringHandle"
-        | "MultiDeviceIteratorGetNextFromShard"
-        | "MultiDeviceIteratorToStringHandle"
-        | "QueueDequeue"
-        | "QueueDequeueMany"
-        | "QueueDequeueUpTo"
-        | "ReaderRead"
-        | "ReaderReadUpTo"
-        | "BarrierTakeMany" => Some(Role::Takes),
-        _ => None,
-    }
-}
-
-/// For an op that finds its source by name, the op that fills that, and the attribute they share.
-fn filler_by_name(op: &str) -> Option<(&'static [&'static str], Option<&'static str>)> {
-    let shared_name = Some("shared_name");
-    Some(match op.strip_suffix("V2").unwrap_or(op) {
-        "Unstage" | "StagePeek" => (&["Stage"], shared_name),
-        "MapUnstage" | "MapUnstageNoKey" | "MapPeek" => (&["MapStage"], shared_name),
-        "OrderedMapUnstage" | "OrderedMapUnstageNoKey" | "OrderedMapPeek" => {
-            (&["OrderedMapStage"], shared_name)
-        }
-        "IteratorFromStringHandle" => (&["IteratorToStringHandle"], None),
-        "MultiDeviceIteratorFromStringHandle" => (&["MultiDeviceIteratorToStringHandle"], None),
-        "GetSessionTensor" => (&["GetSessionHandle", "GetSessionHandleV2"], None),
-        _ => return None,
-    })
-}
-
-fn calls_python(op: &str) -> bool {
-    matches!(op, "PyFunc" | "PyFuncStateless" | "EagerPyFunc")
-}
-
-/// Whether the op makes an iterator, a queue or a barrier that starts out with nothing to give.
-fn starts_empty(op: &str) -> bool {
-    let op = op.strip_suffix("V2").or(op.strip_suffix("V3")).unwrap_or(op);
-    matches!(
-        op.strip_prefix("Anonymous").unwrap_or(op),
-        "Iterator"
-            | "MultiDeviceIterator"
-            | "FIFOQueue"
-            | "PaddingFIFOQueue"
-            | "PriorityQueue"
-            | "RandomShuffleQueue"
-            | "Barrier"
-    )
-}
 
 /// An error for each node that would fail, or wait for ever, in a process that has only this module.
 pub fn unmet_needs(module: &Module) -> Result<Vec<Error>> {
     let (mut needs, mut by_name, mut has_pipelines) = (Vec::new(), Vec::new(), false);
     for (id, func) in module.functions() {
         for node in func.nodes() {
-            let (op, site) = (func.op(node), Site { func: id, node });
-            if calls_python(op) {
+            let (row, site) = (row(func.op(node)), Site { func: id, node });
+            if row.is(Trait::CallsPython) {
                 needs.push(needs_python(module, site));
-            } else if filler_by_name(op).is_some() {
+            } else if !row.filled_by.is_empty() {
                 by_name.push(site);
-            } else if starts_empty(op) {
+            } else if row.is(Trait::StartsEmpty) {
                 has_pipelines = true;
             }
         }
@@ -111,9 +45,8 @@ fn starved_by_name(module: &Module, mut takers: Vec<Site>) -> Vec<Site> {
     }
     takers.retain(|site| {
         let node = &module[site.func][site.node];
-        let Some((fillers, key)) = filler_by_name(&node.op) else { return false };
-        let name = key.and_then(|key| node.attrs.str(key));
-        !fillers.iter().any(|&filler| present.contains(&(filler, name)))
+        let name = node.attrs.str("shared_name");
+        !row(&node.op).filled_by.split(' ').any(|filler| present.contains(&(filler, name)))
     });
     takers
 }
@@ -125,11 +58,14 @@ fn starved_by_handle(module: &Module) -> Result<Vec<Site>> {
     let (mut filled, mut takers) = (HashSet::<Opened>::default(), Vec::new());
     for (id, func) in module.functions() {
         for access in resources[id].accesses.iter().filter(|access| access.origin.func == id) {
-            let Some(role) = role_by_handle(func.op(access.node)) else { continue };
+            let user = row(func.op(access.node));
+            if !user.is(Trait::FillsPipeline) && !user.is(Trait::DrainsPipeline) {
+                continue;
+            }
             for resource in arguments.resolve(module, id, &access.resource) {
                 let Resource::Other(maker) = resource else { continue };
                 let home = &module[maker.func];
-                if !starts_empty(home.op(maker.node)) {
+                if !row(home.op(maker.node)).is(Trait::StartsEmpty) {
                     continue;
                 }
                 // An op with a second result, such as a deleter, has no name to be opened by.
@@ -137,9 +73,10 @@ fn starved_by_handle(module: &Module) -> Result<Vec<Site>> {
                     op: home[maker.node].op.clone(),
                     id: VariableId::new(home.name(), home[maker.node].name.clone()),
                 });
-                match role {
-                    Role::Fills => _ = filled.insert(source),
-                    Role::Takes => takers.push((access.origin, source)),
+                if user.is(Trait::FillsPipeline) {
+                    filled.insert(source);
+                } else {
+                    takers.push((access.origin, source));
                 }
             }
         }

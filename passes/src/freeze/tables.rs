@@ -6,9 +6,9 @@ use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{
     Attr, Builder, Function, Mapping, Module, Name, NodeId, Shape, Tensor, key, order, variable,
 };
+use graphfrost_ops::{Literal, NodeView, Trait, having, row};
 
 use super::graph_of;
-use crate::analysis::effects;
 use crate::analysis::resources::{Opened, Resource, Resources, Site};
 use crate::edit;
 
@@ -62,7 +62,7 @@ pub fn restore(
             fill(opened, graph, table, contents);
         }
     }
-    for import in graph.nodes_where(|op| op.starts_with("LookupTableImport")) {
+    for import in graph.nodes_where(having(Trait::ImportsTable)) {
         hide_bucket_shape(graph, import);
     }
     Ok(())
@@ -77,11 +77,12 @@ pub fn filled(
 ) -> Result<(Vec<Name>, Vec<Error>)> {
     let (by_init, mut names, mut unfilled) = (openers(init), Vec::new(), Vec::new());
     let by_itself = self_filled_tables(serving)?;
-    for (opened, site) in needed.iter().filter(|(opened, _)| effects::is_table_op(&opened.op)) {
+    for (opened, site) in needed.iter().filter(|(opened, _)| row(&opened.op).is(Trait::MakesTable))
+    {
         let (func, name) = (&serving[site.func], &serving[site.func][site.node].name);
         if by_init.contains_key(opened) {
             names.push(name.clone());
-        } else if opened.op.starts_with("HashTable") && !by_itself.contains(opened) {
+        } else if row(&opened.op).is(Trait::MakesStaticTable) && !by_itself.contains(opened) {
             let error = err!(Refused, "no init op of the model fills the table {}", quoted(name));
             unfilled.push(func.blame(site.node, error).help(
                 "save the graph with tf.tables_initializer() in it, or name the node that fills \
@@ -95,7 +96,7 @@ pub fn filled(
 /// Gives each table the `shared_name` that the loader noted for it, and an op that takes one.
 pub fn share_by_name(module: &mut Module) {
     for id in module.function_ids() {
-        for node in module[id].nodes_where(effects::is_table_op) {
+        for node in module[id].nodes_where(having(Trait::MakesTable)) {
             let node = &mut module[id][node];
             if let Some(name) = node.attrs.remove(key::TABLE_NAME) {
                 node.attrs.set("shared_name", name);
@@ -137,14 +138,14 @@ fn add_import(graph: &mut Function, table: NodeId, (keys, values): (Tensor, Tens
 
 /// The static tables that a graph fills itself, as when an init op is among its outputs.
 fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
-    let is_static = |op: &str| matches!(op, "HashTable" | "HashTableV2");
+    let is_static =
+        |op: &str| row(op).is(Trait::MakesStaticTable) && !row(op).is(Trait::MakesNewResource);
     if !module.functions().any(|(_, func)| func.nodes().any(|node| is_static(func.op(node)))) {
         return Ok(HashSet::default());
     }
     let resources = Resources::of(module)?;
     let writes = resources[graph_of(module)].accesses.iter().filter(|access| {
-        let op = module[access.origin.func].op(access.origin.node);
-        op.starts_with("InitializeTable") || op.starts_with("LookupTableImport")
+        row(module[access.origin.func].op(access.origin.node)).is(Trait::FillsTable)
     });
     let filled = writes.filter_map(|access| match &access.resource {
         Resource::Other(site) => Opened::by(&module[site.func], site.node),
@@ -156,8 +157,8 @@ fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
 /// A dense table is restored from its buckets, a matrix. The kernel needs that, but the op's shape
 /// function allows only a vector of keys, so the graph loads only if their shape is unknown.
 fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
-    if graph.constant(graph.operand(import, 1)).is_some_and(|keys| keys.dims().len() != 1) {
-        let mut keys = graph.operand(import, 1);
+    let mut keys = NodeView::of(graph, import)["keys"];
+    if Literal::tensor_behind(graph, keys).is_some_and(|keys| keys.dims().len() != 1) {
         // In a graph that was frozen before, this is what has become of the node that hid them.
         let earlier = graph.producer(keys);
         if graph.op(earlier) == "Identity" && graph.controls(earlier).len() == 0 {
@@ -165,7 +166,7 @@ fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
         }
         let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
         let hidden = Builder::before(graph, import).op("PlaceholderWithDefault", &[keys], &unknown);
-        graph.set_operand(import, 1, hidden);
+        graph.set_operand(import, NodeView::of(graph, import).position("keys"), hidden);
     }
 }
 
@@ -175,7 +176,7 @@ pub fn openers(module: &Module) -> Openers {
     for (id, func) in module.functions() {
         for (opened, node) in func.nodes().filter_map(|node| Some((Opened::by(func, node)?, node)))
         {
-            if !effects::makes_new_resource(&opened.op) {
+            if !row(&opened.op).is(Trait::MakesNewResource) {
                 openers.entry(opened).or_insert(Site { func: id, node });
             }
         }

@@ -5,7 +5,7 @@ use graphfrost_ir::{DType, Module, Node, Tensor};
 
 /// Where in a line a key or a value is.
 #[derive(Clone, Copy, Debug)]
-enum Source {
+enum LinePart {
     Column(usize),
     LineNumber,
     WholeLine,
@@ -14,7 +14,7 @@ enum Source {
 #[derive(Debug)]
 pub struct Layout {
     /// The key's, then the value's.
-    fields: [(Source, DType); 2],
+    fields: [(LinePart, DType); 2],
     delimiter: u8,
     /// Added to line numbers and, as TensorFlow's kernel does, to any int32 that is parsed.
     offset: i64,
@@ -27,9 +27,9 @@ impl Layout {
         let int = |key| module.attr(initializer, key).and_then(|attr| attr.as_int());
         let field = |index, dtype| {
             let source = match int(index)? {
-                -2 => Source::WholeLine,
-                -1 => Source::LineNumber,
-                column => Source::Column(column.try_into().ok()?),
+                -2 => LinePart::WholeLine,
+                -1 => LinePart::LineNumber,
+                column => LinePart::Column(column.try_into().ok()?),
             };
             Some((source, table?.attrs.dtype(dtype)?))
         };
@@ -98,7 +98,7 @@ impl Layout {
     /// The bytes of one element.
     fn element(
         &self,
-        (source, dtype): (Source, DType),
+        (source, dtype): (LinePart, DType),
         index: usize,
         line: &[u8],
     ) -> Result<Vec<u8>> {
@@ -109,14 +109,14 @@ impl Layout {
                     "the line is empty, which TensorFlow does not allow in a table's file"
                 ));
             }
-            Source::LineNumber if dtype == DType::INT64 => {
+            LinePart::LineNumber if dtype == DType::INT64 => {
                 return Ok(self.offset.wrapping_add(index as i64).to_le_bytes().into());
             }
-            Source::LineNumber => {
+            LinePart::LineNumber => {
                 return Err(err!(Invalid, "a line number must go in an int64, not a {dtype}"));
             }
-            Source::WholeLine => line,
-            Source::Column(column) => {
+            LinePart::WholeLine => line,
+            LinePart::Column(column) => {
                 let found = line.split(|&byte| byte == self.delimiter).nth(column);
                 found.ok_or_else(|| {
                     err!(Invalid, "the line has fewer than {}", count(column + 1, "column"))
@@ -153,7 +153,7 @@ mod tests {
     use super::*;
 
     const VOCABULARY: Layout = Layout {
-        fields: [(Source::WholeLine, DType::STRING), (Source::LineNumber, DType::INT64)],
+        fields: [(LinePart::WholeLine, DType::STRING), (LinePart::LineNumber, DType::INT64)],
         delimiter: b'\t',
         offset: 0,
         lines: None,
@@ -168,7 +168,7 @@ mod tests {
 
     #[test]
     fn columns_are_split_and_parsed_and_the_size_stops_early() {
-        let fields = [(Source::Column(2), DType::INT64), (Source::Column(0), DType::FLOAT)];
+        let fields = [(LinePart::Column(2), DType::INT64), (LinePart::Column(0), DType::FLOAT)];
         let [keys, values] = Layout { fields, delimiter: b',', lines: Some(2), ..VOCABULARY }
             .read(b"0.5,, 7\n-2,x,8\n\n")
             .unwrap();
@@ -180,7 +180,7 @@ mod tests {
 
     #[test]
     fn a_repeated_entry_is_given_once_but_counts_as_a_line() {
-        let fields = [(Source::Column(0), DType::STRING), (Source::Column(1), DType::INT64)];
+        let fields = [(LinePart::Column(0), DType::STRING), (LinePart::Column(1), DType::INT64)];
         let layout = Layout { fields, lines: Some(4), ..VOCABULARY };
         let [_, values] = layout.read(b"a\t1\na\t1\nb\t2\nb\t2").unwrap();
         assert_eq!(values.integers().unwrap(), [1, 2]);
@@ -188,7 +188,7 @@ mod tests {
 
     #[test]
     fn the_offset_shifts_an_int32_column_but_no_int64_one() {
-        let fields = [(Source::Column(0), DType::INT64), (Source::Column(1), DType::INT32)];
+        let fields = [(LinePart::Column(0), DType::INT64), (LinePart::Column(1), DType::INT32)];
         let [keys, values] = Layout { fields, offset: 10, ..VOCABULARY }.read(b"1\t2").unwrap();
         assert_eq!([keys.integers().unwrap(), values.integers().unwrap()], [[1], [12]]);
     }

@@ -4,8 +4,9 @@
 use graphfrost_base::{IndexSet, Result};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{Attr, FuncId, Module, key, names, verify};
+use graphfrost_ops::Literal;
 
-use super::select::Source;
+use super::select::WholeModel;
 use super::starts::Starts;
 use super::{Settings, assets, graph_of, init, settle};
 use crate::analysis::resources::Resources;
@@ -13,7 +14,7 @@ use crate::graph::prune;
 use crate::{Context, edit};
 
 pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module> {
-    let source = Source::of(loaded)?;
+    let source = WholeModel::of(loaded)?;
     let mut module = edit::module_for(&loaded.module);
     for signature in &loaded.signatures {
         let part = source.signature(Some(signature), &Settings::default())?.module;
@@ -27,7 +28,7 @@ pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module
         init::make_initializer(&mut module, id);
     }
     verify::check(&module)?;
-    prune::run(&mut module)?;
+    prune::PASS.run(&mut module, context)?;
 
     let starts = Starts::new(loaded);
     let saved: IndexSet<_> =
@@ -48,8 +49,7 @@ pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module
 fn bind_assets(module: &mut Module, id: FuncId) {
     for node in module[id].nodes_where(|op| op == "Const") {
         let path = module[id].result(node, 0);
-        let Some(file) = module[id]
-            .constant(path)
+        let Some(file) = Literal::tensor_behind(&module[id], path)
             .as_ref()
             .and_then(assets::marked_file)
             .filter(|_| module[id].public)

@@ -6,21 +6,22 @@ use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
     Attr, BodyKind, Builder, Function, Initial, Module, Name, Naming, Node, Type, key,
 };
+use graphfrost_ops::{Trait, having};
 
 use super::starts::Starts;
 use super::{Input, State, graph_of, init, settle};
 use crate::Context;
 use crate::analysis::effects::Effect;
-use crate::analysis::resources::{Facts, Resources, Site};
+use crate::analysis::resources::{FunctionResources, Resources, Site};
 use crate::variables::freeze_globals::materialize;
 
-pub struct Subject<'a> {
+pub struct WrittenVariables<'a> {
     pub signature: Option<&'a Signature>,
     pub inputs: &'a [Input],
     pub starts: &'a Starts<'a>,
 }
 
-impl Subject<'_> {
+impl WrittenVariables<'_> {
     /// Adds an initializer that gives each variable its saved value. Returns their names.
     pub fn keep(&self, module: &mut Module, context: &mut Context) -> Result<Vec<Name>> {
         let mut remaining = remaining(module);
@@ -97,7 +98,7 @@ impl Subject<'_> {
     pub(super) fn check_starts(
         &self,
         module: &Module,
-        facts: &Facts,
+        facts: &FunctionResources,
         remaining: &IndexMap<VariableId, Site>,
     ) -> Result<()> {
         for (variable, site) in remaining {
@@ -143,12 +144,7 @@ pub(super) fn remaining(module: &Module) -> IndexMap<VariableId, Site> {
 
 /// With every variable gone, what still works on one has a handle that was fed or unpacked from a tensor.
 pub(super) fn check_no_stray_access(module: &Module) -> Result<()> {
-    let needs_variable = |op: &str| {
-        op.ends_with("VariableOp")
-            || op.starts_with("ResourceGather")
-            || op.starts_with("ResourceScatter")
-            || op == "_VarHandlesOp"
-    };
+    let needs_variable = having(Trait::TakesVariable);
     let stray = module.functions().find_map(|(id, func)| {
         Some(Site { func: id, node: func.nodes().find(|&node| needs_variable(func.op(node)))? })
     });

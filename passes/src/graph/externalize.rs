@@ -18,6 +18,7 @@ use graphfrost_ir::{
     Attr, DType, FuncId, Function, Module, Name, Naming, Node, NodeId, Place, Tensor, Type, calls,
     names,
 };
+use graphfrost_ops::{Literal, NodeView};
 
 const OP: &str = "ImmutableConst";
 const PATH: &str = "memory_region_name";
@@ -84,13 +85,10 @@ fn is_only_read(func: &Function, constant: NodeId) -> bool {
             return false;
         }
         for site in func.uses(func.result(node, 0)) {
-            match func.op(site.node) {
+            let op = NodeView::of(func, site.node);
+            match op.op() {
                 "Identity" | "Enter" => pending.push(site.node),
-                "MatMul" | "BatchMatMul" | "BatchMatMulV2" | "BatchMatMulV3" => {}
-                "Conv2D" | "Conv3D" | "Conv2DBackpropInput" | "DepthwiseConv2dNative" => {}
-                "Gather" | "GatherV2" | "GatherNd" | "Shape" => {}
-                "Einsum" if func.operands(site.node).len() == 2 => {}
-                "BiasAdd" if site.index() == 1 => {}
+                _ if op.row().leaves_intact(&op, site.index()) => {}
                 _ => return false,
             }
         }
@@ -117,7 +115,8 @@ fn weights(module: &Module) -> Result<Vec<Weight>> {
     let (compiled, mut weights) = (compiled_functions(module)?, IndexMap::default());
     for (id, func) in module.functions().filter(|(id, _)| !compiled.contains(id)) {
         for node in func.nodes().filter(|&node| func.op(node) == "Const") {
-            let Some(tensor) = func[node].attrs.get("value").and_then(large_tensor) else {
+            let Some(tensor) = Literal::tensor_behind(func, func.result(node, 0)).filter(is_large)
+            else {
                 continue;
             };
             if !can_be_copied(tensor.dtype()) && !is_only_read(func, node) {
@@ -133,11 +132,10 @@ fn weights(module: &Module) -> Result<Vec<Weight>> {
     Ok(weights)
 }
 
-fn large_tensor(value: &Attr) -> Option<Tensor> {
-    let tensor = value.to_tensor().ok().filter(|tensor| !tensor.is_opaque())?;
-    let stored_bytes = tensor.stored_len() * tensor.dtype().width()? as u64;
-    let is_large = stored_bytes >= limits::EXTERNAL_TENSOR_BYTES;
-    (is_large && stored_bytes >= tensor.byte_len() / 2).then_some(tensor)
+fn is_large(tensor: &Tensor) -> bool {
+    let Some(width) = tensor.dtype().width().filter(|_| !tensor.is_opaque()) else { return false };
+    let stored_bytes = tensor.stored_len() * width as u64;
+    stored_bytes >= limits::EXTERNAL_TENSOR_BYTES && stored_bytes >= tensor.byte_len() / 2
 }
 
 /// `DeepCopy` lacks the newer and the quantized types.

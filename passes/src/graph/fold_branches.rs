@@ -10,18 +10,20 @@ use graphfrost_ir::{
     Attr, BodyKind, Builder, FuncId, Function, Module, Name, NodeId, Table, Tensor, ValueId, key,
     op,
 };
+use graphfrost_ops::NodeView;
 
 use super::separate_draws;
 use crate::analysis::constants::Constants;
-use crate::registry::Pass;
-use crate::{Changed, analysis, edit};
+use crate::{Bodies, Pass};
+use crate::{Changed, Context, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "fold-branches",
     tensorflow_name: None,
     summary: "Remove the branches of If, Case and Switch that a constant predicate rules out",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, context| run(module, context),
 };
 
 /// What is to be done in one function.
@@ -34,11 +36,11 @@ struct Folding {
     dead: Deadness,
 }
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let mut foldings = plan_all(module)?;
     // A branch that becomes a call is inlined next, and so copied for each way to reach it.
     if foldings.iter().any(|(_, folding)| !folding.calls.is_empty())
-        && separate_draws::run(module)? == Changed::Yes
+        && separate_draws::PASS.run(module, context)? == Changed::Yes
     {
         foldings = plan_all(module)?;
     }
@@ -76,16 +78,16 @@ fn plan(module: &Module, id: FuncId, constants: &mut Constants) -> Result<Foldin
     let mut folding = Folding::default();
     for node in func.nodes() {
         if op::without_ref(func.op(node)) == "Switch" {
-            folding.switches.extend(constants.live_port(id, node).map(|live| (node, live)));
+            folding.switches.extend(constants.live_port(id, node)?.map(|live| (node, live)));
         } else if let Some((CallKind::Branch, _)) = calls::structure(func.op(node))
             && let Some(Call { kind: CallKind::Branch, callees }) = Call::of(module, func, node)
-            && let Some(chosen) = constants.chosen_branch(id, node, callees.len())
+            && let Some(chosen) = constants.chosen_branch(id, node, callees.len())?
         {
             folding.calls.push((node, module[callees[chosen].func].name().clone()));
         }
     }
     if !folding.switches.is_empty() {
-        folding.dead = Deadness::of(func, &folding.switches, |node| constants.is_dead(id, node));
+        folding.dead = Deadness::of(func, &folding.switches, |node| constants.is_dead(id, node))?;
         folding.dead.check(func)?;
     }
     Ok(folding)
@@ -113,7 +115,8 @@ fn fold_call(func: &mut Function, node: NodeId, callee: &str) {
 }
 
 fn fold_switch(func: &mut Function, switch: NodeId, live: usize) {
-    let (data, predicate) = (func.operand(switch, 0), func.operand(switch, 1));
+    let view = NodeView::of(func, switch);
+    let (data, predicate) = (view["data"], view["pred"]);
     func.retain_results(switch, |index| index == live);
     forward(func, switch, data);
     wait_for_predicate(func, switch, predicate);
@@ -142,22 +145,22 @@ impl Deadness {
     fn of(
         func: &Function,
         switches: &[(NodeId, usize)],
-        mut is_dead: impl FnMut(NodeId) -> bool,
-    ) -> Self {
+        mut is_dead: impl FnMut(NodeId) -> Result<bool>,
+    ) -> Result<Self> {
         let (mut dead, mut folded) = (Self::default(), NodeSet::default());
         for &(switch, live) in switches {
             dead.values[func.result(switch, 1 - live)] = true;
             folded[switch] = true;
         }
-        for node in func.nodes().filter(|&node| is_dead(node)) {
-            dead.nodes[node] = true;
-            for &result in func.results(node) {
-                dead.values[result] = true;
+        for node in func.nodes() {
+            if is_dead(node)? {
+                dead.nodes[node] = true;
+                func.results(node).iter().for_each(|&result| dead.values[result] = true);
             }
         }
         let staying = func.nodes_where(op::is_switch).into_iter().filter(|&it| !folded[it]);
         dead.conditional = order::descendants(func, staying);
-        dead
+        Ok(dead)
     }
 
     fn check(&self, func: &Function) -> Result<()> {

@@ -8,18 +8,19 @@ use graphfrost_base::Result;
 use graphfrost_ir::{Attr, Builder, Module, Shape, op};
 
 use crate::analysis::effects;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 use crate::{Changed, shapes};
 
 pub const PASS: Pass = Pass {
     name: "hide-shapes",
     tensorflow_name: None,
     summary: "Hide shapes that would stop TensorFlow from loading a branch that never runs",
+    takes: Bodies::Graphs,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     let Some(id) = module.graph else { return Ok(Changed::No) };
     if module[id].nodes_where(op::is_switch).is_empty() {
         return Ok(Changed::No);

@@ -15,18 +15,19 @@ use graphfrost_ir::{
 use super::prune;
 use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{Impact, Impacts};
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 use crate::{Changed, Context, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "inline",
     tensorflow_name: None,
     summary: "Replace each call by its function's body, unless the function must stay one",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, context| run(module, context),
+    apply: |module, _, context| run(module, context),
 };
 
-pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
+fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let mut pending = calls::entry_points(module);
     let order = calls::callees_first(module, pending.iter().copied())?;
     if order.len() == pending.len() && pending.len() == 1 {
@@ -64,9 +65,7 @@ pub(super) fn is_pinned(attrs: &Attrs) -> bool {
 fn can_inline(func: &Function, context: &mut Context) -> bool {
     let is_generic =
         func.params().iter().any(|&param| func.ty(func.result(param, 0)).dtype.is_none())
-            || func.nodes().any(|node| {
-                func[node].attrs.iter().any(|(_, attr)| attr.as_placeholder().is_some())
-            });
+            || func.nodes().any(|node| func[node].is_generic());
     // Such a variable goes by its node's name, which a copy would not have.
     let has_ref_variable = func.nodes().any(|node| variable::is_ref_op(func.op(node)));
     if func.public || is_pinned(&func.attrs) || is_generic || has_ref_variable {

@@ -11,28 +11,29 @@ use graphfrost_ir::{
 };
 
 use crate::analysis::resources::Opened;
-use crate::registry::Pass;
-use crate::{Changed, edit};
+use crate::findings::Lowered;
+use crate::{Bodies, Pass};
+use crate::{Changed, Context, edit};
 
 pub const PASS: Pass = Pass {
     name: "lower-entry",
     tensorflow_name: None,
     summary: "Turn main's arguments and results into Placeholder and Identity nodes",
+    takes: Bodies::Graphs,
     options: &[],
-    run: |module, _, _| run(module).map(|_| Changed::Yes),
+    apply: |module, _, context| {
+        context.findings.lowered = run(module)?;
+        Ok(Changed::Yes)
+    },
 };
 
-/// The names by which a caller reaches the graph.
-#[derive(Debug, Default)]
-pub struct Lowered {
-    /// The tensor to feed for each former parameter.
-    pub inputs: HashMap<NodeId, String>,
-    /// The tensor to fetch for each former result.
-    pub outputs: Vec<String>,
-    pub init_ops: Vec<String>,
+/// Runs the pass, and returns the names by which a caller reaches the graph.
+pub fn lower(module: &mut Module, context: &mut Context) -> Result<Lowered> {
+    PASS.run(module, context)?;
+    Ok(std::mem::take(&mut context.findings.lowered))
 }
 
-pub fn run(module: &mut Module) -> Result<Lowered> {
+fn run(module: &mut Module) -> Result<Lowered> {
     let id = module.graph.ok_or_else(|| {
         err!(Invalid, "the module has no function called \"main\" to be the graph")
             .help("rename the function that is to be run")

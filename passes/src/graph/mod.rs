@@ -9,3 +9,5 @@ pub mod prune;
 pub mod remove_scaffolding;
 pub mod renew_buffers;
 pub mod separate_draws;
+pub mod strip_checks;
+pub mod unpin_calls;

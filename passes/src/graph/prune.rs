@@ -1,6 +1,6 @@
 //! Removes the nodes and functions that nothing needs.
 //!
-//! Takes either kind of body. In a public graph only the results and `control_ret` count, as when
+//! In a public graph only the results and `control_ret` count, as when
 //! a session runs it. Anywhere else an op that signals or writes counts too: TensorFlow runs those
 //! of a function even when `control_ret` does not cover them, for some kinds of call.
 
@@ -10,25 +10,22 @@ use graphfrost_ir::{BodyKind, FuncId, Function, Initial, Module, NodeId, Table, 
 
 use crate::Changed;
 use crate::analysis::effects::{Impact, Impacts};
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "prune",
     tensorflow_name: None,
     summary: "Remove the nodes and functions that nothing needs",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| {
-        // A bare GraphDef does not say which of its nodes will be fetched.
-        let is_bare = |graph: &FuncId| module[*graph].predecessors(module[*graph].ret()).len() == 0;
-        run_sparing(module, module.graph.filter(is_bare))
-    },
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
-    run_sparing(module, None)
-}
-
-fn run_sparing(module: &mut Module, spared: Option<FuncId>) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
+    // A bare GraphDef does not say which of its nodes will be fetched.
+    let is_bare =
+        |graph: &Function| !graph.is_exported() && graph.predecessors(graph.ret()).len() == 0;
+    let spared = module.graph.filter(|&id| is_bare(&module[id]));
     let impacts = Impacts::of(module)?;
     let mut changed = false;
     for id in module.function_ids().into_iter().filter(|&id| Some(id) != spared) {

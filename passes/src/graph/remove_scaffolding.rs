@@ -8,20 +8,22 @@
 use graphfrost_base::Result;
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId, op, variable};
+use graphfrost_ops::{Trait, row};
 
-use crate::analysis::effects::{self, Impact, Impacts};
-use crate::registry::Pass;
+use crate::analysis::effects::{Impact, Impacts};
+use crate::{Bodies, Pass};
 use crate::{Changed, analysis};
 
 pub const PASS: Pass = Pass {
     name: "remove-scaffolding",
     tensorflow_name: None,
     summary: "Remove control edges that order nothing, and the nodes that only held them",
+    takes: Bodies::Graphs,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     let has_work = |func: &Function| {
         let mut nodes = func.nodes().chain([func.ret()]);
         func.kind == BodyKind::Graph
@@ -65,7 +67,7 @@ fn sweep(module: &mut Module, impacts: &Impacts, id: FuncId) -> Result<Changed> 
         }
         let func = &module[id];
         let op = func.op(node);
-        let opens = variable::is_variable_op(op) || effects::is_table_op(op);
+        let opens = variable::is_variable_op(op) || row(op).is(Trait::MakesTable);
         let is_pure =
             || !op::is_v1_control_flow(op) && impacts.node(module, func, node) == Impact::Pure;
         let reads_ref = func.operands(node).iter().any(|&operand| func.ty(operand).is_ref);

@@ -1,6 +1,6 @@
 //! Gives each tensor that is changed in place a new buffer on every run, with a `DeepCopy`.
 //!
-//! Takes either kind of body. TensorFlow folds whatever follows from constants as it loads a graph.
+//! TensorFlow folds whatever follows from constants as it loads a graph.
 //! Once the variables are constants, a buffer that was computed on each run would be made once, and
 //! each run would find in it the changes of the last. A buffer that follows from the model's own
 //! constants behaves so already, and is left as it is.
@@ -11,18 +11,19 @@ use graphfrost_ir::{Builder, FuncId, Function, Module, Table};
 use crate::Changed;
 use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{self, Impact};
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "renew-buffers",
     tensorflow_name: None,
     summary: "Copy each tensor that is changed in place, so that it cannot become a constant",
+    takes: Bodies::Either,
     options: &[("constants", "also copy those that follow from constants alone")],
-    run: |module, options, _| Ok(run(module, options.flag("constants")?)),
+    apply: |module, options, _| Ok(run(module, options.flag("constants")?)),
 };
 
 /// `copies_constants` is for a graph in which some constants stand for what callers used to feed.
-pub fn run(module: &mut Module, copies_constants: bool) -> Changed {
+fn run(module: &mut Module, copies_constants: bool) -> Changed {
     let (mut varying, mut changed) = (Table::<FuncId, Option<NodeSet>>::default(), Changed::No);
     for &(id, buffer) in Buffers::of(module).origins() {
         let (func, maker) = (&module[id], module[id].producer(buffer));

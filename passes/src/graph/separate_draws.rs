@@ -1,6 +1,6 @@
 //! Gives each call of a function with a seeded random op a copy with a seed of its own.
 //!
-//! Takes either kind of body. Where TensorFlow keeps a function as one, all its calls share a
+//! Where TensorFlow keeps a function as one, all its calls share a
 //! kernel, and take successive numbers from one stream. Copies of that function would each start the
 //! stream anew and draw the same numbers, so every pass that copies functions runs this one first.
 //! Calls that TensorFlow inlines itself keep their seeds: they draw the same numbers there too.
@@ -12,17 +12,18 @@ use graphfrost_ir::{Attr, FuncId, Function, Module, NodeId, Table};
 use super::inline::is_pinned;
 use crate::Changed;
 use crate::analysis::effects;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "separate-draws",
     tensorflow_name: None,
     summary: "Give each call of a function with a seeded random op a stream of its own",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     let is_seeded = |func: &Function| func.nodes().any(|node| effects::is_seeded(&func[node]));
     if !module.functions().any(|(_, func)| !func.public && is_seeded(func)) {
         return Ok(Changed::No);

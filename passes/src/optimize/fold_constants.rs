@@ -1,116 +1,125 @@
 //! Replaces each op whose results are known by constants: ops on constants, and those that ask
 //! for a shape that is static.
 //!
-//! Takes either kind of body. A constant waits for whatever tied the op to an effect, a branch or
-//! a loop frame. An op stays if its result would add a large tensor to the model, or is an output of
-//! the model's graph.
+//! A constant waits for whatever tied the op to an effect, a branch or a loop frame. An op stays if
+//! its result would add a large tensor to the model, or is an output of the model's graph.
 
-use graphfrost_base::Result;
-use graphfrost_ir::{BodyKind, Builder, Module, NodeId, Tensor, op};
+use graphfrost_ir::{BodyKind, Builder, NodeId, Tensor, op};
+use graphfrost_ops::eval::{self, Evaluator};
+use graphfrost_ops::{Attempt, Declined, Literal, decline_unless, row};
 
-use super::body::{Body, Source, remove_unused, rewrite_nodes};
-use crate::registry::Pass;
-use crate::{Changed, eval};
+use crate::rewriter::{Rewriter, remove_unused, rewrite_nodes};
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "fold-constants",
     tensorflow_name: None,
     summary: "Replace ops on constants, and static shapes, by their values",
+    takes: Bodies::Either,
     options: &[("approximate", "also fold Sqrt, Rsqrt and Reciprocal, whose last bit may differ")],
-    run: |module, options, _| {
-        run(module, if options.flag("approximate")? { eval::approximate } else { eval::evaluate })
+    apply: |module, options, context| {
+        let evaluate =
+            if options.flag("approximate")? { eval::approximate } else { eval::evaluate };
+        rewrite_nodes(module, context, |rewriter, node| fold(rewriter, node, evaluate))
     },
 };
 
 /// Past this many control inputs, a chain of folds would hand ever longer lists down.
 const MOST_CONTROLS: usize = 16;
 
-pub fn run(module: &mut Module, evaluate: eval::Evaluator) -> Result<Changed> {
-    rewrite_nodes(module, |body, node| fold(body, node, evaluate))
-}
+/// A tensor for each result of a node, if it is known.
+type Folded = Vec<Option<Tensor>>;
 
-fn fold(body: &mut Body, node: NodeId, evaluate: eval::Evaluator) -> Option<()> {
-    let func = &*body.func;
+fn fold(rewriter: &mut Rewriter, node: NodeId, evaluate: Evaluator) -> Attempt<()> {
+    let func = &*rewriter.func;
     // Folding an identity would copy its constant.
-    if matches!(func.op(node), "Const" | "Identity")
+    if func.op(node) == "Identity"
         || func.operands(node).is_empty()
-        || computes_output(body, node)
+        || computes_output(rewriter, node)
     {
-        return None;
+        return Err(Declined::NoMatch);
     }
-    let results = known_results(body, node).or_else(|| computed_results(body, node, evaluate))?;
-    let controls = controls(body, node)?;
+    let results = match inferred_results(rewriter, node) {
+        Some(results) => results,
+        None => computed_results(rewriter, node, evaluate)?,
+    };
+    let controls = controls(rewriter, node)?;
     if let [Some(tensor)] = &results[..] {
-        body.rewire(node, |func| {
+        rewriter.rewire(node, |func| {
             func.make_constant(node, tensor.clone());
             func.set_controls(node, &controls);
         });
-        return Some(());
+        return Ok(());
     }
-    let values = func.results(node).to_vec();
+    let (values, func) = (func.results(node).to_vec(), &mut *rewriter.func);
     for (&value, tensor) in values.iter().zip(results) {
-        let Some(tensor) = tensor.filter(|_| !body.func.uses(value).is_empty()) else { continue };
-        let constant = Builder::before(body.func, node).constant(tensor);
-        body.func.set_controls(body.func.producer(constant), &controls);
-        body.anchors[body.func.producer(constant)] = !controls.is_empty();
-        body.func.replace_all_uses(value, constant);
+        let Some(tensor) = tensor.filter(|_| !func.uses(value).is_empty()) else { continue };
+        let constant = Builder::before(func, node).constant(tensor);
+        func.set_controls(func.producer(constant), &controls);
+        rewriter.anchors[func.producer(constant)] = !controls.is_empty();
+        func.replace_all_uses(value, constant);
     }
-    remove_unused(body.func, values[..1].to_vec());
-    Some(())
+    remove_unused(func, values[..1].to_vec());
+    Ok(())
 }
 
 /// Whether the node makes an output of the model from constants. It stays, and so do they, so that
 /// a model without inputs still shows its weights.
-fn computes_output(body: &Body, node: NodeId) -> bool {
-    let func = &*body.func;
-    body.is_graph
+fn computes_output(rewriter: &Rewriter, node: NodeId) -> bool {
+    let func = &*rewriter.func;
+    rewriter.is_graph
         && func.kind == BodyKind::Graph
         && func.successors(node).any(|user| user == func.ret())
-        && func.operands(node).iter().all(|&operand| Source::of(func, operand).is_some())
+        && func.operands(node).iter().all(|&operand| Literal::behind(func, operand).is_some())
 }
 
 /// The results that shape inference found, if any of them is used.
-fn known_results(body: &Body, node: NodeId) -> Option<Vec<Option<Tensor>>> {
-    let results = Some(body.func.results(node)).filter(|_| eval::supports(body.func.op(node)))?;
-    let known = |&value| body.facts[value].constant().cloned();
-    let helps = |value| known(value).is_some() && !body.func.uses(*value).is_empty();
-    results.iter().any(helps).then(|| results.iter().map(known).collect())
+fn inferred_results(rewriter: &Rewriter, node: NodeId) -> Option<Folded> {
+    let (func, results) = (&*rewriter.func, rewriter.func.results(node));
+    let known = |&value| rewriter.facts[value].constant().cloned();
+    let helps = |value| known(value).is_some() && !func.uses(*value).is_empty();
+    if row(func.op(node)).has_kernel() && results.iter().any(helps) {
+        Some(results.iter().map(known).collect())
+    } else {
+        None
+    }
 }
 
-fn computed_results(
-    body: &Body,
-    node: NodeId,
-    evaluate: eval::Evaluator,
-) -> Option<Vec<Option<Tensor>>> {
-    let func = &*body.func;
-    let is_known =
-        |&value| Source::of(func, value).is_some() || body.facts[value].constant().is_some();
+fn computed_results(rewriter: &Rewriter, node: NodeId, evaluate: Evaluator) -> Attempt<Folded> {
+    let (func, row) = (&*rewriter.func, row(rewriter.func.op(node)));
+    let inferred = |value| rewriter.facts[value].constant();
+    let is_known = |&value| inferred(value).is_some() || Literal::behind(func, value).is_some();
     let is_used = |&value| !func.uses(value).is_empty();
-    (func.operands(node).iter().all(is_known) && func.results(node).iter().any(is_used))
-        .then_some(())?;
-    let operand = |&value| match Source::of(func, value) {
-        Some(source) => source.expendable(func),
-        None => body.facts[value].constant().cloned(),
-    };
-    let operands = func.operands(node).iter().map(operand).collect::<Option<Vec<_>>>()?;
+    if !(row.has_kernel() || row.has_rough_kernel())
+        || !func.operands(node).iter().all(is_known)
+        || !func.results(node).iter().any(is_used)
+    {
+        return Err(Declined::NoMatch);
+    }
+    let operand =
+        |&value| inferred(value).map_or_else(|| rewriter.expendable(value), |it| Ok(it.clone()));
+    let operands = func.operands(node).iter().map(operand).collect::<Attempt<Vec<_>>>()?;
     let results = evaluate(&func[node], &operands)?;
-    (results.len() == func.results(node).len()).then(|| results.into_iter().map(Some).collect())
+    decline_unless(results.len() == func.results(node).len(), "it lacks some of its results")?;
+    Ok(results.into_iter().map(Some).collect())
 }
 
-/// What a constant in the place of `node` must wait for, if control edges can say it.
-fn controls(body: &Body, node: NodeId) -> Option<Vec<NodeId>> {
-    let func = &*body.func;
+/// What a constant in the place of `node` must wait for.
+fn controls(rewriter: &Rewriter, node: NodeId) -> Attempt<Vec<NodeId>> {
+    let func = &*rewriter.func;
     let mut controls: Vec<_> = func.controls(node).collect();
-    for &operand in func.operands(node).iter().filter(|&&operand| body.is_anchored(operand)) {
+    for &operand in func.operands(node).iter().filter(|&&operand| rewriter.is_anchored(operand)) {
         let producer = func.producer(operand);
-        match op::without_ref(func.op(producer)) {
-            "Const" => controls.extend(func.controls(producer)),
-            // A control edge cannot tell one side from the other.
-            "Switch" | "_SwitchN" => return None,
-            _ => controls.push(producer),
+        if op::is_switch(func.op(producer)) {
+            return Err(Declined::because("a control edge cannot follow one side of a Switch"));
+        } else if func.op(producer) == "Const" {
+            controls.extend(func.controls(producer));
+        } else {
+            controls.push(producer);
         }
     }
     controls.sort_unstable();
     controls.dedup();
-    (controls.len() <= MOST_CONTROLS).then_some(controls)
+    decline_unless(controls.len() <= MOST_CONTROLS, "it waits for too many nodes")?;
+    Ok(controls)
 }

@@ -1,43 +1,47 @@
 //! Removes dropout that keeps everything, as it does once `--set` has fixed its rate.
 //!
-//! Takes either kind of body. Dropout scales its input, draws from [0, 1), and selects or multiplies
+//! Dropout scales its input, draws from [0, 1), and selects or multiplies
 //! by a mask of the draws. It goes if the mask is true for every draw and does not broadcast the
 //! input to a larger shape.
 
 use graphfrost_base::Result;
 use graphfrost_ir::{Module, NodeId, ValueId};
+use graphfrost_ops::{OrDecline, Trait, having, row};
 
-use super::body::{Body, rewrite_nodes};
-use crate::Changed;
-use crate::registry::Pass;
+use crate::rewriter::{Rewriter, rewrite_nodes};
+use crate::{Bodies, Pass};
+use crate::{Changed, Context};
 
 pub const PASS: Pass = Pass {
     name: "fold-dropout",
     tensorflow_name: None,
     summary: "Remove dropout that keeps everything",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, context| run(module, context),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
-    let draws = |op: &str| op.contains("RandomUniform");
+fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
+    let draws = having(Trait::DrawsUniformly);
     if module.functions().all(|(_, func)| func.nodes_where(draws).is_empty()) {
         return Ok(Changed::No);
     }
-    rewrite_nodes(module, |body, node| {
-        let input = Matcher(body).dropout_input(node)?;
-        body.recast(node, "Identity", &[input]);
-        Some(())
+    rewrite_nodes(module, context, |rewriter, node| {
+        let input = Matcher { rewriter }.dropout_input(node).or_no_match()?;
+        rewriter.recast(node, "Identity", &[input]);
+        Ok(())
     })
 }
 
 /// Matches only ops and constants that wait for nothing, so that dropping them loses no order.
-struct Matcher<'a>(&'a Body<'a>);
+struct Matcher<'a, 'f> {
+    rewriter: &'a Rewriter<'f>,
+}
 
-impl<'a> Matcher<'a> {
+impl<'a> Matcher<'a, '_> {
     /// The input of the dropout that ends in `node`.
     fn dropout_input(&self, node: NodeId) -> Option<ValueId> {
-        let func = &*self.0.func;
+        let func = &*self.rewriter.func;
         match (func.op(node), func.operands(node)) {
             ("Select" | "SelectV2", &[mask, scaled, zero]) => {
                 let input = self.kept_input(scaled, mask)?;
@@ -73,9 +77,9 @@ impl<'a> Matcher<'a> {
     fn uniform(&self, value: ValueId) -> Option<ValueId> {
         let unshifted = self.other_operand(value, &["Add", "AddV2"], 0.0).unwrap_or(value);
         match self.op(self.unscaled(unshifted)) {
-            ("RandomUniform", &[sizes]) => Some(sizes),
-            ("StatelessRandomUniform" | "StatelessRandomUniformV2", &[sizes, ref seeds @ ..])
-                if !seeds.iter().any(|&seed| self.0.is_anchored(seed)) =>
+            (op, &[sizes, ref seeds @ ..])
+                if row(op).is(Trait::DrawsUniformly)
+                    && !seeds.iter().any(|&seed| self.rewriter.is_anchored(seed)) =>
             {
                 Some(sizes)
             }
@@ -96,7 +100,9 @@ impl<'a> Matcher<'a> {
         if self.is_shape_of(sizes, input) {
             return true;
         }
-        let (Some(dims), Some(known)) = (self.0.dims(input), self.0.facts[sizes].elements()) else {
+        let (Some(dims), Some(known)) =
+            (self.rewriter.facts[input].shape.dims(), self.rewriter.facts[sizes].elements())
+        else {
             return false;
         };
         let Some(missing) = dims.len().checked_sub(known.len()) else { return false };
@@ -111,8 +117,8 @@ impl<'a> Matcher<'a> {
     /// Whether a value waits for no effect and no branch, but for those that `input` waits for. A
     /// shape that was folded from the input's is a constant that waits for the input.
     fn follows_only(&self, value: ValueId, input: ValueId) -> bool {
-        let (func, maker) = (&*self.0.func, self.0.func.producer(value));
-        !self.0.is_anchored(value)
+        let (func, maker) = (&*self.rewriter.func, self.rewriter.func.producer(value));
+        !self.rewriter.is_anchored(value)
             || func.op(maker) == "Const"
                 && func.controls(maker).all(|it| it == func.producer(input))
     }
@@ -125,8 +131,8 @@ impl<'a> Matcher<'a> {
     fn is_size_of(&self, size: ValueId, input: ValueId, axis: usize) -> bool {
         let ("StridedSlice", &[sizes, begin, ..]) = self.op(size) else { return false };
         self.is_shape_of(sizes, input)
-            && self.0.dims(size) == Some(&[])
-            && self.0.integers(begin) == Some(vec![axis as i64])
+            && self.rewriter.facts[size].shape.rank() == Some(0)
+            && self.rewriter.integers(begin).is_ok_and(|begin| begin == [axis as i64])
     }
 
     /// The operand of one of the commutative `ops` whose other operand is `constant`.
@@ -140,8 +146,11 @@ impl<'a> Matcher<'a> {
     }
 
     fn scalar(&self, value: ValueId) -> Option<f64> {
-        let tensor = self.0.facts[value].constant()?;
-        if !tensor.dims().is_empty() || !tensor.dtype().is_float() || self.0.is_anchored(value) {
+        let tensor = self.rewriter.facts[value].constant()?;
+        if !tensor.dims().is_empty()
+            || !tensor.dtype().is_float()
+            || self.rewriter.is_anchored(value)
+        {
             return None;
         }
         Some(tensor.dtype().widen(&tensor.bytes().ok()?))
@@ -149,7 +158,7 @@ impl<'a> Matcher<'a> {
 
     /// The op that makes `value`, and its operands; none if it has control inputs.
     fn op(&self, value: ValueId) -> (&'a str, &'a [ValueId]) {
-        let func = &*self.0.func;
+        let func = &*self.rewriter.func;
         let node = func.producer(value);
         if func.controls(node).len() > 0 { ("", &[]) } else { (func.op(node), func.operands(node)) }
     }

@@ -1,7 +1,6 @@
 //! `--optimize`: the passes that make a frozen graph smaller and keep what it computes.
 
 pub(crate) mod affine;
-pub(crate) mod body;
 pub mod fold_batch_norm;
 pub mod fold_constants;
 pub mod fold_dropout;
@@ -13,8 +12,8 @@ use graphfrost_ir::{Module, names};
 
 use crate::analysis::effects::{self, Impact};
 use crate::graph::{fold_branches, inline, prune};
-use crate::registry::Pass;
-use crate::{Changed, Context};
+use crate::pass::run_all;
+use crate::{Changed, Context, Pass};
 
 const ROUND: &[Pass] = &[
     remove_identities::PASS,
@@ -55,9 +54,9 @@ pub(crate) fn name_outputs(module: &mut Module) {
 
 pub(crate) fn shrink(module: &mut Module, context: &mut Context) -> Result<()> {
     for _ in 0..MOST_ROUNDS {
-        if context.run_all(ROUND, module)? == Changed::No {
+        if run_all(ROUND, module, context)? == Changed::No {
             return Ok(());
         }
     }
-    context.run_all(&[remove_identities::PASS, prune::PASS], module).map(drop)
+    run_all(&[remove_identities::PASS, prune::PASS], module, context).map(drop)
 }

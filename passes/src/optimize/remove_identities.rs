@@ -1,26 +1,27 @@
 //! Removes `Identity` nodes and their kin, and the control edges that order nothing.
 //!
-//! Takes either kind of body. An identity stays if it does work: it reads a ref, moves a tensor
+//! An identity stays if it does work: it reads a ref, moves a tensor
 //! between devices, waits for an effect, or lets a control edge follow one side of a `Switch`.
 
 use graphfrost_base::Result;
 use graphfrost_ir::order::NodeSet;
 use graphfrost_ir::{BodyKind, Function, Module, Naming, NodeId, op, order};
+use graphfrost_ops::row;
 
-use super::body::anchors;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 use crate::{Changed, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "remove-identities",
     tensorflow_name: None,
     summary: "Remove Identity nodes, and control edges that order nothing",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
-    let (anchors, mut changed) = (anchors(module)?, false);
+fn run(module: &mut Module) -> Result<Changed> {
+    let (anchors, mut changed) = (analysis::anchors(module)?, false);
     let untouchable = analysis::untouchable(module)?;
     for id in module.function_ids().into_iter().filter(|&id| !untouchable[id]) {
         let is_graph = module.graph == Some(id);
@@ -47,12 +48,9 @@ pub fn run(module: &mut Module) -> Result<Changed> {
 }
 
 fn is_removable(func: &Function, node: NodeId, anchors: &NodeSet, is_graph: bool) -> bool {
-    let is_identity = match func.op(node) {
-        "Identity" | "PreventGradient" | "StopGradient" => true,
-        // Each of its results waits for all its operands.
-        "IdentityN" => !anchors[node] || func.operands(node).len() == 1,
-        _ => false,
-    };
+    // Each result of an `IdentityN` waits for all its operands.
+    let is_identity =
+        row(func.op(node)).is_identity() && (func.operands(node).len() == 1 || !anchors[node]);
     // In a bare graph, a node that nothing uses is what callers fetch.
     if !is_identity
         || func.controls(node).len() > 0

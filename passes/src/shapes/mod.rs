@@ -4,41 +4,33 @@
 //! model declares, since real files have stale shapes. A fact holds whenever its value is computed.
 //! An op without a rule gives results of which nothing is known.
 
-mod fact;
-pub(crate) mod geometry;
-mod layers;
-mod products;
-mod ranks;
-mod rules;
-mod site;
 mod solver;
-mod transfer;
 
-use graphfrost_base::{Error, Result, err};
+use graphfrost_base::{Error, HashMap, Result, err};
 use graphfrost_ir::calls::{Call, CallKind};
-use graphfrost_ir::order::{self, NodeSet};
+use graphfrost_ir::order;
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op};
 
-pub use fact::Fact;
-pub(crate) use layers::channel_axis;
-pub(crate) use rules::is_unary;
+pub use graphfrost_ops::infer::Fact;
 
 use crate::Changed;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "infer-shapes",
     tensorflow_name: None,
     summary: "Give each value the shape that follows from the inputs' shapes",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| annotate(module),
+    apply: |module, _, _| annotate(module),
 };
 
 /// The facts of one function. They stay true under edits that change no value.
 #[derive(Debug, Default)]
 pub struct Facts {
     values: Table<ValueId, Option<Fact>>,
-    contradictions: NodeSet,
+    /// Why TensorFlow would reject each node whose operands do not fit it.
+    clashes: HashMap<NodeId, String>,
 }
 
 impl std::ops::Index<ValueId> for Facts {
@@ -61,7 +53,8 @@ pub fn clashes(module: &Module) -> Result<Vec<Error>> {
     let Some(id) = module.graph else { return Ok(Vec::new()) };
     let (func, facts) = (&module[id], &infer(module)?[id]);
     let optional = order::descendants(func, func.nodes_where(op::is_v1_control_flow));
-    let clashing = func.nodes().filter(|&node| facts.contradictions[node] && !optional[node]);
+    let clashing =
+        func.nodes().filter(|&node| facts.clashes.contains_key(&node) && !optional[node]);
     Ok(clashing.map(|node| clash(func, node, facts)).collect())
 }
 
@@ -70,7 +63,7 @@ pub fn conditional_clashes(module: &Module) -> Result<Vec<NodeId>> {
     let Some(id) = module.graph else { return Ok(Vec::new()) };
     let (func, facts) = (&module[id], &infer(module)?[id]);
     let optional = order::descendants(func, func.nodes_where(op::is_v1_control_flow));
-    Ok(func.nodes().filter(|&node| facts.contradictions[node] && optional[node]).collect())
+    Ok(func.nodes().filter(|&node| facts.clashes.contains_key(&node) && optional[node]).collect())
 }
 
 /// Fails if the graph is sure to run a node whose operands' shapes do not fit.
@@ -84,7 +77,7 @@ pub fn check(module: &Module) -> Result<()> {
         for node in
             order::of_body(func)?.into_iter().filter(|&node| needed[node] && !optional[node])
         {
-            if facts[id].contradictions[node] {
+            if facts[id].clashes.contains_key(&node) {
                 return Err(clash(func, node, &facts[id]));
             }
             let call = Call::of(module, func, node).filter(|call| call.kind == CallKind::Plain);
@@ -104,7 +97,8 @@ fn clash(func: &Function, node: NodeId, facts: &Facts) -> Error {
         };
     let operands: Vec<_> = func.operands(node).iter().map(operand).collect();
     let error = err!(Invalid, "{} cannot take its operands", func.describe(node))
-        .note(format!("they have {}", operands.join(" and ")));
+        .note(format!("they have {}", operands.join(" and ")))
+        .note(&facts.clashes[&node]);
     func.blame(node, error)
 }
 

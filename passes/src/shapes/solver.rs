@@ -9,10 +9,11 @@ use std::collections::BTreeSet;
 
 use graphfrost_base::{HashMap, Result};
 use graphfrost_ir::calls::{self, Call, CallKind};
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Port, Table, ValueId, op, order, signature};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, Port, Table, ValueId, order};
+use graphfrost_ops::infer::{self, Results, Stop};
+use graphfrost_ops::{Passing, Trait, row};
 
-use super::site::{Site, Stop};
-use super::{Fact, Facts, transfer};
+use super::{Fact, Facts};
 use crate::analysis::buffers::Buffers;
 
 /// A node with many operands that widen one by one would be worked out once for each. After this
@@ -20,7 +21,7 @@ use crate::analysis::buffers::Buffers;
 const MOST_VISITS: u8 = 64;
 
 /// A value of some function.
-type Place = (FuncId, ValueId);
+type ModuleValue = (FuncId, ValueId);
 
 struct Solver<'m> {
     module: &'m Module,
@@ -33,7 +34,7 @@ struct Solver<'m> {
     visits: Vec<u8>,
     pending: BTreeSet<usize>,
     /// The values that are copies of each value, by way of the calls that have been reached.
-    copies: HashMap<Place, Vec<Place>>,
+    copies: HashMap<ModuleValue, Vec<ModuleValue>>,
 }
 
 pub fn solve(module: &Module) -> Result<Table<FuncId, Facts>> {
@@ -57,7 +58,7 @@ pub fn solve(module: &Module) -> Result<Table<FuncId, Facts>> {
     solver.pending = (0..solver.schedule.len()).collect();
     solver.seed();
     while let Some(turn) = solver.pending.pop_first() {
-        solver.visit(turn);
+        solver.visit(turn)?;
     }
     Ok(solver.facts)
 }
@@ -91,10 +92,10 @@ impl Solver<'_> {
         }
     }
 
-    fn visit(&mut self, turn: usize) {
+    fn visit(&mut self, turn: usize) -> Result<()> {
         let (id, node) = self.schedule[turn];
         let (func, known) = (&self.module[id], &self.facts[id].values);
-        let is_merge = op::without_ref(func.op(node)) == "Merge";
+        let is_merge = row(func.op(node)).passing == Some(Passing::Any);
         let operands: Vec<_> =
             func.operands(node).iter().filter_map(|&value| known[value].as_ref()).collect();
         let is_reached = if is_merge {
@@ -103,22 +104,35 @@ impl Solver<'_> {
             operands.len() == func.operands(node).len()
         };
         if !is_reached {
-            return;
+            return Ok(());
         }
         if let Some(copies) = copies_made_by(self.module, id, node) {
             self.visits[turn] = MOST_VISITS;
-            return self.connect(copies);
+            self.connect(copies);
+            return Ok(());
         }
         self.visits[turn] += 1;
         let inferred = if self.visits[turn] == MOST_VISITS {
             Err(Stop::Unknown)
         } else if is_merge {
-            Ok(vec![join(&operands)])
+            Ok(Vec::from_iter(infer::join(&operands)))
         } else {
-            self.infer(func, node, &operands)
+            let results = func.results(node);
+            let first_dtype = results.first().and_then(|&result| func.ty(result).dtype);
+            let results = Results { count: results.len(), first_dtype };
+            infer::facts(&func[node], &operands, results, self.module.producer())
         };
-        self.facts[id].contradictions[node] = matches!(inferred, Err(Stop::Contradiction));
-        let results = inferred.unwrap_or_default();
+        let clashes = &mut self.facts[id].clashes;
+        clashes.remove(&node);
+        let results = match inferred {
+            Ok(results) => results,
+            Err(Stop::Unknown) => Vec::new(),
+            Err(Stop::Clash(reason)) => {
+                clashes.insert(node, reason);
+                Vec::new()
+            }
+            Err(Stop::Failed(error)) => return Err(func.blame(node, error)),
+        };
         for &value in func.results(node) {
             let fact = func.port_index(value).and_then(|index| results.get(index));
             self.learn((id, value), fact.cloned().unwrap_or_default());
@@ -127,23 +141,11 @@ impl Solver<'_> {
         if let Some(flow) = first_flow_of_written_array(func, node) {
             self.learn((id, flow), results.first().cloned().unwrap_or_default());
         }
-    }
-
-    fn infer(&self, func: &Function, id: NodeId, operands: &[&Fact]) -> Result<Vec<Fact>, Stop> {
-        let (node, results) = (&func[id], func.results(id));
-        if op::is_placeholder(&node.op) {
-            let shape = signature::placeholder_shape(&node.op, &node.attrs, self.module.producer());
-            return Ok(vec![Fact::shaped(shape)]);
-        }
-        if crate::eval::is_generic(&node.attrs) {
-            return Err(Stop::Unknown);
-        }
-        let dtype = results.first().and_then(|&result| func.ty(result).dtype);
-        transfer::results(&Site { node, operands, results: results.len(), dtype })
+        Ok(())
     }
 
     /// From now on, each second value of a pair covers all that the first may be.
-    fn connect(&mut self, pairs: Vec<(Place, Place)>) {
+    fn connect(&mut self, pairs: Vec<(ModuleValue, ModuleValue)>) {
         for (source, copy) in pairs {
             self.copies.entry(source).or_default().push(copy);
             if let Some(fact) = self.facts[source.0].values[source.1].clone() {
@@ -152,7 +154,7 @@ impl Solver<'_> {
         }
     }
 
-    fn learn(&mut self, place: Place, fact: Fact) {
+    fn learn(&mut self, place: ModuleValue, fact: Fact) {
         let (mut next, mut later) = (Some((place, fact)), Vec::new());
         while let Some(((id, value), fact)) = next.take().or_else(|| later.pop()) {
             let func = &self.module[id];
@@ -199,11 +201,15 @@ fn is_followed(module: &Module, func: &Function, node: NodeId, call: &Call) -> b
 }
 
 /// For a node that only hands values on, each value with one that is a copy of it.
-fn copies_made_by(module: &Module, id: FuncId, node: NodeId) -> Option<Vec<(Place, Place)>> {
+fn copies_made_by(
+    module: &Module,
+    id: FuncId,
+    node: NodeId,
+) -> Option<Vec<(ModuleValue, ModuleValue)>> {
     let func = &module[id];
     let (operands, results) = (func.operands(node), func.results(node));
     let own = || operands.iter().zip(results).map(|(&from, &to)| ((id, from), (id, to))).collect();
-    if func.op(node) == "IdentityN" && operands.len() == results.len() {
+    if row(func.op(node)).passing == Some(Passing::Each) && operands.len() == results.len() {
         return Some(own());
     }
     calls::structure(func.op(node))?;
@@ -226,24 +232,12 @@ fn copies_made_by(module: &Module, id: FuncId, node: NodeId) -> Option<Vec<(Plac
 
 /// For an op that writes to a `TensorArray`, the flow with which that array starts.
 fn first_flow_of_written_array(func: &Function, node: NodeId) -> Option<ValueId> {
-    if !matches!(
-        func.op(node),
-        "TensorArrayScatterV3" | "TensorArraySplitV3" | "TensorArrayWriteV3"
-    ) {
+    if !row(func.op(node)).is(Trait::WritesArray) {
         return None;
     }
     let mut maker = func.producer(*func.operands(node).first()?);
-    while matches!(func.op(maker), "Enter" | "Identity" | "Switch") {
+    while row(func.op(maker)).passing == Some(Passing::First) {
         maker = func.producer(*func.operands(maker).first()?);
     }
     func.results(maker).get(1).copied().filter(|_| func.op(maker) == "TensorArrayV3")
-}
-
-/// What all of several facts agree on.
-fn join(facts: &[&Fact]) -> Fact {
-    let mut joined = facts[0].clone();
-    for fact in &facts[1..] {
-        joined.widen(fact);
-    }
-    joined
 }

@@ -8,7 +8,7 @@ use crate::analysis::resources::{Resource, Resources, passed_value};
 
 /// What to assume of the handles that code outside the module passes in.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Outside {
+pub(super) enum CallerHandles {
     Distinct,
     MayAlias,
 }
@@ -18,7 +18,7 @@ pub(super) enum Outside {
 pub(super) struct Aliases(Table<FuncId, HashMap<Resource, Resource>>);
 
 impl Aliases {
-    pub fn of(module: &Module, resources: &Resources, outside: Outside) -> Self {
+    pub fn of(module: &Module, resources: &Resources, outside: CallerHandles) -> Self {
         let mut aliases = Self::default();
         for &id in resources.callees_first.iter().rev() {
             aliases.join_params(id, &module[id], outside);
@@ -60,7 +60,7 @@ impl Aliases {
         }
     }
 
-    fn join_params(&mut self, id: FuncId, func: &Function, outside: Outside) {
+    fn join_params(&mut self, id: FuncId, func: &Function, outside: CallerHandles) {
         let mut first_unknown = None;
         for (index, &param) in func.params().iter().enumerate() {
             let attrs = &func[param].attrs;
@@ -69,7 +69,7 @@ impl Aliases {
             }
             let earlier = match VariableId::recorded_in(attrs) {
                 Some(variable) if !variable.is_anonymous() => Resource::Variable(variable.into()),
-                None if func.public && outside == Outside::MayAlias => {
+                None if func.public && outside == CallerHandles::MayAlias => {
                     Resource::Param(*first_unknown.get_or_insert(index))
                 }
                 _ => continue,

@@ -7,7 +7,7 @@ mod gate;
 pub mod lifting;
 mod loops;
 mod paths;
-mod pipeline;
+pub(crate) mod pipeline;
 pub mod promote_resources;
 pub mod sequence;
 pub mod unsequence;

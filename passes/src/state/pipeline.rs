@@ -4,13 +4,28 @@ use graphfrost_base::{Error, ErrorKind, HashMap, HashSet, IndexSet, Result, err}
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, NodeId, Type, calls, key};
 
-use super::promote_resources::{self, Initialized, State};
-use super::{convert_refs, decompose, lifting, loops, sequence, unsequence};
+use super::{convert_refs, decompose, lifting, loops, promote_resources, sequence, unsequence};
 use crate::analysis::buffers::Buffers;
 use crate::analysis::resources::{Resource, Resources};
+use crate::findings::Promotion;
 use crate::graph::{inline, prune, separate_draws};
 use crate::variables::promote_var_handles;
-use crate::{Changed, Context};
+use crate::{Context, Options, Step};
+
+pub const ENCLOSE_LOOPS: Step = Step {
+    name: "enclose-loops",
+    summary: "Put each TensorFlow 1 loop into a function, so that the rest can be put in sequence",
+};
+
+pub const REMOVE_TEMPORARIES: Step = Step {
+    name: "remove-temporaries",
+    summary: "Turn the variables that last for one call into plain values",
+};
+
+pub const CARRY_STATE: Step = Step {
+    name: "carry-state",
+    summary: "Leave an input and an output for each variable that carries state between calls",
+};
 
 /// A variable whose value now goes in and out of the entry function.
 #[derive(Clone, Debug)]
@@ -31,41 +46,53 @@ pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Res
 
 fn run_passes(module: &mut Module, entry: FuncId, context: &mut Context) -> Result<Vec<Promoted>> {
     Buffers::of(module).check_empty(module)?;
-    context.run_all(&[separate_draws::PASS], module)?;
-    let mut promoted = Vec::new();
-    context.run(convert_refs::PASS.name, module, |module, _| convert_refs::run(module))?;
-    context.run(promote_var_handles::PASS.name, module, |module, _| {
-        let opened_below = opened_below(module, entry);
-        promote_var_handles::run(module, &|variable| opened_below.contains(variable))
-    })?;
-    let (mut stateful, mut has_loops) = (type_handles(module)?, false);
+    separate_draws::PASS.run(module, context)?;
+    convert_refs::PASS.run(module, context)?;
+    let opened_below = opened_below(module, entry);
+    let options = Options { variables: Some(&opened_below), ..Options::default() };
+    promote_var_handles::PASS.run_with(module, options, context)?;
+
+    let mut stateful = type_handles(module)?;
     stateful.insert(entry);
-    context.run(sequence::PASS.name, module, |module, _| {
-        for &id in &stateful {
-            has_loops |= loops::enclose(module, id)?;
-            // Colocation is by name, with variables that go and nodes that move into functions.
-            for node in module[id].nodes().collect::<Vec<_>>() {
-                module[id][node].attrs.remove("_class");
-            }
-        }
-        sequence::run(module, &Vec::from_iter(stateful))
-    })?;
-    context.run(decompose::PASS.name, module, |module, _| {
-        Ok(decompose::decompose(module).changed.into())
-    })?;
-    context.run(promote_resources::PASS.name, module, |module, _| {
-        lifting::remove_temporaries(module)?;
-        let states = promote_resources::promote(module, entry, Initialized::Vouched)?;
-        promoted = carry(module, entry, states);
-        Ok(Changed::Yes)
-    })?;
-    context.run(unsequence::PASS.name, module, |module, _| unsequence::run(module))?;
+    let stateful = Vec::from_iter(stateful);
+    let has_loops =
+        ENCLOSE_LOOPS.run(module, context, |module, _| enclose_loops(module, &stateful))?;
+    let options = Options { functions: Some(&stateful), ..Options::default() };
+    sequence::PASS.run_with(module, options, context)?;
+
+    // Its warnings do not apply: promoted state needs no lock, and what it leaves is refused next.
+    let warnings = context.warnings.len();
+    decompose::PASS.run(module, context)?;
+    context.warnings.truncate(warnings);
+
+    REMOVE_TEMPORARIES.run(module, context, |module, _| lifting::remove_temporaries(module))?;
+    let options =
+        Options { functions: Some(&[entry]), are_initialized: true, ..Options::default() };
+    promote_resources::PASS.run_with(module, options, context)?;
+    let promotions = std::mem::take(&mut context.findings.promotions);
+    let promoted =
+        CARRY_STATE.run(module, context, |module, _| Ok(carry(module, entry, promotions)))?;
+
+    unsequence::PASS.run(module, context)?;
     if has_loops {
-        context.run(inline::PASS.name, module, inline::run)?;
+        inline::PASS.run(module, context)?;
     }
-    context.run(prune::PASS.name, module, |module, _| prune::run(module))?;
+    prune::PASS.run(module, context)?;
     check_no_variables(module, entry)?;
     Ok(promoted)
+}
+
+/// Says whether there was a loop.
+fn enclose_loops(module: &mut Module, functions: &[FuncId]) -> Result<bool> {
+    let mut has_loops = false;
+    for &id in functions {
+        has_loops |= loops::enclose(module, id)?;
+        // Colocation is by name, with variables that go and nodes that move into functions.
+        for node in module[id].nodes().collect::<Vec<_>>() {
+            module[id][node].attrs.remove("_class");
+        }
+    }
+    Ok(has_loops)
 }
 
 fn suggest_keep(error: Error) -> Error {
@@ -81,7 +108,7 @@ fn suggest_keep(error: Error) -> Error {
 }
 
 /// The named variables that functions other than `entry` open.
-fn opened_below(module: &Module, entry: FuncId) -> HashSet<VariableId> {
+fn opened_below(module: &Module, entry: FuncId) -> IndexSet<VariableId> {
     let others = module.functions().filter(|&(id, func)| id != entry && !func.public);
     let opened = others.flat_map(|(_, func)| variable::opened_in(func)).map(|(_, it)| it);
     opened.filter(|variable| !variable.is_anonymous()).collect()
@@ -126,13 +153,13 @@ fn type_handles(module: &mut Module) -> Result<IndexSet<FuncId>> {
 }
 
 /// Leaves a parameter and an output for each variable that carries state, and neither for the rest.
-fn carry(module: &mut Module, entry: FuncId, states: Vec<State>) -> Vec<Promoted> {
+fn carry(module: &mut Module, entry: FuncId, promotions: Vec<Promotion>) -> Vec<Promoted> {
     let func = &mut module[entry];
-    let added = states.iter().filter(|state| state.output.is_some()).count();
+    let added = promotions.iter().filter(|it| it.output.is_some()).count();
     let (own, returned) = (func.outputs().len() - added, func.returned().to_vec());
     func.retain_outputs(|index| index < own);
     let (mut promoted, mut spare) = (Vec::new(), HashSet::default());
-    for State { variable, param, output, is_needed } in states {
+    for Promotion { variable, param, output, is_needed } in promotions {
         match (variable, param) {
             (Some(variable), Some(param)) if is_needed => {
                 let last = output.map_or(func.result(param, 0), |index| returned[index]);

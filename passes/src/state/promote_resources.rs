@@ -12,26 +12,30 @@ use graphfrost_ir::{Attr, FuncId, Function, Module, NodeId, ValueId, key};
 use super::lifting::{self, Atlas, Lifter, Usage, Variable};
 use crate::analysis::callers::callers;
 use crate::analysis::resources::{Resource, Site};
+use crate::findings::Promotion;
 use crate::graph::separate_draws;
-use crate::registry::{Options, Pass};
 use crate::variables::promote_var_handles::push_argument;
-use crate::{Changed, edit};
+use crate::{Bodies, Options, Pass};
+use crate::{Changed, Context, edit};
 
 pub const PASS: Pass = Pass {
     name: "promote-resources-to-args",
     tensorflow_name: Some("tf-promote-resources-to-args"),
     summary: "Turn a function's variables into tensor arguments and results",
+    takes: Bodies::Sequences,
     options: &[(
         "functions",
         "the functions to rewrite, with commas between them; by default, main",
     )],
-    run: |module, options, _| super::atomically(module, |module| run(module, options)),
+    apply: |module, options, context| {
+        super::atomically(module, |module| run(module, &options, context))
+    },
 };
 
 const PREPARATION: &str = "decompose-resource-ops removes compound updates, and \
     promote-var-handles-to-args the handles of callees; no other user can be promoted";
 
-fn run(module: &mut Module, options: &Options) -> Result<Changed> {
+fn run(module: &mut Module, options: &Options, context: &mut Context) -> Result<Changed> {
     let find = |name: &str| {
         module.find(name).ok_or_else(|| {
             let error = err!(Usage, "the module has no function {}", quoted(name));
@@ -39,32 +43,23 @@ fn run(module: &mut Module, options: &Options) -> Result<Changed> {
             did_you_mean(name, names).into_iter().fold(error, Error::help)
         })
     };
-    let ids: Vec<_> = match options.get("functions").filter(|names| !names.is_empty()) {
-        Some(names) => names.split(',').map(|name| find(name.trim())).collect::<Result<_>>()?,
-        None => super::main_function(module).into_iter().collect(),
+    let named = options.get("functions").filter(|names| !names.is_empty());
+    let ids: Vec<_> = match (options.functions, named) {
+        (Some(ids), _) => ids.to_vec(),
+        (_, Some(names)) => {
+            names.split(',').map(|name| find(name.trim())).collect::<Result<_>>()?
+        }
+        _ => super::main_function(module).into_iter().collect(),
     };
-    separate_draws::run(module)?;
+    separate_draws::PASS.run(module, context)?;
+    // A pipeline that picks the functions itself has prepared them, and has its own advice.
+    let advise =
+        |error: Error| if options.functions.is_some() { error } else { error.help(PREPARATION) };
     for &id in &ids {
-        promote(module, id, Initialized::Unknown).map_err(|error| error.help(PREPARATION))?;
+        context.findings.promotions =
+            promote(module, id, options.are_initialized).map_err(advise)?;
     }
     Ok((!ids.is_empty()).into())
-}
-
-/// Whether the variables hold values when the function starts.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Initialized {
-    Unknown,
-    /// The caller vouches for each variable that is given a parameter.
-    Vouched,
-}
-
-/// What became of one variable.
-pub(super) struct State {
-    pub variable: Option<VariableId>,
-    pub param: Option<NodeId>,
-    pub output: Option<usize>,
-    /// Whether the function relies on the variable's having a value when it starts.
-    pub is_needed: bool,
 }
 
 /// A variable of the function, by all the handles that are known to lead to it.
@@ -76,7 +71,7 @@ struct Candidate {
 }
 
 /// A refusal may leave the module half edited.
-pub(super) fn promote(module: &mut Module, id: FuncId, known: Initialized) -> Result<Vec<State>> {
+fn promote(module: &mut Module, id: FuncId, are_initialized: bool) -> Result<Vec<Promotion>> {
     super::require_sequence(&module[id])?;
     let atlas = Atlas::of(module)?;
     let candidates = candidates(&module[id], id, &atlas);
@@ -100,7 +95,7 @@ pub(super) fn promote(module: &mut Module, id: FuncId, known: Initialized) -> Re
         let func = &module[id];
         let is_own = |site: &Site| site.func == id && func.block_of(site.node) == func.body();
         let unanswered = asked.or(candidate.usage.asked.filter(is_own));
-        check(module, id, &atlas, candidate, unanswered.filter(|_| known == Initialized::Unknown))?;
+        check(module, id, &atlas, candidate, unanswered.filter(|_| !are_initialized))?;
         asks_early.push(asked.is_some());
     }
 
@@ -110,7 +105,7 @@ pub(super) fn promote(module: &mut Module, id: FuncId, known: Initialized) -> Re
     let scope: Vec<_> = func.block_nodes(func.body()).collect();
     Lifter::new(module, &atlas).lift(module, id, &scope, &mut variables)?;
 
-    let (func, mut states) = (&mut module[id], Vec::new());
+    let (func, mut promotions) = (&mut module[id], Vec::new());
     // One variable's last value may be another's first, so all are returned before any use counts.
     let mut outputs = Vec::new();
     for ((candidate, variable), &param) in candidates.iter().zip(&variables).zip(&params) {
@@ -130,12 +125,12 @@ pub(super) fn promote(module: &mut Module, id: FuncId, known: Initialized) -> Re
             variable.record_in(&mut func.outputs_mut()[output].attrs);
         }
         let param = Some(param).filter(|&param| !spare[param]);
-        states.push(State { variable, param, output, is_needed });
+        promotions.push(Promotion { variable, param, output, is_needed });
     }
     let params = func.params().to_vec();
     func.retain_params(|index| !spare[params[index]]);
     edit::forget_input_shapes(func);
-    Ok(states)
+    Ok(promotions)
 }
 
 /// The handle arguments, and then the variables that the function opens.

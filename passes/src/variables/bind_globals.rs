@@ -7,14 +7,17 @@ use graphfrost_base::{IndexMap, Result};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, Type, key};
 
-use crate::Changed;
+use crate::Step;
 
-pub const NAME: &str = "bind-global-tensors";
+pub const STEP: Step = Step {
+    name: "bind-global-tensors",
+    summary: "Give each argument that stands for a variable its value from the checkpoint",
+};
 
 /// Gives a variable's symbol and value. It may add the function that computes the value.
 pub type Lookup<'a> = &'a mut dyn FnMut(&mut Module, &VariableId) -> Result<(Name, Initial)>;
 
-pub fn run(module: &mut Module, lookup: Lookup) -> Result<Changed> {
+pub fn bind(module: &mut Module, lookup: Lookup) -> Result<()> {
     // The index of each variable's global.
     let mut bound = IndexMap::<VariableId, usize>::default();
     let exported: Vec<_> =
@@ -41,7 +44,7 @@ pub fn run(module: &mut Module, lookup: Lookup) -> Result<Changed> {
             module[id][param].attrs.set(key::BOUND_INPUT, symbol);
         }
     }
-    Ok((!bound.is_empty()).into())
+    Ok(())
 }
 
 fn add_global(module: &mut Module, wanted: Name, ty: Type, value: Initial) -> usize {

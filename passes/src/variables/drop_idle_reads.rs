@@ -9,11 +9,18 @@ use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId, Table};
 
 use crate::analysis::effects::{Impact, Impacts};
-use crate::{Changed, analysis, edit};
+use crate::{Bodies, Changed, Pass, analysis, edit};
 
-pub const NAME: &str = "drop-idle-reads";
+pub const PASS: Pass = Pass {
+    name: "drop-idle-reads",
+    tensorflow_name: None,
+    summary: "Remove the reads of variables and tables that only control edges hold",
+    takes: Bodies::Graphs,
+    options: &[],
+    apply: |module, _, _| run(module),
+};
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     let has_work = |func: &Function| {
         func.kind == BodyKind::Graph
             && func.nodes().any(|node| func.control_users(node).len() > 0)

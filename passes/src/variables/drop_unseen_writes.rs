@@ -5,31 +5,29 @@
 use graphfrost_base::{IndexMap, Result};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::order::{self, NodeSet};
-use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{BodyKind, FuncId, Function, Module, Name, Naming, NodeId};
+
+use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId};
 
 use crate::analysis::effects::{Impact, Impacts};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::resources::{Resources, Site};
-use crate::registry::Pass;
+use crate::findings::UnseenWrite;
+use crate::{Bodies, Pass};
 use crate::{Changed, edit};
 
 pub const PASS: Pass = Pass {
     name: "drop-unseen-writes",
     tensorflow_name: None,
     summary: "Remove the writes to variables that no result can ever see",
+    takes: Bodies::Graphs,
     options: &[],
-    run: |module, _, _| run(module, &mut Vec::new()),
+    apply: |module, _, context| {
+        context.findings.dropped_writes.clear();
+        run(module, &mut context.findings.dropped_writes)
+    },
 };
 
-#[derive(Clone, Debug)]
-pub struct DroppedWrite {
-    pub variable: VariableId,
-    pub node: Name,
-    pub op: Name,
-}
-
-pub fn run(module: &mut Module, dropped: &mut Vec<DroppedWrite>) -> Result<Changed> {
+fn run(module: &mut Module, dropped: &mut Vec<UnseenWrite>) -> Result<Changed> {
     if module.functions().any(|(_, func)| func.kind != BodyKind::Graph) {
         return Ok(Changed::No);
     }
@@ -38,7 +36,7 @@ pub fn run(module: &mut Module, dropped: &mut Vec<DroppedWrite>) -> Result<Chang
     let mut by_function = IndexMap::<FuncId, Vec<NodeId>>::default();
     for (site, variables) in &unseen {
         let write = &module[site.func][site.node];
-        dropped.extend(variables.iter().map(|variable| DroppedWrite {
+        dropped.extend(variables.iter().map(|variable| UnseenWrite {
             variable: variable.clone(),
             node: write.name.clone(),
             op: write.op.clone(),

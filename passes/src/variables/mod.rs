@@ -9,11 +9,7 @@ pub mod promote_var_handles;
 pub mod readonly_references;
 pub mod unstack_handles;
 
-use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Function, Name, key};
-
-/// Says which variables a pass is to take.
-pub type Filter<'a> = &'a dyn Fn(&VariableId) -> bool;
 
 /// The index of each parameter that is bound to a global tensor or an asset, with its symbol.
 fn bound_inputs(func: &Function) -> impl Iterator<Item = (usize, Name)> {

@@ -9,17 +9,18 @@ use graphfrost_ir::{Initial, Module, Name, Type};
 use super::bound_inputs;
 use crate::Changed;
 use crate::analysis::resources::{Resource, Resources};
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "optimize-global-tensors",
     tensorflow_name: Some("tf-saved-model-optimize-global-tensors"),
     summary: "Make the global tensors that nothing writes immutable, and remove unused ones",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     if !module.is_saved_model {
         return Ok(Changed::No);
     }

@@ -1,6 +1,6 @@
 //! Turns each variable that a function opens with `VarHandleOp` into a resource argument.
 //!
-//! Takes either kind of body. Handles to one variable share one argument. New arguments follow the
+//! Handles to one variable share one argument. New arguments follow the
 //! old ones in order of first appearance, and callers pass them down. Handles stay if they are in a
 //! region, are marked `_is_initialized = false`, or are anonymous in a function that others call,
 //! where each call must get a fresh variable.
@@ -13,43 +13,43 @@ use graphfrost_ir::{
     Attr, Builder, FuncId, Function, Module, Naming, Node, NodeId, Table, Type, ValueId, key,
 };
 
-use super::Filter;
 use crate::analysis::callers::{CallSite, callers};
 use crate::graph::separate_draws;
-use crate::registry::Pass;
-use crate::{Changed, edit};
+use crate::{Bodies, Options, Pass};
+use crate::{Changed, Context, edit};
 
 pub const PASS: Pass = Pass {
     name: "promote-var-handles-to-args",
     tensorflow_name: Some("tf-promote-var-handles-to-args"),
     summary: "Turn each variable that a function opens into a resource argument",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module, &|_| true),
+    apply: |module, options, context| run(module, &options, context),
 };
 
 /// The variables that a function is to take, each with the first handle to it and that handle's type.
-type Arguments = IndexMap<VariableId, (Node, Type)>;
+type TakenVariables = IndexMap<VariableId, (Node, Type)>;
 
 #[derive(Default)]
-struct Plan {
+struct ArgumentPlan {
     /// Each with the index of its variable in `arguments`.
     handles: Vec<(NodeId, usize)>,
-    arguments: Arguments,
+    arguments: TakenVariables,
     /// The calls that are to pass some of them down.
     calls: Vec<(NodeId, Call)>,
 }
 
-pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
+fn run(module: &mut Module, options: &Options, context: &mut Context) -> Result<Changed> {
     let (order, callers) = (calls::callees_first(module, module.function_ids())?, callers(module));
-    let mut plans = Table::<FuncId, Plan>::default();
+    let mut plans = Table::<FuncId, ArgumentPlan>::default();
     for &id in &order {
-        plans[id] = plan(module, id, &plans, !callers[id].is_empty(), wanted)?;
+        plans[id] = plan(module, id, &plans, !callers[id].is_empty(), options)?;
     }
 
     let passes_down = order.iter().any(|&id| !plans[id].calls.is_empty());
-    if passes_down && separate_draws::run(module)? == Changed::Yes {
+    if passes_down && separate_draws::PASS.run(module, context)? == Changed::Yes {
         // That left no stream shared, so the second run gets past this point.
-        return run(module, wanted);
+        return run(module, options, context);
     }
 
     for &id in &order {
@@ -65,19 +65,19 @@ pub fn run(module: &mut Module, wanted: Filter) -> Result<Changed> {
 fn plan(
     module: &Module,
     id: FuncId,
-    plans: &Table<FuncId, Plan>,
+    plans: &Table<FuncId, ArgumentPlan>,
     is_called: bool,
-    wanted: Filter,
-) -> Result<Plan> {
+    options: &Options,
+) -> Result<ArgumentPlan> {
     let func = &module[id];
     let mut calls: HashMap<_, _> = calls::calls_in(module, func).into_iter().collect();
-    let mut plan = Plan::default();
+    let mut plan = ArgumentPlan::default();
     for node in func.nodes() {
         if func.op(node) == variable::HANDLE_OP && func.block_of(node) == func.body() {
             let variable = VariableId::opened_by(func, node);
             if func[node].attrs.bool("_is_initialized") != Some(false)
                 && !(is_called && variable.is_anonymous())
-                && wanted(&variable)
+                && options.wants(&variable)
             {
                 let index = add_argument(
                     &mut plan.arguments,
@@ -116,7 +116,7 @@ fn plan(
 
 /// Returns the variable's index.
 fn add_argument(
-    arguments: &mut Arguments,
+    arguments: &mut TakenVariables,
     variable: &VariableId,
     handle: &Node,
     ty: &Type,
@@ -159,7 +159,7 @@ pub(crate) fn push_argument(
 }
 
 /// Returns the value for each of the plan's arguments.
-fn take_arguments(func: &mut Function, plan: &Plan, is_called: bool) -> Vec<ValueId> {
+fn take_arguments(func: &mut Function, plan: &ArgumentPlan, is_called: bool) -> Vec<ValueId> {
     // Callers rely on a callee's having one new argument for each variable.
     let existing = func
         .params()
@@ -177,7 +177,7 @@ fn take_arguments(func: &mut Function, plan: &Plan, is_called: bool) -> Vec<Valu
 }
 
 /// An argument has no inputs, so something else must wait for whatever a handle waited for.
-fn replace_handles(func: &mut Function, plan: &Plan, arguments: &[ValueId]) -> Result<()> {
+fn replace_handles(func: &mut Function, plan: &ArgumentPlan, arguments: &[ValueId]) -> Result<()> {
     let waits = |func: &Function, handle: NodeId| func.controls(handle).len() > 0;
     let is_framed = plan.handles.iter().any(|&(handle, _)| waits(func, handle))
         && edit::has_v1_control_flow(func);
@@ -213,11 +213,11 @@ fn pass_down(
     id: FuncId,
     node: NodeId,
     call: &Call,
-    plans: &Table<FuncId, Plan>,
+    plans: &Table<FuncId, ArgumentPlan>,
     callers: &Table<FuncId, Vec<CallSite>>,
     handles: &[ValueId],
 ) {
-    let passed: Arguments =
+    let passed: TakenVariables =
         call.callees.iter().flat_map(|callee| plans[callee.func].arguments.clone()).collect();
     for callee in &call.callees {
         let (own, carries) =
@@ -260,7 +260,7 @@ fn own_copy(
 
 /// Gives a branch or a loop's function, whose last arguments are its `own`, all those that its
 /// call passes. A loop's body also `carries` them to the next round.
-fn fit(func: &mut Function, own: &Arguments, passed: &Arguments, carries: bool) {
+fn fit(func: &mut Function, own: &TakenVariables, passed: &TakenVariables, carries: bool) {
     let old = func.params().len() - own.len()..func.params().len();
     for (variable, handle) in passed {
         let argument = push_argument(func, variable, handle);

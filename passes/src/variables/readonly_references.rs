@@ -1,6 +1,6 @@
 //! Turns ref variables that nothing writes into resource variables.
 //!
-//! Takes either kind of body. The handle goes wherever the ref went, through `RefSwitch` and its kin.
+//! The handle goes wherever the ref went, through `RefSwitch` and its kin.
 //! An `Identity` becomes the read, and any other consumer gets a scaffold read. A variable is named
 //! by its `shared_name`, else by its node, and only else by `_class`, which merely tells of colocation.
 
@@ -12,34 +12,30 @@ use graphfrost_ir::{
     Attr, Builder, FuncId, Function, Module, NodeId, Type, ValueId, op, signature,
 };
 
-use super::Filter;
 use crate::Changed;
 use crate::analysis::effects;
-use crate::analysis::resources::{Facts, Resource, Resources, Site};
-use crate::registry::Pass;
+use crate::analysis::resources::{FunctionResources, Resource, Resources, Site};
+use crate::{Bodies, Options, Pass};
 
 pub const PASS: Pass = Pass {
     name: "readonly-references-to-resources",
     tensorflow_name: Some("tf-readonly-references-to-resources"),
     summary: "Turn ref variables that nothing writes into resource variables",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, options, _| run(module, options),
 };
 
-/// Refuses if a ref variable is written.
-pub fn run(module: &mut Module) -> Result<Changed> {
+/// Refuses if a wanted ref variable is written.
+fn run(module: &mut Module, mut options: Options) -> Result<Changed> {
     let has_refs = |func: &Function| func.nodes().any(|node| variable::is_ref_op(func.op(node)));
     if !module.functions().any(|(_, func)| has_refs(func)) {
         return Ok(Changed::No);
     }
-    run_with(module, Resources::of(module)?, &|_| true)
-}
-
-/// Converts only the variables that `wanted` takes. The `resources` are no longer true afterwards.
-pub fn run_with(module: &mut Module, resources: Resources, wanted: Filter) -> Result<Changed> {
+    let resources = options.resources.take().map_or_else(|| Resources::of(module), Ok)?;
     let mut plans = Vec::new();
     for id in module.function_ids() {
-        plans.push((id, plan(module, &resources[id], id, wanted)?));
+        plans.push((id, plan(module, &resources[id], id, &options)?));
     }
     check_unwritten(module, &resources, &plans)?;
     drop(resources);
@@ -52,7 +48,7 @@ pub fn run_with(module: &mut Module, resources: Resources, wanted: Filter) -> Re
 }
 
 #[derive(Default)]
-struct Plan {
+struct ReadOnlyPlan {
     /// Each variable node, with the variable that its handle is to open.
     variables: Vec<(NodeId, VariableId)>,
     /// The refs that become handles.
@@ -60,12 +56,17 @@ struct Plan {
     converted: IndexSet<Resource>,
 }
 
-fn plan(module: &Module, facts: &Facts, id: FuncId, wanted: Filter) -> Result<Plan> {
+fn plan(
+    module: &Module,
+    facts: &FunctionResources,
+    id: FuncId,
+    options: &Options,
+) -> Result<ReadOnlyPlan> {
     let func = &module[id];
-    let (mut plan, mut guessed) = (Plan::default(), HashSet::default());
+    let (mut plan, mut guessed) = (ReadOnlyPlan::default(), HashSet::default());
     for node in func.nodes().filter(|&node| variable::is_ref_op(func.op(node))) {
         let mut variable = VariableId::opened_by(func, node);
-        if !wanted(&variable) {
+        if !options.wants(&variable) {
             continue;
         }
         if variable.name.is_empty() && !func.is_unused(node) {
@@ -126,7 +127,11 @@ fn name_from_class(func: &Function, node: NodeId) -> Result<String> {
 }
 
 /// A variable is converted everywhere or nowhere, so no function may write it.
-fn check_unwritten(module: &Module, resources: &Resources, plans: &[(FuncId, Plan)]) -> Result<()> {
+fn check_unwritten(
+    module: &Module,
+    resources: &Resources,
+    plans: &[(FuncId, ReadOnlyPlan)],
+) -> Result<()> {
     let converted = LazyCell::new(|| {
         plans.iter().flat_map(|(_, plan)| &plan.converted).collect::<HashSet<_>>()
     });
@@ -164,7 +169,7 @@ fn written(module: &Module, resource: &Resource, Site { func, node }: Site) -> E
         .help("use convert-ref-variables, which takes writes too")
 }
 
-fn convert(func: &mut Function, plan: Plan) {
+fn convert(func: &mut Function, plan: ReadOnlyPlan) {
     // Which uses read can only be told while the refs still have their types.
     let reads = |&value: &ValueId| {
         func.uses(value)

@@ -1,6 +1,6 @@
 //! Turns a handle that is picked out of a stack of handles into the result of a `Case`.
 //!
-//! Takes either kind of body. A handle inside a tensor cannot be followed, but one that a branch
+//! A handle inside a tensor cannot be followed, but one that a branch
 //! returns can. The op that picked it stays, to pick the branch out of `0, 1, 2, ...`, so that negative
 //! and invalid indices behave as before.
 
@@ -9,22 +9,24 @@ use graphfrost_ir::{
     Attr, BodyKind, Builder, DType, FuncId, Function, Module, Name, NodeId, Shape, Tensor, Type,
     ValueId,
 };
+use graphfrost_ops::{Trait, row};
 
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 use crate::{Changed, edit};
 
 pub const PASS: Pass = Pass {
     name: "unstack-handles",
     tensorflow_name: None,
     summary: "Turn a handle picked from a stack of handles into the result of a Case",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
 /// Each branch takes every handle, so the cost is the square of this.
 const MOST_HANDLES: usize = 256;
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     let mut changed = false;
     for id in module.function_ids() {
         for stack in module[id].nodes_where(|op| op == "Pack") {
@@ -41,19 +43,18 @@ fn is_only_picked_from(func: &Function, stack: NodeId) -> bool {
     let is_one_handle = |&value: &ValueId| {
         func.ty(value).is_handle() && func.ty(value).shape.rank().is_none_or(|rank| rank == 0)
     };
-    let is_read = |op: &str| op.ends_with("VariableOp") || op.starts_with("Resource");
     // These ops take the first handle of any tensor, and are never given more than one.
     let gives_one = |pick: NodeId| {
-        func.uses(func.result(pick, 0)).iter().all(|site| is_read(func.op(site.node)))
+        func.uses(func.result(pick, 0))
+            .iter()
+            .all(|site| row(func.op(site.node)).is(Trait::TakesVariable))
     };
     let (handles, picks) =
         (func.operands(stack), func.results(stack).iter().flat_map(|&stacked| func.uses(stacked)));
     (1..=MOST_HANDLES).contains(&handles.len())
         && handles.iter().all(is_one_handle)
         && picks.into_iter().all(|site| {
-            site.index() == 0
-                && matches!(func.op(site.node), "StridedSlice" | "Gather" | "GatherV2")
-                && gives_one(site.node)
+            site.index() == 0 && row(func.op(site.node)).is(Trait::Picks) && gives_one(site.node)
         })
 }
 

@@ -42,9 +42,9 @@ fn summary(report: &FreezeReport, out: &Path) -> String {
     text
 }
 
-type Row = (&'static str, String);
+type ReportRow = (&'static str, String);
 
-fn tensor_rows(report: &FreezeReport) -> impl Iterator<Item = Row> {
+fn tensor_rows(report: &FreezeReport) -> impl Iterator<Item = ReportRow> {
     let inputs = report.inputs.iter().map(|(key, tensor)| ("input", keyed(key, tensor)));
     let outputs = report.outputs.iter().map(|(key, tensor)| ("output", keyed(key, tensor)));
     let state = report.state.iter().map(|state| {
@@ -63,13 +63,13 @@ fn keyed(key: &str, tensor: &str) -> String {
     }
 }
 
-fn weights_row(ExternalWeights { folder, files, bytes, .. }: &ExternalWeights) -> Row {
+fn weights_row(ExternalWeights { folder, files, bytes, .. }: &ExternalWeights) -> ReportRow {
     let (files, size) = (count(*files, "file"), byte_size(*bytes));
     let start = if folder.is_relative() { ", from the reader's working directory" } else { "" };
     ("weights", format!("{files} ({size}) in {}{start}", escaped(&folder.to_string_lossy())))
 }
 
-fn list_rows(report: &FreezeReport, out: &Path) -> Vec<Row> {
+fn list_rows(report: &FreezeReport, out: &Path) -> Vec<ReportRow> {
     let (init_label, init_remark) = match out.is_dir() {
         true => ("init op", ", which the loader runs"),
         false => ("run first", ", once after loading"),

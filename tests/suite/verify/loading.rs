@@ -37,7 +37,7 @@ fn attributes_are_held_to_their_op() {
         (pool("i: 1", "s: 'SAME'"), "must be of kind list(int), not int"),
         (pool("list { f: [1, 1, 1, 1] }", "s: 'SAME'"), "not list(float)"),
         (pool("list { i: 1 }", "s: 'SAME'"), "has 1 item, but needs at least 4"),
-        (pool("list { i: [1, 0, 1, 1] }", "s: 'SAME'"), "needs 4 positive numbers"),
+        (pool("list { i: [1, 0, 1, 1] }", "s: 'SAME'"), "strides must be 4 positive numbers"),
         (pool("list { i: [1, 1, 1, 1] }", "s: 'same'"), "is \"same\", but must be one of"),
         (node("y AddN", &[FLOAT, ("N", "i: 0")]), "must be at least 1"),
         (node("y Invert x", &[FLOAT]), "is \"float32\", but must be one of"),
@@ -89,7 +89,7 @@ fn shapes_that_cannot_fit_are_faults() {
         (variable("VariableV2") + &node("y Assign v x", &[FLOAT]), "to a variable of shape [4,4]"),
         (placeholder("z", &[4]) + &node("y AddN x z", &[FLOAT, ("N", "i: 2")]), "AddN \"y\""),
         (axis + &node("y ArgMax x axis", &[FLOAT]), "ArgMax \"y\""),
-        (node("y LRN x", &[]), "to have rank 4"),
+        (node("y LRN x", &[]), "must have rank 4"),
         (neg(&[("_output_shapes", &recorded)]), "its _output_shapes has [5]"),
         (neg(&[("_output_shapes", "list {}")]), "its _output_shapes has 0 shapes"),
     ]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{InputFile, Result};
 
-use crate::tensor::{Cost, Reader, Source, Stream};
+use crate::tensor::{Cost, ElementReader, Stream, TensorSource};
 use crate::{DType, Element, Tensor};
 
 impl Tensor {
@@ -20,7 +20,7 @@ struct Scaled {
     run: u64,
 }
 
-impl Source for Scaled {
+impl TensorSource for Scaled {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
         Ok(Box::new(Scaling { source: self, reader: self.weights.reader(), channel: 0, done: 0 }))
     }
@@ -36,7 +36,7 @@ impl Source for Scaled {
 
 struct Scaling<'a> {
     source: &'a Scaled,
-    reader: Reader<'a>,
+    reader: ElementReader<'a>,
     channel: usize,
     /// How many elements of the current run have been scaled.
     done: u64,

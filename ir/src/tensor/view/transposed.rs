@@ -13,7 +13,7 @@ use graphfrost_base::{Error, InputFile, Result, err, limits};
 use super::Buffered;
 use super::tiles::{self, permuted};
 use crate::Tensor;
-use crate::tensor::{Cost, Source, Stream, width};
+use crate::tensor::{Cost, Stream, TensorSource, width};
 
 /// A tile is held twice, before and after, and two threads may each hold one.
 const TILE_BYTES: u64 = limits::VIEW_BUFFER_BYTES / 4;
@@ -88,7 +88,7 @@ impl Transposed {
     }
 }
 
-impl Source for Transposed {
+impl TensorSource for Transposed {
     fn open(&self) -> Result<Box<dyn Stream + '_>> {
         if self.is_tiled() {
             let mut spill = Spill::new()?;

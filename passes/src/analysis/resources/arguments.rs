@@ -4,7 +4,7 @@ use graphfrost_base::{HashMap, IndexSet};
 use graphfrost_ir::calls::Call;
 use graphfrost_ir::{FuncId, Module};
 
-use super::{Facts, Resource, Resources, Site, passed_value};
+use super::{FunctionResources, Resource, Resources, Site, passed_value};
 
 #[derive(Debug, Default)]
 pub struct Arguments(HashMap<(FuncId, usize), IndexSet<Resource>>);
@@ -20,7 +20,7 @@ impl Arguments {
         arguments
     }
 
-    fn add_call(&mut self, module: &Module, facts: &Facts, site: Site, call: &Call) {
+    fn add_call(&mut self, module: &Module, facts: &FunctionResources, site: Site, call: &Call) {
         for callee in &call.callees {
             for operand in callee.operands.clone() {
                 let Some(param) = callee.param_for(module, operand) else { continue };

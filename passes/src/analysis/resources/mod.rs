@@ -56,7 +56,7 @@ pub struct Access {
 
 /// What is known of one function.
 #[derive(Debug, Default)]
-pub struct Facts {
+pub struct FunctionResources {
     /// Where a value is in `values`, and so in `targets`. Most values are in neither.
     positions: Table<ValueId, Option<u32>>,
     targets: Vec<SmallVec<[Resource; 1]>>,
@@ -76,7 +76,7 @@ struct Summary {
     returned_at: IndexMap<Resource, SmallVec<[usize; 1]>>,
 }
 
-impl Facts {
+impl FunctionResources {
     /// What a value may stand for; nothing, unless it is a handle or a ref.
     pub fn targets(&self, value: ValueId) -> &[Resource] {
         self.positions[value].map_or(&[], |position| &self.targets[position as usize])
@@ -119,10 +119,10 @@ impl Facts {
     }
 }
 
-/// The [`Facts`] of every function.
+/// The [`FunctionResources`] of every function.
 #[derive(Debug)]
 pub struct Resources {
-    facts: Table<FuncId, Facts>,
+    facts: Table<FuncId, FunctionResources>,
     /// Each function after all that it calls.
     pub callees_first: Vec<FuncId>,
 }
@@ -154,9 +154,9 @@ pub fn passed_value(func: &Function, node: NodeId, call: &Call, operand: usize) 
 }
 
 impl std::ops::Index<FuncId> for Resources {
-    type Output = Facts;
+    type Output = FunctionResources;
 
-    fn index(&self, id: FuncId) -> &Facts {
+    fn index(&self, id: FuncId) -> &FunctionResources {
         &self.facts[id]
     }
 }

@@ -8,13 +8,18 @@ use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Use, ValueId};
 use smallvec::SmallVec;
 
-use super::{Access, Facts, Resource, Resources, Site};
+use super::{Access, FunctionResources, Resource, Resources, Site};
 use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{self, Effect};
 use crate::analysis::regions;
 
 /// `known` has the facts of every function that `id` calls.
-pub(super) fn facts_of(module: &Module, known: &Resources, buffers: &Buffers, id: FuncId) -> Facts {
+pub(super) fn facts_of(
+    module: &Module,
+    known: &Resources,
+    buffers: &Buffers,
+    id: FuncId,
+) -> FunctionResources {
     let (facts, pending, seen) = Default::default();
     Tracer { module, known, buffers, id, func: &module[id], facts, pending, seen }.run()
 }
@@ -25,14 +30,14 @@ struct Tracer<'a> {
     buffers: &'a Buffers,
     id: FuncId,
     func: &'a Function,
-    facts: Facts,
+    facts: FunctionResources,
     pending: Vec<(ValueId, Resource)>,
     /// The targets of values that have several, which a list would be slow to search.
     seen: HashSet<(ValueId, Resource)>,
 }
 
 impl Tracer<'_> {
-    fn run(mut self) -> Facts {
+    fn run(mut self) -> FunctionResources {
         let calls: IndexMap<_, _> = calls::calls_in(self.module, self.func).into_iter().collect();
         for (index, &param) in self.func.params().iter().enumerate() {
             let value = self.func.result(param, 0);
@@ -51,7 +56,7 @@ impl Tracer<'_> {
                 self.follow(site, &resource, calls.get(&site.node));
             }
         }
-        Facts { calls, ..self.facts }
+        FunctionResources { calls, ..self.facts }
     }
 
     /// Starts from the resources that a node opens, or that its callees do.
@@ -186,7 +191,7 @@ impl Tracer<'_> {
     fn apply_summary(
         &mut self,
         node: NodeId,
-        callee: &Facts,
+        callee: &FunctionResources,
         returns: bool,
         inner: &Resource,
         outer: &Resource,
@@ -232,7 +237,7 @@ impl Tracer<'_> {
 }
 
 /// The resources that a function opens itself, as far as its callers can tell.
-fn own_resources(facts: &Facts) -> IndexSet<&Resource> {
+fn own_resources(facts: &FunctionResources) -> IndexSet<&Resource> {
     let all = facts.summary.effects.keys().chain(facts.summary.returned_at.keys());
     all.chain(&facts.mixed).filter(|resource| !matches!(resource, Resource::Param(_))).collect()
 }

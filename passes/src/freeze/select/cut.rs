@@ -6,13 +6,13 @@ use graphfrost_ir::{
     ValueId, calls, key, names, op, order, signature,
 };
 
-use super::{End, Outlet, Source};
+use super::{End, Outlet, WholeModel};
 use crate::edit;
 use crate::freeze::{Input, assets, tables};
 
 /// A function being copied out of the graph.
 pub(super) struct Cut<'a> {
-    source: &'a Source<'a>,
+    source: &'a WholeModel<'a>,
     func: Function,
     mapping: Mapping,
     /// What stands in for each tensor at which the graph is cut.
@@ -20,7 +20,7 @@ pub(super) struct Cut<'a> {
 }
 
 impl<'a> Cut<'a> {
-    pub fn new(source: &'a Source<'a>, exported_name: &str) -> Self {
+    pub fn new(source: &'a WholeModel<'a>, exported_name: &str) -> Self {
         let mut func = Function::new(&*names::legal(exported_name), BodyKind::Graph);
         func.public = true;
         func.attrs.set(key::EXPORTED_NAMES, Attr::strings([exported_name]));

@@ -31,7 +31,7 @@ struct End {
 }
 
 /// A model's graph, with its nodes by name.
-pub struct Source<'a> {
+pub struct WholeModel<'a> {
     loaded: &'a Loaded,
     graph: &'a Function,
     /// Made only once there have been too many searches to go on scanning.
@@ -39,7 +39,7 @@ pub struct Source<'a> {
     searches: Cell<usize>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> WholeModel<'a> {
     pub fn of(loaded: &'a Loaded) -> Result<Self> {
         let graph = &loaded.module
             [loaded.module.graph.ok_or_else(|| err!(Invalid, "the model has no graph"))?];

@@ -14,26 +14,28 @@ use graphfrost_ir::{
     Attr, BodyKind, Builder, FuncId, Function, Module, NodeId, Place, Shape, Table, Type, Use,
     ValueId, op, signature,
 };
+use graphfrost_ops::{Trait, row};
 use graphfrost_proto::ops;
 
 use super::gate;
 use crate::analysis::effects::{self, Effect};
-use crate::analysis::resources::{Facts, Resource, Resources};
-use crate::registry::Pass;
+use crate::analysis::resources::{FunctionResources, Resource, Resources};
 use crate::variables::readonly_references;
-use crate::{Changed, edit, shapes};
+use crate::{Bodies, Pass};
+use crate::{Changed, Context, edit, shapes};
 use views::Views;
 
 pub const PASS: Pass = Pass {
     name: "convert-ref-variables",
     tensorflow_name: Some("tfrt-convert-ref-variables"),
     summary: "Turn ref variables into resource variables, with their writes",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, _| super::atomically(module, run),
+    apply: |module, _, context| super::atomically(module, |module| run(module, context)),
 };
 
 /// A refusal may leave some variables converted.
-pub(super) fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let resources = Resources::of(module)?;
     // A read-only variable that shares a ref with another may be written through it.
     let written: HashSet<_> = (module.functions().map(|(id, _)| &resources[id]))
@@ -47,16 +49,16 @@ pub(super) fn run(module: &mut Module) -> Result<Changed> {
     let shapes = if has_refs { shapes::infer(module)? } else { Table::default() };
     let mut changed = Changed::No;
     for id in module.function_ids() {
-        let plan = Plan::of(module, id, (&resources[id], &shapes[id]), &written)?;
+        let plan = ConversionPlan::of(module, id, (&resources[id], &shapes[id]), &written)?;
         changed |= (!plan.variables.is_empty()).into();
         plan.apply(&mut module[id]);
     }
-    changed |= readonly_references::run(module)?;
+    changed |= readonly_references::PASS.run(module, context)?;
     Ok(changed)
 }
 
 #[derive(Default)]
-struct Plan {
+struct ConversionPlan {
     variables: Vec<(NodeId, VariableId)>,
     /// The values that become handles, each with the type that its variable holds.
     handles: IndexMap<ValueId, Type>,
@@ -68,11 +70,11 @@ struct Plan {
     readers: IndexMap<NodeId, Vec<usize>>,
 }
 
-impl Plan {
+impl ConversionPlan {
     fn of(
         module: &Module,
         id: FuncId,
-        (facts, shapes): (&Facts, &shapes::Facts),
+        (facts, shapes): (&FunctionResources, &shapes::Facts),
         written: &HashSet<&Resource>,
     ) -> Result<Self> {
         let (func, mut plan) = (&module[id], Self::default());
@@ -128,7 +130,7 @@ impl Plan {
             || copy.is_some_and(|copy| self.values.contains(&copy));
         if copy.is_some_and(|copy| self.handles.contains_key(&copy)) {
             return Ok(());
-        } else if op != "IsVariableInitialized"
+        } else if !row(op).is(Trait::AsksIfInitialized)
             && (is_fetch || is_value || effects::effect(module, func, site) == Effect::Read)
         {
             self.readers.entry(node).or_default().push(site.index());
@@ -175,7 +177,11 @@ impl Plan {
 
 /// The refs that a cond chooses among several variables, if nothing writes through any of them.
 /// Choosing between the values instead lets the variables be promoted.
-fn choices_only_read(module: &Module, func: &Function, facts: &Facts) -> IndexSet<ValueId> {
+fn choices_only_read(
+    module: &Module,
+    func: &Function,
+    facts: &FunctionResources,
+) -> IndexSet<ValueId> {
     let is_variable = |target: &Resource| matches!(target, Resource::Variable(_));
     let is_choice = |value: &ValueId| {
         let targets = facts.targets(*value);
@@ -188,7 +194,7 @@ fn choices_only_read(module: &Module, func: &Function, facts: &Facts) -> IndexSe
                 && choices.contains(&func.result(site.node, results.start))
         }
         None => {
-            func.op(site.node) != "IsVariableInitialized"
+            !row(func.op(site.node)).is(Trait::AsksIfInitialized)
                 && effects::effect(module, func, site) == Effect::Read
         }
     };

@@ -7,10 +7,10 @@
 use graphfrost_base::{HashSet, IndexMap};
 use graphfrost_ir::{BodyKind, DType, Function, Type, ValueId, op};
 
-use crate::analysis::resources::{Facts, Resource};
+use crate::analysis::resources::{FunctionResources, Resource};
 
 /// The variables that may be given a value of another shape, and with it another buffer.
-pub(super) fn reshaped<'a>(func: &Function, facts: &'a Facts) -> HashSet<&'a Resource> {
+pub(super) fn reshaped<'a>(func: &Function, facts: &'a FunctionResources) -> HashSet<&'a Resource> {
     let is_free = |node| func[node].attrs.bool("validate_shape") == Some(false);
     let accesses = facts.accesses.iter().filter(|it| it.effect.may_write() && is_free(it.node));
     accesses.map(|access| &access.resource).collect()
@@ -19,7 +19,7 @@ pub(super) fn reshaped<'a>(func: &Function, facts: &'a Facts) -> HashSet<&'a Res
 /// The plain tensors that stand for a variable as its `refs` do, each with the ref it comes from.
 pub(super) fn find(
     func: &Function,
-    facts: &Facts,
+    facts: &FunctionResources,
     refs: &IndexMap<ValueId, Type>,
     reshaped: &HashSet<&Resource>,
 ) -> IndexMap<ValueId, ValueId> {

@@ -2,11 +2,12 @@
 
 use graphfrost_base::{HashMap, IndexMap, IndexSet, Result, err};
 use graphfrost_ir::{BodyKind, Function, NodeId, Type, Use, ValueId, order};
+use graphfrost_ops::NodeView;
+use graphfrost_ops::geometry::{self, AxisSlice, Bounds};
 
 use crate::analysis::effects;
-use crate::analysis::resources::{Facts, Resource};
+use crate::analysis::resources::{FunctionResources, Resource};
 use crate::shapes;
-use crate::shapes::geometry::{self, Bounds, Run};
 use crate::state::paths::Paths;
 
 /// TensorFlow lends out a part of a buffer only if that is aligned, in any build to at least this.
@@ -32,7 +33,7 @@ impl Views<'_> {
     /// buffer after that and before a use of it. `readers` has each read with the ref that it is of.
     pub fn check(
         &self,
-        facts: &Facts,
+        facts: &FunctionResources,
         readers: impl Iterator<Item = (Use, ValueId)>,
     ) -> Result<()> {
         // There may be as many suspects as views times writes, so they are not all held at once.
@@ -92,11 +93,11 @@ impl Views<'_> {
 
     /// Whether an op that moves elements about must copy them, if its shapes and constants tell.
     fn copies(&self, site: Use) -> Option<bool> {
-        let (func, node, operands) = (self.func, site.node, self.func.operands(site.node));
-        let value = operands[site.index()];
+        let (func, node, op) = (self.func, site.node, NodeView::of(self.func, site.node));
+        let value = op.operands()[site.index()];
         let shape = self.stored.get(&value).map_or(&self.shapes[value].shape, |ty| &ty.shape);
         let dims = || shape.dims().filter(|_| shape.is_static());
-        let integers = |index: usize| self.shapes[operands[index]].constant()?.integers().ok();
+        let integers = |name: &str| self.shapes[op[name]].integers().ok();
         let is_aligned = |elements: i64| {
             let width = func.ty(value).dtype.and_then(|dtype| dtype.width());
             width.is_none_or(|width| elements.wrapping_mul(width as i64) % ALIGNMENT_BYTES == 0)
@@ -106,9 +107,9 @@ impl Views<'_> {
             let has_odd_rows = || Some(!is_aligned(geometry::product(dims()?.get(1..)?)));
             Some(func.results(node).len() > 1 && (!is_first || has_odd_rows()?))
         };
-        let copies_runs = |runs: Vec<Run>| {
+        let copies_runs = |runs: Vec<AxisSlice>| {
             let is_whole =
-                |(run, &size): (&Run, &i64)| run.len == size && (run.step == 1 || size <= 1);
+                |(run, &size): (&AxisSlice, &i64)| run.len == size && (run.step == 1 || size <= 1);
             let (first, inner) = (runs.first()?, dims()?.get(1..)?);
             let is_lent = match inner {
                 [] => is_aligned(first.start) && is_aligned(first.len),
@@ -118,38 +119,45 @@ impl Views<'_> {
             Some(!(keeps_rows && (is_whole((first, &dims()?[0])) || first.step == 1 && is_lent)))
         };
         match func.op(node) {
-            "Split" => copies_parts(*integers(0)?.first()?),
-            "SplitV" => copies_parts(*integers(2)?.first()?),
-            "Unpack" => copies_parts(func[node].attrs.int("axis").unwrap_or(0)),
+            "Split" | "SplitV" => copies_parts(*integers("split_dim")?.first()?),
+            "Unpack" => copies_parts(op.int("axis")?),
             "Slice" => {
-                let begin = integers(1)?;
-                let lens = geometry::slice(dims()?, &begin, &integers(2)?)?;
-                let run = |(start, len)| Run { start, step: 1, len };
+                let begin = integers("begin")?;
+                let lens = geometry::slice(dims()?, &begin, &integers("size")?)?;
+                let run = |(start, len)| AxisSlice { start, step: 1, len };
                 copies_runs(begin.into_iter().zip(lens).map(run).collect())
             }
             "StridedSlice" => {
-                let [begin, end] =
-                    [integers(1)?, integers(2)?].map(|it| Vec::from_iter(it.into_iter().map(Some)));
-                let bounds = Bounds { begin: &begin, end: &end, strides: &integers(3)? };
-                copies_runs(geometry::strided_slice(dims()?, bounds, &func[node].attrs)?.0)
+                let [begin, end] = [integers("begin")?, integers("end")?]
+                    .map(|it| Vec::from_iter(it.into_iter().map(Some)));
+                let bounds = Bounds { begin: &begin, end: &end, strides: &integers("strides")? };
+                copies_runs(geometry::strided_slice(dims()?, bounds, &op)?.0)
             }
             "Transpose" => {
                 let axes = Vec::from_iter(dims()?.iter().enumerate());
-                let moved = geometry::permute(&axes, &integers(1)?)?.into_iter();
+                let moved = geometry::permute(&axes, &integers("perm")?)?.into_iter();
                 Some(!moved.filter(|&(_, &size)| size > 1).is_sorted())
             }
-            "Tile" => Some(integers(1)?.iter().any(|&times| times != 1)),
-            "BroadcastTo" => Some(geometry::product(&integers(1)?) != geometry::product(dims()?)),
-            "Pad" | "PadV2" | "MirrorPad" => Some(integers(1)?.iter().any(|&padding| padding != 0)),
+            "Tile" => Some(integers("multiples")?.iter().any(|&times| times != 1)),
+            "BroadcastTo" => {
+                Some(geometry::product(&integers("shape")?) != geometry::product(dims()?))
+            }
+            "Pad" | "PadV2" | "MirrorPad" => {
+                Some(integers("paddings")?.iter().any(|&padding| padding != 0))
+            }
             "ReverseV2" => Some(shape.rank()? > 0),
             // A reduction of one element at a time.
             "Sum" | "Mean" | "Prod" | "Max" | "Min" | "All" | "Any" => {
-                let reduced =
-                    shape.dims()?.iter().zip(geometry::axis_mask(&integers(1)?, shape.rank()?)?);
+                let reduced = shape
+                    .dims()?
+                    .iter()
+                    .zip(geometry::axis_mask(&integers("reduction_indices")?, shape.rank()?)?);
                 Some(reduced.into_iter().any(|(&size, is_reduced)| is_reduced && size > 1))
             }
-            "Select" | "SelectV2" => Some(self.shapes[operands[0]].shape.rank() != Some(0)),
-            "SpaceToBatchND" | "BatchToSpaceND" => Some(integers(1)?.iter().any(|&size| size > 1)),
+            "Select" | "SelectV2" => Some(self.shapes[op["condition"]].shape.rank() != Some(0)),
+            "SpaceToBatchND" | "BatchToSpaceND" => {
+                Some(integers("block_shape")?.iter().any(|&size| size > 1))
+            }
             _ => None,
         }
     }

@@ -1,9 +1,10 @@
 //! Ops that add to a variable: accumulators, counters and the state of random generators.
 
-use graphfrost_ir::{Attr, DType, Function, NodeId, Tensor};
+use graphfrost_ir::{Attr, DType, Function, Tensor};
+use graphfrost_ops::{Attempt, Declined, Literal, NodeView, OrDecline, through_identities};
 
-use super::Rule;
-use super::kernel::{Op, Term};
+use super::Decomposition;
+use super::expansion::{Op, Term};
 
 /// The numbers of `tf.random.Algorithm`.
 const PHILOX: i64 = 1;
@@ -12,31 +13,35 @@ const THREEFRY: i64 = 2;
 /// A generator reserves this many counter values for each number that it draws.
 const COUNTS_PER_DRAW: i64 = 256;
 
-pub(super) fn rule(func: &Function, node: NodeId) -> Option<Rule> {
-    Some(match (func.op(node), algorithm(func, node)) {
-        ("AssignAddVariableOp", _) => |op| accumulate(op, "AddV2"),
-        ("AssignSubVariableOp", _) => |op| accumulate(op, "Sub"),
-        ("ResourceCountUpTo", _) if func[node].attrs.int("limit").is_some() => count_up,
-        ("RngSkip", Some(PHILOX)) => |op| skip_philox(op, op.input("delta")),
-        ("RngReadAndSkip", Some(PHILOX)) => read_and_skip_philox,
-        ("RngReadAndSkip", Some(THREEFRY)) => read_and_skip_threefry,
-        (op, Some(PHILOX)) if stateless_twin(op).is_some() => draw,
+pub(super) fn rule(op: &NodeView) -> Option<Decomposition> {
+    Some(match op.op() {
+        "AssignAddVariableOp" => |op| accumulate(op, "AddV2"),
+        "AssignSubVariableOp" => |op| accumulate(op, "Sub"),
+        "ResourceCountUpTo" if op.int("limit").is_some() => count_up,
         _ => return None,
     })
 }
 
-pub(super) fn is_generator_op(op: &str) -> bool {
-    op.starts_with("Rng") || op.starts_with("Stateful")
+pub(super) fn generator_rule(func: &Function, op: &NodeView) -> Attempt<Decomposition> {
+    Ok(match (op.op(), algorithm(func, op)?) {
+        ("RngSkip", PHILOX) => |op| skip_philox(op, op.input("delta")),
+        ("RngReadAndSkip", PHILOX) => read_and_skip_philox,
+        ("RngReadAndSkip", THREEFRY) => read_and_skip_threefry,
+        (op, PHILOX) if stateless_twin(op).is_some() => draw,
+        _ => return Err(Declined::NoMatch),
+    })
 }
 
 /// A generator op's algorithm, if it is constant. Python casts it on the way in.
-fn algorithm(func: &Function, node: NodeId) -> Option<i64> {
-    let operand = func.operands(node).get(1).filter(|_| is_generator_op(func.op(node)))?;
-    let mut value = func.through_identities(*operand);
-    if func.op(func.producer(value)) == "Cast" {
-        value = func.operand(func.producer(value), 0);
+fn algorithm(func: &Function, op: &NodeView) -> Attempt<i64> {
+    let name = ["alg", "algorithm"].into_iter().find(|name| op.has_operand(name)).or_no_match()?;
+    let mut value = through_identities(func, op[name]);
+    let maker = NodeView::of(func, func.producer(value));
+    if maker.op() == "Cast" {
+        value = maker["x"];
     }
-    func.constant(value).filter(|tensor| tensor.len() == 1)?.integers().ok()?.pop()
+    let tensor = Literal::tensor_behind(func, value).filter(|tensor| tensor.len() == 1);
+    Ok(tensor.or_no_match()?.integers()?[0])
 }
 
 fn accumulate(op: Op, combine: &str) {
@@ -46,7 +51,7 @@ fn accumulate(op: Op, combine: &str) {
 
 fn count_up(op: Op) {
     let handle = op.input("resource");
-    let (old, limit) = (op.read(handle), op.node.attrs.int("limit").unwrap_or_default());
+    let (old, limit) = (op.read(handle), op.view().int("limit").unwrap_or_default());
     let below = old.cast(DType::INT64).zip("Less", op.constant(Tensor::scalar(limit)));
     op.require(below, &format!("Reached limit of {limit}"));
     op.write(handle, old + op.number(1));
@@ -103,7 +108,7 @@ fn draw(op: Op) {
     let algorithm = op.constant(Tensor::scalar(PHILOX as i32));
     let mut operands = vec![op.input("shape"), words(&[2]), words(&[0, 1]), algorithm];
     operands.extend(["minval", "maxval"].into_iter().filter_map(|name| op.optional(name)));
-    let twin = stateless_twin(&op.node.op).expect("the rule was chosen by it");
+    let twin = stateless_twin(op.view().op()).expect("the rule was chosen by it");
     let numbers = op.apply(twin, &operands, &op.attrs(&["dtype"]));
     skip_philox(op, op.apply("Size", &[numbers], &[("out_type", Attr::dtype(DType::INT64))]));
     op.give(numbers);

@@ -1,14 +1,15 @@
 //! Gathers, scatters, slice assignments and the shape of a variable.
 
-use graphfrost_ir::{Attr, DType, Function, NodeId, Tensor};
+use graphfrost_ir::{Attr, DType, Tensor};
+use graphfrost_ops::NodeView;
 
-use super::Rule;
-use super::kernel::{Op, Term};
+use super::Decomposition;
+use super::expansion::{Op, Term};
 
-pub(super) fn rule(func: &Function, node: NodeId) -> Option<Rule> {
-    Some(match func.op(node) {
+pub(super) fn rule(op: &NodeView) -> Option<Decomposition> {
+    Some(match op.op() {
         "VariableShape" => shape,
-        "ResourceGather" if func[node].attrs.int("batch_dims").unwrap_or(0) >= 0 => gather,
+        "ResourceGather" if op.int("batch_dims")? >= 0 => gather,
         "ResourceGatherNd" => gather_nd,
         "ResourceStridedSliceAssign" => assign_slice,
         "ResourceScatterMul" | "ResourceScatterDiv" => scale_rows,
@@ -21,12 +22,12 @@ pub(super) fn rule(func: &Function, node: NodeId) -> Option<Rule> {
 }
 
 fn variable(op: Op) -> Term {
-    op.read(op.operand(0))
+    op.read(op.handle())
 }
 
 fn shape(op: Op) {
-    let is_wide = op.node.attrs.dtype("out_type") == Some(DType::INT64);
-    let stored = op.operand(0).ty().stored().unwrap_or_default().shape;
+    let is_wide = op.view().dtype("out_type") == Some(DType::INT64);
+    let stored = op.handle().ty().stored().unwrap_or_default().shape;
     let known = stored.dims().filter(|_| stored.is_static()).and_then(|dims| {
         if is_wide {
             return Some(Tensor::vector(dims));
@@ -41,7 +42,7 @@ fn shape(op: Op) {
 }
 
 fn gather(op: Op) {
-    let axis = op.constant(Tensor::scalar(op.node.attrs.int("batch_dims").unwrap_or(0)));
+    let axis = op.constant(Tensor::scalar(op.view().int("batch_dims").unwrap_or_default()));
     let operands = [variable(op), op.input("indices"), axis];
     op.give(op.apply("GatherV2", &operands, &op.attrs(&["batch_dims"])));
 }
@@ -65,22 +66,22 @@ fn rows_and_updates(op: Op) -> (Term, Term) {
 }
 
 fn pure_twin(op: Op) -> String {
-    op.node.op.as_str().replace("ResourceScatterNd", "TensorScatter").replace("Resource", "Tensor")
+    op.view().op().replace("ResourceScatterNd", "TensorScatter").replace("Resource", "Tensor")
 }
 
 fn scatter(op: Op) {
     let (indices, updates) = rows_and_updates(op);
-    op.write(op.operand(0), variable(op).scatter(&pure_twin(op), indices, updates));
+    op.write(op.handle(), variable(op).scatter(&pure_twin(op), indices, updates));
 }
 
 /// No `TensorScatter` op multiplies, so each row gets the product of all its updates at once.
 fn scale_rows(op: Op) {
     let (old, (indices, updates)) = (variable(op), rows_and_updates(op));
     let factors = op.apply("UnsortedSegmentProd", &[updates, indices, old.shape().row(0)], &[]);
-    let combine = if op.node.op == "ResourceScatterMul" { "Mul" } else { "Div" };
+    let combine = if op.view().op() == "ResourceScatterMul" { "Mul" } else { "Div" };
     // Going by way of the rows keeps the kernel's error for a negative index.
     let rows = old.rows(indices).zip(combine, factors.rows(indices));
-    op.write(op.operand(0), old.scatter("TensorScatterUpdate", indices, rows));
+    op.write(op.handle(), old.scatter("TensorScatterUpdate", indices, rows));
 }
 
 fn scatter_nd(op: Op) {
@@ -100,5 +101,5 @@ fn assign_slice(op: Op) {
 fn rewrite(op: Op, pure: &str, inputs: &[&str], attrs: &[(&str, Attr)]) {
     let mut operands = vec![variable(op)];
     operands.extend(inputs.iter().map(|name| op.input(name)));
-    op.write(op.operand(0), op.apply(pure, &operands, attrs).shaped(variable(op).ty().shape));
+    op.write(op.handle(), op.apply(pure, &operands, attrs).shaped(variable(op).ty().shape));
 }

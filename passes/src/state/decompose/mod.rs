@@ -4,30 +4,32 @@
 //! warning lists it. The new nodes keep the op's device, and one of them keeps its name.
 
 mod counters;
+mod expansion;
 mod indexed;
-mod kernel;
 mod optimizers;
 
 use graphfrost_base::{IndexSet, Result, listing};
 use graphfrost_ir::{BodyKind, DType, Function, Module, NodeId};
+use graphfrost_ops::{Declined, NodeView, Trait, having, row};
 
-use self::kernel::{Kernel, Op};
-use crate::registry::Pass;
+use self::expansion::{Expansion, Op};
+use crate::{Bodies, Pass};
 use crate::{Changed, Context, edit};
 
 pub const PASS: Pass = Pass {
     name: "decompose-resource-ops",
     tensorflow_name: Some("tf-device-decompose-resource-ops"),
     summary: "Rewrite optimizer updates, scatters and the like as reads, arithmetic and writes",
+    takes: Bodies::Either,
     options: &[],
-    run: |module, _, context| run(module, context),
+    apply: |module, _, context| run(module, context),
 };
 
 /// Builds what an op computes.
-type Rule = for<'k> fn(Op<'k>);
+type Decomposition = for<'k> fn(Op<'k>);
 
-pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
-    let outcome = decompose(module);
+fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
+    let outcome = decompose(module)?;
     if !outcome.unlocked.is_empty() {
         context.warn(format!(
             "these updates are no longer atomic, so use_locking is lost: {}",
@@ -41,22 +43,22 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
 }
 
 #[derive(Default)]
-pub(super) struct Outcome {
-    pub changed: bool,
+struct Outcome {
+    changed: bool,
     /// The kinds of op that held a lock on their variables.
     unlocked: IndexSet<String>,
     /// The kinds of compound op that remain.
     left: IndexSet<String>,
 }
 
-pub(super) fn decompose(module: &mut Module) -> Outcome {
+fn decompose(module: &mut Module) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     for id in module.function_ids() {
         let func = &mut module[id];
         let has_frames = edit::has_v1_control_flow(func);
-        for node in func.nodes_where(is_compound) {
+        for node in func.nodes_where(having(Trait::Compound)) {
             let name = func.op(node).to_owned();
-            let Some((rule, dtype)) = rule(func, node).zip(variable_dtype(func, node)) else {
+            let Some((rule, dtype)) = rule(func, node)?.zip(variable_dtype(func, node)) else {
                 outcome.left.insert(name);
                 continue;
             };
@@ -65,41 +67,22 @@ pub(super) fn decompose(module: &mut Module) -> Outcome {
             if func[node].attrs.flag("use_locking") || counts && func.kind == BodyKind::Graph {
                 outcome.unlocked.insert(name);
             }
-            let kernel = Kernel::new(func, node, dtype, has_frames);
-            rule(&kernel);
-            kernel.finish();
+            let expansion = Expansion::new(func, node, dtype, has_frames);
+            rule(&expansion);
+            expansion.finish();
             outcome.changed = true;
         }
     }
-    outcome
+    Ok(outcome)
 }
 
-fn is_compound(op: &str) -> bool {
-    const PREFIXES: [&str; 9] = [
-        "ResourceApply",
-        "ResourceSparseApply",
-        "ResourceScatter",
-        "ResourceGather",
-        "Rng",
-        "StatefulRandom",
-        "StatefulStandardNormal",
-        "StatefulTruncatedNormal",
-        "StatefulUniform",
-    ];
-    PREFIXES.iter().any(|prefix| op.starts_with(prefix))
-        || matches!(
-            op,
-            "AssignAddVariableOp"
-                | "AssignSubVariableOp"
-                | "ResourceCountUpTo"
-                | "ResourceStridedSliceAssign"
-                | "VariableShape"
-        )
-}
-
-fn rule(func: &Function, node: NodeId) -> Option<Rule> {
-    graphfrost_proto::ops::builtin(func.op(node))?;
-    optimizers::rule(func, node).or(indexed::rule(func, node)).or(counters::rule(func, node))
+fn rule(func: &Function, node: NodeId) -> Result<Option<Decomposition>> {
+    let op = NodeView::of(func, node);
+    if op.is(Trait::UsesGenerator) {
+        return Declined::optional(counters::generator_rule(func, &op));
+    }
+    let optimizer = Declined::optional(optimizers::rule(func, &op))?;
+    Ok(optimizer.or(indexed::rule(&op)).or(counters::rule(&op)))
 }
 
 /// The dtype that the op's variables hold: the handle's subtype, or else what the op implies.
@@ -107,7 +90,7 @@ fn variable_dtype(func: &Function, node: NodeId) -> Option<DType> {
     let attrs = &func[node].attrs;
     let implied = || match func.op(node) {
         "VariableShape" => None,
-        op if counters::is_generator_op(op) => Some(DType::INT64),
+        op if row(op).is(Trait::UsesGenerator) => Some(DType::INT64),
         _ => attrs.dtype("dtype").or(attrs.dtype("T")),
     };
     let stored = func.ty(*func.operands(node).first()?).subtype().and_then(|stored| stored.dtype);

@@ -2,30 +2,32 @@
 
 use graphfrost_base::HashSet;
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Function, NodeId, ValueId};
+use graphfrost_ir::{Function, ValueId};
+use graphfrost_ops::{
+    Attempt, Declined, Literal, NodeView, OrDecline, decline_unless, through_identities,
+};
 
-use super::Rule;
-use super::kernel::{Op, Term};
+use super::Decomposition;
+use super::expansion::{Op, Term};
 
-pub(super) fn rule(func: &Function, node: NodeId) -> Option<Rule> {
-    let (op, operands) = (func.op(node), func.operands(node));
-    let def = graphfrost_proto::ops::builtin(op)?;
+pub(super) fn rule(func: &Function, op: &NodeView) -> Attempt<Decomposition> {
+    let name = op.op().strip_prefix("ResourceApply");
+    let name = name.or(op.op().strip_prefix("ResourceSparseApply")).or_no_match()?;
     // The kernels update a repeated row, or a variable that is its own slot, step by step.
-    let indices = def.input_arg.iter().position(|arg| arg.name == "indices");
     let (mut handles, mut variables) = (HashSet::default(), HashSet::default());
     let is_first_handle = |&value: &ValueId| {
-        let source = func.through_identities(value);
+        let source = through_identities(func, value);
         let opener =
             Some(func.producer(source)).filter(|&it| variable::is_variable_op(func.op(it)));
         handles.insert(source)
             && opener.is_none_or(|it| variables.insert(VariableId::opened_by(func, it)))
     };
-    if indices.is_some_and(|index| !are_distinct(func, operands[index]))
-        || !operands.iter().filter(|&&value| func.ty(value).is_handle()).all(is_first_handle)
-    {
-        return None;
+    let mut given = op.operands().iter().filter(|&&value| func.ty(value).is_handle());
+    decline_unless(given.all(is_first_handle), "it is given one variable twice")?;
+    if op.has_operand("indices") {
+        check_distinct(func, op["indices"])?;
     }
-    Some(match op.strip_prefix("ResourceApply").or(op.strip_prefix("ResourceSparseApply"))? {
+    Ok(match name {
         "GradientDescent" => gradient_descent,
         "ProximalGradientDescent" => proximal_gradient_descent,
         "Momentum" => momentum,
@@ -39,16 +41,19 @@ pub(super) fn rule(func: &Function, node: NodeId) -> Option<Rule> {
         "RMSProp" | "CenteredRMSProp" => rms_prop,
         "Ftrl" | "FtrlV2" => ftrl,
         "AddSign" | "PowerSign" => sign,
-        _ => return None,
+        _ => return Err(Declined::NoMatch),
     })
 }
 
-/// Whether no index can repeat. TensorFlow's optimizers pass theirs through `Unique`.
-fn are_distinct(func: &Function, indices: ValueId) -> bool {
-    let source = func.through_identities(indices);
-    let listed = func.constant(source).and_then(|tensor| tensor.integers().ok());
-    func.op(func.producer(source)) == "Unique" && func.port_index(source) == Some(0)
-        || listed.is_some_and(|all| all.iter().collect::<HashSet<_>>().len() == all.len())
+/// TensorFlow's optimizers pass their indices through `Unique`.
+fn check_distinct(func: &Function, indices: ValueId) -> Attempt<()> {
+    const MAY_REPEAT: &str = "an index may repeat";
+    let source = through_identities(func, indices);
+    if func.op(func.producer(source)) == "Unique" && func.port_index(source) == Some(0) {
+        return Ok(());
+    }
+    let listed = Literal::tensor_behind(func, source).or_decline(MAY_REPEAT)?.integers()?;
+    decline_unless(listed.iter().collect::<HashSet<_>>().len() == listed.len(), MAY_REPEAT)
 }
 
 /// The part of a variable that the op updates.

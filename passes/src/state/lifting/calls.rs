@@ -7,14 +7,14 @@ use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{Attr, Attrs, FuncId, Function, Module, NodeId, Table, Type, ValueId};
 
 use super::survey::{Atlas, Usage};
-use super::walk::{Variable, Walk};
+use super::walk::{LiftWalk, Variable};
 use crate::analysis::resources::Resource;
 use crate::edit;
 use crate::state::conform;
 
 /// How one call changes. Calls with equal plans share their new callees.
 #[derive(PartialEq, Eq, Hash)]
-struct Plan {
+struct LiftPlan {
     callees: Vec<FuncId>,
     is_loop: bool,
     variables: Vec<Passed>,
@@ -35,7 +35,7 @@ struct Passed {
 struct Job {
     func: FuncId,
     original: FuncId,
-    plan: Rc<Plan>,
+    plan: Rc<LiftPlan>,
     returns: bool,
 }
 
@@ -43,7 +43,7 @@ struct Job {
 pub struct Lifter<'m> {
     atlas: &'m Atlas,
     call_sites: Table<FuncId, usize>,
-    lifted: HashMap<Rc<Plan>, Vec<FuncId>>,
+    lifted: HashMap<Rc<LiftPlan>, Vec<FuncId>>,
     jobs: Vec<Job>,
     copied_nodes: usize,
     /// The callees that the atlas no longer describes.
@@ -75,7 +75,7 @@ impl<'m> Lifter<'m> {
         scope: &[NodeId],
         variables: &mut [Variable],
     ) -> Result<()> {
-        Walk::run(self, module, (id, &self.atlas.resources[id]), scope, variables)?;
+        LiftWalk::run(self, module, (id, &self.atlas.resources[id]), scope, variables)?;
         while let Some(job) = self.jobs.pop() {
             self.lift_callee(module, &job)?;
         }
@@ -107,7 +107,7 @@ impl<'m> Lifter<'m> {
         &mut self,
         module: &mut Module,
         call: &Call,
-        plan: &Rc<Plan>,
+        plan: &Rc<LiftPlan>,
     ) -> Result<Vec<FuncId>> {
         if let Some(known) = self.lifted.get(plan) {
             return Ok(known.clone());
@@ -160,7 +160,7 @@ impl<'m> Lifter<'m> {
             scope.push(func.ret());
         }
         let facts = &self.atlas.resources[job.original];
-        Walk::run(self, module, (job.func, facts), &scope, &mut variables)?;
+        LiftWalk::run(self, module, (job.func, facts), &scope, &mut variables)?;
 
         let func = &mut module[job.func];
         let ret = func.ret();
@@ -193,7 +193,7 @@ pub fn receive_value(func: &mut Function, index: usize, ty: &Type) -> ValueId {
     value
 }
 
-impl Walk<'_, '_> {
+impl LiftWalk<'_, '_> {
     pub(super) fn visit_call(
         &mut self,
         node: NodeId,
@@ -241,7 +241,7 @@ impl Walk<'_, '_> {
     }
 
     /// The plan for a call that passes `arguments`, and the variable behind each of its entries.
-    fn plan(&self, call: &Call, arguments: &[Option<usize>]) -> (Rc<Plan>, Vec<usize>) {
+    fn plan(&self, call: &Call, arguments: &[Option<usize>]) -> (Rc<LiftPlan>, Vec<usize>) {
         let mut by_variable = IndexMap::default();
         for (param, &variable) in arguments.iter().enumerate() {
             let Some(variable) = variable else { continue };
@@ -263,7 +263,7 @@ impl Walk<'_, '_> {
         let (indices, variables) = by_variable.into_iter().unzip();
         let callees = call.callees.iter().map(|callee| callee.func).collect();
         let is_loop = call.kind == CallKind::Loop;
-        (Rc::new(Plan { callees, is_loop, variables, kept_params }), indices)
+        (Rc::new(LiftPlan { callees, is_loop, variables, kept_params }), indices)
     }
 }
 

@@ -15,6 +15,7 @@ use graphfrost_base::{Error, HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::{
     Builder, FuncId, Function, Module, NodeId, Place, Table, Type, ValueId, key, variable,
 };
+use graphfrost_ops::through_identities;
 
 pub(super) use self::calls::{Lifter, receive_value};
 use self::survey::Assigned;
@@ -24,27 +25,29 @@ pub(super) use self::walk::Variable;
 use crate::analysis::regions;
 use crate::analysis::resources::{Resource, Site};
 use crate::graph::separate_draws;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 use crate::{Changed, Context};
 
 pub const PASS: Pass = Pass {
     name: "resource-op-lifting",
     tensorflow_name: Some("tf-resource-op-lifting"),
     summary: "Move reads and writes of variables out of device clusters",
+    takes: Bodies::Sequences,
     options: &[],
-    run: |module, _, context| super::atomically(module, |module| from_clusters(module, context)),
+    apply: |module, _, context| super::atomically(module, |module| from_clusters(module, context)),
 };
 
 pub const MAIN_PASS: Pass = Pass {
     name: "resource-op-lifting-for-main-function",
     tensorflow_name: Some("tf-resource-op-lifting-for-main-function"),
     summary: "Move reads and writes of variables out of the calls and control flow in main",
+    takes: Bodies::Sequences,
     options: &[],
-    run: |module, _, context| super::atomically(module, |module| from_main(module, context)),
+    apply: |module, _, context| super::atomically(module, |module| from_main(module, context)),
 };
 
 fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> {
-    let (mut changed, mut done) = (separate_draws::run(module)?, HashSet::default());
+    let (mut changed, mut done) = (separate_draws::PASS.run(module, context)?, HashSet::default());
     // A cluster that lifting has edited, within another or in a callee, waits for a new atlas.
     loop {
         let (atlas, known) = (Atlas::of(module)?, done.len());
@@ -68,7 +71,7 @@ fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> 
 fn from_main(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let Some(id) = super::main_function(module) else { return Ok(Changed::No) };
     super::require_sequence(&module[id])?;
-    let mut changed = separate_draws::run(module)?;
+    let mut changed = separate_draws::PASS.run(module, context)?;
     let atlas = Atlas::of(module)?;
     let mut lifter = Lifter::new(module, &atlas);
     let assigned = atlas.assigned_first(&module[id], id);
@@ -178,7 +181,7 @@ fn choose(
 
 /// What the `VarHandleOp` behind a handle says of its variable.
 pub(super) fn is_marked_initialized(func: &Function, handle: ValueId) -> Option<bool> {
-    let source = &func[func.producer(func.through_identities(handle))];
+    let source = &func[func.producer(through_identities(func, handle))];
     source.attrs.bool("_is_initialized").filter(|_| source.op == variable::HANDLE_OP)
 }
 
@@ -190,7 +193,7 @@ pub(super) fn is_initialized(
     assigned: &Assigned,
 ) -> bool {
     is_marked_initialized(func, handle) == Some(true)
-        || func[func.producer(func.through_identities(handle))].attrs.contains(key::BOUND_INPUT)
+        || func[func.producer(through_identities(func, handle))].attrs.contains(key::BOUND_INPUT)
         || names.iter().all(|name| assigned.get(name) == Some(&func.body()))
 }
 

@@ -5,11 +5,12 @@ use graphfrost_ir::calls::{Call, Callee};
 use graphfrost_ir::{
     BlockId, BodyKind, FuncId, Function, Module, NodeId, Table, ValueId, variable,
 };
+use graphfrost_ops::row;
 
 use crate::analysis::effects::Effect;
 use crate::analysis::regions::{self, Regions};
 use crate::analysis::resources::{Resource, Resources, Site, passed_value};
-use crate::state::aliases::{Aliases, Outside};
+use crate::state::aliases::{Aliases, CallerHandles};
 
 /// The resources that the nodes meet, in order of first appearance.
 pub type Survey = IndexMap<Resource, Usage>;
@@ -54,7 +55,7 @@ impl Atlas {
     /// Fails on recursion.
     pub fn of(module: &Module) -> Result<Self> {
         let resources = Resources::of(module)?;
-        let aliases = Aliases::of(module, &resources, Outside::Distinct);
+        let aliases = Aliases::of(module, &resources, CallerHandles::Distinct);
         let mut atlas = Self { resources, aliases, whole: Table::default() };
         for id in atlas.resources.callees_first.clone() {
             atlas.whole[id] = atlas.survey(module, id, module[id].nodes());
@@ -192,8 +193,8 @@ impl Surveyor<'_> {
             ("ReadVariableOp", 0) => usage.read = true,
             ("AssignVariableOp", 0) => usage.written = true,
             ("VarIsInitializedOp", 0) => usage.asked = site,
-            ("Identity" | "IdentityN" | "StopGradient" | "DisableCopyOnRead", _) => {}
-            ("WhileRegion", _) => {}
+            (op, _) if row(op).is_identity() => {}
+            ("DisableCopyOnRead" | "WhileRegion", _) => {}
             _ if node == func.terminator(func.block_of(node)) => {}
             _ => usage.other_user = site,
         }

@@ -7,10 +7,11 @@ use graphfrost_base::{HashMap, IndexSet, Result};
 use graphfrost_ir::{
     FuncId, Function, Module, Node, NodeId, Tensor, Type, Use, ValueId, op, signature, variable,
 };
+use graphfrost_ops::NodeView;
 
 use super::calls::Lifter;
 use crate::analysis::regions::{self, Regions};
-use crate::analysis::resources::{Facts, Resource};
+use crate::analysis::resources::{FunctionResources, Resource};
 use crate::state::conform;
 
 /// A variable to lift.
@@ -23,23 +24,23 @@ pub struct Variable {
     pub value: Option<ValueId>,
 }
 
-pub(super) struct Walk<'a, 'm> {
+pub(super) struct LiftWalk<'a, 'm> {
     pub lifter: &'a mut Lifter<'m>,
     pub module: &'a mut Module,
     pub id: FuncId,
-    pub facts: &'m Facts,
+    pub facts: &'m FunctionResources,
     pub variables: &'a mut [Variable],
     by_resource: HashMap<Resource, usize>,
     stand_ins: NodeId,
 }
 
-impl<'a, 'm> Walk<'a, 'm> {
+impl<'a, 'm> LiftWalk<'a, 'm> {
     /// Lifts `variables` out of `scope`, a run of nodes of one block. The body's return may end it,
     /// and then stops returning their handles.
     pub fn run(
         lifter: &'a mut Lifter<'m>,
         module: &'a mut Module,
-        (id, facts): (FuncId, &'m Facts),
+        (id, facts): (FuncId, &'m FunctionResources),
         scope: &[NodeId],
         variables: &'a mut [Variable],
     ) -> Result<()> {
@@ -121,7 +122,7 @@ impl<'a, 'm> Walk<'a, 'm> {
         let is_kept = |index: usize| passed[index].is_none();
         match (func.op(node), variable.value) {
             ("AssignVariableOp", _) => {
-                variable.value = Some(func.operand(node, 1));
+                variable.value = Some(NodeView::of(func, node)["value"]);
                 func.remove_node(node);
             }
             ("ReadVariableOp", Some(mut value)) => {

@@ -13,18 +13,22 @@ use graphfrost_base::Result;
 use graphfrost_ir::{BodyKind, FuncId, Module, order};
 
 use self::guards::Guards;
-use super::aliases::{Aliases, Outside};
+use super::aliases::{Aliases, CallerHandles};
 use crate::Changed;
 use crate::analysis::effects::Impacts;
 use crate::analysis::resources::Resources;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "sequence",
     tensorflow_name: Some("tf-executor-to-functional-conversion"),
     summary: "Turn graphs into functional form, and TensorFlow 1 conds into IfRegion",
+    takes: Bodies::Graphs,
     options: &[],
-    run: |module, _, _| super::atomically(module, |module| run(module, &module.function_ids())),
+    apply: |module, options, _| {
+        let functions = options.functions.map_or_else(|| module.function_ids(), <[_]>::to_vec);
+        super::atomically(module, |module| run(module, &functions))
+    },
 };
 
 struct Analyses {
@@ -34,9 +38,9 @@ struct Analyses {
 }
 
 /// Converts those of `functions` that are graphs. A refusal may leave some converted.
-pub(super) fn run(module: &mut Module, functions: &[FuncId]) -> Result<Changed> {
+fn run(module: &mut Module, functions: &[FuncId]) -> Result<Changed> {
     let resources = Resources::of(module)?;
-    let aliases = Aliases::of(module, &resources, Outside::Distinct);
+    let aliases = Aliases::of(module, &resources, CallerHandles::Distinct);
     let known = Analyses { resources, aliases, impacts: Impacts::of(module)? };
     let mut plans = Vec::new();
     for &id in functions.iter().filter(|&&id| module[id].kind == BodyKind::Graph) {

@@ -7,7 +7,7 @@ use graphfrost_ir::{
 };
 
 use super::guards::Guards;
-use super::schedule::{Step, schedule};
+use super::schedule::{ScheduleStep, schedule};
 use crate::state::conform;
 
 pub(super) fn run(func: &mut Function, order: Vec<NodeId>, guards: &Guards) -> Result<()> {
@@ -16,11 +16,11 @@ pub(super) fn run(func: &mut Function, order: Vec<NodeId>, guards: &Guards) -> R
     while let Some((block, nodes, depth)) = pending.pop() {
         for step in schedule(func, guards, &nodes, depth) {
             let (predicate, members) = match step {
-                Step::Node(node) => {
+                ScheduleStep::Node(node) => {
                     func.move_node(node, Place::End(block));
                     continue;
                 }
-                Step::Cond(predicate, members) => (predicate, members),
+                ScheduleStep::Cond(predicate, members) => (predicate, members),
             };
             let choice = add_if(func, block, predicate);
             let mut sides = [Vec::new(), Vec::new()];

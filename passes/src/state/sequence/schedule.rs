@@ -11,7 +11,7 @@ use graphfrost_ir::{Function, NodeId, ValueId};
 
 use super::guards::Guards;
 
-pub(super) enum Step {
+pub(super) enum ScheduleStep {
     Node(NodeId),
     /// The nodes on both sides of a predicate, and the `Merge`s after them, in topological order.
     Cond(ValueId, Vec<NodeId>),
@@ -23,18 +23,21 @@ pub(super) fn schedule(
     guards: &Guards,
     nodes: &[NodeId],
     depth: usize,
-) -> Vec<Step> {
+) -> Vec<ScheduleStep> {
     let mut queue = Queue::new(func, guards, nodes, depth);
     let mut steps = Vec::new();
     loop {
         if let Some(Reverse(index)) = queue.plain.pop() {
-            steps.push(Step::Node(nodes[index]));
+            steps.push(ScheduleStep::Node(nodes[index]));
             for next in std::mem::take(&mut queue.items[index].outer_users) {
                 queue.satisfy(next);
             }
         } else if let Some((predicate, groups)) = queue.next_cond() {
             let taken = queue.take(&groups);
-            steps.push(Step::Cond(predicate, taken.iter().map(|&index| nodes[index]).collect()));
+            steps.push(ScheduleStep::Cond(
+                predicate,
+                taken.iter().map(|&index| nodes[index]).collect(),
+            ));
         } else {
             return steps;
         }
@@ -42,7 +45,7 @@ pub(super) fn schedule(
 }
 
 #[derive(Default)]
-struct Item {
+struct ScheduleItem {
     /// The predicate of the cond that the node belongs to.
     predicate: Option<ValueId>,
     /// An item of the same cond; in the end, the one that stands for it.
@@ -59,7 +62,7 @@ struct Item {
 
 #[derive(Default)]
 struct Queue {
-    items: Vec<Item>,
+    items: Vec<ScheduleItem>,
     plain: BinaryHeap<Reverse<usize>>,
     /// The conds that can run whole.
     complete: IndexMap<ValueId, Vec<usize>>,
@@ -74,7 +77,7 @@ impl Queue {
         let mut queue = Self::default();
         for (index, &node) in nodes.iter().enumerate() {
             let predicate = side(node).or(guards.joins[node].map(|join| join.predicate));
-            queue.items.push(Item { predicate, group: index, ..Item::default() });
+            queue.items.push(ScheduleItem { predicate, group: index, ..ScheduleItem::default() });
             for &source in func.predecessors(node).filter_map(|before| indices.get(&before)) {
                 queue.items[index].inputs_left += 1;
                 if predicate.is_some() && side(nodes[source]) == predicate {
@@ -116,7 +119,7 @@ impl Queue {
 
     /// Queues an item, and its cond, if they can now run.
     fn notice(&mut self, index: usize, group_too: bool) {
-        let Item { predicate, group, inputs_left, .. } = self.items[index];
+        let ScheduleItem { predicate, group, inputs_left, .. } = self.items[index];
         match (predicate, inputs_left) {
             (None, 0) => self.plain.push(Reverse(index)),
             (Some(_), 0) => {

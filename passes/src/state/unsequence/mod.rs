@@ -8,22 +8,24 @@ mod outline;
 
 use graphfrost_base::{IndexMap, Result};
 use graphfrost_ir::{BodyKind, FuncId, Module, NodeId, Table};
+use graphfrost_ops::{Trait, row};
 
-use super::aliases::{Aliases, Outside};
+use super::aliases::{Aliases, CallerHandles};
 use crate::Changed;
-use crate::analysis::effects::{self, Effect, Impact, Impacts};
+use crate::analysis::effects::{Effect, Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
 
 pub const PASS: Pass = Pass {
     name: "unsequence",
     tensorflow_name: Some("tf-functional-to-executor-conversion"),
     summary: "Turn functional form into graphs, with control edges for the order of effects",
+    takes: Bodies::Sequences,
     options: &[],
-    run: |module, _, _| run(module),
+    apply: |module, _, _| run(module),
 };
 
-pub fn run(module: &mut Module) -> Result<Changed> {
+fn run(module: &mut Module) -> Result<Changed> {
     let sequences = |module: &Module| {
         let mut ids = module.function_ids();
         ids.retain(|&id| module[id].kind == BodyKind::Sequence);
@@ -41,7 +43,7 @@ pub fn run(module: &mut Module) -> Result<Changed> {
     }
 
     let (resources, impacts) = (Resources::of(module)?, Impacts::of(module)?);
-    let aliases = Aliases::of(module, &resources, Outside::MayAlias);
+    let aliases = Aliases::of(module, &resources, CallerHandles::MayAlias);
     for id in sequences(module) {
         let edges = control_edges(module, id, &resources, &impacts, &aliases);
         let func = &mut module[id];
@@ -94,7 +96,7 @@ fn control_edges(
         } else {
             // Random streams, the clock and files count as one more resource, with no name.
             let observes = impact == Impact::Observes && is_more_than_accesses && !opens()
-                || effects::reads_outside(func.op(node));
+                || row(func.op(node)).is(Trait::ReadsOutside);
             let named = (accesses[node].iter())
                 .map(|it| (Some(aliases.class(id, &it.resource)), it.effect.may_write()));
             for (resource, writes) in named.chain(observes.then_some((None, true))) {

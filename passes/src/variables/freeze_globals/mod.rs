@@ -14,10 +14,10 @@ use graphfrost_base::{IndexSet, Result, err, quoted};
 use graphfrost_ir::{FuncId, Module, Table};
 
 use super::bound_inputs;
-use crate::Changed;
 use crate::analysis::resources::{Resource, Resources};
 use crate::graph::separate_draws;
-use crate::registry::Pass;
+use crate::{Bodies, Pass};
+use crate::{Changed, Context};
 
 pub use rewrite::materialize;
 
@@ -25,11 +25,12 @@ pub const PASS: Pass = Pass {
     name: "freeze-global-tensors",
     tensorflow_name: Some("tf-saved-model-freeze-global-tensors"),
     summary: "Replace each immutable global tensor by a constant",
+    takes: Bodies::Either,
     options: &[("allow-mutable-tensors", "keep mutable and unbound globals, instead of refusing")],
-    run: |module, options, _| run(module, options.flag("allow-mutable-tensors")?),
+    apply: |module, options, context| run(module, options.flag("allow-mutable-tensors")?, context),
 };
 
-pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
+fn run(module: &mut Module, allow_mutable: bool, context: &mut Context) -> Result<Changed> {
     if !module.is_saved_model || module.globals.is_empty() {
         return Ok(Changed::No);
     }
@@ -54,7 +55,7 @@ pub fn run(module: &mut Module, allow_mutable: bool) -> Result<Changed> {
     }
     let mut instances = plan::instances(module, &resources)?;
     // Where this pass makes no copy, TensorFlow makes one for each set of constant arguments.
-    if separate_draws::run(module)? == Changed::Yes {
+    if separate_draws::PASS.run(module, context)? == Changed::Yes {
         instances = plan::instances(module, &Resources::of(module)?)?;
     }
 

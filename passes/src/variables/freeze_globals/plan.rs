@@ -6,9 +6,10 @@ use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{
     BodyKind, FuncId, Function, Initial, Module, Name, NodeId, Table, Type, ValueId,
 };
+use graphfrost_ops::{Trait, row};
 
 use super::rewrite;
-use crate::analysis::resources::{Facts, Resource, Resources, passed_value};
+use crate::analysis::resources::{FunctionResources, Resource, Resources, passed_value};
 use crate::variables::bound_inputs;
 
 /// What a handle to frozen globals is to become.
@@ -82,7 +83,7 @@ pub fn instances(module: &Module, resources: &Resources) -> Result<IndexMap<Key,
     Ok(instances)
 }
 
-fn entry_key(module: &Module, facts: &Facts, id: FuncId) -> Result<Key> {
+fn entry_key(module: &Module, facts: &FunctionResources, id: FuncId) -> Result<Key> {
     let func = &module[id];
     let mut params = Vec::new();
     for (index, symbol) in bound_inputs(func) {
@@ -134,7 +135,7 @@ fn cannot_rewrite(func: &Function, node: NodeId, cause: &str) -> Error {
 struct Planner<'a> {
     module: &'a Module,
     func: &'a Function,
-    facts: &'a Facts,
+    facts: &'a FunctionResources,
     params: &'a [(usize, Binding)],
 }
 
@@ -202,8 +203,7 @@ impl Planner<'_> {
         {
             return Err(cannot_rewrite(func, node, "needs a handle"));
         }
-        let gives_elements =
-            func.op(node).contains("ReadVariable") || func.op(node).starts_with("ResourceGather");
+        let gives_elements = row(func.op(node)).is(Trait::ReadsElements);
         for (handle, &result) in handles.zip(func.results(node)).filter(|_| gives_elements) {
             let stored = &instance.bindings[handle].ty;
             if let Some(read) = func.ty(result).dtype.filter(|&read| Some(read) != stored.dtype) {

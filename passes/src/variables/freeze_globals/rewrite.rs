@@ -5,21 +5,13 @@ use graphfrost_ir::{
     Attr, BodyKind, Builder, Function, GlobalTensor, Initial, Name, Node, NodeId, Place, Tensor,
     Type, ValueId, key, op,
 };
+use graphfrost_ops::{Effect, NodeView, Trait, row};
 
 use super::plan::{CallPlan, Instance, Key};
 use crate::edit;
 
 pub fn can_read_constant(op: &str) -> bool {
-    matches!(
-        op,
-        "ReadVariableOp"
-            | "_ReadVariablesOp"
-            | "ResourceGather"
-            | "ResourceGatherNd"
-            | "VariableShape"
-            | "VarIsInitializedOp"
-            | "DisableCopyOnRead"
-    )
+    row(op).is(Trait::TakesVariable) && row(op).effect == Effect::Read
 }
 
 /// `names` has the name of each instance's function.
@@ -182,7 +174,7 @@ fn rewrite_reader(func: &mut Function, node: NodeId, is_framed: bool) {
         }
     };
     match func.op(node) {
-        "ReadVariableOp" | "_ReadVariablesOp" if func.kind == BodyKind::Sequence => {
+        op if row(op).is(Trait::ReadsWhole) && func.kind == BodyKind::Sequence => {
             func.replace_node_keeping_order(node, &operands)
         }
         "ReadVariableOp" => {
@@ -191,7 +183,7 @@ fn rewrite_reader(func: &mut Function, node: NodeId, is_framed: bool) {
         }
         "_ReadVariablesOp" => func.make_op(node, "IdentityN", &operands),
         "ResourceGather" => {
-            let batch_dims = attrs.int("batch_dims").unwrap_or(0);
+            let batch_dims = NodeView::of(func, node).int("batch_dims").unwrap_or_default();
             let axis = Builder::before(func, node).constant(Tensor::scalar(batch_dims as i32));
             let constant = func.producer(axis);
             // As TensorFlow's freezer names it.

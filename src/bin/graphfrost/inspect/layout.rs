@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use graphfrost::{CheckpointSummary, GraphSummary, Inspection, TensorSummary};
 use graphfrost_base::{byte_size, count, escaped, quoted};
+use graphfrost_ops::{Trait, row};
 
 use crate::terminal::{BOLD, GREEN, RED};
 
@@ -12,9 +13,6 @@ const ROWS: usize = 20;
 const LINE_WIDTH: usize = 100;
 /// One longer cell does not push the whole column out.
 const COLUMN_WIDTH: usize = 60;
-/// Every saver has these, so they are worth a mention only where the outputs need them.
-const SAVER_OPS: [&str; 7] =
-    ["Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints", "Restore", "RestoreSlice", "RestoreV2"];
 
 pub fn render(report: &Inspection, all: bool) -> String {
     let mut page = Page { text: String::new(), rows: if all { usize::MAX } else { ROWS } };
@@ -110,9 +108,10 @@ impl Page {
             self.heading("Ops that TensorFlow does not have built in", "");
             self.wrapped(graph.unknown_ops.iter().map(|op| cell(op)));
         }
+        // Every saver has such ops, so those are worth a mention only where the outputs need them.
         let external = graph.external_ops.iter();
         let external: Vec<_> =
-            external.filter(|one| one.needed || !SAVER_OPS.contains(&&*one.op)).collect();
+            external.filter(|one| one.needed || !row(&one.op).is(Trait::BelongsToSaver)).collect();
         if !external.is_empty() {
             self.heading("Ops that reach outside the graph", "");
             self.table(external.iter().map(|one| {

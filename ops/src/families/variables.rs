@@ -1,0 +1,70 @@
+//! Ops that open, read or write a variable.
+
+use crate::Effect::{Read, Update, Write};
+use crate::Row;
+use crate::Trait::{
+    AsksIfInitialized, Assigns, Compound, MakesNewResource, Observes, ReadsElements, ReadsWhole,
+    TakesVariable, UsesGenerator,
+};
+
+pub const ROWS: &[Row] = &[
+    Row::of("VarHandleOp Variable VariableV2").with(&[Observes]),
+    Row::of("TemporaryVariable").with(&[MakesNewResource]),
+    Row::of("_VarHandlesOp").with(&[TakesVariable]),
+    // Resource variables.
+    Row::of("ReadVariableOp _ReadVariablesOp").does(Read).with(&[
+        TakesVariable,
+        ReadsWhole,
+        ReadsElements,
+    ]),
+    Row::of("ResourceGather ResourceGatherNd").does(Read).with(&[
+        TakesVariable,
+        ReadsElements,
+        Compound,
+    ]),
+    Row::of("VariableShape").does(Read).with(&[TakesVariable, Compound]),
+    Row::of("VarIsInitializedOp").does(Read).with(&[TakesVariable, AsksIfInitialized]),
+    Row::of("DisableCopyOnRead").does(Read).with(&[TakesVariable]),
+    Row::of("AssignVariableOp").does(Write).with(&[TakesVariable, Assigns]),
+    Row::of(
+        "AssignAddVariableOp AssignSubVariableOp ResourceCountUpTo ResourceStridedSliceAssign \
+         ResourceApplyAdaMax ResourceApplyAdadelta ResourceApplyAdagrad ResourceApplyAdagradDA \
+         ResourceApplyAdagradV2 ResourceApplyAdam ResourceApplyAdamWithAmsgrad \
+         ResourceApplyAddSign ResourceApplyCenteredRMSProp ResourceApplyFtrl \
+         ResourceApplyFtrlV2 ResourceApplyGradientDescent ResourceApplyKerasMomentum \
+         ResourceApplyMomentum ResourceApplyPowerSign ResourceApplyProximalAdagrad \
+         ResourceApplyProximalGradientDescent ResourceApplyRMSProp ResourceScatterAdd \
+         ResourceScatterDiv ResourceScatterMax ResourceScatterMin ResourceScatterMul \
+         ResourceScatterNdAdd ResourceScatterNdMax ResourceScatterNdMin ResourceScatterNdSub \
+         ResourceScatterNdUpdate ResourceScatterSub ResourceScatterUpdate \
+         ResourceSparseApplyAdadelta ResourceSparseApplyAdagrad ResourceSparseApplyAdagradDA \
+         ResourceSparseApplyAdagradV2 ResourceSparseApplyCenteredRMSProp \
+         ResourceSparseApplyFtrl ResourceSparseApplyFtrlV2 ResourceSparseApplyKerasMomentum \
+         ResourceSparseApplyMomentum ResourceSparseApplyProximalAdagrad \
+         ResourceSparseApplyProximalGradientDescent ResourceSparseApplyRMSProp",
+    )
+    .does(Update)
+    .with(&[TakesVariable, Compound]),
+    Row::of(
+        "RngReadAndSkip RngSkip StatefulRandomBinomial StatefulStandardNormal \
+         StatefulStandardNormalV2 StatefulTruncatedNormal StatefulUniform \
+         StatefulUniformFullInt StatefulUniformInt",
+    )
+    .does(Update)
+    .with(&[TakesVariable, Compound, UsesGenerator]),
+    // Ref variables.
+    Row::of("IsVariableInitialized").does(Read).with(&[AsksIfInitialized]),
+    Row::of("Assign").does(Write).with(&[Assigns]),
+    Row::of(
+        "AssignAdd AssignSub CountUpTo StridedSliceAssign ApplyAdaMax ApplyAdadelta \
+         ApplyAdagrad ApplyAdagradDA ApplyAdagradV2 ApplyAdam ApplyAddSign ApplyCenteredRMSProp \
+         ApplyFtrl ApplyFtrlV2 ApplyGradientDescent ApplyMomentum ApplyPowerSign \
+         ApplyProximalAdagrad ApplyProximalGradientDescent ApplyRMSProp ScatterAdd ScatterDiv \
+         ScatterMax ScatterMin ScatterMul ScatterNdAdd ScatterNdMax ScatterNdMin ScatterNdSub \
+         ScatterNdUpdate ScatterSub ScatterUpdate SparseApplyAdadelta SparseApplyAdagrad \
+         SparseApplyAdagradDA SparseApplyAdagradV2 SparseApplyCenteredRMSProp SparseApplyFtrl \
+         SparseApplyFtrlV2 SparseApplyMomentum SparseApplyProximalAdagrad \
+         SparseApplyProximalGradientDescent SparseApplyRMSProp",
+    )
+    .does(Update),
+];

@@ -1,0 +1,99 @@
+//! Holds the names of ops, operands and attributes in the source to TensorFlow's table of ops, so
+//! that a misspelt one cannot wait for the model that has it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use graphfrost_proto::ops;
+use graphfrost_proto::tf::OpDef;
+use regex::Regex;
+
+const FOLDERS: [&str; 6] =
+    ["ops/src", "passes/src", "import/src/load", "src/verify", "src/inspect", "src/diff"];
+
+/// Words that are written as ops are, and are none.
+const NO_OPS: &str = "CaseRegion IfRegion WhileRegion Yield _XlaMustCompile TensorScatter \
+    False True Initializer GraphDef MetaGraph SavedModel TensorValues \
+    OpenCV OpenVINO TensorFlow Lite";
+
+/// Each file's path and its code, without comments and tests.
+fn sources() -> Vec<(String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let entries = FOLDERS.iter().flat_map(|folder| walkdir::WalkDir::new(root.join(folder)));
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|ending| ending == "rs"));
+    let read = |path: std::path::PathBuf| {
+        let text = fs::read_to_string(&path).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        let code = Vec::from_iter(code.filter(|line| !line.trim_start().starts_with("//")));
+        (path.strip_prefix(root).unwrap().display().to_string(), code.join("\n"))
+    };
+    paths.filter(|path| !path.ends_with("tests.rs")).map(read).collect()
+}
+
+/// Fails on each first group of `pattern` that is not `known`.
+fn check(pattern: &str, known: impl Fn(&str) -> bool) {
+    let (pattern, mut count, mut unknown) = (Regex::new(pattern).unwrap(), 0, BTreeSet::new());
+    for (path, code) in sources() {
+        for found in pattern.captures_iter(&code) {
+            count += 1;
+            for name in found[1].split([' ', '\n', '\\']).filter(|it| !it.is_empty() && !known(it))
+            {
+                unknown.insert(format!("{path}: {name}"));
+            }
+        }
+    }
+    assert!(count > 50, "the pattern no longer finds the names");
+    assert!(unknown.is_empty(), "{unknown:#?}");
+}
+
+fn names_in(part: fn(&'static OpDef) -> Vec<&'static str>) -> BTreeSet<&'static str> {
+    ops::names().filter_map(ops::builtin).flat_map(part).collect()
+}
+
+fn attributes() -> BTreeSet<&'static str> {
+    names_in(|def| def.attr.iter().map(|attr| &*attr.name).collect())
+}
+
+#[test]
+fn each_op_is_in_the_op_table() {
+    // Some code tests a part of a name, or takes that off and matches the rest.
+    let tests = r#"(?:starts_with|ends_with|contains|strip_prefix|strip_suffix|replace)\("(\w+)""#;
+    let (tests, sources) = (Regex::new(tests).unwrap(), sources());
+    let found = sources.iter().flat_map(|(_, code)| tests.captures_iter(code));
+    let parts = BTreeSet::from_iter(found.map(|found| found[1].to_owned()));
+    let attributes = attributes();
+    check(r#""((?:_?[A-Z][a-z]\w*[ \n\\]*)+)""#, |word| {
+        ops::builtin(word).is_some()
+            || parts.contains(word) && ops::names().any(|op| op.contains(word))
+            || parts.iter().any(|start| ops::builtin(&format!("{start}{word}")).is_some())
+            || attributes.contains(word)
+            || graphfrost_ops::FAMILIES.iter().any(|&(title, _)| title == word)
+            || NO_OPS.split_whitespace().any(|listed| listed == word)
+    });
+}
+
+#[test]
+fn each_operand_is_in_the_op_table() {
+    let known = names_in(|def| def.input_arg.iter().map(|arg| &*arg.name).collect());
+    let methods = "operand|has_operand|set_operand|position|list|input|optional|integers|dims";
+    check(&format!(r#"(?:[\w)]\[|\b(?:{methods})\((?:\w+, )?)"(\w+)"[\]),]"#), |name| {
+        known.contains(name)
+    });
+}
+
+#[test]
+fn each_attribute_is_in_the_op_table() {
+    let known = attributes();
+    let reads = r"\.(?:flag|bool|ints?|int_attr|float|str|dtype|shape|attr|has_attr|with_attr)";
+    // TensorFlow's own marks start with an underscore, and are in no op's definition.
+    check(&format!(r#"(?:\w+{reads}|\){reads}|attrs\.(?:get|set))\("([a-zA-Z]\w*)""#), |name| {
+        known.contains(name) || is_option_of_a_pass(name)
+    });
+}
+
+fn is_option_of_a_pass(name: &str) -> bool {
+    let mut options = graphfrost_passes::registry::PASSES.iter().flat_map(|pass| pass.options);
+    options.any(|&(option, _)| option == name)
+}
