@@ -2,9 +2,9 @@
 //! for a shape that is static.
 //!
 //! A constant waits for whatever tied the op to an effect, a branch or a loop frame. An op stays if
-//! its result would add a large tensor to the model, or is an output of the model's graph.
+//! its result would add a large tensor to the model.
 
-use graphfrost_ir::{BodyKind, Builder, NodeId, Tensor, op};
+use graphfrost_ir::{Builder, NodeId, Tensor, op};
 use graphfrost_ops::eval::{self, Evaluator};
 use graphfrost_ops::{Attempt, Declined, Literal, decline_unless, row};
 
@@ -33,10 +33,7 @@ type Folded = Vec<Option<Tensor>>;
 fn fold(rewriter: &mut Rewriter, node: NodeId, evaluate: Evaluator) -> Attempt<()> {
     let func = &*rewriter.func;
     // Folding an identity would copy its constant.
-    if func.op(node) == "Identity"
-        || func.operands(node).is_empty()
-        || computes_output(rewriter, node)
-    {
+    if func.op(node) == "Identity" || func.operands(node).is_empty() {
         return Err(Declined::NoMatch);
     }
     let results = match inferred_results(rewriter, node) {
@@ -61,16 +58,6 @@ fn fold(rewriter: &mut Rewriter, node: NodeId, evaluate: Evaluator) -> Attempt<(
     }
     remove_unused(func, values[..1].to_vec());
     Ok(())
-}
-
-/// Whether the node makes an output of the model from constants. It stays, and so do they, so that
-/// a model without inputs still shows its weights.
-fn computes_output(rewriter: &Rewriter, node: NodeId) -> bool {
-    let func = &*rewriter.func;
-    rewriter.is_graph
-        && func.kind == BodyKind::Graph
-        && func.successors(node).any(|user| user == func.ret())
-        && func.operands(node).iter().all(|&operand| Literal::behind(func, operand).is_some())
 }
 
 /// The results that shape inference found, if any of them is used.
