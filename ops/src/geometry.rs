@@ -65,6 +65,7 @@ pub fn reshape(count: i64, wanted: &[i64]) -> Option<Dims> {
         _ if count < 0 => -1,
         (0, held) => return (held == count).then_some(known),
         (1, held @ 1..) => (count % held == 0).then_some(count / held)?,
+        (_, 0) if count > 0 => return None,
         _ => -1,
     };
     Some(wanted.iter().map(|&size| if size < 0 { rest } else { size }).collect())
