@@ -128,6 +128,31 @@ def movement(rng: Random, dtype: Any) -> Iterator[Case]:
     yield from (strided_slice(rng, x) for _ in range(6))
 
 
+def searches(rng: Random, dtype: Any) -> Iterator[Case]:
+    shape = [max(size, 1) for size in dims(rng)]
+    depth, outer = int(rng.integers(1, len(shape) + 1)), dims(rng, int(rng.integers(3)))
+    indices = ints(rng.integers(0, shape[:depth], [*outer, depth]))
+    yield Case("GatherNd", params=plain(rng, dtype, shape), indices=indices)
+    index_type = [np.int32, np.int64][rng.integers(2)]
+    yield Case("Unique", x=plain(rng, dtype, rng.integers(12)), out_idx=index_type)
+    if dtype is object:
+        return
+    updates = plain(rng, dtype, [*outer, *shape[depth:]])
+    yield Case("ScatterNd", indices=indices, updates=updates, shape=ints(shape))
+    sparse = plain(rng, dtype, shape) * plain(rng, bool, shape)
+    yield from (Case("Where", condition=x) for x in (sparse, plain(rng, bool, dims(rng))))
+    for op in ("CheckNumerics", "CheckNumericsV2") if dtype in FLOATS else ():
+        yield Case(op, tensor=plain(rng, dtype, dims(rng)), message="")
+
+
+def edge_searches(rng: Random, dtype: Any) -> Iterator[Case]:
+    x = np.concatenate([edge(rng, dtype)[:2] for _ in range(2)])
+    yield from (Case("Where", condition=x), Case("Unique", x=x))
+    yield Case("ScatterNd", indices=ints(rng.integers(0, 9, (4, 1))), updates=x, shape=ints([9]))
+    if dtype in FLOATS:
+        yield Case("CheckNumericsV2", tensor=x, message="")
+
+
 def strided_slice(rng: Random, x: np.ndarray) -> Case:
     count = int(rng.integers(1, x.ndim + 2))
     chances = {"begin": 0.5, "end": 0.5, "ellipsis": 0.15, "new_axis": 0.2, "shrink_axis": 0.2}
@@ -217,8 +242,12 @@ def value_cases(rng: Random) -> Iterator[Case]:
     for _ in range(8):
         for cases in (movement(rng, np.float32), logic(rng), reductions(rng, np.int32, "Max Sum")):
             yield from spoiled(rng, cases)
+        yield from spoiled(rng, searches(rng, np.float32))
+    for dtype in [*NUMBERS, np.int16, np.uint16, np.uint32, bool, object] * 3:
+        yield from searches(rng, dtype)
     for dtype in NUMBERS:
         yield from arithmetic(rng, dtype)
+        yield from (case for _ in range(6) for case in edge_searches(rng, dtype))
     for _ in range(4):
         for dtype in (np.float32, np.int32, np.int64, np.uint8, object):
             yield from movement(rng, dtype)
@@ -230,6 +259,7 @@ def shape_cases(rng: Random) -> Iterator[Case]:
     for _ in range(12):
         yield from layers(rng)
         yield from reductions(rng, np.float32, "Mean")
+        yield from searches(rng, np.float32)
         yield from (case for case in movement(rng, np.float32) if case.op not in ("Size", "Rank"))
 
 

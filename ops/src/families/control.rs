@@ -5,6 +5,7 @@ use graphfrost_ir::{DType, Tensor, signature};
 use super::unchanged;
 use crate::Trait::{ChangesInPlace, CopiesBuffer, MakesNewBuffer, OnlyChecks, Steers};
 use crate::eval::Operation;
+use crate::eval::number::{Number, Numbers};
 use crate::infer::{Fact, Inference, Inferred, OrStop, SCALAR, require};
 use crate::{Attempt, Passing, Row, decline_unless};
 
@@ -25,8 +26,12 @@ pub const ROWS: &[Row] = &[
     Row::of("Placeholder PlaceholderV2").facts(placeholder),
     Row::of("PlaceholderWithDefault").lends_first().facts(placeholder),
     Row::of("Assert").with(&[OnlyChecks]),
-    Row::of("CheckNumerics").with(&[OnlyChecks]).lends_first().shape(unchanged),
-    Row::of("CheckNumericsV2 Print").with(&[OnlyChecks]).lends_first(),
+    Row::of("CheckNumerics CheckNumericsV2")
+        .with(&[OnlyChecks])
+        .lends_first()
+        .shape(unchanged)
+        .kernel(check_numerics),
+    Row::of("Print").with(&[OnlyChecks]).lends_first(),
     Row::of("EnsureShape").lends_first().shape(|op| {
         let shape = op["input"].shape.refine(&op.shape("shape").known()?);
         Ok(shape.or_clash("it asks for another shape")?.dims().known()?.to_vec())
@@ -45,6 +50,13 @@ fn identity(op: &Operation) -> Attempt<Tensor> {
 fn snapshot(op: &Operation) -> Attempt<Tensor> {
     decline_unless(op["input"].dtype() != DType::STRING, "TensorFlow has no such kernel")?;
     identity(op)
+}
+
+fn check_numerics(op: &Operation) -> Attempt<Tensor> {
+    let (input, numbers) = (&op["tensor"], Numbers::of(&op["tensor"])?);
+    let is_finite = |position| matches!(numbers.get(position), Number::Float(x) if x.is_finite());
+    decline_unless((0..input.len() as usize).all(is_finite), "the check would fail")?;
+    Ok(input.clone())
 }
 
 fn placeholder(op: &Inference) -> Inferred<Vec<Fact>> {
