@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use graphfrost_base::{HashMap, InputFile, Result};
 use graphfrost_ir::Name;
+use graphfrost_proto::outline::ObjectGraphOutline;
 use graphfrost_proto::spine::{entry, meta_graph as field, meta_info, op_def};
 use graphfrost_proto::{Message, ops, tf};
 
@@ -88,6 +89,10 @@ impl MetaGraph {
     }
 
     pub fn object_graph(&self) -> Result<Option<tf::SavedObjectGraph>> {
+        self.single(field::OBJECT_GRAPH)
+    }
+
+    pub(crate) fn object_graph_outline(&self) -> Result<Option<ObjectGraphOutline>> {
         self.single(field::OBJECT_GRAPH)
     }
 

@@ -4,6 +4,7 @@
 
 mod generated;
 pub mod ops;
+pub mod outline;
 pub mod spine;
 pub mod text;
 pub mod wire;

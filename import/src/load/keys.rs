@@ -48,7 +48,8 @@ impl Evidence {
         if self.meta.is_none() && self.restore_op.is_none() {
             return Bare::of(module, graph, &self.init_ops).map(Keys::Bare);
         }
-        let objects = self.meta.as_ref().map(MetaGraph::object_graph).transpose()?.flatten();
+        let objects =
+            self.meta.as_ref().map(MetaGraph::object_graph_outline).transpose()?.flatten();
         let objects = objects
             .map(|it| HandleObjects::bound_in(module, graph, it, &self.wanted))
             .transpose()?;

@@ -1,4 +1,4 @@
-//! MatchedObjects a TensorFlow 2 model's objects with a checkpoint's, by the names of their attributes, as
+//! Pairs a TensorFlow 2 model's objects with a checkpoint's, by the names of their attributes, as
 //! `tf.train.Checkpoint.restore` does.
 //!
 //! A training checkpoint usually holds the model under a key such as `model=`, so the model's root
@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use graphfrost_base::{HashMap, HashSet, IndexMap, Result, err, limits, listing};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::Shape;
+use graphfrost_proto::outline::ObjectOutline;
 use graphfrost_proto::tf;
-use graphfrost_proto::tf::saved_object::Kind;
 use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
 
 use super::restore::Read;
@@ -28,7 +28,7 @@ pub struct ObjectMatching {
 
 /// A model's objects, with their edges by name. Names are escaped as in a checkpoint's keys.
 pub struct ObjectGraph {
-    objects: Vec<tf::SavedObject>,
+    objects: Vec<ObjectOutline>,
     children: HashMap<(usize, String), usize>,
     /// The number of each slot variable, by optimizer, variable and the slot's name.
     slots: HashMap<(usize, usize, String), usize>,
@@ -63,7 +63,7 @@ impl ObjectMatching {
 
 impl ObjectGraph {
     /// `captured` are the objects that the functions of the wanted outputs capture.
-    pub fn new(objects: Vec<tf::SavedObject>, captured: Vec<usize>) -> Self {
+    pub fn new(objects: Vec<ObjectOutline>, captured: Vec<usize>) -> Self {
         let (mut children, mut slots) = (HashMap::default(), HashMap::default());
         for (number, object) in objects.iter().enumerate() {
             for child in &object.children {
@@ -93,10 +93,8 @@ impl ObjectGraph {
                 pending.extend(object.children.iter().map(|child| child.node_id as usize));
             }
         }
-        found.retain(|&number| {
-            matches!(self.objects[number].kind, Some(Kind::Variable(_)))
-                || self.saves_itself(number)
-        });
+        found
+            .retain(|&number| self.objects[number].variable.is_some() || self.saves_itself(number));
         found
     }
 
@@ -157,13 +155,14 @@ impl ObjectGraph {
         checkpoint: &Checkpoint,
     ) -> Option<&'a str> {
         let key = &partner.attributes.first()?.checkpoint_key;
-        let fits = match self.objects.get(number)?.kind.as_ref()? {
-            Kind::Variable(variable) => {
+        let own = self.objects.get(number)?;
+        let fits = match &own.variable {
+            Some(variable) => {
                 let (entry, shape) = (checkpoint.entry(key)?, variable.shape.as_ref());
                 let shape = shape.and_then(Shape::from_proto).unwrap_or_default();
                 shape.is_compatible_with(&Shape::of(entry.dims().iter().copied()))
             }
-            other => matches!(other, Kind::Resource(_)),
+            None => own.resource.is_some(),
         };
         if fits { Some(key) } else { None }
     }

@@ -7,8 +7,7 @@ use graphfrost_checkpoint::Checkpoint;
 use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{FuncId, Module, key, order};
-use graphfrost_proto::tf;
-use graphfrost_proto::tf::saved_object::Kind;
+use graphfrost_proto::outline::ObjectGraphOutline;
 use graphfrost_proto::tf::trackable_object_graph::TrackableObject;
 
 use super::matching::ObjectGraph;
@@ -28,7 +27,7 @@ impl HandleObjects {
     pub fn bound_in(
         module: &Module,
         graph: FuncId,
-        objects: tf::SavedObjectGraph,
+        objects: ObjectGraphOutline,
         wanted: &[String],
     ) -> Result<Self> {
         let (mut variables, mut resources) = (HashMap::default(), HashMap::default());
@@ -49,11 +48,14 @@ impl HandleObjects {
                 let (run, handle) = tracer.origin(Activation::GRAPH, operand)?;
                 let owner = tracer.func(run);
                 let (node, number) = (owner.producer(handle), number as usize);
-                match objects.nodes.get(number).and_then(|object| object.kind.as_ref()) {
-                    Some(Kind::Variable(_)) if variable::is_variable_op(owner.op(node)) => {
+                match objects.nodes.get(number) {
+                    Some(object)
+                        if object.variable.is_some()
+                            && variable::is_variable_op(owner.op(node)) =>
+                    {
                         variables.insert(VariableId::opened_by(owner, node), number);
                     }
-                    Some(Kind::Resource(_)) => {
+                    Some(object) if object.resource.is_some() => {
                         resources.insert(
                             ResourceId::opened_by(&owner[node], run == Activation::GRAPH),
                             number,
