@@ -120,7 +120,7 @@ impl ObjectGraph {
         self.slots.get(&(walk(optimizer)?, walk(variable)?, name.to_owned())).copied()
     }
 
-    /// MatchedObjects the model's root with the object `root`, and then breadth first all that both have.
+    /// Pairs the model's root with the object `root`, and then breadth first all that both have.
     /// Also returns how many edges that took.
     fn pair_from(&self, root: usize, saved: &tf::TrackableObjectGraph) -> (MatchedObjects, usize) {
         let (mut pairs, mut next, mut edges) = (MatchedObjects::from_iter([(0, root)]), 0, 0);
