@@ -44,6 +44,14 @@ pub mod op {
         matches!(without_ref(op), "Switch" | "_SwitchN")
     }
 
+    /// Whether to wait for a node of the op may be less than to wait for one of its results, so that
+    /// a control edge needs an `Identity` of that result to start from. A `Switch` runs whichever of
+    /// its results is dead. Of a branch or a call, TensorFlow runs for a control edge only what
+    /// `control_ret` lists, and TensorFlow 1 graphs list nothing there.
+    pub fn needs_pivot(op: &str) -> bool {
+        is_switch(op) || matches!(op, "If" | "Case" | "StatefulPartitionedCall")
+    }
+
     pub fn is_placeholder(op: &str) -> bool {
         matches!(op, "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault")
     }

@@ -14,10 +14,10 @@ pub fn has_v1_control_flow(func: &Function) -> bool {
 }
 
 /// A node to wait for in order to wait for `value`, and to be dead when it is. That is its
-/// producer, but for a `Switch`, which runs whichever of its results is dead.
+/// producer, unless that [needs a pivot](op::needs_pivot).
 pub fn anchor(func: &mut Function, value: ValueId) -> NodeId {
     let producer = func.producer(value);
-    if !op::is_switch(func.op(producer)) {
+    if !op::needs_pivot(func.op(producer)) {
         return producer;
     }
     let mut builder = Builder::before(func, producer);

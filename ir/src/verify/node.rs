@@ -35,6 +35,10 @@ fn check_counts(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
             signature::declared_ranges(def, args, attrs)
                 .map(|ranges| ranges.last().map_or(0, |last| last.end))
         };
+        let least = || {
+            let is_needed = |key: &str| def.attr.iter().any(|it| it.name == key && it.minimum > 0);
+            singles + args.iter().filter(|arg| is_needed(&arg.number_attr)).count()
+        };
         // A named port may stand for a whole list, and the results of a generic node are made on use.
         let countable = || values.iter().all(|&value| func.port_index(value).is_some());
         match if singles == args.len() { Some(singles) } else { declared().filter(|_| countable()) }
@@ -42,8 +46,8 @@ fn check_counts(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
             Some(expected) if expected != values.len() => {
                 return Err(mismatch(values.len(), noun, format!("needs {expected}")));
             }
-            None if noun == "input" && values.len() < singles => {
-                return Err(mismatch(values.len(), noun, format!("needs at least {singles}")));
+            _ if noun == "input" && singles < args.len() && values.len() < least() => {
+                return Err(mismatch(values.len(), noun, format!("needs at least {}", least())));
             }
             _ => {}
         }

@@ -117,6 +117,10 @@ impl Slices {
         /// TensorFlow has a kernel for each length of an index up to this.
         const MOST_PARTS: usize = 7;
         let (&depth, outer) = op["indices"].dims().split_last().or_decline(REJECTED)?;
+        decline_unless(
+            matches!(op.str("bad_indices_policy"), Some("" | "DEFAULT" | "ERROR" | "IGNORE")),
+            REJECTED,
+        )?;
         let (depth, is_empty) = (depth as usize, whole.contains(&0));
         decline_unless((1..=MOST_PARTS.min(whole.len())).contains(&depth) && !is_empty, REJECTED)?;
         let (len, mut starts) = (geometry::product(&whole[depth..]) as usize, Vec::new());

@@ -145,8 +145,17 @@ impl Init {
                 break roots;
             }
         };
-        let roots = outside_loops(graph, roots)?;
+        let mut roots = outside_loops(graph, roots)?;
         let graph = self.graph_mut();
+        // A branch may write only on the way to the results that the init op waited for.
+        let results = roots.iter().flat_map(|&root| graph.results(root).iter().copied());
+        let is_awaited = |&result: &ValueId| {
+            let op = graph.op(graph.producer(result));
+            op::needs_pivot(op) && !op::is_switch(op) && !graph.uses(result).is_empty()
+        };
+        for result in Vec::from_iter(results.filter(is_awaited)) {
+            roots.push(edit::anchor(graph, result));
+        }
         graph.set_controls(graph.ret(), &roots);
         prune::PASS.run(&mut self.module, &mut Context::default()).map(drop)
     }

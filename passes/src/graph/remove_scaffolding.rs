@@ -90,7 +90,7 @@ fn bypass(func: &mut Function, node: NodeId) -> bool {
             func.redirect_control_users(node, &controls);
             func.remove_node(node);
         }
-        ("Identity", &[source], 0) if !func.ty(source).is_ref && !anchors_branch(func, node) => {
+        ("Identity", &[source], 0) if !func.ty(source).is_ref && !is_pivot(func, node) => {
             func.replace_node_keeping_order(node, &[source]);
         }
         _ => return false,
@@ -98,7 +98,7 @@ fn bypass(func: &mut Function, node: NodeId) -> bool {
     true
 }
 
-fn anchors_branch(func: &Function, identity: NodeId) -> bool {
+fn is_pivot(func: &Function, identity: NodeId) -> bool {
     let source = func.producer(func.operand(identity, 0));
-    func.control_users(identity).len() > 0 && op::is_switch(func.op(source))
+    func.control_users(identity).len() > 0 && op::needs_pivot(func.op(source))
 }

@@ -9,7 +9,7 @@ use graphfrost_ops::eval::{self, Evaluator};
 use graphfrost_ops::{Attempt, Declined, Literal, decline_unless, row};
 
 use crate::rewriter::{Rewriter, remove_unused, rewrite_nodes};
-use crate::{Bodies, Pass};
+use crate::{Bodies, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "fold-constants",
@@ -48,7 +48,7 @@ fn fold(rewriter: &mut Rewriter, node: NodeId, evaluate: Evaluator) -> Attempt<(
         });
         return Ok(());
     }
-    let (values, func) = (func.results(node).to_vec(), &mut *rewriter.func);
+    let (values, func) = (rewriter.func.results(node).to_vec(), &mut *rewriter.func);
     for (&value, tensor) in values.iter().zip(results) {
         let Some(tensor) = tensor.filter(|_| !func.uses(value).is_empty()) else { continue };
         let constant = Builder::before(func, node).constant(tensor);
@@ -92,21 +92,23 @@ fn computed_results(rewriter: &Rewriter, node: NodeId, evaluate: Evaluator) -> A
 }
 
 /// What a constant in the place of `node` must wait for.
-fn controls(rewriter: &Rewriter, node: NodeId) -> Attempt<Vec<NodeId>> {
+fn controls(rewriter: &mut Rewriter, node: NodeId) -> Attempt<Vec<NodeId>> {
     let func = &*rewriter.func;
-    let mut controls: Vec<_> = func.controls(node).collect();
+    let (mut controls, mut pivoted) = (Vec::from_iter(func.controls(node)), Vec::new());
     for &operand in func.operands(node).iter().filter(|&&operand| rewriter.is_anchored(operand)) {
         let producer = func.producer(operand);
-        if op::is_switch(func.op(producer)) {
-            return Err(Declined::because("a control edge cannot follow one side of a Switch"));
-        } else if func.op(producer) == "Const" {
-            controls.extend(func.controls(producer));
-        } else {
-            controls.push(producer);
+        match func.op(producer) {
+            op if op::is_switch(op) => {
+                return Err(Declined::because("a control edge cannot follow one side of a Switch"));
+            }
+            op if op::needs_pivot(op) => pivoted.push(operand),
+            "Const" => controls.extend(func.controls(producer)),
+            _ => controls.push(producer),
         }
     }
     controls.sort_unstable();
     controls.dedup();
-    decline_unless(controls.len() <= MOST_CONTROLS, "it waits for too many nodes")?;
+    decline_unless(controls.len() + pivoted.len() <= MOST_CONTROLS, "it waits for too many nodes")?;
+    controls.extend(pivoted.into_iter().map(|operand| edit::anchor(rewriter.func, operand)));
     Ok(controls)
 }

@@ -1,7 +1,8 @@
 //! Removes `Identity` nodes and their kin, and the control edges that order nothing.
 //!
 //! An identity stays if it does work: it reads a ref, moves a tensor
-//! between devices, waits for an effect, or lets a control edge follow one side of a `Switch`.
+//! between devices, waits for an effect, or lets a control edge follow one result of a
+//! `Switch`, a branch or a call.
 
 use graphfrost_base::Result;
 use graphfrost_ir::order::NodeSet;
@@ -53,6 +54,7 @@ fn is_removable(func: &Function, node: NodeId, anchors: &NodeSet, is_graph: bool
         row(func.op(node)).is_identity() && (func.operands(node).len() == 1 || !anchors[node]);
     // In a bare graph, a node that nothing uses is what callers fetch.
     if !is_identity
+        || func.operands(node).len() != func.results(node).len()
         || func.controls(node).len() > 0
         || func[node].naming == Naming::Interface
         || func.is_unused(node)
@@ -62,7 +64,7 @@ fn is_removable(func: &Function, node: NodeId, anchors: &NodeSet, is_graph: bool
     func.operands(node).iter().zip(func.results(node)).all(|(&operand, &result)| {
         let source = func.producer(operand);
         let moves = !func[node].device.is_empty() && func[node].device != func[source].device;
-        let is_pivot = op::is_switch(func.op(source)) && func.control_users(node).len() > 0;
+        let is_pivot = op::needs_pivot(func.op(source)) && func.control_users(node).len() > 0;
         // Readers of functions expect each result to come from a node.
         let returns_param = !is_graph
             && func.is_param(source)

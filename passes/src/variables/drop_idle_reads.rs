@@ -82,7 +82,15 @@ fn bypass_others(func: &mut Function, needed: &NodeSet) -> Result<()> {
             let controls: Vec<_> = func.controls(node).filter_map(stand_in).collect();
             func.set_controls(node, &controls);
         } else {
-            let before: Vec<_> = func.predecessors(node).filter_map(stand_in).collect();
+            let mut before: Vec<_> = func.controls(node).filter_map(stand_in).collect();
+            for operand in func.operands(node).to_vec() {
+                let source = func.producer(operand);
+                before.extend(if needed[source] {
+                    Some(edit::anchor(func, operand))
+                } else {
+                    stand_ins[source]
+                });
+            }
             if !before.is_empty() {
                 stand_ins[node] = Some(edit::barrier(func, node, before));
             }
