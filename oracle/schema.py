@@ -31,7 +31,7 @@ LAZY_MODULES = [
 ]
 
 STATIC = re.compile(r'^pub static (\w+): (\w+) = \2 \{\s*name: "(.+?)",(.*?)\};$', re.M | re.S)
-FIELD = re.compile(r'field\("(\w+)", (\d+), Kind::(\w+)(?:\(&(\w+)\))?, Label::(.+)\),')
+FIELD = re.compile(r'field\("(\w+)", (\d+), FieldKind::(\w+)(?:\(&(\w+)\))?, Cardinality::(.+)\),')
 ENUM_VALUE = re.compile(r'\("(\w+)", (-?\d+)\)')
 
 
