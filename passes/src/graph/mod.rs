@@ -6,6 +6,7 @@ pub mod hide_shapes;
 pub mod inline;
 pub mod lower_entry;
 pub mod prune;
+pub mod raise_loops;
 pub mod remove_scaffolding;
 pub mod renew_buffers;
 pub mod separate_draws;

@@ -22,7 +22,7 @@ use crate::Changed;
 use crate::analysis::resources::Resource;
 
 /// Runs a pass that can refuse midway on a copy, so that a refusal leaves the module untouched.
-fn atomically(
+pub(crate) fn atomically(
     module: &mut Module,
     pass: impl FnOnce(&mut Module) -> Result<Changed>,
 ) -> Result<Changed> {
