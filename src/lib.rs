@@ -60,6 +60,7 @@ mod callback;
 mod convert;
 mod diff;
 mod error;
+mod export;
 mod files;
 mod freeze;
 mod guard;
@@ -72,6 +73,7 @@ mod verify;
 pub use convert::{ConvertOptions, ConvertReport, convert};
 pub use diff::{Diff, DiffOptions, Difference, diff};
 pub use error::{Error, ErrorKind, Result};
+pub use export::{ExportFormat, ExportOptions, ExportReport, ExportedState, export};
 pub use freeze::{
     DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, StateTensors,
     Target, freeze,

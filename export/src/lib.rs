@@ -1,12 +1,13 @@
 //! The IR into files.
 //!
-//! Each format has a folder for its writer, which encodes a module as a [`Rope`] without reading a
+//! Each format has a folder for its writer, which encodes a graph as a [`Rope`] without reading a
 //! weight. `rope` and `output` know no format: they copy the weights in, and make the file appear
 //! whole or not at all.
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 mod graphdef;
+pub mod onnx;
 mod output;
 mod rope;
 

@@ -57,9 +57,9 @@ pub(crate) struct Prepared {
     pub signature: Option<Signature>,
     pub warnings: Vec<String>,
     tags: Option<Vec<String>>,
-    input: Arc<InputFile>,
-    saved_files: Vec<Arc<InputFile>>,
-    reads: Reads,
+    pub input: Arc<InputFile>,
+    pub saved_files: Vec<Arc<InputFile>>,
+    pub reads: Reads,
     checkpoint: Option<PathBuf>,
 }
 

@@ -14,7 +14,7 @@ use graphfrost_base::{Error, HashSet, Reads, Result, err};
 use graphfrost_export::{FileId, Outputs};
 use graphfrost_ir::saved_model::GRAPH_FILES;
 
-/// The extensions that promise a format which is not written here.
+/// The extensions that promise a format other than TensorFlow's.
 const FOREIGN_FORMATS: [&str; 6] = ["onnx", "tflite", "safetensors", "npz", "h5", "keras"];
 
 /// What a run may do to the files that are already there.
@@ -26,6 +26,8 @@ pub struct OutputGuard {
     needs: Vec<PathBuf>,
     /// A file that may be replaced, because the output holds all that it did.
     rewritten: Option<PathBuf>,
+    /// The one of [`FOREIGN_FORMATS`] that the output does have.
+    format: Option<&'static str>,
 }
 
 /// Where a run writes.
@@ -76,6 +78,11 @@ impl OutputGuard {
         self
     }
 
+    pub fn writing(mut self, format: Option<&'static str>) -> Self {
+        self.format = format;
+        self
+    }
+
     /// Has `stage` write the files of `destination`, and then puts them in place, all or none.
     ///
     /// The destination is judged first, so that a refusal is quick, and again at the end, when no
@@ -104,7 +111,7 @@ impl OutputGuard {
         if destination.out == Path::new("-") && destination.weights.is_none() {
             return Ok(Vec::new());
         }
-        check_format(destination.out)?;
+        check_format(destination.out, self.format)?;
         let judge = ResolvedGuard::new(self);
         if !destination.is_saved_model {
             judge.check_file(destination.out)?;
@@ -113,13 +120,16 @@ impl OutputGuard {
     }
 }
 
-fn check_format(out: &Path) -> Result<()> {
+fn check_format(out: &Path, written: Option<&str>) -> Result<()> {
     for name in parts::names_of(out) {
         let extension = name.extension().unwrap_or_default();
-        if let Some(format) = FOREIGN_FORMATS.iter().find(|it| extension.eq_ignore_ascii_case(it)) {
+        let promised = FOREIGN_FORMATS.into_iter().find(|it| extension.eq_ignore_ascii_case(it));
+        if let Some(format) = promised.filter(|_| promised != written) {
             return Err(err!(Usage, "this command does not write the format .{format}")
                 .in_file(out)
-                .help("give a name that does not promise that format, such as one ending in .pb"));
+                .help(
+                    "give a name that does not promise that format; graphfrost export writes .onnx",
+                ));
         }
     }
     Ok(())

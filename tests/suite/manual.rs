@@ -81,6 +81,13 @@ fn the_tables_of_ops_are_current() {
 }
 
 #[test]
+fn the_table_of_exported_ops_is_current() {
+    let families = graphfrost_translate::ops_by_family();
+    let rows = families.map(|(title, ops)| [title.to_owned(), in_code(BTreeSet::from_iter(ops))]);
+    check("export.md", &[table(["Family", "Ops"], rows)]);
+}
+
+#[test]
 fn the_tables_of_passes_are_current() {
     let passes = PASSES.iter().map(|pass| {
         let bodies = match pass.takes {

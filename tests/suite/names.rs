@@ -9,8 +9,15 @@ use graphfrost_proto::ops;
 use graphfrost_proto::tf::OpDef;
 use regex::Regex;
 
-const FOLDERS: [&str; 6] =
-    ["ops/src", "passes/src", "import/src/load", "src/verify", "src/inspect", "src/diff"];
+const FOLDERS: [&str; 7] = [
+    "ops/src",
+    "passes/src",
+    "translate/src",
+    "import/src/load",
+    "src/verify",
+    "src/inspect",
+    "src/diff",
+];
 
 /// Words that are written as ops are, and are none.
 const NO_OPS: &str = "CaseRegion IfRegion WhileRegion Yield _XlaMustCompile TensorScatter \
@@ -70,6 +77,7 @@ fn each_op_is_in_the_op_table() {
             || parts.iter().any(|start| ops::builtin(&format!("{start}{word}")).is_some())
             || attributes.contains(word)
             || graphfrost_ops::FAMILIES.iter().any(|&(title, _)| title == word)
+            || graphfrost_translate::ops_by_family().any(|(title, _)| title == word)
             || NO_OPS.split_whitespace().any(|listed| listed == word)
     });
 }

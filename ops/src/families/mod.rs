@@ -25,6 +25,8 @@ mod variables;
 
 use graphfrost_ir::Shape;
 
+pub use elementwise::ERFC_FIT;
+
 use crate::Row;
 use crate::geometry::{self, Dims};
 use crate::infer::{Fact, Inference, Inferred, OrStop};

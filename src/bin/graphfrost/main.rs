@@ -3,6 +3,7 @@
 
 mod convert;
 mod diff;
+mod export;
 mod flags;
 mod freeze;
 mod freeze_graph;
@@ -10,6 +11,7 @@ mod inspect;
 mod opt;
 mod progress;
 mod report;
+mod selection;
 #[cfg(unix)]
 mod signals;
 mod terminal;
@@ -39,6 +41,7 @@ Exit status: 0 for success, 1 when diff finds a difference or verify a fault, 2 
 #[derive(Subcommand)]
 enum Command {
     Freeze(freeze::Args),
+    Export(export::Args),
     Convert(convert::Args),
     Opt(opt::Args),
     #[command(name = "freeze_graph")]
@@ -55,6 +58,7 @@ enum Command {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Freeze(args) => freeze::run(args),
+        Command::Export(args) => export::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Opt(args) => opt::run(args),
         Command::FreezeGraph(args) => freeze_graph::run(*args),

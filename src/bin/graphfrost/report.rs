@@ -1,22 +1,43 @@
-//! Shows what `freeze` or `freeze_graph` made, to people or as JSON.
+//! Shows what `freeze`, `freeze_graph` or `export` made, to people or as JSON.
 
 use std::fmt::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use graphfrost::{ExternalWeights, FreezeReport, Result};
+use graphfrost::{ExportReport, ExternalWeights, FreezeReport, Result};
 use graphfrost_base::{byte_size, count, escaped, listing};
+use serde::Serialize;
 
 use crate::terminal::{self, BOLD, GREEN};
 
 pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<ExitCode> {
     terminal::warnings(&report.warnings);
+    deliver(report, &summary(report, out), out, as_json)
+}
+
+pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<ExitCode> {
+    terminal::warnings(&report.warnings);
+    let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
+    let mut text = format!("{GREEN}Exported{GREEN:#} {BOLD}{}{BOLD:#} ({size})\n", escaped(&path));
+    let inputs = report.inputs.iter().map(|(key, name)| ("input", keyed(key, name)));
+    let outputs = report.outputs.iter().map(|(key, name)| ("output", keyed(key, name)));
+    let state = report
+        .state
+        .iter()
+        .map(|state| ("state", format!("{} -> {}", escaped(&state.input), escaped(&state.output))));
+    for (label, value) in inputs.chain(outputs).chain(state) {
+        let _ = writeln!(text, "  {label:<9} {value}");
+    }
+    deliver(report, &text, out, as_json)
+}
+
+fn deliver(report: &impl Serialize, summary: &str, out: &Path, as_json: bool) -> Result<ExitCode> {
     // When the graph itself goes to standard output, nothing else may.
     match (graphfrost_export::is_standard_output(out), as_json) {
         (false, true) => terminal::print_json(report)?,
-        (false, false) => terminal::print(summary(report, out))?,
+        (false, false) => terminal::print(summary)?,
         (true, true) => terminal::message(serde_json::json!(report)),
-        (true, false) => terminal::message(summary(report, out).trim_end()),
+        (true, false) => terminal::message(summary.trim_end()),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -4,25 +4,11 @@
 //! a reader that simplifies algebra would undo.
 
 use graphfrost_ir::{DType, NodeId, ValueId};
-use graphfrost_ops::{Attempt, decline_unless};
+use graphfrost_ops::{Attempt, ERFC_FIT, decline_unless};
 
 use super::finish;
 use super::formula::{Formula, float_type, scalar};
 use crate::rewriter::Rewriter;
-
-/// `log(erfc(z) / t) + z²` in powers of `t = 1 / (1 + z/2)`: a least-squares fit for `z` up to 10.5,
-/// where `float32` ends. It is off by 3e-7 at most.
-const ERFC: [f64; 9] = [
-    -1.265217332,
-    0.9934185566,
-    0.4360436282,
-    -0.2233873852,
-    0.8222781742,
-    -1.738064842,
-    1.436745349,
-    -0.536651132,
-    0.07483479779,
-];
 
 /// `atanh(erf(x)) / x` in powers of `x²`, fitted for `x` up to 4, past which `erf` is 1 in `float32`.
 /// It leaves `erf` off by 1e-7 of itself at most.
@@ -110,7 +96,7 @@ pub fn erfc(rewriter: &mut Rewriter, node: NodeId, x: ValueId) -> Attempt<()> {
         let (magnitude, sign) = (f.op("Abs", &[x]), f.op("Sign", &[x]));
         let denominator = f.polynomial(magnitude, &[1.0, 0.5]);
         let t = f.op("Reciprocal", &[denominator]);
-        let parts = [f.polynomial(t, &ERFC), f.op("Square", &[x])];
+        let parts = [f.polynomial(t, &ERFC_FIT), f.op("Square", &[x])];
         let exponent = f.op("Sub", &parts);
         let factors = [f.op("Exp", &[exponent]), f.op("Mul", &[t, sign])];
         // `Abs` changes nothing, but keeps a reader from adding the 1 last.

@@ -1,0 +1,25 @@
+//! The passes between freezing and translation into another format.
+
+use graphfrost_base::Result;
+use graphfrost_ir::{Function, Module, op};
+
+use crate::graph::{raise_loops, strip_checks, unpin_calls};
+use crate::optimize::{self, fold_constants};
+use crate::pass::run_all;
+use crate::state::sequence;
+use crate::{Context, Options};
+
+/// Leaves a frozen module with no checks, few calls, and no TensorFlow 1 control flow.
+pub fn prepare(module: &mut Module, context: &mut Context) -> Result<()> {
+    run_all(&[strip_checks::PASS, raise_loops::PASS, unpin_calls::PASS], module, context)?;
+    optimize::shrink(module, context)?;
+    fold_constants::PASS.run_with(module, Options::one("approximate", true), context)?;
+    let has_cond = |func: &Function| !func.nodes_where(op::is_switch).is_empty();
+    let functions = module.functions().filter(|(_, func)| has_cond(func));
+    let functions = Vec::from_iter(functions.map(|(id, _)| id));
+    if !functions.is_empty() {
+        let options = Options { functions: Some(&functions), ..Options::default() };
+        sequence::PASS.run_with(module, options, context)?;
+    }
+    Ok(())
+}

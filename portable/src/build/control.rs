@@ -1,0 +1,79 @@
+//! Branches and loops. The caller builds each region between [`Builder::open_region`] and
+//! [`Builder::close_region`].
+
+use graphfrost_base::Result;
+use graphfrost_ir::DType;
+
+use super::{Builder, OpenRegion, require};
+use crate::{Op, Region, Size, Value};
+
+impl Builder {
+    /// Starts a region with a parameter of each type. A size that is `None` is measured.
+    pub fn open_region(&mut self, params: &[(DType, Vec<Option<Size>>)]) -> Vec<Value> {
+        self.open.push(OpenRegion::default());
+        params.iter().map(|(dtype, sizes)| self.param(*dtype, sizes.clone())).collect()
+    }
+
+    pub fn close_region(&mut self, results: Vec<Value>) -> Region {
+        let OpenRegion { region, .. } = self.open.pop().expect("a region is open");
+        Region { results, ..region }
+    }
+
+    pub fn unset_list(&mut self, len: Size) -> Value {
+        let operand = self.size_value(len);
+        self.add(Op::UnsetList, &[operand], DType::VARIANT, [len])
+    }
+
+    pub fn is_unset_list(&self, value: Value) -> bool {
+        self.dtype(value) == DType::VARIANT
+    }
+
+    /// Whether a size was there before the region that has `first` as its first parameter.
+    pub fn is_from_outside(&self, size: Size, first: Value) -> bool {
+        size < Size::Dynamic(first)
+    }
+
+    /// The type that covers two values. A size on which they agree is one from outside the region
+    /// of either, since neither can see into the other's.
+    pub fn common_type(&self, x: Value, y: Value) -> Result<(DType, Vec<Option<Size>>)> {
+        let (x, y) = (self.ty(x), self.ty(y));
+        require(x.dtype == y.dtype, "a value has two dtypes")?;
+        require(x.sizes.len() == y.sizes.len(), "a value has one rank or another")?;
+        let sizes = x.sizes.iter().zip(&y.sizes).map(|(&x, &y)| Some(x).filter(|&x| x == y));
+        Ok((x.dtype, sizes.collect()))
+    }
+
+    pub fn branch(
+        &mut self,
+        condition: Value,
+        then: Region,
+        otherwise: Region,
+    ) -> Result<Vec<Value>> {
+        let pairs = then.results.iter().zip(&otherwise.results);
+        let types = pairs.map(|(&x, &y)| self.common_type(x, y)).collect::<Result<_>>()?;
+        Ok(self.add_with_regions(Op::If, &[condition], types, vec![then, otherwise]))
+    }
+
+    /// `types` are those of the body's parameters, and hold in every round.
+    pub fn repeat(
+        &mut self,
+        condition: Value,
+        carried: &[Value],
+        types: Vec<(DType, Vec<Option<Size>>)>,
+        body: Region,
+    ) -> Vec<Value> {
+        self.add_with_regions(Op::While, &[&[condition], carried].concat(), types, vec![body])
+    }
+
+    fn add_with_regions(
+        &mut self,
+        op: Op,
+        operands: &[Value],
+        types: Vec<(DType, Vec<Option<Size>>)>,
+        regions: Vec<Region>,
+    ) -> Vec<Value> {
+        let node = self.append(op, operands, types);
+        self.graph.nodes[node.0 as usize].regions = regions;
+        self.graph[node].results.clone()
+    }
+}

@@ -1,0 +1,129 @@
+//! Nodes, values and their types.
+
+use std::ops::Index;
+
+use graphfrost_ir::{DType, Name, Tensor};
+
+use crate::Op;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(pub(crate) u32);
+
+/// The length of an axis, or another integer that a shape is computed from.
+///
+/// An unknown size is a value of the graph, so a back end computes it as it does any other. The
+/// builder reuses equal nodes, and so two sizes that are computed alike compare equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Size {
+    Known(i64),
+    /// An `int64` scalar.
+    Dynamic(Value),
+}
+
+impl Size {
+    pub fn known(self) -> Option<i64> {
+        match self {
+            Self::Known(size) => Some(size),
+            Self::Dynamic(_) => None,
+        }
+    }
+}
+
+impl From<i64> for Size {
+    fn from(size: i64) -> Self {
+        Self::Known(size)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub dtype: DType,
+    pub sizes: Vec<Size>,
+}
+
+impl Type {
+    /// The sizes, if all are known.
+    pub fn dims(&self) -> Option<Vec<i64>> {
+        self.sizes.iter().map(|size| size.known()).collect()
+    }
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub op: Op,
+    pub operands: Vec<Value>,
+    pub results: Vec<Value>,
+    pub regions: Vec<Region>,
+    /// The name of the TensorFlow node that it is a part of.
+    pub origin: Name,
+}
+
+/// Nodes in running order. They may use the values of the regions around them, and any constant.
+#[derive(Debug, Default)]
+pub struct Region {
+    pub params: Vec<Value>,
+    pub nodes: Vec<NodeId>,
+    pub results: Vec<Value>,
+}
+
+#[derive(Debug)]
+pub struct Input {
+    pub name: String,
+    /// For state, the value that it has before the first call.
+    pub first_value: Option<Tensor>,
+}
+
+/// A pure function of tensors. A [`Builder`](crate::Builder) makes it, and nothing edits it.
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) values: Vec<(NodeId, Type)>,
+    pub(crate) constants: Vec<Tensor>,
+    pub body: Region,
+    /// One for each parameter of the body.
+    pub inputs: Vec<Input>,
+    /// The name of each result of the body.
+    pub outputs: Vec<String>,
+}
+
+impl Graph {
+    pub fn ty(&self, value: Value) -> &Type {
+        &self.values[value.index()].1
+    }
+
+    pub fn dtype(&self, value: Value) -> DType {
+        self.ty(value).dtype
+    }
+
+    pub fn rank(&self, value: Value) -> usize {
+        self.ty(value).sizes.len()
+    }
+
+    pub fn producer(&self, value: Value) -> &Node {
+        &self[self.values[value.index()].0]
+    }
+
+    pub fn tensor(&self, value: Value) -> Option<&Tensor> {
+        match self.producer(value).op {
+            Op::Constant(index) => Some(&self.constants[index]),
+            _ => None,
+        }
+    }
+}
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, node: NodeId) -> &Node {
+        &self.nodes[node.0 as usize]
+    }
+}

@@ -1,0 +1,166 @@
+//! Resizing, and ops that trade an image's height and width for its channels or its batch.
+
+use graphfrost_base::{Result, err};
+use graphfrost_ir::DType;
+use graphfrost_portable::Size::Known;
+use graphfrost_portable::{Builder, Sampling, Size, Span, Unary, Value};
+
+use super::Translation::{self, One};
+use super::crops::crop_and_resize;
+use super::slicing::margins;
+use crate::node::{TfNode, require};
+
+pub const RULES: &[Translation] = &[
+    One("ResizeBilinear", |b, op| {
+        let (to, images) = (new_size(b, op)?, b.cast(op["images"], DType::FLOAT)?);
+        let images = b.to_channels_first(images)?;
+        b.resize_linear(images, to, sampling(op)?).and_then(|resized| b.to_channels_last(resized))
+    }),
+    One("ResizeNearestNeighbor", |b, op| {
+        let (to, mut x) = (new_size(b, op)?, op["images"]);
+        for (axis, to) in [(1, to[0]), (2, to[1])] {
+            let sources = nearest(b, b.sizes(x)[axis], to, sampling(op)?)?;
+            x = b.gather(x, sources, axis)?;
+        }
+        Ok(x)
+    }),
+    One("CropAndResize", crop_and_resize),
+    One("SpaceToDepth", |b, op| in_blocks(b, op, space_to_depth)),
+    One("DepthToSpace", |b, op| in_blocks(b, op, depth_to_space)),
+    One("SpaceToBatchND", space_to_batch),
+    One("BatchToSpaceND", batch_to_space),
+];
+
+fn new_size(b: &mut Builder, op: &TfNode) -> Result<[Size; 2]> {
+    require(b.rank(op["images"]) == 4, "it needs one batch of images")?;
+    b.elements(op["size"])?.try_into().map_err(|_| err!(Invalid, "it needs a height and a width"))
+}
+
+fn sampling(op: &TfNode) -> Result<Sampling> {
+    match (op.flag("align_corners"), op.flag("half_pixel_centers")) {
+        (false, false) => Ok(Sampling::FromOrigin),
+        (true, false) => Ok(Sampling::AlignedCorners),
+        (false, true) => Ok(Sampling::HalfPixel),
+        (true, true) => Err(err!(Invalid, "it aligns both corners and pixels")),
+    }
+}
+
+/// The source of each pixel along an axis. Runtimes' own kernels round otherwise at a tie, so this
+/// repeats TensorFlow's arithmetic in `float32`.
+fn nearest(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<Value> {
+    let last = b.minus(from, 1);
+    let (above, below) = match sampling {
+        Sampling::AlignedCorners => {
+            let steps = b.minus(to, 1);
+            (last, b.larger(steps, 1))
+        }
+        _ => (from, to),
+    };
+    let [above, below, places] = [b.size_value(above), b.size_value(below), b.iota(to)];
+    let [above, below, mut places] =
+        [b.cast(above, DType::FLOAT)?, b.cast(below, DType::FLOAT)?, b.cast(places, DType::FLOAT)?];
+    if sampling == Sampling::HalfPixel {
+        places = b.sum(places, 0.5)?;
+    }
+    places = b.div(above, below).and_then(|scale| b.mul(places, scale))?;
+    let mut whole = b.unary(Unary::Floor, places)?;
+    if sampling == Sampling::AlignedCorners {
+        let (fraction, next) = (b.sub(places, whole)?, b.sum(whole, 1.0)?);
+        whole = b.less(fraction, 0.5).and_then(|is_nearer| b.select(is_nearer, whole, next))?;
+    }
+    b.cast(whole, DType::INT64).and_then(|sources| b.min(sources, last))
+}
+
+/// Gives `rule` the images with their channels last, and the side of a block.
+fn in_blocks(
+    b: &mut Builder,
+    op: &TfNode,
+    rule: fn(&mut Builder, Value, Size) -> Result<Value>,
+) -> Result<Value> {
+    let (x, block) = (op["input"], Known(op.int("block_size")?));
+    require(b.rank(x) == 4, "it needs one batch of images")?;
+    if !op.has_channels_first()? {
+        return rule(b, x, block);
+    }
+    let x = b.to_channels_last(x)?;
+    rule(b, x, block).and_then(|result| b.to_channels_first(result))
+}
+
+fn space_to_depth(b: &mut Builder, x: Value, block: Size) -> Result<Value> {
+    let sizes = b.sizes(x);
+    let (rows, columns) = (b.over(sizes[1], block), b.over(sizes[2], block));
+    let (split, depth) =
+        ([sizes[0], rows, block, columns, block, sizes[3]], b.product(&[block, block, sizes[3]]));
+    rearrange(b, x, &split, &[0, 1, 3, 2, 4, 5], &[sizes[0], rows, columns, depth])
+}
+
+fn depth_to_space(b: &mut Builder, x: Value, block: Size) -> Result<Value> {
+    let sizes = b.sizes(x);
+    let depth = b.quotient(&[sizes[3]], &[block, block]);
+    let joined = [sizes[0], b.times(sizes[1], block), b.times(sizes[2], block), depth];
+    rearrange(
+        b,
+        x,
+        &[sizes[0], sizes[1], sizes[2], block, block, depth],
+        &[0, 1, 3, 2, 4, 5],
+        &joined,
+    )
+}
+
+fn rearrange(
+    b: &mut Builder,
+    x: Value,
+    split: &[Size],
+    order: &[usize],
+    joined: &[Size],
+) -> Result<Value> {
+    let parts = b.reshape(x, split)?;
+    b.transpose(parts, order).and_then(|moved| b.reshape(moved, joined))
+}
+
+/// The sides of a block, and the margins of the axes that it spans.
+fn block_and_margins(
+    b: &mut Builder,
+    op: &TfNode,
+    name: &str,
+) -> Result<(Vec<Size>, Vec<[Size; 2]>)> {
+    let block = op.integers(b, "block_shape")?;
+    let fits = block.len() < b.rank(op["input"]) && block.iter().all(|&side| side > 0);
+    require(fits, "its block does not fit")?;
+    let margins = margins(b, op[name], block.len())?;
+    Ok((block.into_iter().map(Known).collect(), margins))
+}
+
+fn space_to_batch(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    let (block, mut margins) = block_and_margins(b, op, "paddings")?;
+    margins.insert(0, [Known(0); 2]);
+    margins.resize(b.rank(op["input"]), [Known(0); 2]);
+    let padded = b.pad_with(op["input"], &margins, 0.0)?;
+    let (sizes, count) = (b.sizes(padded), block.len());
+    let (mut split, mut joined) =
+        (vec![sizes[0]], vec![b.product(&[&sizes[..1], &block].concat())]);
+    for (&size, &side) in sizes[1..].iter().zip(&block) {
+        joined.push(b.over(size, side));
+        split.extend([joined[joined.len() - 1], side]);
+    }
+    split.extend(&sizes[1 + count..]);
+    joined.extend(&sizes[1 + count..]);
+    let (within, across) = ((1..=count).map(|it| 2 * it), (1..=count).map(|it| 2 * it - 1));
+    let order = Vec::from_iter(within.chain([0]).chain(across).chain(1 + 2 * count..split.len()));
+    rearrange(b, padded, &split, &order, &joined)
+}
+
+fn batch_to_space(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    let (block, crops) = block_and_margins(b, op, "crops")?;
+    let (mut joined, count) = (b.sizes(op["input"]), block.len());
+    joined[0] = b.quotient(&joined[..1], &block);
+    let (split, mut spans) = ([&block[..], &joined].concat(), Vec::new());
+    for (axis, (&side, [before, after])) in (1..).zip(block.iter().zip(crops)) {
+        joined[axis] = b.times(joined[axis], side);
+        let cropped = b.plus(before, after);
+        spans.push(Span::new(axis, before, b.minus(joined[axis], cropped)));
+    }
+    let pairs = (0..count).flat_map(|axis| [count + 1 + axis, axis]);
+    let order = Vec::from_iter([count].into_iter().chain(pairs).chain(1 + 2 * count..split.len()));
+    rearrange(b, op["input"], &split, &order, &joined).and_then(|whole| b.slice(whole, &spans))
+}

@@ -1,0 +1,108 @@
+//! Products of matrices, and ops that shift or normalise channels or rows.
+
+use graphfrost_base::Result;
+use graphfrost_ir::DType;
+use graphfrost_portable::Size::Known;
+use graphfrost_portable::{Binary, Builder, Combine, Span, Unary, Value};
+
+use super::Translation::{self, Many, One};
+use super::activations::{in_full_precision, reciprocal_root};
+use super::einsum::einsum;
+use crate::node::{TfNode, axis, require};
+
+pub const RULES: &[Translation] = &[
+    One("MatMul", |b, op| {
+        op.ignore(&["grad_a", "grad_b"]);
+        product(b, (op["a"], op.flag("transpose_a")), (op["b"], op.flag("transpose_b")))
+    }),
+    One("BatchMatMul BatchMatMulV2 BatchMatMulV3", |b, op| {
+        op.ignore(&["grad_x", "grad_y"]);
+        let dtype = op.dtype(if op.has_attr("Tout") { "Tout" } else { "T" })?;
+        let [x, y] = [b.cast(op["x"], dtype)?, b.cast(op["y"], dtype)?];
+        product(b, (x, op.flag("adj_x")), (y, op.flag("adj_y")))
+    }),
+    One("Einsum", einsum),
+    One("BiasAdd BiasAddV1", |b, op| {
+        let bias = by_channel(b, op, op["bias"])?;
+        b.sum(op["value"], bias)
+    }),
+    One("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", batch_norm),
+    One("LRN", local_response),
+    One("Softmax", |b, op| b.softmax(op["logits"], false)),
+    One("LogSoftmax", |b, op| b.softmax(op["logits"], true)),
+    One("L2Loss", |b, op| {
+        let squares = b.mul(op["t"], op["t"]).and_then(|squares| b.flatten(squares))?;
+        b.reduce(Combine::Sum, squares, &[0], false).and_then(|sum| b.mul(sum, 0.5))
+    }),
+    Many("SparseSoftmaxCrossEntropyWithLogits", |b, op| {
+        require(
+            b.rank(op["features"]) == 2 && b.rank(op["labels"]) == 1,
+            "it needs a batch of rows",
+        )?;
+        let (logs, labels) = (b.softmax(op["features"], true)?, b.expand(op["labels"], 1)?);
+        let picked = b.gather_nd(logs, labels, 1)?;
+        Ok(vec![b.unary(Unary::Neg, picked)?])
+    }),
+];
+
+/// Each factor comes with whether it is to be transposed.
+fn product(b: &mut Builder, left: (Value, bool), right: (Value, bool)) -> Result<Value> {
+    let mut factor = |(x, is_transposed): (Value, bool)| {
+        let mut order = Vec::from_iter(0..b.rank(x));
+        if let ([.., rows, columns], true) = (&mut order[..], is_transposed) {
+            std::mem::swap(rows, columns);
+        }
+        b.transpose(x, &order)
+    };
+    let (left, right) = (factor(left)?, factor(right)?);
+    b.matmul(left, right)
+}
+
+/// A vector, shaped so that it broadcasts along the channels of the op's first operand.
+fn by_channel(b: &mut Builder, op: &TfNode, vector: Value) -> Result<Value> {
+    require(b.rank(op.first()) >= 2 && b.rank(vector) == 1, "it needs a vector for the channels")?;
+    if op.has_channels_first()? { b.extend(vector, b.rank(op.first()) - 1) } else { Ok(vector) }
+}
+
+fn batch_norm(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    // It changes only the running statistics, which are other results.
+    op.ignore(&["exponential_avg_factor"]);
+    in_full_precision(b, op["x"], |b, x| {
+        let (scale, offset) = (by_channel(b, op, op["scale"])?, by_channel(b, op, op["offset"])?);
+        let (mean, variance) = if op.flag("is_training") {
+            let channels = if op.has_channels_first()? { 1 } else { b.rank(x) - 1 };
+            let axes = Vec::from_iter((0..b.rank(x)).filter(|&axis| axis != channels));
+            let mean = b.mean(x, &axes, true)?;
+            let deviation = b.sub(x, mean)?;
+            (mean, b.mul(deviation, deviation).and_then(|squares| b.mean(squares, &axes, true))?)
+        } else {
+            (by_channel(b, op, op["mean"])?, by_channel(b, op, op["variance"])?)
+        };
+        let variance = b.sum(variance, f64::from(op.float("epsilon")?))?;
+        let factor = reciprocal_root(b, variance).and_then(|factor| b.mul(factor, scale))?;
+        let scaled = b.sub(x, mean).and_then(|deviation| b.mul(deviation, factor))?;
+        b.sum(scaled, offset)
+    })
+}
+
+/// `x · (bias + alpha · s)^-beta`, where `s` sums the squares of the neighbouring channels.
+fn local_response(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    const MOST_RADIUS: i64 = 256;
+    let (radius, last) = (op.int("depth_radius")?, axis(-1, b.rank(op["input"]))?);
+    require((0..=MOST_RADIUS).contains(&radius), "its radius is negative or too large")?;
+    in_full_precision(b, op["input"], |b, x| {
+        let mut margins = vec![[Known(0); 2]; b.rank(x)];
+        margins[last] = [Known(radius); 2];
+        let squares = b.mul(x, x).and_then(|squares| b.pad_with(squares, &margins, 0.0))?;
+        let (mut sum, channels) = (b.number(DType::FLOAT, 0.0)?, b.sizes(x)[last]);
+        for start in 0..=2 * radius {
+            sum = b
+                .slice(squares, &[Span::new(last, start, channels)])
+                .and_then(|it| b.sum(sum, it))?;
+        }
+        let scaled = b.mul(sum, f64::from(op.float("alpha")?))?;
+        let base = b.sum(scaled, f64::from(op.float("bias")?))?;
+        let factor = b.binary(Binary::Pow, base, -f64::from(op.float("beta")?))?;
+        b.mul(x, factor)
+    })
+}

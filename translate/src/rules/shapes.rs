@@ -1,0 +1,85 @@
+//! Ops that measure a tensor, or give it another shape or order of axes.
+
+use graphfrost_base::{Result, err};
+use graphfrost_ir::DType;
+use graphfrost_portable::Size::{Dynamic, Known};
+use graphfrost_portable::{Builder, Size, Value};
+
+use super::Translation::{self, Many, One};
+use crate::node::{TfNode, axis, require};
+
+pub const RULES: &[Translation] = &[
+    One("Shape", |b, op| shape(b, op, op["input"])),
+    Many("ShapeN", |b, op| op.list("input").iter().map(|&x| shape(b, op, x)).collect()),
+    One("Size", |b, op| {
+        let count = b.product(&b.sizes(op["input"]));
+        b.size_tensor(op.dtype("out_type")?, true, &[count])
+    }),
+    One("Rank", |b, op| b.number(DType::INT32, b.rank(op["input"]) as f64)),
+    One("Reshape", reshape),
+    One("ExpandDims", |b, op| {
+        let axis = axis(op.integer(b, "dim")?, b.rank(op["input"]) + 1)?;
+        b.expand(op["input"], axis)
+    }),
+    One("Squeeze", squeeze),
+    One("Transpose", |b, op| {
+        let order = op.integers(b, "perm")?.into_iter().map(|it| axis(it, b.rank(op["x"])));
+        b.transpose(op["x"], &order.collect::<Result<Vec<_>>>()?)
+    }),
+    // The first is a check, which goes as assertions do. The second has no caller left to feed it.
+    One("EnsureShape PlaceholderWithDefault", |_, op| {
+        op.ignore(&["shape"]);
+        Ok(op["input"])
+    }),
+];
+
+fn shape(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
+    b.size_tensor(op.dtype("out_type")?, false, &b.sizes(x))
+}
+
+fn reshape(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    let (old, mut sizes) = (b.sizes(op["tensor"]), b.elements(op["shape"])?);
+    if let Some(open) = sizes.iter().position(|&size| size == Known(-1)) {
+        sizes.remove(open);
+        let rest = rest(b, &old, &sizes);
+        sizes.insert(open, rest);
+        return b.reshape(op["tensor"], &sizes);
+    }
+    // A size that is computed may turn out to be -1.
+    for (index, size) in sizes.clone().into_iter().enumerate() {
+        if !b.is_natural(size) {
+            let rest = rest(b, &old, &[&sizes[..index], &sizes[index + 1..]].concat());
+            sizes[index] =
+                Dynamic(b.less(size, 0.0).and_then(|is_open| b.select(is_open, rest, size))?);
+        }
+    }
+    b.reshape(op["tensor"], &sizes)
+}
+
+/// The size that a tensor of `sizes` leaves beside `others`.
+fn rest(b: &mut Builder, sizes: &[Size], others: &[Size]) -> Size {
+    // Of an empty tensor, TensorFlow counts only the axes that are not empty.
+    if others.contains(&Known(0)) {
+        let [sizes, others] =
+            [sizes, others].map(|all| Vec::from_iter(all.iter().map(|&it| b.larger(it, 1))));
+        return b.quotient(&sizes, &others);
+    }
+    b.quotient(sizes, others)
+}
+
+fn squeeze(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    let (sizes, named) = (b.sizes(op["input"]), op.ints("squeeze_dims"));
+    let mut gone = named.into_iter().map(|it| axis(it, sizes.len())).collect::<Result<Vec<_>>>()?;
+    if gone.is_empty() {
+        let dims = b.ty(op["input"]).dims();
+        let dims =
+            dims.ok_or_else(|| err!(Unsupported, "its rank depends on a size that is not known"))?;
+        gone.extend((0..dims.len()).filter(|&axis| dims[axis] == 1));
+    }
+    require(
+        gone.iter().all(|&axis| sizes[axis].known().is_none_or(|it| it == 1)),
+        "an axis is too long",
+    )?;
+    let kept = (0..sizes.len()).filter(|axis| !gone.contains(axis)).map(|axis| sizes[axis]);
+    b.reshape(op["input"], &Vec::from_iter(kept))
+}

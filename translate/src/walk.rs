@@ -1,0 +1,169 @@
+//! Goes through a module's graph and the functions that it calls, and gives each node to its rule.
+//!
+//! A node that cannot be translated has no values, and nor has anything after it. The walk goes on,
+//! so that the refusal names every op that has no rule.
+
+use graphfrost_base::{HashMap, Result, err, escaped, quoted};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, order};
+use graphfrost_ops::{Declined, Literal, NodeView, Trait, row};
+use graphfrost_portable::{Builder, Gaps, Graph, Input, Value};
+
+use crate::loops::LoopHistory;
+use crate::node::{TfNode, require};
+use crate::{control, rules};
+
+/// The names by which callers reach the parameters and results of a module's graph.
+pub struct Interface {
+    pub inputs: Vec<(NodeId, String)>,
+    /// Each with its index among the graph's results.
+    pub outputs: Vec<(usize, String)>,
+    pub state: Vec<StateSlots>,
+}
+
+/// A variable, by its index in [`Interface::inputs`], and those of its values among the graph's results.
+pub struct StateSlots {
+    pub input: usize,
+    pub next: usize,
+    pub first: usize,
+}
+
+/// What each value of one call of a function has become.
+pub(crate) type Translated = Table<ValueId, Option<Value>>;
+
+pub(crate) struct Translator<'m> {
+    pub module: &'m Module,
+    pub builder: Builder,
+    gaps: Gaps,
+    pub loops: HashMap<(FuncId, NodeId), LoopHistory>,
+    /// How many calls and regions are open.
+    pub depth: usize,
+}
+
+/// The module must be frozen, so that its graph has no effects.
+pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
+    let id = module.graph.expect("a frozen module has a graph");
+    let mut translator = Translator {
+        module,
+        builder: Builder::default(),
+        gaps: Gaps::default(),
+        loops: HashMap::default(),
+        depth: 0,
+    };
+    let (func, mut values) = (&module[id], Translated::default());
+    for (index, (param, name)) in interface.inputs.iter().enumerate() {
+        let state = interface.state.iter().find(|state| state.input == index);
+        let first =
+            state.and_then(|state| Literal::tensor_behind(func, func.returned()[state.first]));
+        let value =
+            input(&mut translator.builder, func, *param, name, first.map(|it| it.dims().len()))?;
+        values[func.result(*param, 0)] = Some(value);
+    }
+    translator.nodes(id, &order::of_body(func)?, &mut values)?;
+    let Translator { mut builder, gaps, .. } = translator;
+    gaps.check()?;
+
+    let result = |index: usize| values[func.returned()[index]].expect("there was no gap");
+    for &StateSlots { input, next, first } in &interface.state {
+        let name = quoted(&interface.inputs[input].1);
+        let tensor = builder.tensor(result(first)).cloned().ok_or_else(|| {
+            err!(Unsupported, "the first value of the state {name} is computed as the model loads")
+                .help("save the model with a checkpoint that holds the variable")
+        })?;
+        if builder.rank(result(next)) != tensor.dims().len() {
+            return Err(err!(
+                Unsupported,
+                "the rank of the state {name} changes from call to call"
+            ));
+        }
+        builder.set_first_value(input, tensor);
+    }
+    let outputs = interface.outputs.iter().map(|(index, name)| (name.clone(), result(*index)));
+    let graph = builder.finish(outputs.collect());
+    graph.verify()?;
+    Ok(graph)
+}
+
+/// State that declares no rank has `first_rank`, that of its first value.
+fn input(
+    builder: &mut Builder,
+    func: &Function,
+    param: NodeId,
+    name: &str,
+    first_rank: Option<usize>,
+) -> Result<Value> {
+    let (ty, open) = (func.ty(func.result(param, 0)), first_rank.map(|rank| vec![-1; rank]));
+    let (Some(dtype), Some(dims)) = (ty.dtype, ty.shape.dims().or(open.as_deref())) else {
+        let error = err!(Unsupported, "the rank of the input {} is not known", quoted(name));
+        let example = format!("{}=?,224,224,3", escaped(name));
+        return Err(error.help(format!("give it with --input-shape, as in {example}")));
+    };
+    builder.origin = func[param].name.clone();
+    Ok(builder.input(Input { name: name.to_owned(), first_value: None }, dtype, dims))
+}
+
+impl Translator<'_> {
+    /// Fails only if a weight cannot be read.
+    pub(crate) fn nodes(
+        &mut self,
+        id: FuncId,
+        nodes: &[NodeId],
+        values: &mut Translated,
+    ) -> Result<()> {
+        let func = &self.module[id];
+        for &node in nodes.iter().filter(|&&node| !func.is_param(node)) {
+            self.builder.origin = func[node].name.clone();
+            let results = match self.node(id, node, values).map_err(Declined::from) {
+                Ok(results) => results.unwrap_or_default(),
+                Err(Declined::Failed(error)) => return Err(func.blame(node, error)),
+                Err(Declined::Because(reason)) => {
+                    self.gaps
+                        .add(format!("{}: {reason}", escaped(func.op(node))), &func[node].name);
+                    Vec::new()
+                }
+                Err(Declined::NoMatch) => Vec::new(),
+            };
+            for &result in func.results(node) {
+                values[result] = func.port_index(result).and_then(|it| results.get(it)).copied();
+                if values[result].is_none() && !results.is_empty() && !func.uses(result).is_empty()
+                {
+                    let what = format!("{}: a result other than its first is used", func.op(node));
+                    self.gaps.add(what, &func[node].name);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The node's leading results. `None` if it has a gap, or comes after one.
+    fn node(
+        &mut self,
+        id: FuncId,
+        node: NodeId,
+        values: &mut Translated,
+    ) -> Result<Option<Vec<Value>>> {
+        let func = &self.module[id];
+        let operands: Option<Vec<_>> = func.operands(node).iter().map(|&it| values[it]).collect();
+        if let Some(form) = control::Form::of(self.module, func, node) {
+            return operands
+                .map_or(Ok(None), |operands| self.control(id, node, form, &operands, values));
+        }
+        let (op, row) = (func.op(node), row(func.op(node)));
+        if row.passing.is_some() && !row.is(Trait::Steers) || op == "NoOp" {
+            return Ok(operands);
+        }
+        let Some(rule) = rules::find(op) else {
+            self.gaps.add(escaped(op).to_string(), &func[node].name);
+            return Ok(None);
+        };
+        let Some(operands) = operands else { return Ok(None) };
+        // Whatever waits for such a write may see it through an older flow.
+        let is_awaited = row.is(Trait::WritesArray) && func.control_users(node).len() > 0;
+        require(!is_awaited, "a control edge orders its write")?;
+        let view = NodeView::new(&func[node], &operands).filter(|_| !func[node].is_generic());
+        let view = view.ok_or_else(|| err!(Unsupported, "its caller chooses an attribute"))?;
+        let node = TfNode::new(view, func.results(node).len());
+        let results = rule.apply(&mut self.builder, &node)?;
+        node.check_all_read()?;
+        Ok(Some(results))
+    }
+}
