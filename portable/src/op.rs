@@ -94,6 +94,13 @@ pub enum Op {
     /// `images, sizes`: two-dimensional, with channels first.
     ResizeLinear(Sampling),
 
+    /// `z`: the discrete Fourier transform along an axis other than the first. The last axis holds
+    /// the two parts of each number.
+    Fourier { axis: usize, is_inverse: bool },
+    /// `boxes, scores, most, overlap, least_score`: the indices of the best boxes whose score is above
+    /// the least, and that overlap no better one by more than that share of their union.
+    SuppressOverlaps,
+
     /// `condition`. Its two regions have no parameters, and only one of them runs.
     If,
     /// `condition, carried...`. While that holds, its region maps the carried values to the next

@@ -51,6 +51,7 @@ impl ExportFormat {
 pub struct ExportOptions {
     freezing: FreezeOptions,
     format: Option<ExportFormat>,
+    channels_first: Vec<String>,
 }
 
 impl ExportOptions {
@@ -63,6 +64,12 @@ impl ExportOptions {
     /// frozen graph, such as the target, do not apply.
     pub fn freezing(mut self, options: FreezeOptions) -> Self {
         self.freezing = options;
+        self
+    }
+
+    /// The keys of the images that the file is to take or give as NCHW, where the model has NHWC.
+    pub fn channels_first(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.channels_first = keys.into_iter().map(Into::into).collect();
         self
     }
 
@@ -101,7 +108,7 @@ pub fn export(
     (freezing.settings.target, freezing.settings.optimize) = (Reader::TensorFlow, false);
     let mut prepared = freeze::prepare(model, &freezing)?;
     let in_model = |error: graphfrost_base::Error| error.in_file(model);
-    let (graph, mut report) = translate(&mut prepared, &freezing).map_err(in_model)?;
+    let (graph, mut report) = translate(&mut prepared, options).map_err(in_model)?;
 
     let progress = |done, total| freezing.progress.iter().for_each(|report| report.0(done, total));
     let guard = OutputGuard::new(freezing.force).reading(&prepared.reads);
@@ -126,15 +133,15 @@ pub fn export(
     Ok(report)
 }
 
-fn translate(prepared: &mut Prepared, options: &FreezeOptions) -> Result<(Graph, ExportReport)> {
-    let show = options.after_each_pass.as_ref().map(mlir::observer);
+fn translate(prepared: &mut Prepared, options: &ExportOptions) -> Result<(Graph, ExportReport)> {
+    let show = options.freezing.after_each_pass.as_ref().map(mlir::observer);
     let mut context = Context::observed_by(show.as_deref());
     exporting::prepare(&mut prepared.frozen.module, &mut context)?;
     prepared.warnings.extend(context.warnings);
 
-    let interface = names::interface(&prepared.frozen);
+    let interface = names::interface(&prepared.frozen, &options.channels_first)?;
     let graph = graphfrost_translate::translate(&prepared.frozen.module, &interface)?;
-    if let Some(show) = &options.after_each_pass {
+    if let Some(show) = &options.freezing.after_each_pass {
         show.0(&format!("// -----// The Portable Graph //----- //\n{graph}"));
     }
     Ok((graph, ExportReport::new(prepared, &interface)))

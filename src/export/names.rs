@@ -1,12 +1,12 @@
 //! The names of an exported file's inputs and outputs.
 
-use graphfrost_base::HashSet;
+use graphfrost_base::{HashSet, Result, err, listing, quoted};
 use graphfrost_passes::freeze::Frozen;
 use graphfrost_translate::{Interface, StateSlots};
 
 /// Each takes its key, and state its variable's name. Inputs come first, and then the inputs of
 /// state; so do outputs. A name that is taken gets a number, since formats have one space of names.
-pub fn interface(frozen: &Frozen) -> Interface {
+pub fn interface(frozen: &Frozen, images: &[String]) -> Result<Interface> {
     let mut taken = HashSet::default();
     let mut free = |wanted: &str| {
         let wanted = if wanted.is_empty() { "unnamed" } else { wanted };
@@ -17,11 +17,27 @@ pub fn interface(frozen: &Frozen) -> Interface {
     let mut inputs =
         Vec::from_iter(frozen.inputs.iter().map(|input| (input.param, free(&input.key))));
     let mut outputs = Vec::from_iter(frozen.outputs.iter().map(|key| free(key)).enumerate());
+    let input_keys =
+        frozen.inputs.iter().map(|input| &input.key).zip(inputs.iter().map(|(_, name)| name));
+    let named = Vec::from_iter(
+        input_keys.chain(frozen.outputs.iter().zip(outputs.iter().map(|(_, name)| name))),
+    );
+    if let Some(unknown) = images.iter().find(|&key| named.iter().all(|(known, _)| *known != key)) {
+        return Err(err!(
+            Usage,
+            "--channels-first names {}, which is no input or output",
+            quoted(unknown)
+        )
+        .help(format!("they are {}", listing(named.iter().map(|(key, _)| key)))));
+    }
+    let turned = named.into_iter().filter(|(key, _)| images.contains(key));
+    let channels_first = turned.map(|(_, name)| name.clone()).collect();
+
     let mut slots = Vec::new();
     for state in &frozen.state {
         slots.push(StateSlots { input: inputs.len(), next: state.next, first: state.initial });
         inputs.push((state.param, free(&state.variable)));
         outputs.push((state.next, free(&format!("{}/next", state.variable))));
     }
-    Interface { inputs, outputs, state: slots }
+    Ok(Interface { inputs, outputs, state: slots, channels_first })
 }

@@ -3,10 +3,10 @@
 //! A node that cannot be translated has no values, and nor has anything after it. The walk goes on,
 //! so that the refusal names every op that has no rule.
 
-use graphfrost_base::{HashMap, Result, err, escaped, quoted};
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, order};
+use graphfrost_base::{HashMap, HashSet, Result, err, escaped, quoted};
+use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, order};
 use graphfrost_ops::{Declined, Literal, NodeView, Trait, row};
-use graphfrost_portable::{Builder, Gaps, Graph, Input, Value};
+use graphfrost_portable::{Builder, Gaps, Graph, Input, Value, channels_first};
 
 use crate::loops::LoopHistory;
 use crate::node::{TfNode, require};
@@ -18,6 +18,8 @@ pub struct Interface {
     /// Each with its index among the graph's results.
     pub outputs: Vec<(usize, String)>,
     pub state: Vec<StateSlots>,
+    /// The names of the images that callers give or take with their channels first.
+    pub channels_first: HashSet<String>,
 }
 
 /// A variable, by its index in [`Interface::inputs`], and those of its values among the graph's results.
@@ -54,13 +56,32 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
         let state = interface.state.iter().find(|state| state.input == index);
         let first =
             state.and_then(|state| Literal::tensor_behind(func, func.returned()[state.first]));
-        let value =
-            input(&mut translator.builder, func, *param, name, first.map(|it| it.dims().len()))?;
+        let (dtype, dims) = input_type(func, *param, name, first.map(|it| it.dims().len()))?;
+        let (b, input) = (&mut translator.builder, Input { name: name.clone(), first_value: None });
+        b.origin = func[*param].name.clone();
+        let value = if interface.channels_first.contains(name) {
+            check_is_image(name, dims.len())?;
+            let dims = Vec::from_iter(channels_first(4).into_iter().map(|axis| dims[axis]));
+            let image = b.input(input, dtype, &dims);
+            b.to_channels_last(image)?
+        } else {
+            b.input(input, dtype, &dims)
+        };
         values[func.result(*param, 0)] = Some(value);
     }
     translator.nodes(id, &order::of_body(func)?, &mut values)?;
     let Translator { mut builder, gaps, .. } = translator;
     gaps.check()?;
+    let ends = func
+        .params()
+        .iter()
+        .map(|&param| func.result(param, 0))
+        .chain(func.returned().iter().copied());
+    let mut dtypes = ends.filter_map(|value| func.ty(value).dtype);
+    require(
+        !dtypes.any(|it| it.is_complex() || it == DType::VARIANT),
+        "an input or an output is complex, or is a list",
+    )?;
 
     let result = |index: usize| values[func.returned()[index]].expect("there was no gap");
     for &StateSlots { input, next, first } in &interface.state {
@@ -77,28 +98,42 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
         }
         builder.set_first_value(input, tensor);
     }
-    let outputs = interface.outputs.iter().map(|(index, name)| (name.clone(), result(*index)));
-    let graph = builder.finish(outputs.collect());
+    let mut outputs = Vec::new();
+    for (index, name) in &interface.outputs {
+        let mut value = result(*index);
+        if interface.channels_first.contains(name) {
+            check_is_image(name, builder.rank(value))?;
+            value = builder.to_channels_first(value)?;
+        }
+        outputs.push((name.clone(), value));
+    }
+    let graph = builder.finish(outputs);
     graph.verify()?;
     Ok(graph)
 }
 
 /// State that declares no rank has `first_rank`, that of its first value.
-fn input(
-    builder: &mut Builder,
+fn input_type(
     func: &Function,
     param: NodeId,
     name: &str,
     first_rank: Option<usize>,
-) -> Result<Value> {
+) -> Result<(DType, Vec<i64>)> {
     let (ty, open) = (func.ty(func.result(param, 0)), first_rank.map(|rank| vec![-1; rank]));
     let (Some(dtype), Some(dims)) = (ty.dtype, ty.shape.dims().or(open.as_deref())) else {
         let error = err!(Unsupported, "the rank of the input {} is not known", quoted(name));
         let example = format!("{}=?,224,224,3", escaped(name));
         return Err(error.help(format!("give it with --input-shape, as in {example}")));
     };
-    builder.origin = func[param].name.clone();
-    Ok(builder.input(Input { name: name.to_owned(), first_value: None }, dtype, dims))
+    Ok((dtype, dims.to_vec()))
+}
+
+fn check_is_image(name: &str, rank: usize) -> Result<()> {
+    if rank == 4 {
+        return Ok(());
+    }
+    Err(err!(Usage, "{} has rank {rank}, and so is no batch of images", quoted(name))
+        .help("leave it out of --channels-first"))
 }
 
 impl Translator<'_> {
@@ -161,6 +196,9 @@ impl Translator<'_> {
         require(!is_awaited, "a control edge orders its write")?;
         let view = NodeView::new(&func[node], &operands).filter(|_| !func[node].is_generic());
         let view = view.ok_or_else(|| err!(Unsupported, "its caller chooses an attribute"))?;
+        let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);
+        let has_complex = func.operands(node).iter().chain(func.results(node)).any(is_complex);
+        require(!has_complex || rules::knows_complex(op), "it has complex numbers")?;
         let node = TfNode::new(view, func.results(node).len());
         let results = rule.apply(&mut self.builder, &node)?;
         node.check_all_read()?;

@@ -4,12 +4,10 @@ use std::ops::Range;
 
 use graphfrost_base::{Result, err};
 use graphfrost_ir::{DType, Tensor};
-use graphfrost_portable::{
-    Binary, Combine, Comparison, Node, Op, Padding, Sampling, Size, Unary, Value, Window,
-};
+use graphfrost_portable::{Binary, Combine, Comparison, Node, Op, Padding, Unary, Window};
 
 use super::dtypes::{self, ALL, FLAGS, FLOAT32, FLOATS, INTEGERS, Kernels, NUMBERS};
-use super::schema::{Attribute, ValueInfo};
+use super::schema::Attribute;
 use super::writer::OnnxWriter;
 
 /// One ONNX op that takes a portable node's operands in order.
@@ -61,7 +59,7 @@ fn wide(axes: &[usize]) -> impl Iterator<Item = i64> {
     axes.iter().map(|&axis| axis as i64)
 }
 
-fn axis_attribute(axis: usize) -> Attribute {
+pub(super) fn axis_attribute(axis: usize) -> Attribute {
     Attribute::int("axis", axis as i64)
 }
 
@@ -185,6 +183,11 @@ impl OnnxWriter<'_> {
             Op::AveragePool { window } => Twin::of("AveragePool", FLOAT32).sliding(window),
             &Op::ResizeLinear(sampling) => return Ok(vec![self.resize(operands, sampling)]),
 
+            &Op::Fourier { axis, is_inverse } => Twin::of("DFT", FLOATS)
+                .with(axis_attribute(axis))
+                .with(Attribute::int("inverse", is_inverse)),
+            Op::SuppressOverlaps => return Ok(vec![self.suppress_overlaps(operands)]),
+
             Op::If => return self.branch(node),
             Op::While => return self.repeat(node),
         };
@@ -212,110 +215,6 @@ impl OnnxWriter<'_> {
             results[0] = self.cast(results[0].clone(), wide, dtype)?;
         }
         Ok(results)
-    }
-
-    /// An op whose first and last operands hold data, and whose second holds indices or sizes.
-    fn around_indices(
-        &mut self,
-        op: &str,
-        operands: &[Value],
-        attributes: Vec<Attribute>,
-    ) -> Result<String> {
-        let ((x, wide), (last, _)) =
-            (self.widened(operands[0], NUMBERS)?, self.widened(operands[2], NUMBERS)?);
-        let inputs = vec![x, self.name(operands[1]), last];
-        let result = self.op(op, inputs, attributes);
-        self.cast(result, wide, self.graph.dtype(operands[0]))
-    }
-
-    fn measure(&mut self, x: Value, axis: usize) -> String {
-        let x = self.name(x);
-        let inputs =
-            vec![self.op("Shape", vec![x], Vec::new()), self.constant(Tensor::scalar(axis as i64))];
-        self.op("Gather", inputs, Vec::new())
-    }
-
-    fn sizes(&mut self, sizes: &[Value], dtype: DType, is_scalar: bool) -> Result<String> {
-        let mut parts = Vec::from_iter(sizes.iter().map(|&size| self.name(size)));
-        if is_scalar {
-            return self.cast(parts.remove(0), DType::INT64, dtype);
-        }
-        let first_axis = self.integers([0]);
-        for part in &mut parts {
-            *part = self.op("Unsqueeze", vec![part.clone(), first_axis.clone()], Vec::new());
-        }
-        let joined = self.op("Concat", parts, vec![axis_attribute(0)]);
-        self.cast(joined, DType::INT64, dtype)
-    }
-
-    /// Whether the node moves no element, and a constant with one -1 can name its result's shape.
-    fn is_plain_reshape(&self, node: &Node) -> bool {
-        let sizes = &self.graph.ty(node.results[0]).sizes;
-        (node.op == Op::Reshape || self.graph.is_idle_transpose(node.results[0]))
-            && sizes.iter().filter(|size| size.known().is_none()).count() <= 1
-            && !sizes.contains(&Size::Known(0))
-    }
-
-    /// ONNX Runtime's own `Max` and `Min` get some large `int64` values wrong.
-    fn extreme_of_integers(&mut self, operands: &[Value], is_max: bool) -> Result<String> {
-        let ((x, wide), (y, _)) =
-            (self.widened(operands[0], INTEGERS)?, self.widened(operands[1], INTEGERS)?);
-        let is_less = self.op("Less", vec![x.clone(), y.clone()], Vec::new());
-        let inputs = if is_max { vec![is_less, y, x] } else { vec![is_less, x, y] };
-        let result = self.op("Where", inputs, Vec::new());
-        self.cast(result, wide, self.graph.dtype(operands[0]))
-    }
-
-    fn unique(&mut self, x: Value) -> Result<Vec<String>> {
-        let (name, wide) = self.widened(x, &[DType::FLOAT, DType::DOUBLE, DType::INT64])?;
-        let mut results =
-            self.with_results("Unique", vec![name], vec![Attribute::int("sorted", 0)], 4);
-        // The second says where each element first appears.
-        results.remove(1);
-        results[0] = self.cast(results[0].clone(), wide, self.graph.dtype(x))?;
-        Ok(results)
-    }
-
-    fn resize(&mut self, operands: &[Value], sampling: Sampling) -> String {
-        let places = match sampling {
-            Sampling::FromOrigin => "asymmetric",
-            Sampling::AlignedCorners => "align_corners",
-            Sampling::HalfPixel => "half_pixel",
-        };
-        let inputs =
-            vec![self.name(operands[0]), String::new(), String::new(), self.name(operands[1])];
-        let mode = Attribute::string("mode", "linear");
-        self.op(
-            "Resize",
-            inputs,
-            vec![mode, Attribute::string("coordinate_transformation_mode", places)],
-        )
-    }
-
-    fn branch(&mut self, node: &Node) -> Result<Vec<String>> {
-        let attributes = vec![
-            Attribute::graph("then_branch", self.region(&node.regions[0], None)?),
-            Attribute::graph("else_branch", self.region(&node.regions[1], None)?),
-        ];
-        let condition = self.name(node.operands[0]);
-        Ok(self.with_results("If", vec![condition], attributes, node.results.len()))
-    }
-
-    /// ONNX's loop also takes a limit, and hands its body the count and the condition.
-    fn repeat(&mut self, node: &Node) -> Result<Vec<String>> {
-        let mut body = self.region(&node.regions[0], None)?;
-        for dtype in [DType::BOOL, DType::INT64] {
-            body.input
-                .insert(0, ValueInfo::new(self.new_name(), dtypes::number(dtype)?, Vec::new()));
-        }
-        let mut inputs = vec![String::new()];
-        inputs.extend(node.operands.iter().map(|&operand| self.name(operand)));
-        Ok(self.with_results(
-            "Loop",
-            inputs,
-            vec![Attribute::graph("body", body)],
-            node.results.len(),
-        ))
     }
 }
 

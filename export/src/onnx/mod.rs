@@ -1,5 +1,6 @@
 //! The portable graph as an ONNX model, of the standard domain alone.
 
+mod compound;
 mod dtypes;
 mod lower;
 mod schema;

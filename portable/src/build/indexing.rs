@@ -69,6 +69,23 @@ impl Builder {
         Ok(self.add(Op::NonZero, &[flags], DType::INT64, [None, Some(rank)]))
     }
 
+    /// `thresholds` are the overlap and the least score.
+    pub fn suppress_overlaps(
+        &mut self,
+        boxes: Value,
+        scores: Value,
+        most: Size,
+        thresholds: [Value; 2],
+    ) -> Result<Value> {
+        let ranks = [boxes, scores, thresholds[0], thresholds[1]].map(|x| self.rank(x));
+        require(
+            ranks == [2, 1, 0, 0],
+            "it needs rows of corners, their scores and two thresholds",
+        )?;
+        let operands = [boxes, scores, self.size_value(most), thresholds[0], thresholds[1]];
+        Ok(self.add(Op::SuppressOverlaps, &operands, DType::INT64, [None::<Size>]))
+    }
+
     pub fn unique(&mut self, x: Value) -> Result<Vec<Value>> {
         require(self.rank(x) == 1, "it needs a vector")?;
         let results = vec![

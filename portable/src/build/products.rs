@@ -84,6 +84,13 @@ impl Builder {
         Ok(sizes)
     }
 
+    pub fn fourier(&mut self, z: Value, axis: usize, is_inverse: bool) -> Result<Value> {
+        let batch = self.expand(z, 0)?;
+        let op = Op::Fourier { axis: axis + 1, is_inverse };
+        let transformed = self.add(op, &[batch], self.dtype(z), self.sizes(batch));
+        self.reshape(transformed, &self.sizes(z))
+    }
+
     pub fn resize_linear(&mut self, x: Value, to: [Size; 2], sampling: Sampling) -> Result<Value> {
         require(self.rank(x) == 4, "it needs a batch of two-dimensional images")?;
         let sizes = [&self.sizes(x)[..2], &to].concat();

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use graphfrost::{ExportFormat, ExportOptions, Result};
 
+use crate::flags::named;
 use crate::progress::ProgressDisplay;
 use crate::report;
 use crate::selection::ModelSelection;
@@ -21,6 +22,9 @@ pub struct Args {
     /// The format of OUT [default: the one that its name ends in]
     #[arg(long, value_name = "FORMAT")]
     to: Option<ExportFormatArg>,
+    /// The image inputs and outputs that are to be NCHW
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    channels_first: Vec<String>,
     #[command(flatten)]
     selection: ModelSelection,
     /// Print a report in JSON, in place of the summary
@@ -44,8 +48,9 @@ Examples:
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let progress = ProgressDisplay::new();
-    let mut options =
-        ExportOptions::new().freezing(args.selection.options().on_progress(progress.reporter()));
+    let mut options = ExportOptions::new()
+        .freezing(args.selection.options().on_progress(progress.reporter()))
+        .channels_first(named(&args.channels_first));
     if let Some(format) = args.to {
         options = options.format(match format {
             ExportFormatArg::Onnx => ExportFormat::Onnx,

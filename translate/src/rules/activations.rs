@@ -9,7 +9,7 @@ use graphfrost_portable::{Builder, Real, Unary, Value};
 
 use super::Translation::{self, One};
 use super::arithmetic::unless_zero;
-use crate::node::{TfNode, require};
+use crate::node::require;
 
 pub const RULES: &[Translation] = &[
     One("Acos", |b, op| b.unary(Unary::Acos, op["x"])),
@@ -46,7 +46,7 @@ pub const RULES: &[Translation] = &[
     One("Log1p", |b, op| in_full_precision(b, op["x"], log1p)),
     One("Expm1", |b, op| in_full_precision(b, op["x"], expm1)),
     One("Erfc", |b, op| in_full_precision(b, op["x"], erfc)),
-    One("Atan2", atan2),
+    One("Atan2", |b, op| atan2(b, op["y"], op["x"])),
     One("Xlogy", |b, op| {
         let log = b.unary(Unary::Log, op["y"])?;
         unless_zero(b, op["x"], |b| b.mul(op["x"], log))
@@ -128,8 +128,7 @@ fn erfc(b: &mut Builder, x: Value) -> Result<Value> {
     b.select(is_negative, mirrored, tail)
 }
 
-fn atan2(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    let (y, x) = (op["y"], op["x"]);
+pub fn atan2(b: &mut Builder, y: Value, x: Value) -> Result<Value> {
     let [rise, run] = [b.unary(Unary::Abs, y)?, b.unary(Unary::Abs, x)?];
     // Two zeros give 0 and two infinities 1, where their quotient would be NaN.
     let (slope, is_diagonal) = (b.div(rise, run)?, b.equal(rise, run)?);

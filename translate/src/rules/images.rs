@@ -5,9 +5,10 @@ use graphfrost_ir::DType;
 use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Builder, Sampling, Size, Span, Unary, Value};
 
-use super::Translation::{self, One};
+use super::Translation::{self, Many, One};
 use super::crops::crop_and_resize;
 use super::slicing::margins;
+use super::suppression::suppress;
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
@@ -24,7 +25,16 @@ pub const RULES: &[Translation] = &[
         }
         Ok(x)
     }),
+    One("ResizeBicubic", |b, op| {
+        let (to, images) = (new_size(b, op)?, b.cast(op["images"], DType::FLOAT)?);
+        let columns = cubic(b, images, 1, to[0], sampling(op)?)?;
+        cubic(b, columns, 2, to[1], sampling(op)?)
+    }),
     One("CropAndResize", crop_and_resize),
+    Many(
+        "NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5",
+        suppress,
+    ),
     One("SpaceToDepth", |b, op| in_blocks(b, op, space_to_depth)),
     One("DepthToSpace", |b, op| in_blocks(b, op, depth_to_space)),
     One("SpaceToBatchND", space_to_batch),
@@ -45,9 +55,8 @@ fn sampling(op: &TfNode) -> Result<Sampling> {
     }
 }
 
-/// The source of each pixel along an axis. Runtimes' own kernels round otherwise at a tie, so this
-/// repeats TensorFlow's arithmetic in `float32`.
-fn nearest(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<Value> {
+/// Each new pixel's place along an axis, counted from the edge if pixels are halved.
+fn places(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<Value> {
     let last = b.minus(from, 1);
     let (above, below) = match sampling {
         Sampling::AlignedCorners => {
@@ -62,13 +71,50 @@ fn nearest(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<
     if sampling == Sampling::HalfPixel {
         places = b.sum(places, 0.5)?;
     }
-    places = b.div(above, below).and_then(|scale| b.mul(places, scale))?;
+    b.div(above, below).and_then(|scale| b.mul(places, scale))
+}
+
+/// The source of each pixel along an axis. Runtimes' own kernels round otherwise at a tie, so this
+/// repeats TensorFlow's arithmetic in `float32`.
+fn nearest(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<Value> {
+    let (places, last) = (places(b, from, to, sampling)?, b.minus(from, 1));
     let mut whole = b.unary(Unary::Floor, places)?;
     if sampling == Sampling::AlignedCorners {
         let (fraction, next) = (b.sub(places, whole)?, b.sum(whole, 1.0)?);
         whole = b.less(fraction, 0.5).and_then(|is_nearer| b.select(is_nearer, whole, next))?;
     }
     b.cast(whole, DType::INT64).and_then(|sources| b.min(sources, last))
+}
+
+/// Resizes one axis by four taps. TensorFlow takes their weights from a table, by a rounded place.
+fn cubic(b: &mut Builder, x: Value, axis: usize, to: Size, sampling: Sampling) -> Result<Value> {
+    const TABLE_STEPS: f64 = 1024.0;
+    let (from, is_halved) = (b.sizes(x)[axis], sampling == Sampling::HalfPixel);
+    let places = places(b, from, to, sampling)
+        .and_then(|it| b.sub(it, if is_halved { 0.5 } else { 0.0 }))?;
+    let (whole, last) = (b.unary(Unary::Floor, places)?, b.minus(from, 1));
+    let steps = b.sub(places, whole).and_then(|fraction| b.mul(fraction, TABLE_STEPS))?;
+    let fraction = b.unary(Unary::Round, steps).and_then(|steps| b.div(steps, TABLE_STEPS))?;
+    let (whole, a) = (b.cast(whole, DType::INT64)?, if is_halved { -0.5 } else { -0.75 });
+    let (near, far) = ([a + 2.0, -a - 3.0, 0.0, 1.0], [a, -5.0 * a, 8.0 * a, -4.0 * a]);
+
+    let (mut sum, mut total) = (b.number(DType::FLOAT, 0.0)?, b.number(DType::FLOAT, 0.0)?);
+    for (offset, [highest, lower @ ..]) in [(-1.0, far), (0.0, near), (1.0, near), (2.0, far)] {
+        let distance = b.sub(fraction, offset).and_then(|it| b.unary(Unary::Abs, it))?;
+        let mut weight = b.number(DType::FLOAT, highest)?;
+        for coefficient in lower {
+            weight = b.mul(weight, distance).and_then(|it| b.sum(it, coefficient))?;
+        }
+        let wanted = b.sum(whole, offset)?;
+        let taken = b.max(wanted, 0.0).and_then(|it| b.min(it, last))?;
+        if is_halved {
+            weight =
+                b.equal(wanted, taken).and_then(|is_inside| b.select(is_inside, weight, 0.0))?;
+        }
+        let (weight, tap) = (b.extend(weight, 4 - axis)?, b.gather(x, taken, axis)?);
+        (sum, total) = (b.mul(tap, weight).and_then(|it| b.sum(sum, it))?, b.sum(total, weight)?);
+    }
+    if is_halved { b.div(sum, total) } else { Ok(sum) }
 }
 
 /// Gives `rule` the images with their channels last, and the side of a block.

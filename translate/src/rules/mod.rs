@@ -5,6 +5,7 @@ mod arithmetic;
 mod arrays;
 mod crops;
 mod einsum;
+mod fourier;
 mod images;
 mod indexing;
 mod joining;
@@ -16,6 +17,7 @@ mod reductions;
 mod segments;
 mod shapes;
 mod slicing;
+mod suppression;
 mod windows;
 
 use std::sync::LazyLock;
@@ -31,6 +33,7 @@ const FAMILIES: &[(&str, &[Translation])] = &[
     ("Products and normalisation", layers::RULES),
     ("Convolution and pooling", windows::RULES),
     ("Images", images::RULES),
+    ("Fourier transforms", fourier::RULES),
     ("Quantisation", quantization::RULES),
     ("Making tensors", making::RULES),
     ("Shapes", shapes::RULES),
@@ -70,6 +73,10 @@ pub(crate) fn find(op: &str) -> Option<&'static Translation> {
         rules.flat_map(|rule| rule.ops().map(move |op| (op, rule))).collect()
     });
     BY_NAME.get(op).copied()
+}
+
+pub(crate) fn knows_complex(op: &str) -> bool {
+    fourier::RULES.iter().flat_map(Translation::ops).any(|known| known == op)
 }
 
 /// Each family's title, and the ops that have a rule.

@@ -16,6 +16,11 @@ pub const RULES: &[Translation] = &[
         b.size_tensor(op.dtype("out_type")?, true, &[count])
     }),
     One("Rank", |b, op| b.number(DType::INT32, b.rank(op["input"]) as f64)),
+    One("BroadcastArgs", |b, op| {
+        let [x, y] = [b.elements(op["s0"])?, b.elements(op["s1"])?];
+        let [x, y] = [b.filled(DType::BOOL, 0.0, &x)?, b.filled(DType::BOOL, 0.0, &y)?];
+        b.or(x, y).and_then(|both| b.size_tensor(op.dtype("T")?, false, &b.sizes(both)))
+    }),
     One("Reshape", reshape),
     One("ExpandDims", |b, op| {
         let axis = axis(op.integer(b, "dim")?, b.rank(op["input"]) + 1)?;

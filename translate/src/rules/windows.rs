@@ -4,7 +4,7 @@ use graphfrost_base::{Result, err, quoted};
 use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Builder, Padding, Size, Span, Value, Window};
 
-use super::Translation::{self, One};
+use super::Translation::{self, Many, One};
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
@@ -15,7 +15,10 @@ pub const RULES: &[Translation] = &[
     }),
     One("MaxPool MaxPool3D", |b, op| on_images(b, op, op["input"], max_pool)),
     One("AvgPool AvgPool3D", |b, op| on_images(b, op, op.first(), average_pool)),
-    One("ExtractImagePatches", patches),
+    Many("MaxPoolWithArgmax", max_pool_with_indices),
+    One("ExtractImagePatches", |b, op| {
+        taps(b, op, op["images"], "ksizes", 0.0).and_then(|taps| b.concat(&taps, 3))
+    }),
 ];
 
 /// No real window is near this, and sums and products of such numbers cannot overflow.
@@ -222,29 +225,48 @@ fn average_pool(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
     b.div(diluted, share)
 }
 
-fn patches(b: &mut Builder, op: &TfNode) -> Result<Value> {
+/// For each tap of the op's window in turn, what it sees at each place. `images` have their channels last.
+fn taps(
+    b: &mut Builder,
+    op: &TfNode,
+    images: Value,
+    key: &'static str,
+    fill: f64,
+) -> Result<Vec<Value>> {
     const MOST_TAPS: i64 = 4096;
-    require(b.rank(op["images"]) == 4, "it needs one batch of images")?;
-    let window = window(op, spatial(op, "ksizes", 4)?)?;
-    require(window.lens[0] * window.lens[1] <= MOST_TAPS, "its patches are too large")?;
-    let margins = margins(b, op, &window, &b.sizes(op["images"])[1..3])?;
-    let none = [Known(0); 2];
-    let (padded, mut taps) =
-        (b.pad_with(op["images"], &[none, margins[0], margins[1], none], 0.0)?, Vec::new());
-    for index in 0..window.lens[0] * window.lens[1] {
+    require(b.rank(images) == 4, "it needs one batch of images")?;
+    let window = window(op, spatial(op, key, 4)?)?;
+    require(window.lens[0] * window.lens[1] <= MOST_TAPS, "its window is too large")?;
+    let (margins, none) = (margins(b, op, &window, &b.sizes(images)[1..3])?, [Known(0); 2]);
+    let padded = b.pad_with(images, &[none, margins[0], margins[1], none], fill)?;
+    let tap = |index| {
         let spans =
             [(0, index / window.lens[1]), (1, index % window.lens[1])].map(|(axis, tap)| {
                 let step = window.strides[axis];
                 let room = b.plus(b.sizes(padded)[axis + 1], step - window.reach(axis));
-                let room = b.larger(room, 0);
-                Span {
-                    axis: axis + 1,
-                    start: Known(tap * window.dilations[axis]),
-                    len: b.over(room, step),
-                    step,
-                }
+                let (room, start) = (b.larger(room, 0), Known(tap * window.dilations[axis]));
+                Span { axis: axis + 1, start, len: b.over(room, step), step }
             });
-        taps.push(b.slice(padded, &spans)?);
+        b.slice(padded, &spans)
+    };
+    (0..window.lens[0] * window.lens[1]).map(tap).collect()
+}
+
+/// The first greatest element of each window, and its index among all of its image's or its batch's.
+fn max_pool_with_indices(b: &mut Builder, op: &TfNode) -> Result<Vec<Value>> {
+    let (values, mut sizes) = (taps(b, op, op["input"], "ksize", 0.0)?, b.sizes(op["input"]));
+    if !op.flag("include_batch_in_index") {
+        sizes[0] = Known(1);
     }
-    b.concat(&taps, 3)
+    let count = b.product(&sizes);
+    let numbers = b.iota(count);
+    let indices = b.reshape(numbers, &sizes).and_then(|it| taps(b, op, it, "ksize", -1.0))?;
+    let (mut best, mut place) = (values[0], b.broadcast(indices[0], &b.sizes(values[0]))?);
+    for (value, index) in values.into_iter().zip(indices).skip(1) {
+        let (is_greater, is_first) = (b.less(best, value)?, b.less(place, 0.0)?);
+        let (is_better, is_inside) = (b.or(is_greater, is_first)?, b.at_most(0.0, index)?);
+        let wins = b.and(is_better, is_inside)?;
+        (best, place) = (b.select(wins, value, best)?, b.select(wins, index, place)?);
+    }
+    Ok(vec![best, b.cast(place, op.dtype("Targmax")?)?])
 }
