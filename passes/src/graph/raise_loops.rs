@@ -120,7 +120,13 @@ impl LoopFrame {
                 || func.port_index(left) != Some(0)
                 || func.controls(exit).len() > 0
         };
-        match func.successors(condition).find(is_stray).or(all("Exit").find(leaves_otherwise)) {
+        let members = HashSet::<_>::from_iter(nodes.iter().copied());
+        let inner = nodes.iter().copied().filter(|&node| !is(func, node, "Exit"));
+        let mut readers = inner.flat_map(|node| func.successors(node));
+        let stray = readers.find(|reader| !members.contains(reader));
+        drop(readers);
+        let stray = stray.or(func.successors(condition).find(is_stray));
+        match stray.or(all("Exit").find(leaves_otherwise)) {
             Some(node) => Err(unusual(func, node)),
             None => Ok(Self { nodes, condition, variables, invariants }),
         }
