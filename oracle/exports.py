@@ -110,6 +110,34 @@ STEPS: list[Step] = [
 ]
 
 
+def ramp(*shape: int) -> Any:
+    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+
+
+def last_product(x: Any, y: Any) -> Any:
+    return tf.raw_ops.Einsum(inputs=[x, y], equation="...ij,...jk->...ik")[-1]
+
+
+# Inputs on which the ONNX op of the same name gives another result than TensorFlow's.
+EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
+    "a batch of one is stretched": (last_product, [ramp(1, 2, 3), ramp(4, 3, 2)]),
+    "the tail of a sigmoid": (lambda x: tf.math.log(tf.sigmoid(x)), [-ramp(30)]),
+    "a large sum": (tf.reduce_sum, [np.array([[2**60 + 1, 3], [0, 1]], np.int64)]),
+    "a sum of nothing": (partial(tf.reduce_sum, axis=1), [np.zeros((2, 0), np.int32)]),
+    "sums of no rows": (partial(tf.reduce_sum, axis=1), [np.zeros((0, 2), np.int32)]),
+    "a product that wraps": (tf.reduce_prod, [np.array([[100000, 3], [100001, 1]], np.int32)]),
+    "a product of nothing": (partial(tf.reduce_prod, axis=1), [np.zeros((2, 0), np.int32)]),
+    "a maximum with a NaN": (tf.reduce_max, [np.array([1, np.nan, 3], np.float32)]),
+    "a maximum of nothing": (tf.reduce_max, [np.zeros(0, np.int8)]),
+    "a mean of nothing": (tf.reduce_mean, [ramp(0)]),
+    "a window past the image": (lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), [ramp(1, 1, 4, 1)]),
+    "a fed shape with a zero": (
+        lambda x, shape: tf.reshape(x, [shape[0], shape[1]]),
+        [ramp(0, 4), np.array([0, -1], np.int32)],
+    ),
+}
+
+
 def build(seed: int) -> Any:
     """Odd seeds have TensorFlow 1's control flow."""
     rng, v1 = np.random.default_rng(seed), tf.compat.v1
@@ -124,13 +152,17 @@ def build(seed: int) -> Any:
     return graph.as_graph_def()
 
 
-def check(tool: Tool, seed: int) -> None:
-    graph_def, rng = build(seed), np.random.default_rng(seed)
+def export(tool: Tool, graph_def: Any) -> Any:
     with tempfile.TemporaryDirectory() as scratch:
         model, out = Path(scratch, "graph.pb"), Path(scratch, "model.onnx")
         model.write_bytes(graph_def.SerializeToString())
         tool.run("export", model, "--outputs", "y", "-o", out)
-        exported = onnxruntime.InferenceSession(out)
+        return onnxruntime.InferenceSession(out)
+
+
+def check(tool: Tool, seed: int) -> None:
+    graph_def, rng = build(seed), np.random.default_rng(seed)
+    exported = export(tool, graph_def)
     with open_session(graph_def) as session:
         for sizes in SIZES:
             x = rng.uniform(-1, 1, (*sizes, 3)).astype(np.float32)
@@ -138,11 +170,24 @@ def check(tool: Tool, seed: int) -> None:
             require_same_array(f"y of {sizes}", session.run("y:0", {"x:0": x}), actual, 1e-4)
 
 
+def check_edge(tool: Tool, compute: Callable[..., Any], feeds: list[Any]) -> None:
+    """The graph knows the ranks of its inputs, and none of their sizes."""
+    with tf.Graph().as_default() as graph:
+        inputs = [tf.compat.v1.placeholder(x.dtype, [None] * x.ndim, "x") for x in feeds]
+        tf.identity(compute(*inputs), "y")
+    by_name = {each.name: x for each, x in zip(inputs, feeds, strict=True)}
+    (actual,) = export(tool, graph.as_graph_def()).run(["y"], by_name)
+    with open_session(graph.as_graph_def()) as session:
+        expected = session.run("y:0", by_name)
+    require_same_array("y", expected, actual, 1e-4)
+
+
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--count", type=int, default=2000)
     args = parser.parse_args()
-    checks = ((f"network {seed}", partial(check, args.tool, seed)) for seed in range(args.count))
+    checks = [(name, partial(check_edge, args.tool, *edge)) for name, edge in EDGES.items()]
+    checks += [(f"network {seed}", partial(check, args.tool, seed)) for seed in range(args.count)]
     return run_checks(checks, args.only)
 
 

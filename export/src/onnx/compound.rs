@@ -4,7 +4,7 @@ use graphfrost_base::Result;
 use graphfrost_ir::{DType, Tensor};
 use graphfrost_portable::{Node, Op, Sampling, Size, Value};
 
-use super::dtypes::{self, INTEGERS, NUMBERS};
+use super::dtypes::{self, NUMBERS};
 use super::lower::axis_attribute;
 use super::schema::{Attribute, ValueInfo};
 use super::writer::OnnxWriter;
@@ -55,20 +55,6 @@ impl OnnxWriter<'_> {
         (node.op == Op::Reshape || self.graph.is_idle_transpose(node.results[0]))
             && sizes.iter().filter(|size| size.known().is_none()).count() <= 1
             && !sizes.contains(&Size::Known(0))
-    }
-
-    /// ONNX Runtime's own `Max` and `Min` get some large `int64` values wrong.
-    pub(super) fn extreme_of_integers(
-        &mut self,
-        operands: &[Value],
-        is_max: bool,
-    ) -> Result<String> {
-        let ((x, wide), (y, _)) =
-            (self.widened(operands[0], INTEGERS)?, self.widened(operands[1], INTEGERS)?);
-        let is_less = self.op("Less", vec![x.clone(), y.clone()], Vec::new());
-        let inputs = if is_max { vec![is_less, y, x] } else { vec![is_less, x, y] };
-        let result = self.op("Where", inputs, Vec::new());
-        self.cast(result, wide, self.graph.dtype(operands[0]))
     }
 
     pub(super) fn unique(&mut self, x: Value) -> Result<Vec<String>> {

@@ -80,6 +80,9 @@ impl OnnxWriter<'_> {
                 let inputs = vec![start, self.name(operands[0]), step];
                 return Ok(vec![self.op("Range", inputs, Vec::new())]);
             }
+            Op::Unary(Unary::Sigmoid) if self.magnified.contains(&result) => {
+                return Ok(vec![self.exact_sigmoid(operands[0])?]);
+            }
             &Op::Unary(op) => unary(op, dtype),
             &Op::Binary(op @ (Binary::Max | Binary::Min)) if dtype.is_integer() => {
                 return Ok(vec![self.extreme_of_integers(operands, op == Binary::Max)?]);
@@ -140,6 +143,9 @@ impl OnnxWriter<'_> {
             }
             Op::Unique => return self.unique(operands[0]),
 
+            Op::Reduce { combine: Combine::Sum, axes, keeps_axes } if dtype.is_integer() => {
+                return Ok(vec![self.sum_of_integers(operands[0], axes, *keeps_axes)?]);
+            }
             Op::Reduce { combine, axes, keeps_axes } => {
                 let op = match combine {
                     Combine::Sum => "ReduceSum",
@@ -147,6 +153,9 @@ impl OnnxWriter<'_> {
                     Combine::Max => "ReduceMax",
                     Combine::Min => "ReduceMin",
                 };
+                if dtype.is_float() && matches!(combine, Combine::Max | Combine::Min) {
+                    return Ok(vec![self.extreme_of_floats(op, operands[0], axes, *keeps_axes)?]);
+                }
                 Twin::of(op, NUMBERS)
                     .taking(wide(axes))
                     .with(Attribute::int("keepdims", *keeps_axes))

@@ -2,6 +2,7 @@
 
 mod compound;
 mod dtypes;
+mod exact;
 mod lower;
 mod schema;
 mod writer;

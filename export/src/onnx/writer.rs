@@ -5,10 +5,12 @@ use graphfrost_ir::{DType, Name, Tensor};
 use graphfrost_portable::{Gaps, Graph, Region, Size, Value};
 
 use super::dtypes::{self, Kernels};
+use super::exact::magnified_values;
 use super::schema::{Attribute, Dimension, GraphProto, NodeProto, ValueInfo};
 
 pub struct OnnxWriter<'g> {
     pub graph: &'g Graph,
+    pub magnified: HashSet<Value>,
     names: HashMap<Value, String>,
     /// The names that callers know, which no other value may take.
     reserved: HashSet<&'g str>,
@@ -26,6 +28,7 @@ impl<'g> OnnxWriter<'g> {
         let interface = graph.inputs.iter().map(|input| &input.name).chain(&graph.outputs);
         let mut writer = Self {
             graph,
+            magnified: magnified_values(graph),
             names: HashMap::default(),
             reserved: interface.map(String::as_str).collect(),
             names_made: 0,

@@ -5,7 +5,7 @@ use graphfrost_base::{HashMap, Result, err};
 use super::arithmetic::broadcast;
 use super::{Builder, require};
 use crate::Size::Known;
-use crate::{Op, Padding, Sampling, Size, Value, Window};
+use crate::{Op, Padding, Sampling, Size, Span, Value, Window};
 
 impl Builder {
     pub fn matmul(&mut self, x: Value, y: Value) -> Result<Value> {
@@ -55,13 +55,34 @@ impl Builder {
     }
 
     pub fn max_pool(&mut self, x: Value, window: Window) -> Result<Value> {
-        let sizes = self.slid(x, self.sizes(x)[1], &window)?;
-        Ok(self.add(Op::MaxPool { window }, &[x], self.dtype(x), sizes))
+        self.pool(x, window, |window| Op::MaxPool { window })
     }
 
     pub fn average_pool(&mut self, x: Value, window: Window) -> Result<Value> {
+        self.pool(x, window, |window| Op::AveragePool { window })
+    }
+
+    /// On an image that is smaller than the window, a runtime may round the number of steps up to
+    /// one. Where that can happen, the result is cut to its size.
+    fn pool(&mut self, x: Value, window: Window, op: fn(Window) -> Op) -> Result<Value> {
         let sizes = self.slid(x, self.sizes(x)[1], &window)?;
-        Ok(self.add(Op::AveragePool { window }, &[x], self.dtype(x), sizes))
+        let may_overshoot = |axis: usize| {
+            axis >= 2
+                && sizes[axis].known().is_none()
+                && window.strides[axis - 2] > 1
+                && window.padding != Padding::Same
+        };
+        let (mut pooled_sizes, mut spans) = (Vec::new(), Vec::new());
+        for (axis, &size) in sizes.iter().enumerate() {
+            if may_overshoot(axis) {
+                pooled_sizes.push(None);
+                spans.push(Span::new(axis, 0, size));
+            } else {
+                pooled_sizes.push(Some(size));
+            }
+        }
+        let pooled = self.add(op(window), &[x], self.dtype(x), pooled_sizes);
+        self.slice(pooled, &spans)
     }
 
     /// The sizes of a result with a pixel for each place of a window.

@@ -20,18 +20,42 @@ impl Builder {
             let product = self.product(&carried);
             return self.size_tensor(self.dtype(x), !keeps_axes, &[product]);
         }
-        self.reduced(x, axes, keeps_axes, |axes, keeps_axes| Op::Reduce {
-            combine,
-            axes,
-            keeps_axes,
-        })
+        let op = |axes, keeps_axes| Op::Reduce { combine, axes, keeps_axes };
+        let reduced = self.reduced(x, axes, keeps_axes, op)?;
+        // A backend that computes in a wider dtype starts from the bounds of that.
+        let dtype = self.dtype(x);
+        let is_narrow = dtype.is_integer() && !matches!(dtype, DType::INT32 | DType::INT64);
+        match combine {
+            Combine::Max if is_narrow => self.unless_empty(x, axes, reduced, f64::MIN),
+            Combine::Min if is_narrow => self.unless_empty(x, axes, reduced, f64::MAX),
+            _ => Ok(reduced),
+        }
+    }
+
+    /// `reduced`, or `number` if `x` has no elements along `axes`.
+    fn unless_empty(
+        &mut self,
+        x: Value,
+        axes: &[usize],
+        reduced: Value,
+        number: f64,
+    ) -> Result<Value> {
+        let sizes = self.sizes(x);
+        match self.product(&Vec::from_iter(axes.iter().map(|&axis| sizes[axis]))) {
+            Known(1..) => Ok(reduced),
+            count => {
+                let is_empty = self.equal(count, 0.0)?;
+                self.select(is_empty, number, reduced)
+            }
+        }
     }
 
     /// The mean of integers is rounded towards zero.
     pub fn mean(&mut self, x: Value, axes: &[usize], keeps_axes: bool) -> Result<Value> {
         if self.dtype(x).is_float() {
-            return self
-                .reduced(x, axes, keeps_axes, |axes, keeps_axes| Op::Mean { axes, keeps_axes });
+            let op = |axes, keeps_axes| Op::Mean { axes, keeps_axes };
+            let mean = self.reduced(x, axes, keeps_axes, op)?;
+            return self.unless_empty(x, axes, mean, f64::NAN);
         }
         let (sizes, wide) = (self.sizes(x), self.cast(x, DType::INT64)?);
         let count = self.product(&Vec::from_iter(axes.iter().map(|&axis| sizes[axis])));

@@ -1,8 +1,8 @@
 //! `Einsum`, with its equation respelled so that every axis has a lower-case letter.
 
-use graphfrost_base::{IndexSet, Result, err};
-use graphfrost_portable::Size::Known;
-use graphfrost_portable::{Builder, Value};
+use graphfrost_base::{HashMap, IndexSet, Result, err};
+use graphfrost_portable::Size::{Dynamic, Known};
+use graphfrost_portable::{Builder, Size, Value};
 
 use crate::node::{TfNode, require};
 
@@ -29,24 +29,54 @@ pub fn einsum(b: &mut Builder, op: &TfNode) -> Result<Value> {
         most_unnamed = most_unnamed.max(unnamed);
         terms.push((x, labels));
     }
+    let (output, lens) = (labels(output, most_unnamed), unnamed_lens(b, &terms)?);
     let mut spelled = Vec::new();
-    for (index, (x, labels)) in terms.iter().enumerate() {
-        // An unnamed axis of length 1 is stretched, which is to say that the term lacks it.
-        let is_stretched = |label: &AxisLabel, size| {
-            let is_longer = |(other, (y, theirs)): (usize, &(Value, Vec<AxisLabel>))| {
-                let at = theirs.iter().position(|it| it == label);
-                other != index && at.is_some_and(|at| b.sizes(*y)[at] != Known(1))
-            };
-            matches!(label, AxisLabel::Unnamed(_))
-                && size == Known(1)
-                && terms.iter().enumerate().any(is_longer)
-        };
-        let axes = labels.iter().copied().zip(b.sizes(*x));
-        let (labels, sizes): (Vec<_>, Vec<_>) =
-            axes.filter(|(it, size)| !is_stretched(it, *size)).unzip();
-        spelled.push((b.reshape(*x, &sizes)?, spell(&labels, &mut seen)?));
+    for (x, labels) in &terms {
+        // An axis that is known to be stretched is left out. One that may be is stretched here.
+        let (mut kept, mut sizes, mut stretched) = (Vec::new(), Vec::new(), Vec::new());
+        for (&label, size) in labels.iter().zip(b.sizes(*x)) {
+            let len = lens.get(&label).copied().unwrap_or(size);
+            if size != Known(1) || len == Known(1) {
+                kept.push(label);
+                sizes.push(size);
+                stretched.push(len);
+            }
+        }
+        let x = b.reshape(*x, &sizes).and_then(|x| b.broadcast(x, &stretched))?;
+        spelled.push((x, spell(&kept, &mut seen)?));
     }
-    b.einsum(&spelled, &spell(&labels(output, most_unnamed), &mut seen)?)
+    let output = spell(&output, &mut seen)?;
+    // Runtimes sum such an axis as doubles.
+    let is_lone = |letter| spelled.iter().filter(|(_, term)| term.contains(letter)).count() == 1;
+    let mut letters = spelled.iter().flat_map(|(_, term)| term.chars());
+    let sums_alone = letters.any(|letter| is_lone(letter) && !output.contains(letter));
+    let is_inexact = sums_alone && b.dtype(op.first()).is_integer();
+    require(!is_inexact, "it sums integers along an axis that only one operand has")?;
+    b.einsum(&spelled, &output)
+}
+
+/// The length to which each unnamed axis is broadcast.
+fn unnamed_lens(
+    b: &mut Builder,
+    terms: &[(Value, Vec<AxisLabel>)],
+) -> Result<HashMap<AxisLabel, Size>> {
+    let mut lens = HashMap::default();
+    for (x, labels) in terms {
+        for (&label, size) in labels.iter().zip(b.sizes(*x)) {
+            if let AxisLabel::Letter(_) = label {
+                continue;
+            }
+            let len = match (*lens.get(&label).unwrap_or(&size), size) {
+                (len, Known(1)) | (Known(1), len) => len,
+                (len @ Dynamic(_), Dynamic(_)) if len != size => {
+                    Dynamic(b.equal(len, 1.0).and_then(|is_one| b.select(is_one, size, len))?)
+                }
+                (len, size) => b.agreed(len, size)?,
+            };
+            lens.insert(label, len);
+        }
+    }
+    Ok(lens)
 }
 
 fn labels(term: &str, unnamed: usize) -> Vec<AxisLabel> {

@@ -10,7 +10,7 @@ use crate::node::TfNode;
 
 pub const RULES: &[Translation] = &[
     One("Sum", |b, op| reduce(b, op, Combine::Sum, op["input"])),
-    One("Prod", |b, op| reduce(b, op, Combine::Product, op["input"])),
+    One("Prod", product),
     One("Max", |b, op| reduce(b, op, Combine::Max, op["input"])),
     One("Min", |b, op| reduce(b, op, Combine::Min, op["input"])),
     One("Mean", |b, op| {
@@ -31,7 +31,13 @@ pub const RULES: &[Translation] = &[
         let axis = op.axis(b, "axis", op["x"])?;
         Ok(b.cumulative_sum(op["x"], axis, op.flag("exclusive"), op.flag("reverse")))
     }),
-    One("Cumprod", cumulative_product),
+    One("Cumprod", |b, op| {
+        let axis = op.axis(b, "axis", op["x"])?;
+        let reversed = if op.flag("reverse") { vec![axis] } else { vec![] };
+        let x = b.reverse(op["x"], &reversed)?;
+        let x = shifted(b, x, axis, Known(op.flag("exclusive").into()))?;
+        running_products(b, x, axis).and_then(|products| b.reverse(products, &reversed))
+    }),
     Many("TopKV2", |b, op| {
         // Any order will do if none is asked for.
         op.ignore(&["sorted"]);
@@ -45,34 +51,63 @@ fn reduce(b: &mut Builder, op: &TfNode, combine: Combine, x: Value) -> Result<Va
     b.reduce(combine, x, &axes, op.flag("keep_dims"))
 }
 
+/// Only whether this is zero matters, so it need not be exact.
 fn count(b: &mut Builder, op: &TfNode, flags: Value) -> Result<Value> {
-    b.cast(flags, DType::INT32).and_then(|ones| reduce(b, op, Combine::Sum, ones))
+    b.cast(flags, DType::FLOAT).and_then(|ones| reduce(b, op, Combine::Sum, ones))
+}
+
+/// Runtimes multiply integers along an axis as doubles, which neither wrap nor hold every `int64`.
+fn product(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    let mut x = op["input"];
+    if !b.dtype(x).is_integer() || b.has_natural_elements(x)? {
+        return reduce(b, op, Combine::Product, x);
+    }
+    let mut axes = op.axes(b, "reduction_indices", x)?;
+    axes.reverse();
+    let keeps_axes = op.flag("keep_dims");
+    for axis in axes {
+        let len = b.sizes(x)[axis];
+        let from_one = after_ones(b, x, axis, Known(1))?;
+        let (products, last) = (running_products(b, from_one, axis)?, b.size_value(len));
+        x = b.gather(products, last, axis)?;
+        if keeps_axes {
+            x = b.expand(x, axis)?;
+        }
+    }
+    Ok(x)
+}
+
+fn after_ones(b: &mut Builder, x: Value, axis: usize, count: Size) -> Result<Value> {
+    let mut margins = vec![[Known(0); 2]; b.rank(x)];
+    margins[axis][0] = count;
+    b.pad_with(x, &margins, 1.0)
+}
+
+/// `x` moved towards the end of an axis, with ones in the places that it leaves.
+fn shifted(b: &mut Builder, x: Value, axis: usize, distance: Size) -> Result<Value> {
+    let (len, longer) = (b.sizes(x)[axis], after_ones(b, x, axis, distance)?);
+    b.slice(longer, &[Span::new(axis, 0, len)])
 }
 
 /// Each round multiplies by the products that end twice as far back as in the round before.
-fn cumulative_product(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    let axis = op.axis(b, "axis", op["x"])?;
-    let (sizes, reversed) =
-        (b.sizes(op["x"]), if op.flag("reverse") { vec![axis] } else { vec![] });
-    let shifted = |b: &mut Builder, x, by| {
-        let mut margins = vec![[Known(0); 2]; sizes.len()];
-        margins[axis][0] = by;
-        b.pad_with(x, &margins, 1.0).and_then(|it| b.slice(it, &[Span::new(axis, 0, sizes[axis])]))
-    };
-    let x = b.reverse(op["x"], &reversed)?;
-    let x = shifted(b, x, Known(op.flag("exclusive").into()))?;
-
+fn running_products(b: &mut Builder, mut x: Value, axis: usize) -> Result<Value> {
+    let sizes = b.sizes(x);
+    if let Known(len) = sizes[axis] {
+        for distance in (0..63).map(|round| 1 << round).take_while(|&distance| distance < len) {
+            x = shifted(b, x, axis, Known(distance)).and_then(|earlier| b.mul(x, earlier))?;
+        }
+        return Ok(x);
+    }
     let types =
         vec![(DType::INT64, Vec::new()), (b.dtype(x), sizes.iter().copied().map(Some).collect())];
     let [distance, products] = b.open_region(&types)[..] else { unreachable!("one for each type") };
     let round = (|| {
         let (earlier, doubled) =
-            (shifted(b, products, Size::Dynamic(distance))?, b.mul(distance, 2.0)?);
+            (shifted(b, products, axis, Size::Dynamic(distance))?, b.mul(distance, 2.0)?);
         Result::Ok(vec![b.less(doubled, sizes[axis])?, doubled, b.mul(products, earlier)?])
     })();
     let body = b.close_region(round.clone().unwrap_or_default());
     round?;
     let (starts, one) = (b.less(Known(1), sizes[axis])?, b.size_value(Known(1)));
-    let products = b.repeat(starts, &[one, x], types, body)[1];
-    b.reverse(products, &reversed)
+    Ok(b.repeat(starts, &[one, x], types, body)[1])
 }

@@ -46,14 +46,14 @@ fn reshape(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (old, mut sizes) = (b.sizes(op["tensor"]), b.elements(op["shape"])?);
     if let Some(open) = sizes.iter().position(|&size| size == Known(-1)) {
         sizes.remove(open);
-        let rest = rest(b, &old, &sizes);
+        let rest = rest(b, &old, &sizes)?;
         sizes.insert(open, rest);
         return b.reshape(op["tensor"], &sizes);
     }
     // A size that is computed may turn out to be -1.
     for (index, size) in sizes.clone().into_iter().enumerate() {
         if !b.is_natural(size) {
-            let rest = rest(b, &old, &[&sizes[..index], &sizes[index + 1..]].concat());
+            let rest = rest(b, &old, &[&sizes[..index], &sizes[index + 1..]].concat())?;
             sizes[index] =
                 Dynamic(b.less(size, 0.0).and_then(|is_open| b.select(is_open, rest, size))?);
         }
@@ -62,14 +62,20 @@ fn reshape(b: &mut Builder, op: &TfNode) -> Result<Value> {
 }
 
 /// The size that a tensor of `sizes` leaves beside `others`.
-fn rest(b: &mut Builder, sizes: &[Size], others: &[Size]) -> Size {
-    // Of an empty tensor, TensorFlow counts only the axes that are not empty.
-    if others.contains(&Known(0)) {
-        let [sizes, others] =
-            [sizes, others].map(|all| Vec::from_iter(all.iter().map(|&it| b.larger(it, 1))));
-        return b.quotient(&sizes, &others);
+fn rest(b: &mut Builder, sizes: &[Size], others: &[Size]) -> Result<Size> {
+    let (usual, count) = (b.quotient(sizes, others), b.product(others));
+    // Sizes that follow from shapes cancel out, even if they are zero.
+    if count != Known(0) && b.is_natural(count) {
+        return Ok(usual);
     }
-    b.quotient(sizes, others)
+    // Of an empty tensor, TensorFlow counts only the axes that are not empty.
+    let [sizes, others] =
+        [sizes, others].map(|all| Vec::from_iter(all.iter().map(|&it| b.larger(it, 1))));
+    let of_empty = b.quotient(&sizes, &others);
+    if count == Known(0) {
+        return Ok(of_empty);
+    }
+    Ok(Dynamic(b.equal(count, 0.0).and_then(|is_empty| b.select(is_empty, of_empty, usual))?))
 }
 
 fn squeeze(b: &mut Builder, op: &TfNode) -> Result<Value> {
