@@ -129,6 +129,9 @@ EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
     "a product of nothing": (partial(tf.reduce_prod, axis=1), [np.zeros((2, 0), np.int32)]),
     "a maximum with a NaN": (tf.reduce_max, [np.array([1, np.nan, 3], np.float32)]),
     "a maximum of nothing": (tf.reduce_max, [np.zeros(0, np.int8)]),
+    "NaNs are distinct": (lambda x: tf.unique(x).y, [np.array([1, np.nan, 0, 1, np.nan], "f")]),
+    "nothing is distinct": (lambda x: tf.unique(x).y, [ramp(0)]),
+    "a NaN is not the greatest": (tf.argmax, [np.array([np.nan, 1, 3], np.float32)]),
     "a mean of nothing": (tf.reduce_mean, [ramp(0)]),
     "a window past the image": (lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), [ramp(1, 1, 4, 1)]),
     "a fed shape with a zero": (

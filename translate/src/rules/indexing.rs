@@ -37,7 +37,7 @@ pub const RULES: &[Translation] = &[
     One("SparseToDense", sparse_to_dense),
     One("Where", |b, op| b.nonzero(op["input"])),
     Many("Unique UniqueWithCounts", |b, op| {
-        let mut results = b.unique(op["x"])?;
+        let mut results = unique(b, op["x"])?;
         for counted in &mut results[1..] {
             *counted = b.cast(*counted, op.dtype("out_idx")?)?;
         }
@@ -46,6 +46,26 @@ pub const RULES: &[Translation] = &[
     One("Bucketize", bucketize),
     One("LowerBound UpperBound", search_sorted),
 ];
+
+/// Each NaN is distinct from every element. The runtime would take it for equal to any, so floats
+/// are first given integer keys.
+fn unique(b: &mut Builder, x: Value) -> Result<Vec<Value>> {
+    if !b.dtype(x).is_float() {
+        return b.unique(x);
+    }
+    let is_nan = b.unary(Unary::IsNan, x)?;
+    let numbers = b.select(is_nan, 0.0, x).and_then(|without| b.unique(without))?[1];
+    let len = b.sizes(x)[0];
+    let places = b.iota(len);
+    let keys = b.sub(-1.0, places).and_then(|own| b.select(is_nan, own, numbers))?;
+    let mut results = b.unique(keys)?;
+
+    let unseen = b.size_value(len);
+    let (unseen, slots) = (b.broadcast(unseen, &b.sizes(results[0]))?, b.expand(results[1], 1)?);
+    let first_places = b.scatter_nd(unseen, slots, places, Some(Combine::Min))?;
+    results[0] = b.gather(x, first_places, 0)?;
+    Ok(results)
+}
 
 fn gather(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (x, indices, mut batch_axes) = (op["params"], op["indices"], op.int("batch_dims")?);

@@ -3,7 +3,7 @@
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
 use graphfrost_portable::Size::Known;
-use graphfrost_portable::{Builder, Combine, Size, Span, Value};
+use graphfrost_portable::{Builder, Combine, Size, Span, Unary, Value};
 
 use super::Translation::{self, Many, One};
 use crate::node::TfNode;
@@ -24,7 +24,13 @@ pub const RULES: &[Translation] = &[
     }),
     One("ArgMax ArgMin", |b, op| {
         let axis = op.axis(b, "dimension", op["input"])?;
-        let places = b.arg_extreme(op["input"], axis, op.op() == "ArgMax");
+        let (mut x, is_greatest) = (op["input"], op.op() == "ArgMax");
+        if b.dtype(x).is_float() {
+            // TensorFlow passes over a NaN, even in the first place.
+            let worst = if is_greatest { f64::NEG_INFINITY } else { f64::INFINITY };
+            x = b.unary(Unary::IsNan, x).and_then(|is_nan| b.select(is_nan, worst, x))?;
+        }
+        let places = b.arg_extreme(x, axis, is_greatest);
         b.cast(places, op.dtype("output_type")?)
     }),
     One("Cumsum", |b, op| {
