@@ -43,7 +43,7 @@ impl Translator<'_> {
             }
             let types = Vec::from_iter(carried.iter().map(|&index| {
                 let steady = |(axis, size)| {
-                    Some(size).filter(|_| !history.changing.contains(&(index, axis)))
+                    if history.changing.contains(&(index, axis)) { None } else { Some(size) }
                 };
                 let sizes = self.builder.sizes(first[index]).into_iter().enumerate().map(steady);
                 (self.builder.dtype(first[index]), sizes.collect())

@@ -69,7 +69,7 @@ fn stacked(b: &mut Builder, op: &TfNode) -> Result<Value> {
 fn set_item(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let needed = op.size(b, "index").map(|index| b.plus(index, 1))?;
     let (index, item) = (b.reshape(op["index"], &[Known(1)])?, b.expand(op["item"], 0)?);
-    let needed = Some(needed).filter(|_| op.flag("resize_if_index_out_of_bounds"));
+    let needed = if op.flag("resize_if_index_out_of_bounds") { Some(needed) } else { None };
     set_items(b, list(b, op)?, index, item, needed)
 }
 

@@ -92,10 +92,12 @@ fn strided_slice(b: &mut Builder, op: &TfNode) -> Result<Value> {
         if is_index(index) {
             spans.push(Span::new(axis, from_start(b, begin[index], sizes[axis])?, 1));
         } else {
-            let from = Some(begin[index]).filter(|_| !is_open_begin(index));
-            let to = Some(end[index]).filter(|_| !is_open_end(index));
+            let from = if is_open_begin(index) { None } else { Some(begin[index]) };
+            let to = if is_open_end(index) { None } else { Some(end[index]) };
             let span = python_slice(b, axis, sizes[axis], [from, to], step)?;
-            reversed.extend(Some(axis).filter(|_| step < 0));
+            if step < 0 {
+                reversed.push(axis);
+            }
             spans.push(span);
             result.push(span.len);
         }
