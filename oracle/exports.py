@@ -1,197 +1,206 @@
-"""Exports random networks to ONNX, and runs each in ONNX Runtime beside TensorFlow at two sizes.
+"""Exports random graphs, and runs each in its format's runtime beside TensorFlow at two sizes.
 
-Each step takes a batch of images and gives one, so that any can follow any other. That tries what
-single ops do not: sizes that are computed, and transposes that move down the graph.
+The edges of exports_edges.py run first. `--only` selects edges by name, and gives each graph a step
+with the text in its name. `--first SEED --count 1`, with the same `--to` and `--only`, repeats one.
 """
 
-import os
+import argparse
+import json
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+import warnings
+from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from support import Tool, argument_parser, open_session, require_same_array, run_checks, tf
+import exports_steps_arithmetic  # noqa: F401
+import exports_steps_arrays  # noqa: F401
+import exports_steps_control  # noqa: F401
+import exports_steps_images  # noqa: F401
+import exports_steps_patterns  # noqa: F401
+from exports_draw import STEPS, Case, Step, draw_case
+from exports_edges import EDGES, edge_case
+from exports_runtimes import FORMATS
+from exports_workers import run_jobs
+from support import CheckError, Report, Tool, argument_parser, require_same_array
 
-# ONNX Runtime would report to its maker.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
-
-Random = np.random.Generator
-Step = Callable[[Random, Any], Any]
-
-SIZES = [(2, 9, 8), (1, 12, 13)]
-
-
-def pick(rng: Random, *choices: Any) -> Any:
-    return choices[rng.integers(len(choices))]
+MOST_REFUSED = 1 / 5
 
 
-def weights(rng: Random, *shape: int) -> Any:
-    return tf.constant(rng.uniform(-0.5, 0.5, shape), tf.float32)
+@dataclass(frozen=True)
+class Job:
+    """A seed's graph, or an edge."""
+
+    seed: int | None = None
+    edge: str = ""
+    is_static: bool = False
+
+    def __str__(self) -> str:
+        if self.seed is not None:
+            return f"graph {self.seed}"
+        return f"{self.edge}, {'known' if self.is_static else 'unknown'} sizes"
 
 
-def pair(rng: Random, most: int) -> list[int]:
-    return [int(each) for each in rng.integers(1, most + 1, 2)]
+@dataclass(frozen=True)
+class Outcome:
+    verdict: str
+    """One of `passed`, `failed` and `refused`."""
+    message: str = ""
 
 
-def convolve(rng: Random, x: Any) -> Any:
-    taps = weights(rng, *pair(rng, 4), x.shape[3], pick(rng, 2, 4))
-    strides, dilations = pick(rng, (pair(rng, 3), 1), (1, pair(rng, 3)))
-    return tf.nn.conv2d(x, taps, strides, "SAME", dilations=dilations)
+class RefusedError(Exception):
+    """graphfrost wrote no file, and said why."""
 
 
-def convolve_each_channel(rng: Random, x: Any) -> Any:
-    taps, stride = weights(rng, *pair(rng, 3), x.shape[3], 1), pick(rng, 1, 2)
-    return tf.nn.depthwise_conv2d(x, taps, [1, stride, stride, 1], "SAME")
+def export(tool: Tool, model: Path, out: Path, *flags: str) -> Report:
+    done = tool.attempt("export", model, "-o", out, "--json", *flags)
+    if done.returncode == 2 and not out.exists():
+        raise RefusedError(done.stderr.replace(f"{model}: ", ""))
+    if done.returncode != 0:
+        raise CheckError(f"export exited with {done.returncode}: {done.stderr.strip()}")
+    report: Report = json.loads(done.stdout)
+    return report
 
 
-def convolve_backwards(rng: Random, x: Any) -> Any:
-    sizes, stride = tf.shape(x), pick(rng, 1, 2, 3)
-    shape = tf.stack([sizes[0], sizes[1] * stride, (sizes[2] - 1) * stride + 1, 2])
-    return tf.nn.conv2d_transpose(x, weights(rng, *pair(rng, 4), 2, x.shape[3]), shape, stride)
+def reasons(message: str) -> set[str]:
+    """A refusal's lines for each op, or else its first line, without the names of nodes."""
+    lines = message[max(0, message.find("error:")) :].splitlines()
+    ops = [line for line in lines if ', at "' in line]
+    return {line.split(', at "')[0].strip() for line in ops or lines[:1]}
 
 
-def pool(rng: Random, x: Any) -> Any:
-    return pick(rng, tf.nn.max_pool2d, tf.nn.avg_pool2d)(x, pair(rng, 4), pair(rng, 3), "SAME")
+def by_node(names: dict[str, str]) -> dict[str, str]:
+    return {key.removesuffix(":0"): name for key, name in names.items()}
 
 
-def pad(rng: Random, x: Any) -> Any:
-    margins = [[0, 0], *rng.integers(0, 2, (2, 2)).tolist(), [0, 0]]
-    return tf.pad(x, margins, pick(rng, "CONSTANT", "SYMMETRIC"))
+def check(tool: Tool, to: str, case: Case, folder: Path, is_static: bool) -> None:
+    """A static case is exported once for each set of feeds, with their shapes."""
+    target, graph = FORMATS[to], folder / "graph.pb"
+    graph.write_bytes(case.graph_def.SerializeToString())
+    for run, (feeds, expected) in enumerate(zip(case.feeds, case.expected, strict=True)):
+        np.savez(folder / f"feeds{run}.npz", **feeds)
+        if run == 0 or is_static:
+            flags = ["--outputs", ",".join(expected)]
+            if is_static:
+                for name, array in feeds.items():
+                    flags += ["--input-shape", f"{name}={','.join(map(str, array.shape))}"]
+            out = folder / f"model{run}{target.suffix}"
+            (folder / f"flags{run}.txt").write_text(" ".join(flags) + "\n")
+            report = export(tool, graph, out, *flags)
+            model = target.load(out)
+        inputs, outputs = by_node(report["inputs"]), by_node(report["outputs"])
+        actual = model(
+            {name: feeds[key] for key, name in inputs.items()},
+            {name: expected[key].dtype for key, name in outputs.items()},
+        )
+        for key, array in expected.items():
+            tolerance = 2e-2 if array.dtype == np.float16 else 1e-3 if case.steps else 1e-4
+            source = f" ({case.step_of[key]}, feeds {run})" if case.steps else ""
+            require_same_array(f"{key}{source}", array, actual[outputs[key]], tolerance)
 
 
-def cut(rng: Random, x: Any) -> Any:
-    spans = slice(None, None, -1), slice(None, None, 2), slice(-4, None), slice(5, None, -2)
-    return x[:, pick(rng, *spans), pick(rng, *spans)]
+def steps_for(to: str, only: str = "") -> list[Step]:
+    """The steps with `only` in their name, less those whose sizes the format cannot state."""
+    named = [step for step in STEPS if only in step.name]
+    return [step for step in named if not (step.sized_by_values and FORMATS[to].is_static)]
 
 
-def resize(rng: Random, x: Any) -> Any:
-    size = pick(rng, tf.shape(x)[1:3] + 3, pair(rng, 9))
-    return tf.image.resize(x, size, pick(rng, "bilinear", "nearest", "bicubic"))
+def work(args: argparse.Namespace, scratch: Path, job: Job) -> Outcome:
+    folder = scratch / str(job)
+    try:
+        if job.seed is None:
+            case = edge_case(job.edge)
+        else:
+            steps, wanted = steps_for(args.to), steps_for(args.to, args.only)
+            case = draw_case(job.seed, steps, wanted, FORMATS[args.to].unknown)
+            # In a file, so that it outlasts a crash.
+            (folder / "steps.txt").write_text(", ".join(case.steps))
+        check(args.tool, args.to, case, folder, job.is_static)
+    except RefusedError as error:
+        return Outcome("refused", str(error))
+    except CheckError as error:
+        return Outcome("failed", str(error))
+    except Exception as error:
+        return Outcome("failed", f"{type(error).__name__}: {str(error)[:600]}")
+    return Outcome("passed")
 
 
-def gate(rng: Random, x: Any) -> Any:
-    reduce = pick(rng, tf.reduce_mean, tf.reduce_max, tf.reduce_min)
-    return x * tf.sigmoid(reduce(x, pick(rng, [1, 2], [3], [0, 2], [1]), keepdims=True))
+class Run:
+    """Hands out jobs until enough graphs have been exported, and counts what came of them."""
 
+    def __init__(self, args: argparse.Namespace, scratch: Path) -> None:
+        self.scratch, self.keep = scratch, args.keep
+        self.is_static = FORMATS[args.to].is_static
+        self.count = args.count if steps_for(args.to, args.only) else 0
+        self.first, self.drawn = args.first or 0, 0
+        self.edges = [
+            Job(edge=name, is_static=is_static)
+            for name in EDGES
+            for is_static in ([True] if self.is_static else [False, True])
+            if args.only in name and args.first is None
+        ]
+        self.graphs: Counter[str] = Counter()
+        self.verdicts: Counter[str] = Counter()
+        self.refusals: dict[str, list[Job]] = {}
 
-def mix_pixels(rng: Random, x: Any) -> Any:
-    rows = tf.reshape(x, [tf.shape(x)[0], -1, x.shape[3]])
-    scores = tf.nn.softmax(tf.matmul(rows, rows, transpose_b=True))
-    return tf.reshape(tf.einsum("bij,bjc->bic", scores, rows), tf.shape(x))
+    def next_job(self) -> Job | None:
+        refused = self.graphs["refused"]
+        if self.edges:
+            job = self.edges.pop(0)
+        elif self.drawn - refused < self.count and refused < self.count:
+            job = Job(self.first + self.drawn, is_static=self.is_static)
+            self.drawn += 1
+        else:
+            return None
+        (self.scratch / str(job)).mkdir()
+        return job
 
+    def record(self, job: Job, outcome: Outcome) -> None:
+        folder = self.scratch / str(job)
+        self.verdicts[outcome.verdict] += 1
+        if job.seed is not None:
+            self.graphs[outcome.verdict] += 1
+        if outcome.verdict == "refused":
+            for reason in reasons(outcome.message):
+                self.refusals.setdefault(reason, []).append(job)
+        if outcome.verdict == "failed":
+            steps = folder / "steps.txt"
+            names = f" [{steps.read_text()}]" if steps.exists() else ""
+            print(f"FAIL {job}{names}: {outcome.message}", flush=True)
+        if self.keep and outcome.verdict != "passed":
+            shutil.copytree(folder, self.keep / str(job).replace(" ", "-"), dirs_exist_ok=True)
+        shutil.rmtree(folder)
 
-def branch(rng: Random, x: Any) -> Any:
-    return tf.cond(tf.shape(x)[0] > 1, lambda: convolve_each_channel(rng, x), lambda: -x[:, ::2])
-
-
-def scan(rng: Random, x: Any) -> Any:
-    columns, matrix = tf.transpose(x, [2, 0, 1, 3]), weights(rng, x.shape[3], x.shape[3])
-    states = tf.scan(lambda state, column: tf.tanh(state @ matrix + column), columns)
-    return tf.transpose(states, [1, 2, 0, 3])
-
-
-STEPS: list[Step] = [
-    *[convolve] * 3,
-    *(convolve_each_channel, convolve_backwards, pool, pad, cut, resize, gate),
-    *(mix_pixels, branch, scan),
-    lambda rng, x: pick(rng, tf.nn.relu6, tf.nn.gelu, tf.nn.softplus, tf.math.expm1)(tf.tanh(x)),
-    lambda rng, x: x + weights(rng, x.shape[3]),
-    lambda rng, x: tf.concat([x, tf.abs(x)], pick(rng, 1, 2, 3)),
-    lambda rng, x: tf.transpose(x, [0, 2, 1, 3]),
-    lambda rng, x: tf.roll(x, pick(rng, -3, 1), pick(rng, 1, 2, 3)),
-    lambda rng, x: tf.math.cumprod(tf.tanh(x), pick(rng, 1, 2), reverse=pick(rng, True, False)),
-    lambda rng, x: tf.nn.depth_to_space(tf.tile(x, [1, 1, 1, 4]), 2)[:, :16, :16],
-]
-
-
-def ramp(*shape: int) -> Any:
-    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
-
-
-def last_product(x: Any, y: Any) -> Any:
-    return tf.raw_ops.Einsum(inputs=[x, y], equation="...ij,...jk->...ik")[-1]
-
-
-# Inputs on which the ONNX op of the same name gives another result than TensorFlow's.
-EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
-    "a batch of one is stretched": (last_product, [ramp(1, 2, 3), ramp(4, 3, 2)]),
-    "the tail of a sigmoid": (lambda x: tf.math.log(tf.sigmoid(x)), [-ramp(30)]),
-    "a large sum": (tf.reduce_sum, [np.array([[2**60 + 1, 3], [0, 1]], np.int64)]),
-    "a sum of nothing": (partial(tf.reduce_sum, axis=1), [np.zeros((2, 0), np.int32)]),
-    "sums of no rows": (partial(tf.reduce_sum, axis=1), [np.zeros((0, 2), np.int32)]),
-    "a product that wraps": (tf.reduce_prod, [np.array([[100000, 3], [100001, 1]], np.int32)]),
-    "a product of nothing": (partial(tf.reduce_prod, axis=1), [np.zeros((2, 0), np.int32)]),
-    "a maximum with a NaN": (tf.reduce_max, [np.array([1, np.nan, 3], np.float32)]),
-    "a maximum of nothing": (tf.reduce_max, [np.zeros(0, np.int8)]),
-    "NaNs are distinct": (lambda x: tf.unique(x).y, [np.array([1, np.nan, 0, 1, np.nan], "f")]),
-    "nothing is distinct": (lambda x: tf.unique(x).y, [ramp(0)]),
-    "a NaN is not the greatest": (tf.argmax, [np.array([np.nan, 1, 3], np.float32)]),
-    "a mean of nothing": (tf.reduce_mean, [ramp(0)]),
-    "a window past the image": (lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), [ramp(1, 1, 4, 1)]),
-    "a fed shape with a zero": (
-        lambda x, shape: tf.reshape(x, [shape[0], shape[1]]),
-        [ramp(0, 4), np.array([0, -1], np.int32)],
-    ),
-}
-
-
-def build(seed: int) -> Any:
-    """Odd seeds have TensorFlow 1's control flow."""
-    rng, v1 = np.random.default_rng(seed), tf.compat.v1
-    (v1.disable_control_flow_v2 if seed % 2 else v1.enable_control_flow_v2)()
-    with tf.Graph().as_default() as graph:
-        x = v1.placeholder(tf.float32, [None, None, None, 3], "x")
-        for _ in range(rng.integers(2, 7)):
-            x, before = pick(rng, *STEPS)(rng, x), x
-            if x.shape[3] is None:
-                x.set_shape([None, None, None, before.shape[3]])
-        tf.identity(x, "y")
-    return graph.as_graph_def()
-
-
-def export(tool: Tool, graph_def: Any) -> Any:
-    with tempfile.TemporaryDirectory() as scratch:
-        model, out = Path(scratch, "graph.pb"), Path(scratch, "model.onnx")
-        model.write_bytes(graph_def.SerializeToString())
-        tool.run("export", model, "--outputs", "y", "-o", out)
-        return onnxruntime.InferenceSession(out)
-
-
-def check(tool: Tool, seed: int) -> None:
-    graph_def, rng = build(seed), np.random.default_rng(seed)
-    exported = export(tool, graph_def)
-    with open_session(graph_def) as session:
-        for sizes in SIZES:
-            x = rng.uniform(-1, 1, (*sizes, 3)).astype(np.float32)
-            (actual,) = exported.run(["y"], {exported.get_inputs()[0].name: x})
-            require_same_array(f"y of {sizes}", session.run("y:0", {"x:0": x}), actual, 1e-4)
-
-
-def check_edge(tool: Tool, compute: Callable[..., Any], feeds: list[Any]) -> None:
-    """The graph knows the ranks of its inputs, and none of their sizes."""
-    with tf.Graph().as_default() as graph:
-        inputs = [tf.compat.v1.placeholder(x.dtype, [None] * x.ndim, "x") for x in feeds]
-        tf.identity(compute(*inputs), "y")
-    by_name = {each.name: x for each, x in zip(inputs, feeds, strict=True)}
-    (actual,) = export(tool, graph.as_graph_def()).run(["y"], by_name)
-    with open_session(graph.as_graph_def()) as session:
-        expected = session.run("y:0", by_name)
-    require_same_array("y", expected, actual, 1e-4)
+    def finish(self) -> int:
+        """Prints the last lines, and returns the script's exit status."""
+        for reason, jobs in sorted(self.refusals.items(), key=lambda item: -len(item[1])):
+            print(f"refused {len(jobs)} times, as in {jobs[0]}: {reason}")
+        refused = self.graphs["refused"]
+        too_many = refused > MOST_REFUSED * self.drawn
+        print(f"{refused} of {self.drawn} graphs refused{', which is too many' * too_many}")
+        passed, failed = self.verdicts["passed"], self.verdicts["failed"]
+        print(f"{passed} passed, {failed} failed")
+        return 0 if passed and not failed and not too_many else 1
 
 
 def main() -> int:
     parser = argument_parser(__doc__)
-    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--to", choices=FORMATS, default="onnx")
+    parser.add_argument("--count", type=int, default=2000, help="how many graphs to export")
+    parser.add_argument("--first", type=int, metavar="SEED", help="start here, and skip the edges")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="save what fails or is refused")
     args = parser.parse_args()
-    checks = [(name, partial(check_edge, args.tool, *edge)) for name, edge in EDGES.items()]
-    checks += [(f"network {seed}", partial(check, args.tool, seed)) for seed in range(args.count)]
-    return run_checks(checks, args.only)
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Run(args, Path(scratch))
+        worker, lost = partial(work, args, Path(scratch)), partial(Outcome, "failed")
+        for job, outcome in run_jobs(worker, run.next_job, lost):
+            run.record(job, outcome)
+    return run.finish()
 
 
 if __name__ == "__main__":
