@@ -85,18 +85,23 @@ def convolve_backwards(d: Draw) -> Any:
     return y
 
 
+def pool_strides(d: Draw, x: Any) -> list[int]:
+    """Eigen shifts the windows in a volume if a stride exceeds one by two, unlike `SAME`'s rule."""
+    return d.several(2, 1, 3) if x.shape.rank == 4 else d.several(3, 1, 2)
+
+
 @step(weight=2)
 def max_pool(d: Draw) -> Any:
     x, padding = d.tensor(d.pick("????", "???c", "???c", "????c")), d.pick("SAME", "VALID")
     pool = tf.nn.max_pool2d if x.shape.rank == 4 else tf.nn.max_pool3d
-    return pool(x, window(d, x, padding), d.several(x.shape.rank - 2, 1, 3), padding)
+    return pool(x, window(d, x, padding), pool_strides(d, x), padding)
 
 
 @step(keeps_exact=False, weight=2)
 def average_pool(d: Draw) -> Any:
     x, padding = d.tensor(d.pick("????", "???c", "???c", "????c")), d.pick("SAME", "VALID")
     pool = tf.nn.avg_pool2d if x.shape.rank == 4 else tf.nn.avg_pool3d
-    return pool(x, window(d, x, padding), d.several(x.shape.rank - 2, 1, 3), padding)
+    return pool(x, window(d, x, padding), pool_strides(d, x), padding)
 
 
 @step()
