@@ -3,15 +3,17 @@
 use graphfrost_base::Result;
 use graphfrost_ir::{Function, Module, op};
 
-use crate::graph::{raise_loops, strip_checks, unpin_calls};
+use crate::graph::{inline, prune, raise_loops, strip_checks, tensor_arrays, unpin_calls};
 use crate::optimize::{self, fold_constants};
 use crate::pass::run_all;
 use crate::state::sequence;
 use crate::{Context, Options};
 
-/// Leaves a frozen module with no checks, few calls, and no TensorFlow 1 control flow.
+/// Leaves a frozen module with no checks, few calls, and no TensorFlow 1 control flow or arrays.
 pub fn prepare(module: &mut Module, context: &mut Context) -> Result<()> {
     run_all(&[strip_checks::PASS, raise_loops::PASS, unpin_calls::PASS], module, context)?;
+    // A function that is called with two arrays has a copy for each once it is inlined.
+    run_all(&[inline::PASS, prune::PASS, tensor_arrays::PASS], module, context)?;
     optimize::shrink(module, context)?;
     fold_constants::PASS.run_with(module, Options::one("approximate", true), context)?;
     let has_cond = |func: &Function| !func.nodes_where(op::is_switch).is_empty();

@@ -13,6 +13,7 @@ pub const PASSES: &[Pass] = &[
     crate::variables::drop_idle_reads::PASS,
     crate::graph::fold_branches::PASS,
     crate::graph::raise_loops::PASS,
+    crate::graph::tensor_arrays::PASS,
     crate::graph::renew_buffers::PASS,
     crate::graph::separate_draws::PASS,
     crate::graph::inline::PASS,

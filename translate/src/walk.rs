@@ -191,9 +191,6 @@ impl Translator<'_> {
             return Ok(None);
         };
         let Some(operands) = operands else { return Ok(None) };
-        // Whatever waits for such a write may see it through an older flow.
-        let is_awaited = row.is(Trait::WritesArray) && func.control_users(node).len() > 0;
-        require(!is_awaited, "a control edge orders its write")?;
         let view = NodeView::new(&func[node], &operands).filter(|_| !func[node].is_generic());
         let view = view.ok_or_else(|| err!(Unsupported, "its caller chooses an attribute"))?;
         let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);

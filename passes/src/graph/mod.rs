@@ -11,4 +11,5 @@ pub mod remove_scaffolding;
 pub mod renew_buffers;
 pub mod separate_draws;
 pub mod strip_checks;
+pub mod tensor_arrays;
 pub mod unpin_calls;

@@ -4,13 +4,9 @@
 use graphfrost_base::{IndexMap, IndexSet, Result, err, listing, quoted};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, FuncId, Function, Mapping, Module, Name, Node, NodeId, Place, Type,
+    Attr, BodyKind, FuncId, Function, Mapping, Module, Name, Node, NodeId, Place,
     ValueId, order, signature,
 };
-
-use super::gate;
-use crate::analysis::effects;
-use crate::edit;
 
 /// The nodes of one outermost loop, those of its inner loops included.
 #[derive(Default)]
@@ -20,15 +16,23 @@ struct Loop {
     exits: Vec<NodeId>,
 }
 
-/// Says whether there was a loop. Handles to variables must have their subtypes. A loop that only
-/// reads a variable is given its value; one that does more is refused.
+/// Whether a variable's handle enters a loop. Only such handles may have subtypes.
+pub(super) fn takes_variable(func: &Function) -> bool {
+    func.nodes_where(|op| op == "Enter").into_iter().any(|enter| {
+        let ty = func.ty(func.operand(enter, 0));
+        ty.is_handle() && ty.stored().is_some()
+    })
+}
+
+/// Says whether there was a loop. None may [take a variable](takes_variable), and one that takes a
+/// ref is refused.
 pub(super) fn enclose(module: &mut Module, id: FuncId) -> Result<bool> {
     let loops = find(&module[id])?;
     for (frame, members) in &loops {
-        let (callee, read) = copy_out(&module[id], frame, members)?;
+        let callee = copy_out(&module[id], frame, members)?;
         let callee = module.add_function(callee);
         let name = module[callee].name().clone();
-        replace_by_call(&mut module[id], members, &name, &read);
+        replace_by_call(&mut module[id], members, &name);
     }
     if !loops.is_empty() && order::topological(&module[id]).is_err() {
         let frames = listing(loops.keys());
@@ -55,8 +59,8 @@ fn find(func: &Function) -> Result<IndexMap<Name, Loop>> {
     Ok(loops)
 }
 
-/// The loop as a function of what enters it, and for each parameter whether it is now a value.
-fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<(Function, Vec<bool>)> {
+/// The loop as a function of what enters it.
+fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<Function> {
     let (mut callee, mut mapping) = (Function::new("loop", BodyKind::Graph), Mapping::default());
     for value in entering(func, members) {
         let param = callee.push_param("", func.ty(value).clone());
@@ -66,15 +70,10 @@ fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<(Function, V
     for &exit in &members.exits {
         callee.push_output("", mapping.values[&func.result(exit, 0)]);
     }
-    let mut read = Vec::new();
     for index in 0..callee.params().len() {
-        let (param, ty) = (callee.param(index), callee.ty(callee.param(index)).clone());
-        let stored = ty.stored().filter(|_| ty.is_handle());
-        let user = match &stored {
-            Some(stored) => read_in_advance(&mut callee, param, stored).err(),
-            None => callee.uses(param).first().filter(|_| ty.is_ref).map(|site| site.node),
-        };
-        if let Some(user) = user {
+        let param = callee.param(index);
+        if let Some(site) = callee.uses(param).first().filter(|_| callee.ty(param).is_ref) {
+            let user = site.node;
             let (what, frame) = (callee.describe(user), quoted(frame));
             callee.public = true;
             let error = err!(Refused, "{what} uses state within the TensorFlow 1 loop {frame}");
@@ -82,39 +81,15 @@ fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<(Function, V
                 "pass --mutable keep, or export with tf.compat.v1.enable_control_flow_v2()",
             ));
         }
-        read.push(stored.is_some());
     }
-    Ok((callee, read))
+    Ok(callee)
 }
 
 fn entering(func: &Function, members: &Loop) -> IndexSet<ValueId> {
     members.enters.iter().map(|&enter| func.operand(enter, 0)).collect()
 }
 
-/// Lets the variable's value take its handle's path. The error is a user that does more than read.
-fn read_in_advance(func: &mut Function, handle: ValueId, stored: &Type) -> Result<(), NodeId> {
-    let mut pending = vec![handle];
-    func.set_type(handle, stored.clone());
-    while let Some(value) = pending.pop() {
-        for site in func.uses(value).to_vec() {
-            match (func.op(site.node), effects::forwarded(func, site)) {
-                ("ReadVariableOp", _) => func.make_op(site.node, "Identity", &[value]),
-                ("Enter" | "Identity" | "Switch", Some(results)) => {
-                    for index in results {
-                        let result = func.result(site.node, index);
-                        func.set_type(result, stored.clone());
-                        pending.push(result);
-                    }
-                    edit::refresh_attrs(func, site.node);
-                }
-                _ => return Err(site.node),
-            }
-        }
-    }
-    Ok(())
-}
-
-fn replace_by_call(func: &mut Function, members: &Loop, callee: &str, read: &[bool]) {
+fn replace_by_call(func: &mut Function, members: &Loop, callee: &str) {
     let operands: Vec<_> = entering(func, members).into_iter().collect();
     let types: Vec<_> =
         members.exits.iter().map(|&it| func.ty(func.result(it, 0)).clone()).collect();
@@ -128,11 +103,5 @@ fn replace_by_call(func: &mut Function, members: &Loop, callee: &str, read: &[bo
         func.redirect_control_users(exit, &[call]);
     }
     func.remove_nodes(&members.nodes);
-    let gate = gate::before(func, call);
-    for index in (0..operands.len()).filter(|&index| read[index]) {
-        let value = Builder::before(func, call).read(operands[index], None);
-        func.add_control(func.producer(value), gate);
-        func.set_operand(call, index, value);
-    }
     signature::derive_attrs(func, call);
 }

@@ -8,7 +8,7 @@ use super::{convert_refs, decompose, lifting, loops, promote_resources, sequence
 use crate::analysis::buffers::Buffers;
 use crate::analysis::resources::{Resource, Resources};
 use crate::findings::Promotion;
-use crate::graph::{inline, prune, separate_draws};
+use crate::graph::{inline, prune, raise_loops, separate_draws};
 use crate::variables::promote_var_handles;
 use crate::{Context, Options, Step};
 
@@ -53,6 +53,10 @@ fn run_passes(module: &mut Module, entry: FuncId, context: &mut Context) -> Resu
     promote_var_handles::PASS.run_with(module, options, context)?;
 
     let mut stateful = type_handles(module)?;
+    if stateful.iter().any(|&id| loops::takes_variable(&module[id])) {
+        raise_loops::PASS.run(module, context)?;
+        stateful = type_handles(module)?;
+    }
     stateful.insert(entry);
     let stateful = Vec::from_iter(stateful);
     let has_loops =

@@ -2,7 +2,6 @@
 
 mod activations;
 mod arithmetic;
-mod arrays;
 mod crops;
 mod einsum;
 mod fourier;
@@ -43,7 +42,6 @@ const FAMILIES: &[(&str, &[Translation])] = &[
     ("Reductions", reductions::RULES),
     ("Segments", segments::RULES),
     ("Lists", lists::RULES),
-    ("Arrays", arrays::RULES),
 ];
 
 /// The rule of one op, or of several with spaces between their names.
