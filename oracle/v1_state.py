@@ -61,7 +61,8 @@ def scattered(x: Any) -> Any:
 
 
 def split_and_joined(x: Any) -> Any:
-    halves = tf.TensorArray(x.dtype, 2).split(tf.tile(x[:1], [4, 1]) * [[1], [2], [3], [4]], [2, 2])
+    rows = tf.tile(x[:1], [4, 1]) * [[1], [2], [3], [4]]
+    halves = tf.TensorArray(x.dtype, 2, clear_after_read=False).split(rows, [2, 2])
     y = halves.concat() + tf.tile(halves.read(1), [2, 1])
     with tf.control_dependencies([y]), tf.control_dependencies([halves.close()]):
         return tf.identity(y)

@@ -75,8 +75,8 @@ pub use diff::{Diff, DiffOptions, Difference, diff};
 pub use error::{Error, ErrorKind, Result};
 pub use export::{ExportFormat, ExportOptions, ExportReport, ExportedState, export};
 pub use freeze::{
-    DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, StateTensors,
-    Target, freeze,
+    DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, SignatureTensors,
+    StateTensors, Target, freeze,
 };
 pub use inspect::{
     AssetSummary, CheckpointSummary, ExternalEffect, ExternalOp, FileKind, FunctionSummary,

@@ -124,6 +124,8 @@ pub enum Trait {
     FillsPipeline,
     /// It fails or waits unless the iterator, queue or barrier behind its handle has been filled.
     DrainsPipeline,
+    /// It parses serialized `tf.Example`s into tensors.
+    ParsesExamples,
     /// It calls a function of the Python process that built the graph.
     CallsPython,
 }

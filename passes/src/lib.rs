@@ -5,6 +5,7 @@
 pub mod analysis;
 mod context;
 mod edit;
+mod examples;
 pub mod exporting;
 pub mod findings;
 pub mod freeze;

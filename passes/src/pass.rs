@@ -86,6 +86,8 @@ pub struct Options<'a> {
     pub(crate) spares: Option<fn(&Rewriter, NodeId) -> bool>,
     /// Whether each variable that becomes a parameter is sure to hold a value.
     pub(crate) are_initialized: bool,
+    /// The variables that get a parameter even if their first values are not read.
+    pub(crate) carried: Option<&'a IndexSet<VariableId>>,
     /// The analysis of the module as it is, so that the pass need not repeat it.
     pub(crate) resources: Option<Resources>,
 }

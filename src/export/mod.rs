@@ -140,7 +140,8 @@ fn translate(prepared: &mut Prepared, options: &ExportOptions) -> Result<(Graph,
     prepared.warnings.extend(context.warnings);
 
     let interface = names::interface(&prepared.frozen, &options.channels_first)?;
-    let graph = graphfrost_translate::translate(&prepared.frozen.module, &interface)?;
+    let graph = graphfrost_translate::translate(&prepared.frozen.module, &interface)
+        .map_err(|error| exporting::advise_on_examples(&prepared.frozen.module, error))?;
     if let Some(show) = &options.freezing.after_each_pass {
         show.0(&format!("// -----// The Portable Graph //----- //\n{graph}"));
     }

@@ -10,7 +10,7 @@ mod table_files;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Reads, Result};
+use graphfrost_base::{InputFile, Reads, Result, err};
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::{Module, saved_model, verify};
@@ -23,7 +23,7 @@ use crate::guard::OutputGuard;
 use crate::mlir;
 
 pub use options::{Format, FreezeOptions, Mutable, Target};
-pub use report::{DroppedWrite, ExternalWeights, FreezeReport, StateTensors};
+pub use report::{DroppedWrite, ExternalWeights, FreezeReport, SignatureTensors, StateTensors};
 pub use script::Script;
 
 /// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.
@@ -46,7 +46,11 @@ pub fn freeze(
     options: &FreezeOptions,
 ) -> crate::Result<FreezeReport> {
     save::check_form(options)?;
-    let graph = prepare(model.as_ref(), options)?.lower()?;
+    let graph = if options.request.signatures == Signatures::All {
+        lower_together(model.as_ref(), options)?
+    } else {
+        prepare_one(model.as_ref(), options)?.lower()?
+    };
     table_files::check_present(&graph.module).map_err(|error| error.in_file(model))?;
     Ok(save::save(graph, out.as_ref(), options)?)
 }
@@ -67,7 +71,7 @@ pub(crate) struct Prepared {
 struct Standalone {
     module: Module,
     report: FreezeReport,
-    signature: Option<Signature>,
+    signatures: Vec<Signature>,
     tags: Option<Vec<String>>,
     /// The files that must not change until the output is in place.
     inputs: Vec<Arc<InputFile>>,
@@ -80,7 +84,74 @@ impl Standalone {
     }
 }
 
+/// Freezes one signature for export.
 pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared> {
+    if options.request.signatures == Signatures::All {
+        return Err(
+            err!(Usage, "this format holds one signature").help("leave out --all-signatures")
+        );
+    }
+    prepare_one(model, &for_export(options))
+}
+
+/// Freezes each signature for export, from one load of the model. A variable that one writes is
+/// state in each that touches it, under one name.
+#[allow(dead_code, reason = "for the formats that hold several signatures")]
+pub(crate) fn prepare_all(model: &Path, options: &FreezeOptions) -> Result<Vec<Prepared>> {
+    let (opened, loaded, options) = load_all(model, &for_export(options))?;
+    let (each, warnings) = run_passes(&loaded, &opened, &options, |context| {
+        pipeline::run_each(&loaded, &options.settings, context)
+    })?;
+    let prepared = each.into_iter().zip(&loaded.signatures).map(|(frozen, signature)| {
+        let signature = serving::renamed(signature, &options.settings.renames);
+        Prepared::of(frozen, Some(signature), warnings.clone(), &loaded, &opened)
+    });
+    Ok(prepared.collect())
+}
+
+fn for_export(options: &FreezeOptions) -> FreezeOptions {
+    let mut options = options.clone();
+    options.settings.is_for_export = true;
+    options
+}
+
+fn load_all(model: &Path, options: &FreezeOptions) -> Result<(OpenedModel, Loaded, FreezeOptions)> {
+    let opened = files::open(model)?.trusting_links(options.trust_links);
+    let mut loaded =
+        opened.load(&Request { signatures: Signatures::All, ..options.request.clone() })?;
+    let options = table_files::take_choices(&mut loaded, options.clone());
+    Ok((opened, loaded, options))
+}
+
+/// One graph with every signature.
+fn lower_together(model: &Path, options: &FreezeOptions) -> Result<Standalone> {
+    let (opened, loaded, options) = load_all(model, options)?;
+    let (frozen, warnings) = run_passes(&loaded, &opened, &options, |context| {
+        pipeline::run_together(&loaded, &options.settings, context)
+    })?;
+    let signatures =
+        loaded.signatures.iter().map(|it| serving::renamed(it, &options.settings.renames));
+    Prepared::of(frozen, None, warnings, &loaded, &opened).lower_with(signatures.collect())
+}
+
+/// Returns what `run` does, and the warnings so far.
+fn run_passes<T>(
+    loaded: &Loaded,
+    opened: &OpenedModel,
+    options: &FreezeOptions,
+    run: impl FnOnce(&mut Context) -> Result<T>,
+) -> Result<(T, Vec<String>)> {
+    let (input, reads) = (&opened.input, &opened.access.reads);
+    for file in externalize::mapped_files(&loaded.module) {
+        files::places_of(file.as_ref(), input.path()).for_each(|place| reads.add(&place));
+    }
+    let show = options.after_each_pass.as_ref().map(mlir::observer);
+    let mut context = Context::observed_by(show.as_deref());
+    let outcome = run(&mut context).map_err(|error| error.in_file(input.path()))?;
+    Ok((outcome, loaded.warnings.iter().cloned().chain(context.warnings).collect()))
+}
+
+fn prepare_one(model: &Path, options: &FreezeOptions) -> Result<Prepared> {
     let outputs = &options.settings.outputs;
     let is_implicit = options.request.signatures == Signatures::Default && !outputs.is_empty();
     let signatures = if is_implicit { Signatures::All } else { options.request.signatures.clone() };
@@ -104,16 +175,21 @@ fn drop_aside(graph: impl Send + 'static) {
     let _ = std::thread::Builder::new().spawn(move || drop(graph));
 }
 
-/// With `--outputs` and no `--signature`, a signature counts only if the outputs are keys of it.
+/// With `--outputs` and no `--signature`, a signature counts only if the outputs are keys of it,
+/// or if it is the default and they lie within its functions.
 fn signature_with<'a>(loaded: &'a Loaded, outputs: &[String]) -> Option<&'a Signature> {
     let has_all = |signature: &&Signature| {
         outputs.iter().all(|key| signature.outputs.iter().any(|output| output.key == *key))
     };
-    loaded
-        .signatures
-        .iter()
-        .filter(has_all)
-        .min_by_key(|signature| signature.key != saved_model::DEFAULT_SIGNATURE)
+    let is_named_default = |signature: &&Signature| signature.key == saved_model::DEFAULT_SIGNATURE;
+    let by_keys = loaded.signatures.iter().filter(has_all).min_by_key(|it| !is_named_default(it));
+    by_keys.or_else(|| {
+        let default = loaded
+            .signatures
+            .iter()
+            .find(|it| is_named_default(it) || loaded.signatures.len() == 1);
+        default.filter(|signature| pipeline::has_inner_output(loaded, signature, outputs))
+    })
 }
 
 impl Prepared {
@@ -123,39 +199,73 @@ impl Prepared {
         opened: &OpenedModel,
         options: &FreezeOptions,
     ) -> Result<Self> {
-        let (input, reads) = (&opened.input, &opened.access.reads);
-        for file in externalize::mapped_files(&loaded.module) {
-            files::places_of(file.as_ref(), input.path()).for_each(|place| reads.add(&place));
-        }
-        let show = options.after_each_pass.as_ref().map(mlir::observer);
-        let mut context = Context::observed_by(show.as_deref());
-        let frozen = pipeline::run(loaded, signature, &options.settings, &mut context)
-            .map_err(|error| error.in_file(input.path()))?;
-        Ok(Self {
+        let (frozen, warnings) = run_passes(loaded, opened, options, |context| {
+            pipeline::run(loaded, signature, &options.settings, context)
+        })?;
+        let signature = signature.map(|it| serving::renamed(it, &options.settings.renames));
+        Ok(Self::of(frozen, signature, warnings, loaded, opened))
+    }
+
+    fn of(
+        frozen: Frozen,
+        signature: Option<Signature>,
+        warnings: Vec<String>,
+        loaded: &Loaded,
+        opened: &OpenedModel,
+    ) -> Self {
+        Self {
             frozen,
-            signature: signature.cloned(),
-            warnings: loaded.warnings.iter().cloned().chain(context.warnings).collect(),
+            signature,
+            warnings,
             tags: loaded.tags.clone(),
-            input: input.clone(),
+            input: opened.input.clone(),
             saved_files: loaded.saved.files(),
-            reads: reads.clone(),
+            reads: opened.access.reads.clone(),
             checkpoint: loaded.saved.checkpoint_used(),
-        })
+        }
     }
 
     fn lower(self) -> Result<Standalone> {
+        self.lower_with(Vec::new())
+    }
+
+    /// `together` has the signatures of a graph that holds them all, and is otherwise empty.
+    fn lower_with(self, together: Vec<Signature>) -> Result<Standalone> {
         let Self { mut frozen, signature, warnings, tags, input, saved_files, reads, checkpoint } =
             self;
         let lowered = lower_entry::lower(&mut frozen.module, &mut Context::default())
             .map_err(|error| error.in_file(input.path()))?;
         verify::check(&frozen.module)?;
+        let tensors = |(index, it): (usize, &Signature)| {
+            (it.key.clone(), SignatureTensors::of(&frozen, &lowered, index))
+        };
         let report = FreezeReport {
+            signatures: together.iter().enumerate().map(tensors).collect(),
             signature: signature.as_ref().map(|signature| signature.key.clone()),
             warnings,
             checkpoint,
             ..FreezeReport::new(&frozen, lowered)
         };
         let inputs = saved_files.into_iter().chain([input]).collect();
-        Ok(Standalone { module: frozen.module, report, signature, tags, inputs, reads })
+        let signatures = together.into_iter().chain(signature).collect();
+        Ok(Standalone { module: frozen.module, report, signatures, tags, inputs, reads })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SIGNATURES: &str = "tests/freeze/one-signature-writes-what-another-reads.pbtxt";
+
+    #[test]
+    fn a_variable_that_one_signature_assigns_is_state_in_all() {
+        let model = Path::new(env!("CARGO_MANIFEST_DIR")).join(SIGNATURES);
+        let refusal = prepare_all(&model, &FreezeOptions::new()).err().unwrap();
+        assert_eq!(refusal.kind(), crate::ErrorKind::WrittenVariable);
+
+        let each = prepare_all(&model, &FreezeOptions::new().mutable(Mutable::Promote)).unwrap();
+        let state = each.iter().flat_map(|it| &it.frozen.state).map(|it| it.variable.as_str());
+        assert_eq!(Vec::from_iter(state), ["v", "v"]);
     }
 }

@@ -124,6 +124,18 @@ impl FreezeOptions {
         self
     }
 
+    /// Gives the input or output with the key `old` another key, and its node that name.
+    pub fn rename(mut self, old: impl Into<String>, new: impl Into<String>) -> Self {
+        self.settings.renames.push((old.into(), new.into()));
+        self
+    }
+
+    /// Takes every signature, over one copy of each weight. Freezing then needs [`Format::SavedModel`].
+    pub fn all_signatures(mut self) -> Self {
+        self.request.signatures = Signatures::All;
+        self
+    }
+
     /// The form of the output.
     pub fn format(mut self, format: Format) -> Self {
         self.format = format;

@@ -22,6 +22,10 @@ pub struct FreezeReport {
     pub state: Vec<StateTensors>,
     /// The signature that was frozen, if one was.
     pub signature: Option<String>,
+    /// The tensors of each signature, if all were asked for. [`Self::inputs`] and [`Self::outputs`]
+    /// are then those of [`Self::signature`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub signatures: BTreeMap<String, SignatureTensors>,
     /// The prefix of the checkpoint that the values came from, if any did.
     #[serde(serialize_with = "lossy")]
     pub checkpoint: Option<PathBuf>,
@@ -47,6 +51,29 @@ pub struct FreezeReport {
     pub dropped_writes: Vec<DroppedWrite>,
     /// What was guessed or chosen, or may not work as expected.
     pub warnings: Vec<String>,
+}
+
+/// The tensors of one signature, by their keys.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct SignatureTensors {
+    /// The tensors to feed.
+    pub inputs: BTreeMap<String, String>,
+    /// The tensors to fetch.
+    pub outputs: BTreeMap<String, String>,
+}
+
+impl SignatureTensors {
+    /// Those of the signature with this index among the ones that were frozen together.
+    pub(crate) fn of(frozen: &Frozen, lowered: &Lowered, index: usize) -> Self {
+        let inputs = frozen.inputs.iter().filter(|input| input.signature == index);
+        let outputs = frozen.outputs.iter().cloned().zip(lowered.outputs.iter().cloned());
+        let outputs = outputs.zip(&frozen.output_signatures).filter(|&(_, &it)| it == index);
+        Self {
+            inputs: inputs.map(|it| (it.key.clone(), lowered.inputs[&it.param].clone())).collect(),
+            outputs: outputs.map(|(output, _)| output).collect(),
+        }
+    }
 }
 
 /// A promoted variable. Feed `input` with `initial` at first, and then with the last call's `output`.
@@ -93,6 +120,7 @@ pub struct DroppedWrite {
 
 impl FreezeReport {
     pub(crate) fn new(frozen: &Frozen, lowered: Lowered) -> Self {
+        let first = SignatureTensors::of(frozen, &lowered, 0);
         let Lowered { inputs, outputs, init_ops } = lowered;
         let strings =
             |names: &[graphfrost_ir::Name]| names.iter().map(ToString::to_string).collect();
@@ -109,15 +137,12 @@ impl FreezeReport {
             op: write.op.to_string(),
         });
         Self {
-            inputs: frozen
-                .inputs
-                .iter()
-                .map(|input| (input.key.clone(), inputs[&input.param].clone()))
-                .collect(),
+            inputs: first.inputs,
+            outputs: first.outputs,
             state: state.collect(),
-            outputs: frozen.outputs.iter().cloned().zip(outputs).collect(),
             init_ops,
             signature: None,
+            signatures: BTreeMap::new(),
             checkpoint: None,
             nodes: graph_nodes(&frozen.module),
             functions: frozen.module.functions().count() - 1,

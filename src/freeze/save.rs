@@ -4,8 +4,10 @@ use std::path::Path;
 
 use graphfrost_base::{Result, err, quoted};
 use graphfrost_export::{self as export, Outputs, Progress};
+use graphfrost_import::Signatures;
 use graphfrost_ir::Module;
 use graphfrost_ir::container::Container;
+use graphfrost_passes::freeze::WritePolicy;
 use graphfrost_passes::graph::externalize::{self, WeightFile};
 use graphfrost_passes::readers::Reader;
 
@@ -19,6 +21,16 @@ pub fn check_form(options: &FreezeOptions) -> Result<()> {
         return Err(err!(Usage, "only TensorFlow can read external weights")
             .note("they need the op ImmutableConst, which the other targets lack")
             .help("leave out either --target or --external-weights"));
+    }
+    if options.request.signatures == Signatures::All {
+        if options.format != Format::SavedModel {
+            return Err(err!(Usage, "a GraphDef has no signatures")
+                .help("pass --to saved-model with --all-signatures"));
+        }
+        if options.settings.mutable == WritePolicy::Promote {
+            return Err(err!(Usage, "the signatures of one graph cannot share promoted state")
+                .help("pass --mutable keep, or freeze each with --signature"));
+        }
     }
     Ok(())
 }
@@ -42,7 +54,7 @@ fn stage(
     destination: Destination<'_>,
     options: &FreezeOptions,
 ) -> Result<(FreezeReport, Container)> {
-    let Standalone { mut module, mut report, signature, tags, inputs, .. } = graph;
+    let Standalone { mut module, mut report, signatures, tags, inputs, .. } = graph;
     inputs.iter().for_each(|file| outputs.made_from(file));
     let weights = match destination.weights {
         Some(folder) => move_weights(&mut module, folder)?,
@@ -51,7 +63,7 @@ fn stage(
     let container = match options.format {
         Format::GraphDef => module.into(),
         Format::SavedModel => {
-            let serving = serving::describe(&mut module, signature.as_ref(), tags, &mut report);
+            let serving = serving::describe(&mut module, &signatures, tags, &mut report);
             export::saved_model(module, serving)
         }
     };

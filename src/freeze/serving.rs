@@ -20,7 +20,7 @@ type Infos = BTreeMap<String, tf::TensorInfo>;
 /// Describes a lowered module, and makes the report's keys and init op those of the description.
 pub fn describe(
     module: &mut Module,
-    original: Option<&Signature>,
+    originals: &[Signature],
     tags: Option<Vec<String>>,
     report: &mut FreezeReport,
 ) -> Serving {
@@ -28,17 +28,23 @@ pub fn describe(
     let init_op = join_init_ops(&mut module[id], report);
     read_refs(&mut module[id], report);
     report.nodes = module[id].nodes().count();
-    let (tensors, none) = (Tensors::of(&module[id]), tf::SignatureDef::default());
-    let old = original.map_or(&none, |signature| &signature.def);
-    let mut def = tf::SignatureDef {
-        inputs: tensors.infos(&old.inputs, &mut report.inputs),
-        outputs: tensors.infos(&old.outputs, &mut report.outputs),
-        ..old.clone()
-    };
-    def.defaults.retain(|key, _| def.inputs.contains_key(key));
-    if original.is_none() || def.outputs.keys().any(|key| !old.outputs.contains_key(key)) {
-        def.method_name = DEFAULT_METHOD.into();
+    let (tensors, tags) =
+        (Tensors::of(&module[id]), tags.unwrap_or_else(|| vec![DEFAULT_TAG.into()]));
+    if !report.signatures.is_empty() {
+        let mut signatures = BTreeMap::new();
+        for original in originals {
+            let own = report.signatures.entry(original.key.clone()).or_default();
+            let def = tensors.signature(Some(original), &mut own.inputs, &mut own.outputs);
+            if original.key == DEFAULT_SIGNATURE || signatures.is_empty() {
+                (report.inputs, report.outputs) = (own.inputs.clone(), own.outputs.clone());
+                report.signature = Some(original.key.clone());
+            }
+            signatures.insert(original.key.clone(), def);
+        }
+        return Serving { tags, signatures, init_op };
     }
+    let original = originals.first();
+    let mut def = tensors.signature(original, &mut report.inputs, &mut report.outputs);
     let initial_state = tensors.add_state(&mut def, report);
 
     let mut keys = Namer::default();
@@ -47,7 +53,33 @@ pub fn describe(
     signatures
         .extend(initial_state.map(|def| (keys.fresh(INITIAL_STATE_KEY.into()).to_string(), def)));
     report.signature = Some(key.to_string());
-    Serving { tags: tags.unwrap_or_else(|| vec![DEFAULT_TAG.into()]), signatures, init_op }
+    Serving { tags, signatures, init_op }
+}
+
+/// The signature with the new keys of `--rename` in its definition.
+pub fn renamed(signature: &Signature, renames: &[(String, String)]) -> Signature {
+    fn rekey<T>(entries: &mut BTreeMap<String, T>, renames: &[(String, String)]) {
+        let new_key = |key: String| match renames.iter().find(|(old, _)| *old == key) {
+            Some((_, new)) => new.clone(),
+            None => key,
+        };
+        *entries =
+            std::mem::take(entries).into_iter().map(|(key, it)| (new_key(key), it)).collect();
+    }
+    let mut signature = signature.clone();
+    rekey(&mut signature.def.inputs, renames);
+    rekey(&mut signature.def.outputs, renames);
+    rekey(&mut signature.def.defaults, renames);
+    // The classify and regress methods go by their keys.
+    if signature
+        .outputs
+        .iter()
+        .chain(&signature.inputs)
+        .any(|end| renames.iter().any(|it| it.0 == end.key))
+    {
+        signature.def.method_name = DEFAULT_METHOD.into();
+    }
+    signature
 }
 
 /// A loader runs just one node.
@@ -67,7 +99,11 @@ fn join_init_ops(graph: &mut Function, report: &mut FreezeReport) -> Option<Stri
 /// `tf.saved_model.load` makes a function of a signature, and no function may return a ref.
 fn read_refs(graph: &mut Function, report: &mut FreezeReport) {
     let tensors = Tensors::of(graph);
-    let refs: Vec<_> = (report.outputs.values_mut())
+    let outputs = match report.signatures.is_empty() {
+        true => vec![&mut report.outputs],
+        false => report.signatures.values_mut().map(|it| &mut it.outputs).collect(),
+    };
+    let refs: Vec<_> = (outputs.into_iter().flat_map(BTreeMap::values_mut))
         .filter_map(|name| {
             Some((tensors.find(name).filter(|&value| graph.ty(value).is_ref)?, name))
         })
@@ -102,6 +138,26 @@ impl<'a> Tensors<'a> {
 
     fn find(&self, tensor: &str) -> Option<ValueId> {
         self.nodes.value(self.graph, tensor)
+    }
+
+    fn signature(
+        &self,
+        original: Option<&Signature>,
+        inputs: &mut BTreeMap<String, String>,
+        outputs: &mut BTreeMap<String, String>,
+    ) -> tf::SignatureDef {
+        let none = tf::SignatureDef::default();
+        let old = original.map_or(&none, |signature| &signature.def);
+        let mut def = tf::SignatureDef {
+            inputs: self.infos(&old.inputs, inputs),
+            outputs: self.infos(&old.outputs, outputs),
+            ..old.clone()
+        };
+        def.defaults.retain(|key, _| def.inputs.contains_key(key));
+        if original.is_none() || def.outputs.keys().any(|key| !old.outputs.contains_key(key)) {
+            def.method_name = DEFAULT_METHOD.into();
+        }
+        def
     }
 
     /// An entry for each of the report's `tensors`: the old one if all its parts are there.

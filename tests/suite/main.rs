@@ -1,6 +1,7 @@
 //! The end-to-end tests, in one binary because linking is slow.
 
 mod completions;
+mod cutting;
 mod diff;
 mod encodings;
 mod freeze;

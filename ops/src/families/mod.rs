@@ -2,6 +2,7 @@
 
 mod control;
 mod elementwise;
+mod examples;
 mod images;
 mod indexing;
 mod joining;
@@ -26,6 +27,7 @@ mod variables;
 use graphfrost_ir::Shape;
 
 pub use elementwise::ERFC_FIT;
+pub use examples::{ParsedTensor, parsed_tensors};
 
 use crate::Row;
 use crate::geometry::{self, Dims};
@@ -35,6 +37,7 @@ use crate::infer::{Fact, Inference, Inferred, OrStop};
 pub const ALL: &[(&str, &[Row])] = &[
     ("Identities and control flow", control::ROWS),
     ("Element by element", elementwise::ROWS),
+    ("Parsing examples", examples::ROWS),
     ("Windows over images", images::ROWS),
     ("Indexing", indexing::ROWS),
     ("Joining and splitting", joining::ROWS),

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use graphfrost_base::{Error, HashMap, HashSet, IndexMap, Result, err, quoted};
+use graphfrost_base::{Error, HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::{self, VariableId};
@@ -187,7 +187,7 @@ impl Init {
     ) -> Result<Vec<Result<StartValue>>> {
         return_final_reads(self.graph_mut(), written)?;
         let mut unset = HashMap::default();
-        for promoted in promote(&mut self.module, context)? {
+        for promoted in promote(&mut self.module, &IndexSet::default(), context)? {
             match starts.get(&promoted.variable) {
                 Ok(start) => {
                     let value = start.initial(&mut self.module)?;
@@ -318,7 +318,11 @@ pub fn make_initializer(module: &mut Module, id: FuncId) {
 
 /// Makes the graph's state explicit. Its new parameters and results have no signature keys, so
 /// the module is no SavedModel afterwards.
-pub fn promote(module: &mut Module, context: &mut Context) -> Result<Vec<Promoted>> {
+pub fn promote(
+    module: &mut Module,
+    carried: &IndexSet<VariableId>,
+    context: &mut Context,
+) -> Result<Vec<Promoted>> {
     module.is_saved_model = false;
-    state::promote(module, graph_of(module), context)
+    state::promote(module, graph_of(module), carried, context)
 }

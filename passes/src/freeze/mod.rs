@@ -8,9 +8,11 @@
 //! 6. [`stand_alone`] checks that the graph needs nothing of the process that saved it.
 
 pub(crate) mod assets;
+mod every;
 mod guards;
 mod init;
 mod refusal;
+mod rename;
 mod select;
 mod settle;
 mod stand_alone;
@@ -23,7 +25,7 @@ mod written;
 use graphfrost_base::{HashSet, Result, err};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{FuncId, Function, Module, Name, NodeId, Shape, key, verify};
+use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Shape, key, verify};
 
 use crate::analysis::buffers::Buffers;
 use crate::findings::UnseenWrite;
@@ -35,6 +37,8 @@ use settle::Settler;
 use starts::Starts;
 
 pub use assets::{FileRead, files_read};
+pub use every::{run_each, run_together};
+pub use select::has_inner_output;
 pub use view::saved_model_view;
 
 pub const SELECT_SIGNATURE: Step = Step {
@@ -61,7 +65,13 @@ pub struct Settings {
     /// Inputs to fix, and their values as text.
     pub constants: Vec<(String, String)>,
     pub input_shapes: Vec<(String, Shape)>,
-    /// Variables to leave in the graph as they are, with nothing to give them a value.
+    /// The old key and the new of some inputs and outputs.
+    pub renames: Vec<(String, String)>,
+    /// Whether the graph is bound for another format. A cut then has the shape that the model gives
+    /// it, and a string input that it leaves unused goes.
+    pub is_for_export: bool,
+    /// Variables that are not to be frozen. Under [`WritePolicy::Error`] they stay as they are,
+    /// with nothing to give them a value.
     pub spared: HashSet<VariableId>,
     /// Whether some outputs stand for nodes that callers run for their effects.
     pub has_node_outputs: bool,
@@ -82,6 +92,13 @@ pub struct Settings {
     pub target: Reader,
 }
 
+impl Settings {
+    fn named_inputs(&self) -> impl Iterator<Item = &String> {
+        let fixed = self.constants.iter().map(|(name, _)| name);
+        self.inputs.iter().chain(fixed).chain(self.input_shapes.iter().map(|(name, _)| name))
+    }
+}
+
 /// A module whose graph takes the inputs and returns the outputs, and whose initializers are the
 /// init ops. `lower-entry` makes a GraphDef of it.
 #[derive(Debug)]
@@ -90,6 +107,8 @@ pub struct Frozen {
     pub inputs: Vec<Input>,
     /// The key of each of the graph's first results.
     pub outputs: Vec<String>,
+    /// For each of those, the index of its signature among those that were frozen together.
+    pub output_signatures: Vec<usize>,
     pub state: Vec<State>,
     /// The name and size of each variable that became a constant.
     pub variables: Vec<(Name, u64)>,
@@ -103,6 +122,8 @@ pub struct Frozen {
 pub struct Input {
     pub key: String,
     pub param: NodeId,
+    /// The index of its signature among those that were frozen together.
+    pub signature: usize,
     /// False for a placeholder that the outputs need, but that nobody listed.
     is_declared: bool,
 }
@@ -122,20 +143,42 @@ pub fn run(
     settings: &Settings,
     context: &mut Context,
 ) -> Result<Frozen> {
+    freeze(loaded, Scope::One(signature), settings, context)
+}
+
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    One(Option<&'a Signature>),
+    All,
+}
+
+fn freeze(
+    loaded: &Loaded,
+    scope: Scope,
+    settings: &Settings,
+    context: &mut Context,
+) -> Result<Frozen> {
     let source = select::WholeModel::of(loaded)?;
-    let select::Selection { mut module, mut inputs, outputs } =
-        source.signature(signature, settings)?;
+    let (signature, two_cuts, mut selection) = match scope {
+        Scope::All => (None, None, source.all_signatures(settings)?),
+        Scope::One(signature) => {
+            let two_cuts = select::TwoCuts::plan(&source, signature, settings);
+            let first =
+                source.signature(signature, two_cuts.as_ref().map_or(settings, |it| &it.outer))?;
+            (signature, two_cuts, first)
+        }
+    };
     let init_op = source.init_op()?;
     check_changes_no_variable(&init_op)?;
     let mut init = Init::new(init_op);
     init.is_an_output = settings.has_node_outputs;
     drop(source);
-    verify::check(&module)?;
-    context.finish_step(SELECT_SIGNATURE.name, &module, Changed::No)?;
-    guard_against_folding(&mut module, settings, context)?;
+    verify::check(&selection.module)?;
+    context.finish_step(SELECT_SIGNATURE.name, &selection.module, Changed::No)?;
+    guard_against_folding(&mut selection.module, settings, context)?;
 
     let mut starts = Starts::new(loaded);
-    init.resolve_variables(&module, &mut starts, context)?;
+    init.resolve_variables(&selection.module, &mut starts, context)?;
     starts.spare(&settings.spared);
     let drops_unseen = settings.mutable == WritePolicy::Error || settings.always_drop_unseen_writes;
     // A caller who runs a node, or holds a variable, sees writes that no tensor shows.
@@ -143,7 +186,19 @@ pub fn run(
     let mut settler = Settler::new(&starts, drops_unseen && !sees_all);
     settler.keeps_branches = settings.keeps_branches;
     settler.keeps_idle_reads = settings.keeps_idle_reads;
-    settler.settle(&mut module, context)?;
+    settler.settle(&mut selection.module, context)?;
+    if let Some(two_cuts) = two_cuts {
+        let key = signature.map_or("main", |signature| &signature.key);
+        selection = two_cuts.finish(loaded, key, selection, context)?;
+        verify::check(&selection.module)?;
+        context.finish_step(SELECT_SIGNATURE.name, &selection.module, Changed::Yes)?;
+        guard_against_folding(&mut selection.module, settings, context)?;
+        settler.forget_cut_off(&selection.module);
+        settler.settle(&mut selection.module, context)?;
+    }
+    let select::Selection { mut module, mut inputs, mut outputs, output_signatures, warnings } =
+        selection;
+    warnings.into_iter().for_each(|warning| context.warn(warning));
 
     let subject = written::WrittenVariables {
         signature: signature.filter(|_| settings.outputs.is_empty()),
@@ -166,12 +221,11 @@ pub fn run(
         }
         context.warn(need.message());
     }
-    drop_undeclared_inputs(
-        &mut module,
-        &mut inputs,
-        signature.is_some() || !settings.inputs.is_empty(),
-        context,
-    );
+    drop_unused_inputs(&mut module, &mut inputs, settings);
+    if !matches!(scope, Scope::One(None)) || !settings.inputs.is_empty() {
+        warn_of_undeclared(&inputs, context);
+    }
+    rename::apply(&mut module, &mut inputs, &mut outputs, &settings.renames)?;
     for id in module.function_ids() {
         clear_placement(&mut module[id], settings.keep_devices);
     }
@@ -190,6 +244,7 @@ pub fn run(
         module,
         inputs,
         outputs,
+        output_signatures,
         state,
         variables: frozen,
         kept_variables,
@@ -262,21 +317,27 @@ fn keep_loadable(module: &mut Module, target: Reader, context: &mut Context) -> 
 }
 
 /// A placeholder that nobody listed may have been needed only by a branch or a write that is gone.
-fn drop_undeclared_inputs(
-    module: &mut Module,
-    inputs: &mut Vec<Input>,
-    some_are_declared: bool,
-    context: &mut Context,
-) {
+fn drop_unused_inputs(module: &mut Module, inputs: &mut Vec<Input>, settings: &Settings) {
     let id = graph_of(module);
     let graph = &mut module[id];
+    let drops_strings = settings.is_for_export && !settings.inputs.is_empty();
+    let may_go = |input: &Input| {
+        let is_string = graph.ty(graph.result(input.param, 0)).dtype == Some(DType::STRING);
+        !input.is_declared || drops_strings && is_string && !settings.inputs.contains(&input.key)
+    };
     let unused: HashSet<_> = inputs
-        .extract_if(.., |input| !input.is_declared && graph.is_unused(input.param))
+        .extract_if(.., |input| may_go(input) && graph.is_unused(input.param))
         .map(|input| input.param)
         .collect();
+    // Two keys may share a parameter.
+    let unused: HashSet<_> =
+        unused.into_iter().filter(|&it| inputs.iter().all(|input| input.param != it)).collect();
     let params = graph.params().to_vec();
     graph.retain_params(|index| !unused.contains(&params[index]));
-    for input in inputs.iter().filter(|input| some_are_declared && !input.is_declared) {
+}
+
+fn warn_of_undeclared(inputs: &[Input], context: &mut Context) {
+    for input in inputs.iter().filter(|input| !input.is_declared) {
         let key = graphfrost_base::quoted(&input.key);
         context.warn(format!("the outputs also need the placeholder {key}, which is now an input; to fix its value, use --set"));
     }

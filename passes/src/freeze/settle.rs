@@ -62,6 +62,15 @@ impl<'a> Settler<'a> {
         }
     }
 
+    /// Stops counting the frozen variables whose constants are not in `module`.
+    pub fn forget_cut_off(&mut self, module: &Module) {
+        let constants = module.functions().flat_map(|(_, func)| {
+            func.nodes_where(|op| op == "Const").into_iter().map(move |node| &func[node].name)
+        });
+        let names: IndexSet<_> = constants.collect();
+        self.frozen.retain(|(name, _)| names.contains(name));
+    }
+
     fn simplify(&self, module: &mut Module, context: &mut Context) -> Result<()> {
         if self.keeps_branches {
             inline::PASS.run(module, context)?;

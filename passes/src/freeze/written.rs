@@ -58,7 +58,10 @@ impl WrittenVariables<'_> {
         }
         self.check_starts(module, &Resources::of(module)?[id], &remaining)?;
         let mut state = Vec::new();
-        for promoted in init::promote(module, context)? {
+        // Another signature may read what this one only assigns.
+        let is_shared = |it: &VariableId| self.starts.is_spared(it) && self.starts.get(it).is_ok();
+        let shared = remaining.into_keys().filter(is_shared).collect();
+        for promoted in init::promote(module, &shared, context)? {
             let start = self.starts.get(&promoted.variable)?;
             let (value, label) = (start.initial(module)?, start.label);
             let graph = &mut module[id];

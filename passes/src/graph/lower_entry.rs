@@ -33,6 +33,18 @@ pub fn lower(module: &mut Module, context: &mut Context) -> Result<Lowered> {
     Ok(std::mem::take(&mut context.findings.lowered))
 }
 
+/// Gives the graph's named nodes the distinct names that lowering would, if it can be lowered.
+pub fn take_final_names(module: &mut Module) {
+    let mut lowered = module.clone();
+    let (Some(id), Ok(_)) = (module.graph, run(&mut lowered)) else { return };
+    let graph = &mut module[id];
+    for node in Vec::from_iter(graph.nodes()) {
+        if !graph[node].name.is_empty() {
+            graph[node].name = lowered[id][node].name.clone();
+        }
+    }
+}
+
 fn run(module: &mut Module) -> Result<Lowered> {
     let id = module.graph.ok_or_else(|| {
         err!(Invalid, "the module has no function called \"main\" to be the graph")

@@ -4,8 +4,8 @@
 use graphfrost_base::{IndexMap, IndexSet, Result, err, listing, quoted};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::{
-    Attr, BodyKind, FuncId, Function, Mapping, Module, Name, Node, NodeId, Place,
-    ValueId, order, signature,
+    Attr, BodyKind, FuncId, Function, Mapping, Module, Name, Node, NodeId, Place, ValueId, order,
+    signature,
 };
 
 /// The nodes of one outermost loop, those of its inner loops included.

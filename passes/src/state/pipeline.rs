@@ -39,12 +39,22 @@ pub struct Promoted {
 
 /// Leaves a module of graphs with no variable in it. `entry`, which nothing calls, gains a
 /// parameter and an output for each variable whose starting value matters; the caller must have
-/// that value. A refusal leaves the module half edited.
-pub fn promote(module: &mut Module, entry: FuncId, context: &mut Context) -> Result<Vec<Promoted>> {
-    run_passes(module, entry, context).map_err(suggest_keep)
+/// that value. So it does for each of the `carried` that it touches. A refusal leaves the module half edited.
+pub fn promote(
+    module: &mut Module,
+    entry: FuncId,
+    carried: &IndexSet<VariableId>,
+    context: &mut Context,
+) -> Result<Vec<Promoted>> {
+    run_passes(module, entry, carried, context).map_err(suggest_keep)
 }
 
-fn run_passes(module: &mut Module, entry: FuncId, context: &mut Context) -> Result<Vec<Promoted>> {
+fn run_passes(
+    module: &mut Module,
+    entry: FuncId,
+    carried: &IndexSet<VariableId>,
+    context: &mut Context,
+) -> Result<Vec<Promoted>> {
     Buffers::of(module).check_empty(module)?;
     separate_draws::PASS.run(module, context)?;
     convert_refs::PASS.run(module, context)?;
@@ -70,8 +80,12 @@ fn run_passes(module: &mut Module, entry: FuncId, context: &mut Context) -> Resu
     context.warnings.truncate(warnings);
 
     REMOVE_TEMPORARIES.run(module, context, |module, _| lifting::remove_temporaries(module))?;
-    let options =
-        Options { functions: Some(&[entry]), are_initialized: true, ..Options::default() };
+    let options = Options {
+        functions: Some(&[entry]),
+        are_initialized: true,
+        carried: Some(carried),
+        ..Options::default()
+    };
     promote_resources::PASS.run_with(module, options, context)?;
     let promotions = std::mem::take(&mut context.findings.promotions);
     let promoted =

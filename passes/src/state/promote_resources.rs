@@ -56,8 +56,7 @@ fn run(module: &mut Module, options: &Options, context: &mut Context) -> Result<
     let advise =
         |error: Error| if options.functions.is_some() { error } else { error.help(PREPARATION) };
     for &id in &ids {
-        context.findings.promotions =
-            promote(module, id, options.are_initialized).map_err(advise)?;
+        context.findings.promotions = promote(module, id, &options).map_err(advise)?;
     }
     Ok((!ids.is_empty()).into())
 }
@@ -71,7 +70,7 @@ struct Candidate {
 }
 
 /// A refusal may leave the module half edited.
-fn promote(module: &mut Module, id: FuncId, are_initialized: bool) -> Result<Vec<Promotion>> {
+fn promote(module: &mut Module, id: FuncId, options: &Options) -> Result<Vec<Promotion>> {
     super::require_sequence(&module[id])?;
     let atlas = Atlas::of(module)?;
     let candidates = candidates(&module[id], id, &atlas);
@@ -95,7 +94,7 @@ fn promote(module: &mut Module, id: FuncId, are_initialized: bool) -> Result<Vec
         let func = &module[id];
         let is_own = |site: &Site| site.func == id && func.block_of(site.node) == func.body();
         let unanswered = asked.or(candidate.usage.asked.filter(is_own));
-        check(module, id, &atlas, candidate, unanswered.filter(|_| !are_initialized))?;
+        check(module, id, &atlas, candidate, unanswered.filter(|_| !options.are_initialized))?;
         asks_early.push(asked.is_some());
     }
 
@@ -115,11 +114,13 @@ fn promote(module: &mut Module, id: FuncId, are_initialized: bool) -> Result<Vec
     let mut spare = NodeSet::default();
     for (index, candidate) in candidates.iter().enumerate() {
         let (Some(param), output) = (params[index], outputs[index]) else { continue };
-        let is_needed = !func.is_unused(param) || asks_early[index];
         let variable = match &candidate.resources[0] {
             Resource::Variable(variable) => Some(VariableId::clone(variable)),
             _ => VariableId::recorded_in(&func[param].attrs),
         };
+        let is_carried =
+            options.carried.zip(variable.as_ref()).is_some_and(|(all, it)| all.contains(it));
+        let is_needed = !func.is_unused(param) || asks_early[index] || is_carried;
         spare[param] = !is_needed && !matches!(candidate.resources[0], Resource::Param(_));
         if let (Some(output), Some(variable), true) = (output, &variable, spare[param]) {
             variable.record_in(&mut func.outputs_mut()[output].attrs);

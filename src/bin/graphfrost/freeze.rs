@@ -26,6 +26,9 @@ pub struct Args {
     external_weights: Option<PathBuf>,
     #[command(flatten)]
     selection: ModelSelection,
+    /// With --to saved-model, keep every signature, over one copy of each weight
+    #[arg(long, conflicts_with = "signature")]
+    all_signatures: bool,
     /// Leave nodes on their devices
     #[arg(long)]
     keep_devices: bool,
@@ -85,7 +88,10 @@ impl Args {
             FormatArg::Graphdef => Format::GraphDef,
             FormatArg::SavedModel => Format::SavedModel,
         };
-        let options = self.selection.options().format(format).target(target);
+        let mut options = self.selection.options().format(format).target(target);
+        if self.all_signatures {
+            options = options.all_signatures();
+        }
         let options = options.optimize(self.optimize).keep_devices(self.keep_devices);
         self.external_weights.iter().fold(options, FreezeOptions::external_weights)
     }

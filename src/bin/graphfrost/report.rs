@@ -96,7 +96,9 @@ fn list_rows(report: &FreezeReport, out: &Path) -> Vec<ReportRow> {
         false => ("run first", ", once after loading"),
     };
     let dropped: Vec<_> = report.dropped_writes.iter().map(|write| write.node.clone()).collect();
+    let signatures = Vec::from_iter(report.signatures.keys().cloned());
     let lists = [
+        ("serves", &signatures, ""),
         ("kept", &report.kept_variables, ""),
         ("tables", &report.tables, ""),
         ("embedded", &report.assets, ""),

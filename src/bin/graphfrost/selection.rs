@@ -30,6 +30,9 @@ pub struct ModelSelection {
     /// Narrow an input's shape; may be repeated
     #[arg(long, value_name = "NAME=1,224,224,3", value_parser = shape)]
     input_shape: Vec<(String, Vec<i64>)>,
+    /// Give an input or output, by its key, another name; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = assignment)]
+    rename: Vec<(String, String)>,
     /// What to do with variables that the graph writes
     #[arg(long, value_name = "MODE", default_value = "error")]
     mutable: MutableArg,
@@ -93,6 +96,7 @@ impl ModelSelection {
         options = self.signature.iter().fold(options, FreezeOptions::signature);
         options = self.checkpoint.iter().fold(options, FreezeOptions::checkpoint);
         options = self.set.iter().fold(options, |options, (name, value)| options.set(name, value));
+        options = self.rename.iter().fold(options, |options, (old, new)| options.rename(old, new));
         self.input_shape
             .iter()
             .fold(options, |options, (name, dims)| options.input_shape(name, dims.iter().copied()))

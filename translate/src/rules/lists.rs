@@ -33,7 +33,9 @@ pub const RULES: &[Translation] = &[
     }),
     One("TensorListSetItem", set_item),
     One("TensorListScatter", |b, op| scatter(b, op, None)),
-    One("TensorListScatterV2", |b, op| op.size(b, "num_elements").and_then(|it| scatter(b, op, Some(it)))),
+    One("TensorListScatterV2", |b, op| {
+        op.size(b, "num_elements").and_then(|it| scatter(b, op, Some(it)))
+    }),
     One("TensorListScatterIntoExistingList", |b, op| {
         let (indices, items) = indexed_items(b, op)?;
         let needed = length_for(b, indices)?;
@@ -185,7 +187,8 @@ fn grow(b: &mut Builder, list: Value, len: Size) -> Result<Value> {
     if len == b.sizes(list)[0] {
         return Ok(list);
     }
-    let (mut margins, lacking) = (vec![[Known(0); 2]; b.rank(list)], b.minus(len, b.sizes(list)[0]));
+    let (mut margins, lacking) =
+        (vec![[Known(0); 2]; b.rank(list)], b.minus(len, b.sizes(list)[0]));
     margins[0][1] = b.larger(lacking, 0);
     b.pad_with(list, &margins, 0.0)
 }

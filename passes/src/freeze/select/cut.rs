@@ -1,14 +1,16 @@
 //! Copies what some tensors need out of a model's graph, as a module of its own.
 
-use graphfrost_base::{IndexMap, Result, err, quoted};
+use graphfrost_base::{HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::{
     Attr, BodyKind, Function, Mapping, Module, Name, Naming, NodeId, Port, Shape, Tensor, Type,
     ValueId, calls, key, names, op, order, signature,
 };
 
-use super::{End, Outlet, WholeModel};
+use super::{End, Outlet, Selection, WholeModel};
+use crate::analysis::resources::{Access, Resources};
 use crate::edit;
-use crate::freeze::{Input, assets, tables};
+use crate::freeze::{Input, assets, graph_of, tables};
+use crate::shapes::Facts;
 
 /// A function being copied out of the graph.
 pub(super) struct Cut<'a> {
@@ -17,6 +19,12 @@ pub(super) struct Cut<'a> {
     mapping: Mapping,
     /// What stands in for each tensor at which the graph is cut.
     fed: IndexMap<Outlet, ValueId>,
+    /// The index of the signature that is being copied.
+    signature: usize,
+    inputs: Vec<Input>,
+    /// The key of each output, and the index of its signature.
+    outputs: Vec<(String, usize)>,
+    warnings: Vec<String>,
 }
 
 impl<'a> Cut<'a> {
@@ -24,7 +32,16 @@ impl<'a> Cut<'a> {
         let mut func = Function::new(&*names::legal(exported_name), BodyKind::Graph);
         func.public = true;
         func.attrs.set(key::EXPORTED_NAMES, Attr::strings([exported_name]));
-        Self { source, func, mapping: Mapping::default(), fed: IndexMap::default() }
+        Self {
+            source,
+            func,
+            mapping: Mapping::default(),
+            fed: IndexMap::default(),
+            signature: 0,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Only a placeholder's shape is believed: signatures and `_output_shapes` can be wrong.
@@ -38,7 +55,7 @@ impl<'a> Cut<'a> {
             signature::placeholder_shape(
                 graph.op(*node),
                 &graph[*node].attrs,
-                self.source.loaded.module.producer(),
+                self.source.module.producer(),
             )
         };
         let shape = if op::is_placeholder(graph.op(*node)) { declared() } else { Shape::UNKNOWN };
@@ -61,7 +78,7 @@ impl<'a> Cut<'a> {
         }
     }
 
-    pub fn input(&mut self, end: &End, name: Name, is_declared: bool) -> Input {
+    pub fn input(&mut self, end: &End, name: Name, is_declared: bool) {
         if !self.fed.contains_key(&end.outlet) {
             let (param, old) =
                 (self.func.push_param(name, self.type_of(end)), &self.source.graph[end.outlet.0]);
@@ -70,11 +87,8 @@ impl<'a> Cut<'a> {
             self.func[param].attrs.set(key::INDEX_PATH, Attr::strings([&end.key]));
             self.feed(end.outlet, self.func.result(param, 0));
         }
-        Input {
-            key: end.key.clone(),
-            param: self.func.producer(self.fed[&end.outlet]),
-            is_declared,
-        }
+        let (key, param) = (end.key.clone(), self.func.producer(self.fed[&end.outlet]));
+        self.inputs.push(Input { key, param, signature: self.signature, is_declared });
     }
 
     pub fn fix(&mut self, end: &End, text: &str) -> Result<()> {
@@ -114,16 +128,74 @@ impl<'a> Cut<'a> {
             )
             .help("--input-shape can only fill in what the model leaves unknown")
         })?;
+        if narrowed != *shape && shape.rank().is_some() {
+            self.warnings.push(format!(
+                "input {} is {narrowed}, not {shape}: a ? cannot open a size that the model fixes",
+                quoted(name)
+            ));
+        }
         self.func.set_type(input, ty.with_shape(narrowed));
         Ok(())
     }
 
-    /// Copies what the tensors and nodes need. Returns the other inputs that it came upon.
+    /// Gives the input that stands in for a tensor the shape that the tensor has.
+    pub fn take_inferred_shape(&mut self, (node, port): Outlet, facts: &Facts) {
+        let Some(old) = self.source.graph.find_result(node, &Port::Index(port)) else { return };
+        let input = self.fed[&(node, port)];
+        self.func.set_type(input, self.func.ty(input).clone().with_shape(facts[old].shape.clone()));
+    }
+
+    /// Copies the writes to each variable or table that the copied nodes touch. A TensorFlow 2
+    /// signature runs them in every call, whichever of its tensors is taken.
+    pub fn keep_writes(&mut self) -> Result<()> {
+        let resources = Resources::of(self.source.module)?;
+        let accesses = &resources[graph_of(self.source.module)].accesses;
+        loop {
+            let (copied, others): (Vec<&Access>, Vec<_>) =
+                accesses.iter().partition(|access| self.mapping.nodes.contains_key(&access.node));
+            let touched = HashSet::<_>::from_iter(copied.iter().map(|access| &access.resource));
+            let writes =
+                others.iter().filter(|it| it.effect.may_write() && touched.contains(&it.resource));
+            let writers = Vec::from_iter(writes.map(|access| access.node));
+            if writers.is_empty() {
+                return Ok(());
+            }
+            self.copy([], &writers)?;
+            self.run(&writers);
+        }
+    }
+
+    /// Makes the next signature take its own inputs, and its own copies of the `own` nodes.
+    pub fn end_signature(&mut self, own: &order::NodeSet) {
+        let (graph, old) = (self.source.graph, std::mem::take(&mut self.mapping));
+        for node in graph.nodes() {
+            let Some(&copy) = old.nodes.get(&node) else { continue };
+            if !own[node] {
+                self.mapping.nodes.insert(node, copy);
+                let results = graph.results(node).iter();
+                self.mapping
+                    .values
+                    .extend(results.filter_map(|it| Some((*it, *old.values.get(it)?))));
+            } else if let Some(frame) = self.func[copy].attrs.str("frame_name") {
+                // Each copy of a loop needs a frame of its own.
+                let frame = Attr::string(format!("{frame}/{}", self.signature));
+                self.func[copy].attrs.set("frame_name", frame);
+            }
+        }
+        // The ports of one name would be gathered in one node, even from several signatures.
+        for output in self.func.outputs_mut() {
+            output.name = output.name.replace(":", "_").as_str().into();
+        }
+        self.fed.clear();
+        self.signature += 1;
+    }
+
+    /// Copies what the tensors and nodes need. Any placeholder among that becomes an input.
     pub fn copy(
         &mut self,
         tensors: impl IntoIterator<Item = Outlet>,
         nodes: &[NodeId],
-    ) -> Result<Vec<Input>> {
+    ) -> Result<()> {
         let graph = self.source.graph;
         self.mark_assets();
         let roots = tensors
@@ -141,20 +213,20 @@ impl<'a> Cut<'a> {
                 .chain(graph.controls(node))
                 .filter(|before| !self.mapping.nodes.contains_key(before))
         });
-        let mut found = Vec::new();
         let placeholders = graph.nodes_where(|op| matches!(op, "Placeholder" | "PlaceholderV2"));
         for node in placeholders.into_iter().filter(|&node| needed[node]) {
             let name = &graph[node].name;
             let end = End { key: format!("{name}:0"), outlet: (node, 0), listed: None };
-            found.push(self.input(&end, name.clone(), false));
+            self.input(&end, name.clone(), false);
         }
         edit::copy_subgraph(&mut self.func, graph, &needed, &mut self.mapping);
-        Ok(found)
+        Ok(())
     }
 
     fn mark_assets(&mut self) {
         let source = self.source;
-        for asset in &source.loaded.assets {
+        // A settled graph has its marks already.
+        for asset in source.loaded.assets.iter().filter(|_| !source.is_settled) {
             // An asset's node may be one that the exporter pruned.
             if let Ok(outlet) = source.outlet(&asset.tensor, true)
                 && !self.is_fed(outlet)
@@ -178,6 +250,7 @@ impl<'a> Cut<'a> {
         let output = self.func.push_output(name, value);
         output.ty.is_ref = false;
         output.attrs.set(key::INDEX_PATH, Attr::strings([&end.key]));
+        self.outputs.push((end.key.clone(), self.signature));
     }
 
     /// Makes the function run nodes that have been copied.
@@ -187,8 +260,15 @@ impl<'a> Cut<'a> {
         }
     }
 
+    pub fn into_selection(mut self) -> Result<Selection> {
+        let (inputs, warnings) =
+            (std::mem::take(&mut self.inputs), std::mem::take(&mut self.warnings));
+        let (outputs, output_signatures) = self.outputs.drain(..).unzip();
+        Ok(Selection { module: self.into_module()?, inputs, outputs, output_signatures, warnings })
+    }
+
     pub fn into_module(self) -> Result<Module> {
-        let source = &self.source.loaded.module;
+        let source = self.source.module;
         let mut module = edit::module_around(self.func, source)?;
         tables::share_by_name(&mut module);
         // Nothing can feed a node of a function.

@@ -1,6 +1,7 @@
 //! Works out which tensors a signature and the user mean, and what they are to be called.
 
 mod cut;
+mod inner;
 
 use std::cell::{Cell, LazyCell, OnceCell};
 
@@ -8,15 +9,19 @@ use graphfrost_base::{Error, Result, count, did_you_mean, err, listing, quoted};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::{self, Namer, NodesByName};
-use graphfrost_ir::{Function, Module, Name, NodeId, Type, op};
+use graphfrost_ir::{Function, Module, Name, NodeId, Type, op, order};
 
-use super::{Input, Settings};
+use super::{Input, Settings, graph_of};
+use crate::shapes;
 use cut::Cut;
+pub use inner::{TwoCuts, has_inner_output};
 
 pub struct Selection {
     pub module: Module,
     pub inputs: Vec<Input>,
     pub outputs: Vec<String>,
+    pub output_signatures: Vec<usize>,
+    pub warnings: Vec<String>,
 }
 
 /// A node and one of its ports.
@@ -33,7 +38,10 @@ struct End {
 /// A model's graph, with its nodes by name.
 pub struct WholeModel<'a> {
     loaded: &'a Loaded,
+    module: &'a Module,
     graph: &'a Function,
+    /// Whether the graph is a signature's that has been settled, and so has its final names.
+    is_settled: bool,
     /// Made only once there have been too many searches to go on scanning.
     by_name: OnceCell<NodesByName>,
     searches: Cell<usize>,
@@ -41,9 +49,15 @@ pub struct WholeModel<'a> {
 
 impl<'a> WholeModel<'a> {
     pub fn of(loaded: &'a Loaded) -> Result<Self> {
-        let graph = &loaded.module
-            [loaded.module.graph.ok_or_else(|| err!(Invalid, "the model has no graph"))?];
-        Ok(Self { loaded, graph, by_name: OnceCell::new(), searches: Cell::new(0) })
+        if loaded.module.graph.is_none() {
+            return Err(err!(Invalid, "the model has no graph"));
+        }
+        Ok(Self { is_settled: false, ..Self::settled(loaded, &loaded.module) })
+    }
+
+    fn settled(loaded: &'a Loaded, module: &'a Module) -> Self {
+        let (graph, by_name) = (&module[graph_of(module)], OnceCell::new());
+        Self { loaded, module, graph, is_settled: true, by_name, searches: Cell::new(0) }
     }
 
     fn named(&self) -> impl Iterator<Item = (&'a Name, NodeId)> + use<'a> {
@@ -65,13 +79,34 @@ impl<'a> WholeModel<'a> {
         signature: Option<&Signature>,
         settings: &Settings,
     ) -> Result<Selection> {
+        let mut cut = Cut::new(self, signature.map_or("main", |found| &found.key));
+        self.add(&mut cut, signature, settings)?;
+        cut.into_selection()
+    }
+
+    /// A graph with every signature. Each has its own inputs and its own copy of what depends on
+    /// those, since one may feed a tensor that another computes.
+    pub fn all_signatures(&self, settings: &Settings) -> Result<Selection> {
+        let mut roots =
+            self.graph.nodes_where(|op| op::is_placeholder(op) || op::is_v1_control_flow(op));
+        for input in self.loaded.signatures.iter().flat_map(|signature| &signature.inputs) {
+            roots.push(self.listed(input)?.outlet.0);
+        }
+        let (own, mut cut) = (order::descendants(self.graph, roots), Cut::new(self, "main"));
+        for signature in &self.loaded.signatures {
+            self.add(&mut cut, Some(signature), &settings.for_signature(signature))?;
+            cut.end_signature(&own);
+        }
+        cut.into_selection()
+    }
+
+    fn add(&self, cut: &mut Cut, signature: Option<&Signature>, settings: &Settings) -> Result<()> {
         let (listed_inputs, listed_outputs) =
             signature.map_or((&[][..], &[][..]), |found| (&found.inputs, &found.outputs));
         let outputs = self.outputs(listed_outputs, &settings.outputs)?;
         let mut inputs = self.inputs(listed_inputs, &settings.inputs)?;
 
         self.check_outside_loops(listed_inputs, settings)?;
-        let mut cut = Cut::new(self, signature.map_or("main", |found| &found.key));
         for (name, text) in &settings.constants {
             let input = self.typed(name, listed_inputs)?;
             cut.fix(&input, text)
@@ -79,26 +114,36 @@ impl<'a> WholeModel<'a> {
         }
         inputs.retain(|input| !cut.is_fed(input.outlet));
         let mut names = self.names(&inputs, &outputs).into_iter();
-        let mut inputs: Vec<_> = inputs
-            .iter()
-            .zip(&mut names)
-            .map(|(input, name)| cut.input(input, name, true))
-            .collect();
-        inputs.extend(cut.copy(outputs.iter().map(|output| output.outlet), &[])?);
+        for (input, name) in inputs.iter().zip(&mut names) {
+            cut.input(input, name, true);
+        }
+        cut.copy(outputs.iter().map(|output| output.outlet), &[])?;
+        if self.is_settled && self.loaded.has_object_graph {
+            cut.keep_writes()?;
+        }
         if !settings.keeps_defaults {
             cut.take_defaults();
         }
         for (output, name) in outputs.iter().zip(names) {
             cut.output(output, name);
         }
+        let mut shaped = Vec::new();
         for (name, shape) in &settings.input_shapes {
-            cut.narrow(self.typed(name, listed_inputs)?.outlet, name, shape)?;
+            let outlet = self.typed(name, listed_inputs)?.outlet;
+            cut.narrow(outlet, name, shape)?;
+            shaped.push(outlet);
         }
-        Ok(Selection {
-            module: cut.into_module()?,
-            inputs,
-            outputs: outputs.into_iter().map(|output| output.key).collect(),
-        })
+        if settings.is_for_export {
+            let is_cut = |end: &&End| {
+                end.listed.is_none() && !op::is_placeholder(self.graph.op(end.outlet.0))
+            };
+            // Recursion is an error only if the outputs need it, and is then found later.
+            let facts = LazyCell::new(|| shapes::infer(self.module).unwrap_or_default());
+            for end in inputs.iter().filter(is_cut).filter(|end| !shaped.contains(&end.outlet)) {
+                cut.take_inferred_shape(end.outlet, &facts[graph_of(self.module)]);
+            }
+        }
+        Ok(())
     }
 
     /// A graph that runs the model's init ops, if it has any. Its parameters are the placeholders
@@ -206,13 +251,28 @@ impl<'a> WholeModel<'a> {
     fn outlet(&self, tensor: &str, needs_port: bool) -> Result<Outlet> {
         let (name, port) = names::split_tensor(tensor);
         let Some(node) = self.find(name) else {
+            let holds = |func: &&Function| func.nodes().any(|node| func[node].name == name);
+            if self.is_settled
+                && let Some(func) = self.module.functions().map(|it| it.1).find(holds)
+            {
+                let error = err!(
+                    Usage,
+                    "cannot cut the graph at {}: it is inside a loop or a branch",
+                    quoted(name)
+                );
+                return Err(error
+                    .note(format!("it is a node of the function {}", quoted(func.name())))
+                    .help(
+                        "name a tensor that enters the loop or branch, or one that has left it",
+                    ));
+            }
             let advice = did_you_mean(name, self.named().map(|(name, _)| name.as_str()))
                 .unwrap_or_else(|| "graphfrost inspect lists the likely inputs and outputs".into());
             return Err(err!(Usage, "the graph has no node called {}", quoted(name)).help(advice));
         };
         let results = self.graph.results(node).len();
-        let is_known = self.graph.op(node) == op::CALL
-            || self.loaded.module.op_def(self.graph.op(node)).is_some();
+        let is_known =
+            self.graph.op(node) == op::CALL || self.module.op_def(self.graph.op(node)).is_some();
         if needs_port && is_known && port as usize >= results {
             let error = err!(
                 Usage,
@@ -230,7 +290,8 @@ impl<'a> WholeModel<'a> {
     /// the graph's own names mean nothing to its user, so signature keys take their place.
     fn names(&self, inputs: &[End], outputs: &[End]) -> Vec<Name> {
         let ends = || inputs.iter().chain(outputs);
-        let by_key = |end: &End| self.loaded.has_object_graph && end.listed.is_some();
+        let by_key =
+            |end: &End| self.loaded.has_object_graph && !self.is_settled && end.listed.is_some();
         let mut namer = Namer::default();
         let exact: Vec<_> = ends()
             .map(|end| {

@@ -116,7 +116,8 @@ fn shape_operand(b: &mut Builder, shape: &Shape) -> Result<ValueId> {
 
 fn convert_maker(func: &mut Function, array: &Array) -> Result<()> {
     let maker = array.maker.node;
-    let (size, model) = (NodeView::of(func, maker)["size"], func[maker].recast("TensorListReserve"));
+    let (size, model) =
+        (NodeView::of(func, maker)["size"], func[maker].recast("TensorListReserve"));
     let mut b = Builder::before(func, maker);
     let shape = shape_operand(&mut b, &array.item_shape)?;
     let list = b.add(model.with_attr("element_dtype", Attr::dtype(array.dtype)), &[shape, size]);
@@ -143,10 +144,13 @@ fn convert_access(func: &mut Function, node: NodeId, op: ArrayOp, array: &Array)
                 let shape = shape_operand(&mut b, &array.item_shape)?;
                 ("TensorListScatterV2", vec![old["value"], old["indices"], shape, size])
             }
-            None => (
-                "TensorListScatterIntoExistingList",
-                vec![old["flow_in"], old["value"], old["indices"]],
-            ),
+            None => {
+                let mut list = old["flow_in"];
+                if array.grows {
+                    list = make_room(&mut b, list, old["indices"]);
+                }
+                ("TensorListScatterIntoExistingList", vec![list, old["value"], old["indices"]])
+            }
         },
         // A split writes every item, so the array can have held none.
         ArrayOp::Split => {
@@ -164,7 +168,8 @@ fn convert_access(func: &mut Function, node: NodeId, op: ArrayOp, array: &Array)
         }
         ArrayOp::Concat => {
             let rest = old.shape("element_shape_except0").unwrap_or_default();
-            let asked = rest.dims().map_or(Shape::UNKNOWN, |dims| Shape::of([&[-1], dims].concat()));
+            let asked =
+                rest.dims().map_or(Shape::UNKNOWN, |dims| Shape::of([&[-1], dims].concat()));
             let shape = shape_operand(&mut b, &asked)?;
             let leading_dims = b.constant(Tensor::from_values::<i64>(&[0], &[])?);
             ("TensorListConcatV2", vec![old["flow_in"], shape, leading_dims])
@@ -181,6 +186,16 @@ fn convert_access(func: &mut Function, node: NodeId, op: ArrayOp, array: &Array)
         func[node].attrs.set("resize_if_index_out_of_bounds", Attr::bool(true));
     }
     Ok(())
+}
+
+/// Grows a list to hold `indices`. If TensorFlow's scatter did, the items that it skips would be
+/// empty tensors, and not zeros.
+fn make_room(b: &mut Builder, list: ValueId, indices: ValueId) -> ValueId {
+    let [axis, one] = [0i32, 1].map(|number| b.constant(Tensor::scalar(number)));
+    let last = b.op("Max", &[indices, axis], &[]);
+    let (needed, len) = (b.op("AddV2", &[last, one], &[]), b.op("TensorListLength", &[list], &[]));
+    let len = b.op("Maximum", &[len, needed], &[]);
+    b.op("TensorListResize", &[list, len], &[])
 }
 
 /// The size of an array that cannot grow, if `flow` is the one with which it starts.

@@ -23,9 +23,8 @@ pub fn check(module: &Module, arrays: &Arrays) -> Result<()> {
         let (func, mut own) = (&module[id], writers.remove(&id).unwrap_or_default());
         for (node, call) in calls::calls_in(module, func) {
             let below = call.callees.iter().filter_map(|callee| writers.get(&callee.func));
-            let is_passed = |array| {
-                func.operands(node).iter().any(|&it| arrays.flow_of(id, it) == Some(array))
-            };
+            let is_passed =
+                |array| func.operands(node).iter().any(|&it| arrays.flow_of(id, it) == Some(array));
             let written = below.flatten().map(|&(_, array)| array);
             own.extend(written.filter(|&array| is_passed(array)).map(|array| (node, array)));
         }
