@@ -5,11 +5,14 @@ use graphfrost_ir::{Function, Module, NodeId};
 use graphfrost_ops::{Literal, NodeView, Trait, having, parsed_tensors};
 
 /// If the graph parses examples, makes the help of an export's refusal name the parsed tensors.
-pub fn advise_on_examples(module: &Module, mut error: Error) -> Error {
+pub fn advise_on_examples(module: &Module, error: Error) -> Error {
     let Some(id) = module.graph.filter(|_| error.kind() == ErrorKind::Unsupported) else {
         return error;
     };
     let (graph, mut names) = (&module[id], Vec::new());
+    // An error keeps the first help that it is given, so this is a copy without one.
+    let mut advised =
+        error.notes().iter().fold(Error::new(error.kind(), error.message()), Error::note);
     for node in graph.nodes_where(having(Trait::ParsesExamples)) {
         let results = graph.results(node);
         let tensors = parsed_tensors(&graph[node], results.len()).unwrap_or_default();
@@ -20,8 +23,8 @@ pub fn advise_on_examples(module: &Module, mut error: Error) -> Error {
             let name = format!("{}:{port}", escaped(&graph[node].name));
             if let Some(key) = feature_keys(graph, node, tensor.group).get(tensor.feature) {
                 let (group, part) = (tensor.group.replace('_', " "), tensor.part);
-                error = error
-                    .note(format!("{name} is the {part} of the {group} feature {}", quoted(key)));
+                advised = advised
+                    .note(format!("{name} has the {part} of the {group} feature {}", quoted(key)));
             }
             names.push(name);
         }
@@ -29,7 +32,9 @@ pub fn advise_on_examples(module: &Module, mut error: Error) -> Error {
     if names.is_empty() {
         return error;
     }
-    error.help(format!(
+    advised = error.file().into_iter().fold(advised, Error::in_file);
+    advised = error.position().into_iter().fold(advised, Error::at);
+    advised.help(format!(
         "the model parses serialized tf.Examples; to feed their features instead, pass --inputs {}",
         names.join(",")
     ))

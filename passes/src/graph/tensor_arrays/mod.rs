@@ -27,9 +27,12 @@ pub const PASS: Pass = Pass {
         if module.functions().all(|(_, func)| func.nodes_where(|op| op == MAKER).is_empty()) {
             return Ok(Changed::No);
         }
-        state::atomically(module, run)
+        state::atomically(module, run).map_err(|error| error.help(ADVICE))
     },
 };
+
+const ADVICE: &str = "cut the node off with --inputs or --outputs, \
+                      or export the model with tf.compat.v1.enable_control_flow_v2()";
 
 const MAKER: &str = "TensorArrayV3";
 
@@ -65,10 +68,7 @@ impl ArrayOp {
 fn refusal(func: &Function, node: NodeId, fault: &str) -> Error {
     let error = err!(Unsupported, "a TensorArray cannot become a list")
         .note(format!("{} {fault}", func.describe(node)));
-    func.blame(node, error).help(
-        "cut the node off with --inputs or --outputs, \
-         or export the model with tf.compat.v1.enable_control_flow_v2()",
-    )
+    func.blame(node, error)
 }
 
 fn run(module: &mut Module) -> Result<Changed> {
