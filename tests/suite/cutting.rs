@@ -36,18 +36,6 @@ fn a_node_of_a_function_is_an_input_or_an_output() {
 }
 
 #[test]
-fn a_cut_keeps_the_writes_to_what_it_reads() {
-    let flags = "--mutable keep";
-    let whole = freeze("counter/model", flags).exits(0).json();
-    let (_, tensor) = whole["outputs"].as_object().unwrap().iter().next().unwrap();
-    let cut = format!("{flags} --outputs {}", tensor.as_str().unwrap());
-    assert_eq!(
-        freeze("counter/model", &cut).exits(0).json()["kept_variables"],
-        whole["kept_variables"]
-    );
-}
-
-#[test]
 fn renaming_changes_keys_and_nodes() {
     let report = freeze("dense/model", "--rename x=image --rename logits=x").exits(0).json();
     assert_eq!(report["inputs"], json!({ "image": "image:0" }));

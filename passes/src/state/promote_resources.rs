@@ -56,7 +56,7 @@ fn run(module: &mut Module, options: &Options, context: &mut Context) -> Result<
     let advise =
         |error: Error| if options.functions.is_some() { error } else { error.help(PREPARATION) };
     for &id in &ids {
-        context.findings.promotions = promote(module, id, &options).map_err(advise)?;
+        context.findings.promotions = promote(module, id, options).map_err(advise)?;
     }
     Ok((!ids.is_empty()).into())
 }
