@@ -36,9 +36,6 @@ DTYPES = NUMBERS + ("bool",) * 4
 
 MOST_ELEMENTS = 3000
 
-RARE = 0.15
-"""The weight of a step that few models have. An ordinary step weighs 1."""
-
 
 @dataclass(frozen=True)
 class Step:

@@ -115,6 +115,28 @@ EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
         lambda x: tf.while_loop(lambda y: y[0] > 9, lambda y: [y - 1], [x])[0],
         [ramp(2)],
     ),
+    "a remainder of one": (lambda x: 1 % x, [ints(-5, 3, -2, 1)]),
+    "a quotient of one": (lambda x, y: tf.truncatediv(1, x) * y, [ints(2, 3), ints(4, 9)]),
+    "a range across all of int64": (
+        lambda x: tf.range(x[0], x[1], x[2]),
+        [longs(-(2**62) - 5, 2**62 + 9, 2**61)],
+    ),
+    "a falling range of large steps": (lambda x: tf.range(x[0], x[1], x[2]), [longs(7, -93, -25)]),
+    "a size that wraps": (
+        lambda x: tf.cast(tf.shape(x) * 1103515245, tf.int64),
+        [ramp(3, 5)],
+    ),
+    "a NaN in a segment": (segment_maxima, [floats(1, NAN, 3, 2), ints(0, 0, 0, 2)]),
+    "a NaN in a sorted segment": (tf.math.segment_min, [floats(NAN, 1, 3), ints(0, 0, 1)]),
+    "a NaN in a scatter": (
+        tf.tensor_scatter_nd_max,
+        [floats(0, 0), ints([0], [0]), floats(3, NAN)],
+    ),
+    "NaNs in a pool": (
+        lambda x: tf.nn.max_pool2d(x, [1, 2], [1, 2], "VALID"),
+        [floats(NAN, 1, 2, NAN, -INF, -INF).reshape(1, 1, 6, 1)],
+    ),
+    "a NaN through a rectifier": (lambda x: tf.nn.relu(x) + tf.nn.relu6(x), [SPECIAL]),
     "a pool of negative numbers": (
         lambda x: tf.nn.max_pool2d(x, 3, 2, "SAME"),
         [-1 - ramp(1, 4, 4, 1)],

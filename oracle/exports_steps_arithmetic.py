@@ -15,7 +15,6 @@ from exports_draw import (
     INTEGERS,
     MATRICES,
     NUMBERS,
-    RARE,
     SIGNED,
     Draw,
     step,
@@ -130,7 +129,7 @@ def cast(d: Draw) -> Any:
     return tf.cast(tf.abs(x) if dtype == "uint8" and x.dtype.is_floating else x, dtype)
 
 
-@step(weight=RARE)
+@step()
 def bitcast(d: Draw) -> Any:
     x = d.tensor(range(5), FLOAT32 + INDICES, exact=True)
     # The sign of a computed zero is no part of a result.
@@ -248,7 +247,7 @@ def einsum(d: Draw) -> Any:
     return ops.Einsum(inputs=inputs, equation=equation)
 
 
-@step(weight=RARE)
+@step()
 def sparse_matmul(d: Draw) -> Any:
     b, flip_a, flip_b = d.tensor("cc"), d.chance(), d.chance()
     shape = [3, b.shape[1 if flip_b else 0]][:: -1 if flip_a else 1]
@@ -287,7 +286,7 @@ def sparse_cross_entropy(d: Draw) -> Any:
     return ops.SparseSoftmaxCrossEntropyWithLogits(features=x, labels=labels)[: d.pick(1, 1, 1, 2)]
 
 
-@step(keeps_exact=False, weight=RARE)
+@step(keeps_exact=False)
 def cross_entropy(d: Draw) -> Any:
     x = d.tensor("??")
     results = ops.SoftmaxCrossEntropyWithLogits(features=x, labels=tf.abs(d.like(x)))
@@ -356,7 +355,7 @@ def complex_parts(d: Draw) -> Any:
     return tf.math.angle(z), parts(d, z)
 
 
-@step(keeps_exact=False, weight=RARE)
+@step(keeps_exact=False)
 def complex_fourier(d: Draw) -> Any:
     x = d.tensor(d.pick("c", "?c", "??c"))
     z = tf.cast(x, tf.complex64) if d.chance() else tf.complex(x, d.like(x))

@@ -12,7 +12,6 @@ from exports_draw import (
     INDICES,
     MATRICES,
     NUMBERS,
-    RARE,
     Draw,
     Size,
     step,
@@ -54,7 +53,7 @@ def broadcast(d: Draw) -> Any:
     return shape, tf.broadcast_to(y, shape)
 
 
-@step(sized_by_values=True, weight=RARE)
+@step(sized_by_values=True)
 def broadcast_gradient(d: Draw) -> Any:
     x = d.tensor()
     return tuple(ops.BroadcastGradientArgs(s0=tf.shape(x), s1=tf.shape(d.partner(x))))
@@ -340,7 +339,7 @@ def sparse_to_dense(d: Draw) -> Any:
     )
 
 
-@step(weight=RARE)
+@step()
 def invert_permutation(d: Draw) -> Any:
     x = d.tensor(ARRAY)
     order = d.feed(d.sizes(x)[:1], lambda shape: d.rng.permutation(shape[0]).astype(np.int32))
@@ -390,7 +389,7 @@ def bincount(d: Draw) -> Any:
     return ops.DenseBincount(input=values, size=size, weights=bin_weights(d, values))
 
 
-@step(weight=RARE)
+@step()
 def bincount_rows(d: Draw) -> Any:
     values, binary = d.indices(d.new_sizes(d.pick("?", "??", "??")), 7), d.chance()
     weights = tf.constant([]) if binary else bin_weights(d, values)
@@ -424,7 +423,7 @@ def unsorted_segments(d: Draw) -> Any:
     return d.op(f"UnsortedSegment{kind}")(data=x, segment_ids=ids, num_segments=d.pick(4, 5))
 
 
-@step(weight=RARE)
+@step()
 def look_up(d: Draw) -> Any:
     x = d.tensor(range(4), INDICES)
     keys = tf.constant(d.rng.permutation(17)[: d.between(1, 9)] - 8, x.dtype)

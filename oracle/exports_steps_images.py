@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from exports_draw import COMMON, RARE, Draw, Size, step
+from exports_draw import COMMON, Draw, Size, step
 from support import tf
 
 ops = tf.raw_ops
@@ -120,7 +120,7 @@ def patches(d: Draw) -> Any:
     return tf.image.extract_patches(x, sizes, strides, framed(rates), padding)
 
 
-@step(weight=RARE)
+@step()
 def dilate(d: Draw) -> Any:
     x, padding, rates = d.tensor("???c"), d.pick("SAME", "VALID"), d.several(2, 1, 2)
     taps, strides = d.weights(*window(d, x, padding, rates), x.shape[3]), d.several(2, 1, 2)
@@ -255,14 +255,14 @@ def suppress_and_pad(d: Draw) -> Any:
     return tuple(results)
 
 
-@step(keeps_exact=False, sized_by_values=True, weight=RARE)
+@step(keeps_exact=False, sized_by_values=True)
 def suppress_softly(d: Draw) -> Any:
     arguments = suppression(d) | {"score_threshold": d.pick(*LEAST_SCORES)}
     mode = {"soft_nms_sigma": d.pick(0.25, 0.5), "pad_to_max_output_size": d.chance(0.3)}
     return tuple(ops.NonMaxSuppressionV5(**arguments, **mode))
 
 
-@step(keeps_exact=False, weight=RARE)
+@step(keeps_exact=False)
 def suppress_by_class(d: Draw) -> Any:
     (batch, count), classes = d.new_sizes("??c")[:2], d.between(1, 3)
     results = tf.image.combined_non_max_suppression(

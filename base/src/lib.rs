@@ -2,6 +2,7 @@
 //!
 //! Internal to `graphfrost`: nothing here is a stable API.
 
+mod erfc;
 mod error;
 mod excerpt;
 pub mod foreign;
@@ -12,6 +13,7 @@ mod text;
 mod threads;
 mod wording;
 
+pub use erfc::ERFC_FIT;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use input::InputFile;
 pub use reads::Reads;

@@ -7,8 +7,10 @@
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 mod graphdef;
+mod kernels;
 pub mod onnx;
 mod output;
+mod quantize;
 mod rope;
 
 pub use graphdef::{Serving, container, is_text_name, saved_model, stage_model};
@@ -16,4 +18,5 @@ pub use output::{
     FileId, Lock, Outputs, Progress, before_first_stage, discard_outputs_and_exit,
     is_standard_output, limit_text,
 };
+pub use quantize::Quantization;
 pub use rope::Rope;

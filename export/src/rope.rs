@@ -78,6 +78,12 @@ impl Rope {
         self.hole_bytes = (self.hole_bytes + tensor.byte_len()).min(u64::MAX / 2);
     }
 
+    /// Appends zeros up to a multiple of `alignment`.
+    pub fn align(&mut self, alignment: u64) {
+        let padding = self.len().next_multiple_of(alignment) - self.len();
+        self.bytes.resize(self.bytes.len() + padding as usize, 0);
+    }
+
     /// The length of the whole message, holes included.
     pub fn len(&self) -> u64 {
         self.bytes.len() as u64 + self.hole_bytes

@@ -15,7 +15,7 @@ mod traits;
 mod view;
 
 pub use declined::{Attempt, Declined, OrDecline, decline_unless};
-pub use families::{ALL as FAMILIES, ERFC_FIT, ParsedTensor, parsed_tensors};
+pub use families::{ALL as FAMILIES, ParsedTensor, parsed_tensors};
 pub use literal::{Literal, through_identities};
 pub use row::{Row, WeightLayout, all_rows, having, row};
 pub use traits::{Effect, Outside, Passing, Trait};

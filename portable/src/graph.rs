@@ -1,10 +1,11 @@
 //! Nodes, values and their types.
 
 use std::ops::Index;
+use std::sync::Arc;
 
-use graphfrost_ir::{DType, Name, Tensor};
+use graphfrost_ir::{DType, Location, Name, Tensor};
 
-use crate::Op;
+use crate::{Layout, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(pub(crate) u32);
@@ -45,6 +46,12 @@ pub struct Type {
 }
 
 impl Type {
+    /// Whether a constant can name these sizes, with -1 for the one that is unknown, if any is.
+    pub fn has_one_open_size(&self) -> bool {
+        self.sizes.iter().filter(|size| size.known().is_none()).count() <= 1
+            && !self.sizes.contains(&Size::Known(0))
+    }
+
     /// The sizes, if all are known.
     pub fn dims(&self) -> Option<Vec<i64>> {
         self.sizes.iter().map(|size| size.known()).collect()
@@ -57,8 +64,15 @@ pub struct Node {
     pub operands: Vec<Value>,
     pub results: Vec<Value>,
     pub regions: Vec<Region>,
-    /// The name of the TensorFlow node that it is a part of.
-    pub origin: Name,
+    pub origin: Origin,
+}
+
+/// The TensorFlow node that a node is a part of. It is for names and messages alone.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    pub name: Name,
+    pub op: Name,
+    pub location: Option<Arc<Location>>,
 }
 
 /// Nodes in running order. They may use the values of the regions around them, and any constant.
@@ -69,11 +83,19 @@ pub struct Region {
     pub results: Vec<Value>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Input {
     pub name: String,
-    /// For state, the value that it has before the first call.
-    pub first_value: Option<Tensor>,
+    pub state: Option<State>,
+}
+
+/// What makes an input a variable.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// Its value before the first call.
+    pub first: Tensor,
+    /// The index of the output that is its value after a call.
+    pub next: usize,
 }
 
 /// A pure function of tensors. A [`Builder`](crate::Builder) makes it, and nothing edits it.
@@ -82,6 +104,7 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     pub(crate) values: Vec<(NodeId, Type)>,
     pub(crate) constants: Vec<Tensor>,
+    pub layout: Layout,
     pub body: Region,
     /// One for each parameter of the body.
     pub inputs: Vec<Input>,
@@ -104,6 +127,24 @@ impl Graph {
 
     pub fn producer(&self, value: Value) -> &Node {
         &self[self.values[value.index()].0]
+    }
+
+    /// The dtype of the operands that [hold data](Op::takes_data_at).
+    pub fn data_dtype(&self, node: &Node) -> DType {
+        match node.op {
+            Op::Select | Op::Draw { .. } => self.dtype(node.results[0]),
+            _ => self.dtype(node.operands[0]),
+        }
+    }
+
+    /// Every node, those in regions included, each before the nodes of its regions.
+    pub fn all_nodes(&self) -> Vec<&Node> {
+        let (mut nodes, mut pending) = (Vec::new(), Vec::from_iter(self.body.nodes.iter().rev()));
+        while let Some(&node) = pending.pop() {
+            nodes.push(&self[node]);
+            pending.extend(self[node].regions.iter().flat_map(|region| &region.nodes).rev());
+        }
+        nodes
     }
 
     pub fn tensor(&self, value: Value) -> Option<&Tensor> {

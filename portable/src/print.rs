@@ -36,7 +36,7 @@ impl Printer<'_> {
                 out.write_char(' ')?;
                 self.region(out, inner, depth + 1)?;
             }
-            writeln!(out, "  // {}", escaped(&node.origin))?;
+            writeln!(out, "  // {}", escaped(&node.origin.name))?;
         }
         write!(out, "{indent}  return {}\n{indent}}}", self.uses(&region.results))
     }

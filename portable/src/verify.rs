@@ -29,7 +29,7 @@ impl Graph {
         {
             None => Ok(()),
             Some(&value) => {
-                let origin = &self.producer(value).origin;
+                let origin = &self.producer(value).origin.name;
                 Err(err!(Invalid, "a value of {origin} is used outside its region"))
             }
         }

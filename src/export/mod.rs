@@ -1,84 +1,22 @@
 //! Exporting, from a model's path to a file in another runtime's format.
 
 mod names;
+mod options;
 mod report;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use graphfrost_base::{Result, err};
-use graphfrost_export::onnx;
-use graphfrost_passes::freeze::WritePolicy;
+use graphfrost_base::{Error, Result, err};
+use graphfrost_export::{Outputs, Rope, is_standard_output, onnx};
 use graphfrost_passes::readers::Reader;
 use graphfrost_passes::{Context, exporting};
 use graphfrost_portable::Graph;
 
-use crate::freeze::{self, FreezeOptions, Prepared};
+use crate::freeze::{self, Prepared};
 use crate::guard::{Destination, OutputGuard};
 use crate::mlir;
+pub use options::{ExportFormat, ExportOptions, Quantize};
 pub use report::{ExportReport, ExportedState};
-
-/// A format that [`export`] writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ExportFormat {
-    /// ONNX, opset 18.
-    Onnx,
-    /// The graph that every format is written from, as text. It is for reading, and may change.
-    Portable,
-}
-
-impl ExportFormat {
-    fn extension(self) -> Option<&'static str> {
-        match self {
-            Self::Onnx => Some("onnx"),
-            Self::Portable => None,
-        }
-    }
-
-    fn named_by(out: &Path) -> Result<Self> {
-        if out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("onnx")) {
-            return Ok(Self::Onnx);
-        }
-        Err(err!(Usage, "this name does not say which format to write")
-            .in_file(out)
-            .help("give a name that ends in .onnx, or pass --to onnx"))
-    }
-}
-
-/// The options of [`export`].
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct ExportOptions {
-    freezing: FreezeOptions,
-    format: Option<ExportFormat>,
-    channels_first: Vec<String>,
-}
-
-impl ExportOptions {
-    /// The defaults: a SavedModel's usual signature, in the format that the output's name asks for.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Chooses what to export, as it would choose what to freeze. Its options for the form of a
-    /// frozen graph, such as the target, do not apply.
-    pub fn freezing(mut self, options: FreezeOptions) -> Self {
-        self.freezing = options;
-        self
-    }
-
-    /// The keys of the images that the file is to take or give as NCHW, where the model has NHWC.
-    pub fn channels_first(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.channels_first = keys.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// The format, whatever the output is called.
-    pub fn format(mut self, format: ExportFormat) -> Self {
-        self.format = Some(format);
-        self
-    }
-}
 
 /// Writes a model in another runtime's format. On any error `out` stays as it was.
 ///
@@ -100,50 +38,91 @@ pub fn export(
     options: &ExportOptions,
 ) -> crate::Result<ExportReport> {
     let (model, out, mut freezing) = (model.as_ref(), out.as_ref(), options.freezing.clone());
-    let format = options.format.map_or_else(|| ExportFormat::named_by(out), Ok)?;
-    if freezing.settings.mutable == WritePolicy::Keep {
-        let error = err!(Usage, "ONNX has no variables to keep");
-        return Err(error.help("pass --mutable promote, so that state goes in and out").into());
-    }
+    let format = options.format_for(out)?;
     (freezing.settings.target, freezing.settings.optimize) = (Reader::TensorFlow, false);
     let mut prepared = freeze::prepare(model, &freezing)?;
-    let in_model = |error: graphfrost_base::Error| error.in_file(model);
-    let (graph, mut report) = translate(&mut prepared, options).map_err(in_model)?;
+    let (graph, mut report) =
+        translate(&mut prepared, format, options).map_err(|error| error.in_file(model))?;
 
-    let progress = |done, total| freezing.progress.iter().for_each(|report| report.0(done, total));
-    let guard = OutputGuard::new(freezing.force).reading(&prepared.reads);
-    report.output_bytes =
-        guard.writing(format.extension()).write(Destination::file(out), |outputs| {
-            prepared
-                .saved_files
-                .iter()
-                .chain([&prepared.input])
-                .for_each(|it| outputs.made_from(it));
-            match format {
-                ExportFormat::Onnx => {
-                    outputs.message(out, &onnx::encode(&graph).map_err(in_model)?, &progress)?;
-                }
-                ExportFormat::Portable => outputs.stream(out, |text| {
-                    write!(text, "{graph}")
-                        .map_err(|cause| graphfrost_base::Error::io("write", out, &cause))
-                })?,
-            }
-            Ok(outputs.last_file_bytes())
-        })?;
+    let extension = if options.is_portable { None } else { Some(format.extension()) };
+    let guard = OutputGuard::new(freezing.force).reading(&prepared.reads).writing(extension);
+    guard.write(Destination::file(out), |outputs| {
+        prepared.saved_files.iter().chain([&prepared.input]).for_each(|it| outputs.made_from(it));
+        let mut stage = Stage { outputs, guard: &guard, out, options, report: &mut report };
+        match format {
+            _ if options.is_portable => stage.text(&graph),
+            ExportFormat::Onnx => stage.onnx(&graph),
+        }
+    })?;
     Ok(report)
 }
 
-fn translate(prepared: &mut Prepared, options: &ExportOptions) -> Result<(Graph, ExportReport)> {
-    let show = options.freezing.after_each_pass.as_ref().map(mlir::observer);
-    let mut context = Context::observed_by(show.as_deref());
+fn translate(
+    prepared: &mut Prepared,
+    format: ExportFormat,
+    options: &ExportOptions,
+) -> Result<(Graph, ExportReport)> {
+    let show = options.freezing.after_each_pass.as_ref();
+    let observer = show.map(mlir::observer);
+    let mut context = Context::observed_by(observer.as_deref());
     exporting::prepare(&mut prepared.frozen.module, &mut context)?;
     prepared.warnings.extend(context.warnings);
 
     let interface = names::interface(&prepared.frozen, &options.channels_first)?;
-    let graph = graphfrost_translate::translate(&prepared.frozen.module, &interface)
+    let translated = graphfrost_translate::translate(&prepared.frozen.module, &interface)
         .map_err(|error| exporting::advise_on_examples(&prepared.frozen.module, error))?;
-    if let Some(show) = &options.freezing.after_each_pass {
-        show.0(&format!("// -----// The Portable Graph //----- //\n{graph}"));
+    if let Some(show) = show {
+        show.0(&format!("// -----// The Portable Graph //----- //\n{translated}"));
     }
-    Ok((graph, ExportReport::new(prepared, &interface)))
+    Ok((translated.fit(format.profile())?, ExportReport::new(prepared, &interface)))
+}
+
+/// The files of one export, on their way out.
+struct Stage<'a> {
+    outputs: &'a mut Outputs,
+    guard: &'a OutputGuard,
+    out: &'a Path,
+    options: &'a ExportOptions,
+    report: &'a mut ExportReport,
+}
+
+impl Stage<'_> {
+    fn text(&mut self, graph: &Graph) -> Result<()> {
+        let failed = |cause| Error::io("write", self.out, &cause);
+        self.outputs.stream(self.out, |text| write!(text, "{graph}").map_err(failed))?;
+        self.report.output_bytes = self.outputs.last_file_bytes();
+        Ok(())
+    }
+
+    fn rope(&mut self, path: &Path, rope: &Rope) -> Result<()> {
+        let reporter = &self.options.freezing.progress;
+        self.report.output_bytes += rope.len();
+        self.outputs
+            .rope(path, rope, &|done, total| reporter.iter().for_each(|it| it.0(done, total)))
+    }
+
+    fn onnx(&mut self, graph: &Graph) -> Result<()> {
+        let mut data_file = self.out.as_os_str().to_owned();
+        data_file.push(".data");
+        let data_file = PathBuf::from(data_file);
+        let name_data_file = || {
+            let is_file = !self.out.exists() || self.out.is_file();
+            match data_file.file_name().and_then(|name| name.to_str()) {
+                Some(name) if is_file && !is_standard_output(self.out) => Ok(name.to_owned()),
+                _ => Err(err!(
+                    Limit,
+                    "the model is past 2 GiB, so its weights need a file beside it"
+                )
+                .in_file(self.out)
+                .help("give -o the name of a file, in UTF-8")),
+            }
+        };
+        let encoded = onnx::encode(graph, self.options.quantization, name_data_file)?;
+        if let Some(data) = &encoded.data {
+            self.guard.check(Destination::file(&data_file))?;
+            self.rope(&data_file, data)?;
+            self.report.data_file = Some(data_file);
+        }
+        self.rope(self.out, &encoded.model)
+    }
 }

@@ -1,6 +1,9 @@
 //! The names of an exported file's inputs and outputs.
 
-use graphfrost_base::{HashSet, Result, err, listing, quoted};
+use graphfrost_base::{HashMap, HashSet, IndexSet, Result, err, listing, quoted};
+use graphfrost_ir::{FuncId, Module, NodeId};
+use graphfrost_ops::{Trait, having};
+use graphfrost_passes::analysis::resources::Opened;
 use graphfrost_passes::freeze::Frozen;
 use graphfrost_translate::{Interface, StateSlots};
 
@@ -39,5 +42,15 @@ pub fn interface(frozen: &Frozen, images: &[String]) -> Result<Interface> {
         inputs.push((state.param, free(&state.variable)));
         outputs.push((state.next, free(&format!("{}/next", state.variable))));
     }
-    Ok(Interface { inputs, outputs, state: slots, channels_first })
+    Ok(Interface { inputs, outputs, state: slots, channels_first, tables: tables(&frozen.module) })
+}
+
+fn tables(module: &Module) -> HashMap<(FuncId, NodeId), usize> {
+    let (mut numbers, mut seen) = (HashMap::default(), IndexSet::default());
+    for (id, func) in module.functions() {
+        for node in func.nodes_where(having(Trait::MakesTable)) {
+            numbers.extend(Opened::by(func, node).map(|it| ((id, node), seen.insert_full(it).0)));
+        }
+    }
+    numbers
 }

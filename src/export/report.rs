@@ -1,6 +1,7 @@
 //! What exporting tells its caller. This is the JSON of `export --json`: fields may only be added.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use graphfrost_translate::Interface;
 use serde::Serialize;
@@ -19,8 +20,10 @@ pub struct ExportReport {
     pub state: Vec<ExportedState>,
     /// The signature that was exported, if one was.
     pub signature: Option<String>,
-    /// The size of the file that was written.
+    /// The size of all that was written.
     pub output_bytes: u64,
+    /// The file of weights beside an ONNX model that is past 2 GiB. The two must move together.
+    pub data_file: Option<PathBuf>,
     /// What was guessed or chosen, or may not work as expected.
     pub warnings: Vec<String>,
 }
@@ -54,6 +57,7 @@ impl ExportReport {
                 .collect(),
             signature: prepared.signature.as_ref().map(|signature| signature.key.clone()),
             output_bytes: 0,
+            data_file: None,
             warnings: prepared.warnings.clone(),
         }
     }

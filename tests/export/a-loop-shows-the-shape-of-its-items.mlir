@@ -1,4 +1,4 @@
-// RUN: export % --to portable -o -
+// RUN: export % --to onnx --portable -o -
 //
 // The list is reserved with no shape, and becomes zeros of x's. x itself is not carried.
 func.func @main(%x: tensor<?xf32>) -> tensor<*xf32> {

@@ -1,4 +1,4 @@
-// RUN: export % --to portable -o -
+// RUN: export % --to onnx --portable -o -
 //
 // x[5:0:-2] of seven elements is 5, 3 and 1: from the second of the reversed, two apart.
 func.func @main(%x: tensor<7xf32>) -> tensor<3xf32> {

@@ -1,4 +1,4 @@
-// RUN: export % --to portable -o -
+// RUN: export % --to onnx --portable -o -
 //
 // Rows that are scattered in order are the list itself, and so all that is left is a reshape.
 func.func @main(%x: tensor<2x3xf32>) -> tensor<*xf32> {

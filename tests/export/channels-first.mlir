@@ -1,4 +1,4 @@
-// RUN: export % --channels-first x,y --to portable -o -
+// RUN: export % --channels-first x,y --to onnx --portable -o -
 // FAIL: export % --channels-first z -o %out.onnx
 //
 // Both transposes cancel.

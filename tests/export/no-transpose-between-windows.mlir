@@ -1,4 +1,4 @@
-// RUN: export % --to portable -o -
+// RUN: export % --to onnx --portable -o -
 //
 // The bias, the activation, the sum with the input and the mean all move before the transpose.
 func.func @main(%x: tensor<?x?x?x2xf32>) -> tensor<?x2xf32> {

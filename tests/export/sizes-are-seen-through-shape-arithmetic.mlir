@@ -1,4 +1,4 @@
-// RUN: export % --to portable -o -
+// RUN: export % --to onnx --portable -o -
 //
 // Of [n, m, 6] as [m, -1], the second size is n * 6: the m cancels, and no slice of a shape is left.
 func.func @main(%x: tensor<?x?x6xf32>) -> tensor<?x?xf32> {

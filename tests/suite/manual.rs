@@ -1,9 +1,11 @@
 //! The manual's tables of ops and passes, which are generated from the code. `BLESS=1` rewrites them.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{env, fs};
 
+use graphfrost::{ErrorKind, ExportFormat, ExportOptions, FreezeOptions};
 use graphfrost_ops::{FAMILIES, Outside, Row, Trait, all_rows};
 use graphfrost_passes::Bodies;
 use graphfrost_passes::registry::{PASSES, STEPS};
@@ -14,7 +16,7 @@ type RowTest<'a> = &'a dyn Fn(&Row) -> bool;
 
 const END: &str = "<!-- end of generated table -->\n";
 
-fn page(name: &str) -> std::path::PathBuf {
+fn page(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name)
 }
 
@@ -82,9 +84,36 @@ fn the_tables_of_ops_are_current() {
 
 #[test]
 fn the_table_of_exported_ops_is_current() {
-    let families = graphfrost_translate::ops_by_family();
-    let rows = families.map(|(title, ops)| [title.to_owned(), in_code(BTreeSet::from_iter(ops))]);
-    check("export.md", &[table(["Family", "Ops"], rows)]);
+    let rows = graphfrost_translate::ops_by_family().map(|(title, ops)| {
+        let lacking = |format| {
+            in_code(BTreeSet::from_iter(ops.iter().copied().filter(|op| is_refused(op, format))))
+        };
+        [title.to_owned(), in_code(BTreeSet::from_iter(ops.clone())), lacking(ExportFormat::Onnx)]
+    });
+    check("export.md", &[table(["Family", "Ops", "Not in ONNX"], rows)]);
+}
+
+/// Exports the op's node in `fixtures/ops`, which has its most ordinary form.
+fn is_refused(op: &str, format: ExportFormat) -> bool {
+    static GRAPHS: LazyLock<Vec<(PathBuf, String)>> = LazyLock::new(|| {
+        let files = fs::read_dir(fixture("ops")).unwrap().map(|entry| entry.unwrap().path());
+        files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
+    });
+    let (file, node) = [format!("{op}/result"), op.to_owned(), format!("{op}V2")]
+        .into_iter()
+        .find_map(|node| {
+            let (file, _) =
+                GRAPHS.iter().find(|(_, text)| text.contains(&format!("name: \"{node}\"")))?;
+            Some((file, node))
+        })
+        .unwrap_or_else(|| panic!("fixtures/ops has no node called {op}"));
+    let options =
+        ExportOptions::new().format(format).freezing(FreezeOptions::new().outputs([node]));
+    match graphfrost::export(file, tempfile::tempdir().unwrap().path().join("model"), &options) {
+        Ok(_) => false,
+        Err(error) if error.kind() == ErrorKind::Unsupported => true,
+        Err(error) => panic!("{op}: {error}"),
+    }
 }
 
 #[test]

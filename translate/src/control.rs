@@ -85,12 +85,23 @@ impl Translator<'_> {
     }
 
     pub(crate) fn call(&mut self, callee: FuncId, arguments: &[Value]) -> Results {
+        let nodes = order::of_body(&self.module[callee])?;
+        Ok(self.run_nodes(callee, &nodes, arguments)?.into_iter().collect())
+    }
+
+    /// Each result of a function, if these of its nodes give it.
+    pub(crate) fn run_nodes(
+        &mut self,
+        callee: FuncId,
+        nodes: &[NodeId],
+        arguments: &[Value],
+    ) -> Result<Vec<Option<Value>>> {
         let (func, mut values) = (&self.module[callee], Translated::default());
         for (index, &argument) in arguments.iter().enumerate() {
             values[func.param(index)] = Some(argument);
         }
         let origin = self.builder.origin.clone();
-        self.nodes(callee, &order::of_body(func)?, &mut values)?;
+        self.nodes(callee, nodes, &mut values)?;
         self.builder.origin = origin;
         Ok(func.returned().iter().map(|&result| values[result]).collect())
     }
@@ -141,10 +152,17 @@ impl Translator<'_> {
         let Some((&test, later)) = tests.split_first() else {
             return self.run(id, branches[0], arguments, values);
         };
-        let then = self.region(&[], |this, _| this.run(id, branches[0], arguments, values))?;
+        if let Some(holds) = self.builder.number_in(test) {
+            let (tests, branches) =
+                if holds == 1.0 { (&[][..], branches) } else { (later, &branches[1..]) };
+            return self.choose(id, tests, branches, arguments, values);
+        }
+        let was_in_branch = std::mem::replace(&mut self.is_in_branch, true);
+        let then = self.region(&[], |this, _| this.run(id, branches[0], arguments, values));
         let otherwise =
-            self.region(&[], |this, _| this.choose(id, later, &branches[1..], arguments, values))?;
-        let (Some(then), Some(otherwise)) = (then, otherwise) else { return Ok(None) };
+            self.region(&[], |this, _| this.choose(id, later, &branches[1..], arguments, values));
+        self.is_in_branch = was_in_branch;
+        let (Some(then), Some(otherwise)) = (then?, otherwise?) else { return Ok(None) };
         self.builder.branch(test, then, otherwise).map(Some)
     }
 }

@@ -7,6 +7,7 @@ mod control;
 mod loops;
 mod node;
 mod rules;
+mod tables;
 mod walk;
 
 pub use rules::ops_by_family;

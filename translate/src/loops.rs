@@ -1,13 +1,13 @@
 //! Loops. Each size is first taken to stay as it enters, and the body is translated again if one does
 //! not, or if it shows the shape of a list's items.
 
-use graphfrost_base::{HashSet, Result, err};
-use graphfrost_ir::{FuncId, NodeId};
+use graphfrost_base::{HashMap, HashSet, Result, err};
+use graphfrost_ir::{FuncId, NodeId, order};
 use graphfrost_ops::through_identities;
 use graphfrost_portable::{Region, Value};
 
 use crate::control::Results;
-use crate::node::require;
+
 use crate::walk::Translator;
 
 /// A loop within others is translated again for each of their tries, which could take exponentially many.
@@ -32,8 +32,10 @@ impl Translator<'_> {
     pub(crate) fn repeat(&mut self, this: Loop, first: &[Value]) -> Results {
         let (body, mut first) = (&self.module[this.body], first.to_vec());
         // What the body only hands on is not carried, so that a weight or an axis stays a constant.
-        let is_carried =
-            |&it: &usize| through_identities(body, body.returned()[it]) != body.param(it);
+        let (is_live, nodes) = self.live_part(this)?;
+        let is_carried = |&it: &usize| {
+            is_live[it] && through_identities(body, body.returned()[it]) != body.param(it)
+        };
         let carried = Vec::from_iter((0..first.len()).filter(is_carried));
         loop {
             let history = self.loops.entry(this.site).or_default();
@@ -50,7 +52,11 @@ impl Translator<'_> {
             }));
             let round = self.region(&types, |translator, params| {
                 let arguments = with_carried(&first, &carried, params);
-                let Some(next) = translator.call(this.body, &arguments)? else { return Ok(None) };
+                let results = translator.run_nodes(this.body, &nodes, &arguments)?;
+                let next = carried.iter().map(|&index| results[index]).collect::<Option<Vec<_>>>();
+                let Some(next) = next.map(|next| with_carried(&first, &carried, &next)) else {
+                    return Ok(None);
+                };
                 let Some(goes_on) = translator.test(this, &next)? else { return Ok(None) };
                 Ok(Some([goes_on].into_iter().chain(carried.iter().map(|&it| next[it])).collect()))
             })?;
@@ -63,6 +69,30 @@ impl Translator<'_> {
             let last = self.builder.repeat(starts, &entering, types, round);
             return Ok(Some(with_carried(&first, &carried, &last)));
         }
+    }
+
+    /// Which of a loop's values anything needs, and the nodes of its body that compute those. A loop
+    /// may also gather what only its gradient would have read.
+    fn live_part(&self, this: Loop) -> Result<(Vec<bool>, Vec<NodeId>)> {
+        let ((id, node), body) = (this.site, &self.module[this.body]);
+        let (func, condition) = (&self.module[id], &self.module[this.condition]);
+        let mut is_live =
+            Vec::from_iter(condition.params().iter().map(|&it| !condition.is_unused(it)));
+        for &result in func.results(node).iter().filter(|&&result| !func.uses(result).is_empty()) {
+            func.port_index(result).into_iter().for_each(|index| is_live[index] = true);
+        }
+        let next_of =
+            HashMap::<_, _>::from_iter(body.params().iter().copied().zip(body.returned()));
+        let ends = body.returned().iter().zip(&is_live).filter(|(_, is_live)| **is_live);
+        let ends = ends.map(|(&next, _)| body.producer(next)).chain(body.controls(body.ret()));
+        let needed = order::reach(ends, |node| {
+            body.predecessors(node).chain(next_of.get(&node).map(|&&next| body.producer(next)))
+        });
+        body.params()
+            .iter()
+            .zip(&mut is_live)
+            .for_each(|(&param, is_live)| *is_live |= needed[param]);
+        Ok((is_live, order::of_body(body)?.into_iter().filter(|&node| needed[node]).collect()))
     }
 
     fn test(&mut self, this: Loop, values: &[Value]) -> Result<Option<Value>> {
@@ -93,12 +123,16 @@ impl Translator<'_> {
         if has_learnt {
             return Ok(true);
         }
+        let entering = Vec::from_iter(carried.iter().map(|&index| first[index]));
         for &(index, next) in &filled {
-            let item = &b.sizes(next)[1..];
-            let is_steady = item.iter().all(|&size| b.is_from_outside(size, round.params[0]));
-            require(is_steady, "the items of a list that it fills may differ in shape")?;
-            first[index] =
-                b.filled(b.dtype(next), 0.0, &[&b.sizes(first[index]), item].concat())?;
+            let mut sizes = b.sizes(first[index]);
+            for size in b.sizes(next).into_iter().skip(1) {
+                let size = b.hoisted(size, &round.params, &entering)?;
+                sizes.push(size.ok_or_else(|| {
+                    err!(Unsupported, "the items of a list that it fills may differ in shape")
+                })?);
+            }
+            first[index] = b.filled(b.dtype(next), 0.0, &sizes)?;
         }
         Ok(!filled.is_empty())
     }

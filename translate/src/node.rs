@@ -12,6 +12,8 @@ use graphfrost_proto::ops;
 pub struct TfNode<'a> {
     view: NodeView<'a, Value>,
     pub result_count: usize,
+    /// Whether a condition decides if the node runs.
+    pub is_in_branch: bool,
     read: RefCell<Vec<&'static str>>,
 }
 
@@ -24,8 +26,8 @@ impl Index<&str> for TfNode<'_> {
 }
 
 impl<'a> TfNode<'a> {
-    pub fn new(view: NodeView<'a, Value>, result_count: usize) -> Self {
-        Self { view, result_count, read: RefCell::default() }
+    pub fn new(view: NodeView<'a, Value>, result_count: usize, is_in_branch: bool) -> Self {
+        Self { view, result_count, is_in_branch, read: RefCell::default() }
     }
 
     pub fn op(&self) -> &'a str {

@@ -6,7 +6,7 @@
 use graphfrost_base::{HashMap, HashSet, Result, err, escaped, quoted};
 use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, order};
 use graphfrost_ops::{Declined, Literal, NodeView, Trait, row};
-use graphfrost_portable::{Builder, Gaps, Graph, Input, Value, channels_first};
+use graphfrost_portable::{Builder, Gaps, Graph, Input, Origin, State, Value, channels_first};
 
 use crate::loops::LoopHistory;
 use crate::node::{TfNode, require};
@@ -20,6 +20,8 @@ pub struct Interface {
     pub state: Vec<StateSlots>,
     /// The names of the images that callers give or take with their channels first.
     pub channels_first: HashSet<String>,
+    /// For each node that opens a table, a number that those of one table share.
+    pub tables: HashMap<(FuncId, NodeId), usize>,
 }
 
 /// A variable, by its index in [`Interface::inputs`], and those of its values among the graph's results.
@@ -34,11 +36,16 @@ pub(crate) type Translated = Table<ValueId, Option<Value>>;
 
 pub(crate) struct Translator<'m> {
     pub module: &'m Module,
+    pub interface: &'m Interface,
     pub builder: Builder,
     gaps: Gaps,
     pub loops: HashMap<(FuncId, NodeId), LoopHistory>,
     /// How many calls and regions are open.
     pub depth: usize,
+    pub is_in_branch: bool,
+    pub is_in_init_op: bool,
+    /// The keys and the values of each table that the init op fills.
+    pub tables: HashMap<usize, [Value; 2]>,
 }
 
 /// The module must be frozen, so that its graph has no effects.
@@ -46,19 +53,27 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
     let id = module.graph.expect("a frozen module has a graph");
     let mut translator = Translator {
         module,
+        interface,
         builder: Builder::default(),
         gaps: Gaps::default(),
         loops: HashMap::default(),
         depth: 0,
+        is_in_branch: false,
+        is_in_init_op: true,
+        tables: HashMap::default(),
     };
+    for init in module.initializers.iter().filter_map(|name| module.find(name)) {
+        translator.call(init, &[])?;
+    }
+    translator.is_in_init_op = false;
     let (func, mut values) = (&module[id], Translated::default());
     for (index, (param, name)) in interface.inputs.iter().enumerate() {
         let state = interface.state.iter().find(|state| state.input == index);
         let first =
             state.and_then(|state| Literal::tensor_behind(func, func.returned()[state.first]));
         let (dtype, dims) = input_type(func, *param, name, first.map(|it| it.dims().len()))?;
-        let (b, input) = (&mut translator.builder, Input { name: name.clone(), first_value: None });
-        b.origin = func[*param].name.clone();
+        let (b, input) = (&mut translator.builder, Input { name: name.clone(), state: None });
+        b.origin = origin(func, *param);
         let value = if interface.channels_first.contains(name) {
             check_is_image(name, dims.len())?;
             let dims = Vec::from_iter(channels_first(4).into_iter().map(|axis| dims[axis]));
@@ -96,7 +111,8 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
                 "the rank of the state {name} changes from call to call"
             ));
         }
-        builder.set_first_value(input, tensor);
+        let next = interface.outputs.iter().position(|&(index, _)| index == next);
+        builder.set_state(input, State { first: tensor, next: next.expect("it is an output") });
     }
     let mut outputs = Vec::new();
     for (index, name) in &interface.outputs {
@@ -110,6 +126,11 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
     let graph = builder.finish(outputs);
     graph.verify()?;
     Ok(graph)
+}
+
+fn origin(func: &Function, node: NodeId) -> Origin {
+    let node = &func[node];
+    Origin { name: node.name.clone(), op: node.op.clone(), location: node.location.clone() }
 }
 
 /// State that declares no rank has `first_rank`, that of its first value.
@@ -146,7 +167,7 @@ impl Translator<'_> {
     ) -> Result<()> {
         let func = &self.module[id];
         for &node in nodes.iter().filter(|&&node| !func.is_param(node)) {
-            self.builder.origin = func[node].name.clone();
+            self.builder.origin = origin(func, node);
             let results = match self.node(id, node, values).map_err(Declined::from) {
                 Ok(results) => results.unwrap_or_default(),
                 Err(Declined::Failed(error)) => return Err(func.blame(node, error)),
@@ -186,7 +207,13 @@ impl Translator<'_> {
         if row.passing.is_some() && !row.is(Trait::Steers) || op == "NoOp" {
             return Ok(operands);
         }
-        let Some(rule) = rules::find(op) else {
+        if row.is(Trait::MakesTable) {
+            return Ok(Some(vec![self.open_table(id, node)?]));
+        }
+        if self.fills_table(op) {
+            return self.fill_table(id, node, values).map(|()| Some(Vec::new()));
+        }
+        let Some(mut rule) = rules::find(op) else {
             self.gaps.add(escaped(op).to_string(), &func[node].name);
             return Ok(None);
         };
@@ -195,8 +222,11 @@ impl Translator<'_> {
         let view = view.ok_or_else(|| err!(Unsupported, "its caller chooses an attribute"))?;
         let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);
         let has_complex = func.operands(node).iter().chain(func.results(node)).any(is_complex);
-        require(!has_complex || rules::knows_complex(op), "it has complex numbers")?;
-        let node = TfNode::new(view, func.results(node).len());
+        if has_complex {
+            rule = rules::find_complex(op)
+                .ok_or_else(|| err!(Unsupported, "it has complex numbers"))?;
+        }
+        let node = TfNode::new(view, func.results(node).len(), self.is_in_branch);
         let results = rule.apply(&mut self.builder, &node)?;
         node.check_all_read()?;
         Ok(Some(results))

@@ -1,5 +1,6 @@
 //! The ONNX messages that hold no weight, with the fields that we write.
 
+use graphfrost_base::{Result, err};
 use graphfrost_ir::DType;
 use prost::Message;
 
@@ -21,9 +22,14 @@ pub struct ModelHeader {
     pub opset_import: Vec<OperatorSet>,
 }
 
-/// Of the default domain.
+/// The one op that we take from another domain than the default, and that domain.
+pub const LABEL_ENCODER: &str = "LabelEncoder";
+pub const ML_DOMAIN: &str = "ai.onnx.ml";
+
 #[derive(Message)]
 pub struct OperatorSet {
+    #[prost(string, tag = "1")]
+    pub domain: String,
     #[prost(int64, tag = "2")]
     pub version: i64,
 }
@@ -53,6 +59,17 @@ pub struct NodeProto {
     pub op_type: String,
     #[prost(message, repeated, tag = "5")]
     pub attribute: Vec<Attribute>,
+    #[prost(string, tag = "7")]
+    pub domain: String,
+}
+
+impl NodeProto {
+    /// A node that is named after its first output.
+    pub fn new(op: &str, input: Vec<String>, output: Vec<String>) -> Self {
+        let domain = if op == LABEL_ENCODER { ML_DOMAIN.into() } else { String::new() };
+        let name = output[0].clone();
+        Self { input, output, name, op_type: op.to_owned(), attribute: Vec::new(), domain }
+    }
 }
 
 #[derive(Message)]
@@ -69,6 +86,8 @@ pub struct Attribute {
     pub g: Option<GraphProto>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     ints: Vec<i64>,
+    #[prost(string, repeated, tag = "9")]
+    strings: Vec<String>,
     /// Which of the fields holds the value.
     #[prost(int32, tag = "20")]
     kind: i32,
@@ -98,17 +117,36 @@ impl Attribute {
     pub fn ints(name: &str, values: impl IntoIterator<Item = i64>) -> Self {
         Self { ints: values.into_iter().collect(), ..Self::of_kind(name, 7) }
     }
+
+    pub fn strings(name: &str, strings: Vec<String>) -> Self {
+        Self { strings, ..Self::of_kind(name, 8) }
+    }
 }
 
-/// A `TensorProto` without its elements.
+/// A `TensorProto` without its raw elements.
 #[derive(Message)]
 pub struct TensorHeader {
     #[prost(int64, repeated, packed = "false", tag = "1")]
     pub dims: Vec<i64>,
     #[prost(int32, tag = "2")]
     pub data_type: i32,
+    #[prost(string, repeated, tag = "6")]
+    pub string_data: Vec<String>,
     #[prost(string, tag = "8")]
     pub name: String,
+    #[prost(message, repeated, tag = "13")]
+    pub external_data: Vec<Entry>,
+    /// 1 if the elements are in another file.
+    #[prost(int32, tag = "14")]
+    pub data_location: i32,
+}
+
+#[derive(Message)]
+pub struct Entry {
+    #[prost(string, tag = "1")]
+    pub key: String,
+    #[prost(string, tag = "2")]
+    pub value: String,
 }
 
 #[derive(Message)]
@@ -156,8 +194,8 @@ pub struct Dimension {
 }
 
 /// ONNX's number for a dtype that runtimes can compute with.
-pub fn data_type(dtype: DType) -> Option<i32> {
-    Some(match dtype {
+pub fn data_type(dtype: DType) -> Result<i32> {
+    Ok(match dtype {
         DType::FLOAT => 1,
         DType::UINT8 => 2,
         DType::INT8 => 3,
@@ -165,12 +203,13 @@ pub fn data_type(dtype: DType) -> Option<i32> {
         DType::INT16 => 5,
         DType::INT32 => 6,
         DType::INT64 => 7,
+        DType::STRING => 8,
         DType::BOOL => 9,
         DType::HALF => 10,
         DType::DOUBLE => 11,
         DType::UINT32 => 12,
         DType::UINT64 => 13,
         DType::BFLOAT16 => 16,
-        _ => return None,
+        _ => return Err(err!(Unsupported, "ONNX runtimes have no {dtype}")),
     })
 }

@@ -2,82 +2,87 @@
 
 use graphfrost_base::{HashMap, HashSet, Result, quoted};
 use graphfrost_ir::{DType, Name, Tensor};
-use graphfrost_portable::{Gaps, Graph, Region, Size, Value};
+use graphfrost_portable::{Graph, Region, Size, Uses, Value};
 
-use super::dtypes::{self, Kernels};
-use super::exact::magnified_values;
-use super::schema::{Attribute, Dimension, GraphProto, NodeProto, ValueInfo};
+use super::lower::axis_attribute;
+use super::schema::{self, Attribute, Dimension, GraphProto, NodeProto, ValueInfo};
+use crate::quantize::{Plan, Quantization, Stored};
 
 pub struct OnnxWriter<'g> {
     pub graph: &'g Graph,
-    pub magnified: HashSet<Value>,
+    pub uses: Uses<'g>,
+    plan: Plan,
     names: HashMap<Value, String>,
+    /// Each constant of the graph under the sizes that it is written with.
+    weights: HashMap<(Value, Vec<i64>), String>,
     /// The names that callers know, which no other value may take.
     reserved: HashSet<&'g str>,
     names_made: usize,
     origin: Name,
     /// Those of the graph that is being written.
     nodes: Vec<NodeProto>,
+    /// The nodes that restore quantized weights. They lead the main graph, so that no loop repeats them.
+    restoring: Vec<NodeProto>,
     initializers: Vec<(String, Tensor)>,
-    gaps: Gaps,
 }
 
 impl<'g> OnnxWriter<'g> {
     /// The main graph, and the initializers of all graphs.
-    pub fn write(graph: &'g Graph) -> Result<(GraphProto, Vec<(String, Tensor)>)> {
+    pub fn write(
+        graph: &'g Graph,
+        quantization: Option<Quantization>,
+    ) -> Result<(GraphProto, Vec<(String, Tensor)>)> {
         let interface = graph.inputs.iter().map(|input| &input.name).chain(&graph.outputs);
         let mut writer = Self {
             graph,
-            magnified: magnified_values(graph),
+            uses: Uses::of(graph),
+            plan: Plan::of(graph, quantization),
             names: HashMap::default(),
+            weights: HashMap::default(),
             reserved: interface.map(String::as_str).collect(),
             names_made: 0,
             origin: Name::default(),
             nodes: Vec::new(),
+            restoring: Vec::new(),
             initializers: Vec::new(),
-            gaps: Gaps::default(),
         };
         for (input, &param) in graph.inputs.iter().zip(&graph.body.params) {
-            writer.names.insert(param, input.name.clone());
+            writer.bind(param, input.name.clone());
             writer
                 .initializers
-                .extend(input.first_value.clone().map(|it| (input.name.clone(), it)));
+                .extend(input.state.iter().map(|it| (input.name.clone(), it.first.clone())));
         }
-        let body = writer.region(&graph.body, Some(&graph.outputs));
-        writer.gaps.check()?;
-        Ok((body?, writer.initializers))
+        let mut body = writer.region(&graph.body, Some(&graph.outputs))?;
+        body.node.splice(0..0, writer.restoring);
+        Ok((body, writer.initializers))
     }
 
     /// Only the main graph has `outputs` of given names, and names for its unknown sizes.
     pub fn region(&mut self, region: &Region, outputs: Option<&[String]>) -> Result<GraphProto> {
         let (outer, origin) = (std::mem::take(&mut self.nodes), self.origin.clone());
         for node in region.nodes.iter().map(|&node| &self.graph[node]) {
-            self.origin = node.origin.clone();
-            match self.lower(node) {
-                Ok(results) => self.names.extend(node.results.iter().copied().zip(results)),
-                Err(error) => self.gaps.add(error.message().to_owned(), &node.origin),
+            // A node that was fused into an earlier one has its name already.
+            if !self.names.contains_key(&node.results[0]) {
+                self.origin = node.origin.name.clone();
+                self.lower(node)?;
             }
         }
         self.origin = origin;
         let mut names = Vec::new();
         for (index, &result) in region.results.iter().enumerate() {
             names.push(outputs.map_or_else(|| self.new_name(), |outputs| outputs[index].clone()));
-            let source = self.name(result);
-            self.push("Identity", vec![source], vec![names[index].clone()], Vec::new());
+            let source = self.name(result)?;
+            self.nodes.push(NodeProto::new("Identity", vec![source], vec![names[index].clone()]));
         }
         let node = std::mem::replace(&mut self.nodes, outer);
 
-        let params = Vec::from_iter(region.params.iter().map(|&param| (self.name(param), param)));
+        let params = self.names(&region.params)?.into_iter().zip(region.params.iter().copied());
         let describe = |(name, value)| self.describe(name, value, outputs.is_some());
-        let input = params.into_iter().map(describe).collect::<Result<_>>()?;
+        let input = params.map(describe).collect::<Result<_>>()?;
         let output = names.into_iter().zip(region.results.iter().copied()).map(describe);
         let output = output.collect::<Result<_>>()?;
-        Ok(GraphProto {
-            node,
-            name: if outputs.is_some() { "main".into() } else { self.new_name() },
-            input,
-            output,
-        })
+        let name = if outputs.is_some() { "main".into() } else { self.new_name() };
+        Ok(GraphProto { node, name, input, output })
     }
 
     fn describe(&self, name: String, value: Value, names_sizes: bool) -> Result<ValueInfo> {
@@ -89,7 +94,7 @@ impl<'g> OnnxWriter<'g> {
                 _ => None,
             },
         };
-        let number = dtypes::number(ty.dtype)
+        let number = schema::data_type(ty.dtype)
             .map_err(|error| error.note(format!("that is the dtype of {}", quoted(&name))))?;
         Ok(ValueInfo::new(name, number, ty.sizes.iter().map(dimension).collect()))
     }
@@ -105,16 +110,54 @@ impl<'g> OnnxWriter<'g> {
         }
     }
 
-    /// A constant becomes an initializer when it is first named.
-    pub fn name(&mut self, value: Value) -> String {
-        if !self.names.contains_key(&value) {
-            let name = match self.graph.tensor(value) {
-                Some(tensor) => self.constant(tensor.clone()),
-                None => self.new_name(),
-            };
-            self.names.insert(value, name);
+    pub fn bind(&mut self, value: Value, name: String) {
+        self.names.insert(value, name);
+    }
+
+    /// Marks a value that exists only within a fused op.
+    pub fn skip(&mut self, value: Value) {
+        self.bind(value, String::new());
+    }
+
+    pub fn name(&mut self, value: Value) -> Result<String> {
+        if let Some(tensor) = self.graph.tensor(value) {
+            return self.weight(value, tensor.dims());
         }
-        self.names[&value].clone()
+        if !self.names.contains_key(&value) {
+            let name = self.new_name();
+            self.bind(value, name);
+        }
+        Ok(self.names[&value].clone())
+    }
+
+    pub fn names(&mut self, values: &[Value]) -> Result<Vec<String>> {
+        values.iter().map(|&value| self.name(value)).collect()
+    }
+
+    /// A constant of the graph, which `dims` may give more or fewer axes of length 1. It becomes an
+    /// initializer when it is first named.
+    pub fn weight(&mut self, value: Value, dims: &[i64]) -> Result<String> {
+        let key = (value, dims.to_vec());
+        if let Some(name) = self.weights.get(&key) {
+            return Ok(name.clone());
+        }
+        let tensor = self.graph.tensor(value).expect("it is a constant").reshaped(dims)?;
+        let added = dims.len().saturating_sub(self.graph.rank(value));
+        let outer = std::mem::take(&mut self.nodes);
+        let name = match self.plan.store(value, &tensor, |axis| axis + added)? {
+            Stored::Plain => self.constant(tensor),
+            Stored::Half(halves) => {
+                let (halves, to) = (self.constant(halves), schema::data_type(DType::FLOAT)?);
+                self.op("Cast", vec![halves], vec![Attribute::int("to", to)])
+            }
+            Stored::Scaled { levels, scales, axis } => {
+                let inputs = vec![self.constant(levels), self.constant(Tensor::vector(&scales))];
+                self.op("DequantizeLinear", inputs, vec![axis_attribute(axis)])
+            }
+        };
+        self.restoring.extend(std::mem::replace(&mut self.nodes, outer));
+        self.weights.insert(key, name.clone());
+        Ok(name)
     }
 
     pub fn constant(&mut self, tensor: Tensor) -> String {
@@ -127,26 +170,15 @@ impl<'g> OnnxWriter<'g> {
         self.constant(Tensor::vector(&Vec::from_iter(values)))
     }
 
-    fn push(
-        &mut self,
-        op: &str,
-        input: Vec<String>,
-        output: Vec<String>,
-        attribute: Vec<Attribute>,
-    ) {
-        let name = output[0].clone();
-        self.nodes.push(NodeProto { input, output, name, op_type: op.to_owned(), attribute });
-    }
-
     pub fn with_results(
         &mut self,
         op: &str,
         inputs: Vec<String>,
-        attributes: Vec<Attribute>,
+        attribute: Vec<Attribute>,
         count: usize,
     ) -> Vec<String> {
         let outputs = Vec::from_iter((0..count).map(|_| self.new_name()));
-        self.push(op, inputs, outputs.clone(), attributes);
+        self.nodes.push(NodeProto { attribute, ..NodeProto::new(op, inputs, outputs.clone()) });
         outputs
     }
 
@@ -154,18 +186,15 @@ impl<'g> OnnxWriter<'g> {
         self.with_results(op, inputs, attributes, 1).remove(0)
     }
 
-    pub fn cast(&mut self, name: String, from: DType, to: DType) -> Result<String> {
-        if from == to {
-            return Ok(name);
-        }
-        dtypes::number(from)?;
-        Ok(self.op("Cast", vec![name], vec![Attribute::int("to", dtypes::number(to)?)]))
-    }
-
-    /// `value` as the dtype among `kernels` that serves for its own, and that dtype.
-    pub fn widened(&mut self, value: Value, kernels: Kernels) -> Result<(String, DType)> {
-        let (name, dtype) = (self.name(value), self.graph.dtype(value));
-        let wide = dtypes::computed_as(dtype, kernels)?;
-        Ok((self.cast(name, dtype, wide)?, wide))
+    /// Adds the op that gives these values of the graph.
+    pub fn define(
+        &mut self,
+        op: &str,
+        inputs: Vec<String>,
+        attributes: Vec<Attribute>,
+        results: &[Value],
+    ) {
+        let names = self.with_results(op, inputs, attributes, results.len());
+        self.names.extend(results.iter().copied().zip(names));
     }
 }

@@ -105,7 +105,9 @@ impl Outputs {
     /// Keeps other runs from committing where these outputs go. One file alone needs no lock, as
     /// one rename puts it in place.
     pub fn lock(&self) -> Result<Lock> {
-        if !self.staged.iter().any(|staged| matches!(staged.content, Content::Folder(_))) {
+        let has_folder =
+            self.staged.iter().any(|staged| matches!(staged.content, Content::Folder(_)));
+        if !has_folder && self.staged.len() < 2 {
             return Ok(Lock::default());
         }
         Lock::on(self.staged.iter().filter_map(|staged| staged.target.parent()).collect())
@@ -114,6 +116,11 @@ impl Outputs {
     /// Stages a file that holds a protobuf message. One that is too large is refused at once.
     pub fn message(&mut self, path: &Path, rope: &Rope, progress: Progress<'_>) -> Result<()> {
         rope.check_size()?;
+        self.rope(path, rope, progress)
+    }
+
+    /// Stages a file that holds a rope of any length.
+    pub fn rope(&mut self, path: &Path, rope: &Rope, progress: Progress<'_>) -> Result<()> {
         self.strands(path, &rope.strands(), progress)
     }
 

@@ -26,7 +26,6 @@ mod variables;
 
 use graphfrost_ir::Shape;
 
-pub use elementwise::ERFC_FIT;
 pub use examples::{ParsedTensor, parsed_tensors};
 
 use crate::Row;

@@ -75,8 +75,7 @@ impl Builder {
     }
 
     pub fn unary(&mut self, op: Unary, x: Value) -> Result<Value> {
-        let is_test = matches!(op, Unary::IsInf | Unary::IsNan);
-        self.elementwise(Op::Unary(op), &[x], if is_test { DType::BOOL } else { self.dtype(x) })
+        self.elementwise(Op::Unary(op), &[x])
     }
 
     pub fn not(&mut self, x: Value) -> Result<Value> {
@@ -92,7 +91,7 @@ impl Builder {
         let [x, y] = self.alike([x.into(), y.into()])?;
         match self.binary_on_sizes(op, x, y)? {
             Some(sizes) => Ok(sizes),
-            None => self.elementwise(Op::Binary(op), &[x, y], self.dtype(x)),
+            None => self.elementwise(Op::Binary(op), &[x, y]),
         }
     }
 
@@ -101,7 +100,7 @@ impl Builder {
             return Ok(None);
         };
         let len = match self.broadcast_sizes(&[x, y])?[..] {
-            [Some(Known(len))] => len as usize,
+            [Known(len)] => len as usize,
             _ => 1,
         };
         let pairs = left.into_iter().cycle().zip(right.into_iter().cycle()).take(len);
@@ -117,7 +116,18 @@ impl Builder {
         y: impl Into<Operand>,
     ) -> Result<Value> {
         let operands = self.alike([x.into(), y.into()])?;
-        self.elementwise(Op::Compare(op), &operands, DType::BOOL)
+        if self.rank(operands[0]) + self.rank(operands[1]) == 0
+            && let (Some(x), Some(y)) =
+                (self.carried_sizes(operands[0])?, self.carried_sizes(operands[1])?)
+            && let (Known(x), Known(y)) = (x[0], y[0])
+        {
+            return self.constant(Tensor::scalar(match op {
+                Comparison::Equal => x == y,
+                Comparison::Less => x < y,
+                Comparison::LessOrEqual => x <= y,
+            }));
+        }
+        self.elementwise(Op::Compare(op), &operands)
     }
 
     pub fn select(
@@ -127,12 +137,33 @@ impl Builder {
         otherwise: impl Into<Operand>,
     ) -> Result<Value> {
         let [then, otherwise] = self.alike([then.into(), otherwise.into()])?;
-        self.elementwise(Op::Select, &[condition, then, otherwise], self.dtype(then))
+        self.elementwise(Op::Select, &[condition, then, otherwise])
+    }
+
+    /// Whether a remainder is not zero, and has another sign than its divisor.
+    pub fn opposes(&mut self, remainder: Value, divisor: Value) -> Result<Value> {
+        let (is_below, is_above) = (self.less(remainder, 0.0)?, self.less(0.0, remainder)?);
+        let (falls, rises) = (self.less(divisor, 0.0)?, self.less(0.0, divisor)?);
+        let cases = [self.and(is_below, rises)?, self.and(is_above, falls)?];
+        self.or(cases[0], cases[1])
+    }
+
+    /// The nearest whole number, and at a half the greater.
+    pub fn rounded_half_up(&mut self, x: Value) -> Result<Value> {
+        let whole = self.unary(Unary::Floor, x)?;
+        let (fraction, next) = (self.sub(x, whole)?, self.sum(whole, 1.0)?);
+        self.less(fraction, 0.5).and_then(|is_nearer| self.select(is_nearer, whole, next))
+    }
+
+    /// The point that lies a `fraction` of the way from one value to another.
+    pub fn between(&mut self, [from, to]: [Value; 2], fraction: Value) -> Result<Value> {
+        let step = self.sub(to, from).and_then(|distance| self.mul(distance, fraction))?;
+        self.sum(from, step)
     }
 
     pub fn clamp(&mut self, x: Value, least: f64, most: f64) -> Result<Value> {
         let operands = self.alike([x.into(), least.into(), most.into()])?;
-        self.elementwise(Op::Clamp, &operands, self.dtype(x))
+        self.elementwise(Op::Clamp, &operands)
     }
 
     pub fn cast(&mut self, x: Value, dtype: DType) -> Result<Value> {
@@ -144,7 +175,28 @@ impl Builder {
         {
             return self.size_tensor(dtype, self.rank(x) == 0, &sizes);
         }
-        self.elementwise(Op::Cast(dtype), &[x], dtype)
+        self.elementwise(Op::Cast(dtype), &[x])
+    }
+
+    pub fn bitcast(&mut self, x: Value, dtype: DType) -> Result<Value> {
+        let (Some(from), Some(to)) = (self.dtype(x).width(), dtype.width()) else {
+            return Err(err!(Unsupported, "its elements have no one width"));
+        };
+        if self.dtype(x) == dtype {
+            return Ok(x);
+        }
+        let mut sizes = self.sizes(x);
+        if from > to {
+            sizes.push(Known((from / to) as i64));
+        } else if from < to {
+            let parts = Known((to / from) as i64);
+            self.agreed(sizes.pop().unwrap_or(Known(1)), parts)?;
+        }
+        if let Some(tensor) = self.tensor(x) {
+            let dims = Vec::from_iter(sizes.iter().filter_map(|size| size.known()));
+            return self.constant(Tensor::from_bytes(dtype, &dims, tensor.bytes()?.into())?);
+        }
+        Ok(self.add(Op::Bitcast(dtype), &[x], dtype, sizes))
     }
 
     /// The operands as values of one dtype, which is `int64` if none of them is a value.
@@ -168,38 +220,52 @@ impl Builder {
         Ok(values)
     }
 
-    fn elementwise(&mut self, op: Op, operands: &[Value], dtype: DType) -> Result<Value> {
+    pub(crate) fn elementwise(&mut self, op: Op, operands: &[Value]) -> Result<Value> {
+        let dtype = match op {
+            Op::Cast(dtype) => dtype,
+            _ if op.gives_data() => self.dtype(operands[operands.len() - 1]),
+            _ => DType::BOOL,
+        };
         let sizes = self.broadcast_sizes(operands)?;
-        let Some(operands) = self.with_channels_first(operands, sizes.len())? else {
+        if let Some(kept) = self.operand_that_is_the_result(&op, operands)
+            && self.sizes(kept) == sizes
+        {
+            return Ok(kept);
+        }
+        let Some(operands) = self.turned_inward(operands, sizes.len())? else {
             return Ok(self.add(op, operands, dtype, sizes));
         };
         let sizes = self.broadcast_sizes(&operands)?;
         let result = self.add(op, &operands, dtype, sizes);
-        self.to_channels_last(result)
+        self.turn_outward(result)
     }
 
-    fn broadcast_sizes(&self, operands: &[Value]) -> Result<Vec<Option<Size>>> {
-        broadcast(operands.iter().map(|&operand| &self.ty(operand).sizes[..]))
-    }
-}
-
-/// `None` where either of two unknown sizes may be the one that is stretched.
-pub(super) fn broadcast<'a>(shapes: impl Iterator<Item = &'a [Size]>) -> Result<Vec<Option<Size>>> {
-    let mut reversed = Vec::new();
-    for sizes in shapes {
-        reversed.resize(reversed.len().max(sizes.len()), Some(Known(1)));
-        for (common, &size) in reversed.iter_mut().zip(sizes.iter().rev()) {
-            *common = match (*common, size) {
-                (common, Known(1)) => common,
-                (Some(Known(1)), size) => Some(size),
-                (Some(Known(x)), Known(y)) if x != y => {
-                    return Err(err!(Invalid, "the sizes {x} and {y} do not broadcast"));
-                }
-                (Some(Known(known)), _) | (_, Known(known)) => Some(Known(known)),
-                (common, size) => common.filter(|&common| common == size),
-            };
+    /// Such as `x` in `x · 1`, but for broadcasting. Like TensorFlow, this takes `-0 + 0` for `-0`.
+    fn operand_that_is_the_result(&self, op: &Op, operands: &[Value]) -> Option<Value> {
+        let is = |index: usize, number: f64| self.number_in(operands[index]) == Some(number);
+        let (neutral, commutes) = match op {
+            Op::Select if is(0, 1.0) => return Some(operands[1]),
+            Op::Select if is(0, 0.0) => return Some(operands[2]),
+            Op::Binary(Binary::And | Binary::Or) if operands[0] == operands[1] => {
+                return Some(operands[0]);
+            }
+            Op::Binary(Binary::Add | Binary::Or) => (0.0, true),
+            Op::Binary(Binary::Sub) => (0.0, false),
+            Op::Binary(Binary::Mul) => (1.0, true),
+            Op::Binary(Binary::And) if self.dtype(operands[0]) == DType::BOOL => (1.0, true),
+            Op::Binary(Binary::Div) => (1.0, false),
+            _ => return None,
+        };
+        if is(1, neutral) {
+            Some(operands[0])
+        } else if commutes && is(0, neutral) {
+            Some(operands[1])
+        } else {
+            None
         }
     }
-    reversed.reverse();
-    Ok(reversed)
+
+    fn broadcast_sizes(&mut self, operands: &[Value]) -> Result<Vec<Size>> {
+        self.common_sizes(&Vec::from_iter(operands.iter().map(|&operand| self.sizes(operand))))
+    }
 }

@@ -24,13 +24,12 @@ impl Builder {
         self.add(Op::UnsetList, &[operand], DType::VARIANT, [len])
     }
 
-    pub fn is_unset_list(&self, value: Value) -> bool {
-        self.dtype(value) == DType::VARIANT
+    pub fn table(&mut self, keys: Value, values: Value) -> Value {
+        self.add::<Size>(Op::Table, &[keys, values], DType::RESOURCE, [])
     }
 
-    /// Whether a size was there before the region that has `first` as its first parameter.
-    pub fn is_from_outside(&self, size: Size, first: Value) -> bool {
-        size < Size::Dynamic(first)
+    pub fn is_unset_list(&self, value: Value) -> bool {
+        self.dtype(value) == DType::VARIANT
     }
 
     /// The type that covers two values. A size on which they agree is one from outside the region
@@ -65,7 +64,23 @@ impl Builder {
         self.add_with_regions(Op::While, &[&[condition], carried].concat(), types, vec![body])
     }
 
-    fn add_with_regions(
+    /// A loop over values that keep their sizes. `round` gives the next condition, and then their
+    /// next values.
+    pub fn repeat_while(
+        &mut self,
+        condition: Value,
+        carried: &[Value],
+        round: impl FnOnce(&mut Self, &[Value]) -> Result<Vec<Value>>,
+    ) -> Result<Vec<Value>> {
+        let ty = |&it: &Value| (self.dtype(it), self.sizes(it).into_iter().map(Some).collect());
+        let types = Vec::from_iter(carried.iter().map(ty));
+        let params = self.open_region(&types);
+        let results = round(self, &params);
+        let body = self.close_region(Vec::new());
+        Ok(self.repeat(condition, carried, types, Region { results: results?, ..body }))
+    }
+
+    pub(crate) fn add_with_regions(
         &mut self,
         op: Op,
         operands: &[Value],

@@ -3,14 +3,25 @@
 use graphfrost_base::{Result, err};
 use graphfrost_ir::DType;
 
-use super::{Builder, channels_last, require};
+use super::{Builder, require};
 use crate::Size::Known;
-use crate::{Combine, Op, Size, Value};
+use crate::{Combine, Distribution, Op, Real, Size, Value};
 
 impl Builder {
     pub fn iota(&mut self, len: Size) -> Value {
         let operand = self.size_value(len);
         self.add(Op::Iota, &[operand], DType::INT64, [len])
+    }
+
+    pub fn draw(
+        &mut self,
+        distribution: Distribution,
+        dtype: DType,
+        sizes: &[Size],
+    ) -> Result<Value> {
+        let (op, shape) = (Op::Draw { distribution, number: self.draws }, self.size_vector(sizes)?);
+        self.draws += 1;
+        Ok(self.add(op, &[shape], dtype, sizes.to_vec()))
     }
 
     pub fn gather(&mut self, x: Value, indices: Value, axis: usize) -> Result<Value> {
@@ -23,9 +34,11 @@ impl Builder {
                 return self.size_tensor(self.dtype(x), self.rank(indices) == 0, &picked);
             }
         }
-        if let Some(image) = self.image_behind(x).filter(|_| self.rank(indices) == 1) {
-            let picked = self.gather(image, indices, channels_last(sizes.len())[axis])?;
-            return self.to_channels_last(picked);
+        if self.rank(indices) == 1
+            && let Some(image) = self.image_behind(x)
+        {
+            let picked = self.gather(image, indices, self.outward(sizes.len())[axis])?;
+            return self.turn_outward(picked);
         }
         let sizes = [&sizes[..axis], &self.sizes(indices), &sizes[axis + 1..]].concat();
         Ok(self.add(Op::Gather { axis }, &[x, indices], self.dtype(x), sizes))
@@ -49,8 +62,19 @@ impl Builder {
         for (&wanted, given) in sizes.iter().zip(self.sizes(updates)) {
             self.agreed(wanted, given)?;
         }
+        if combine.is_none() && self.sizes(indices) == [Known(1); 2] {
+            return self.set_row(x, indices, updates);
+        }
         let operands = [x, self.cast(indices, DType::INT64)?, updates];
         Ok(self.add(Op::ScatterNd(combine), &operands, self.dtype(x), self.sizes(x)))
+    }
+
+    fn set_row(&mut self, x: Value, index: Value, row: Value) -> Result<Value> {
+        if self.sizes(x)[0] == Known(1) {
+            return self.reshape(row, &self.sizes(x));
+        }
+        let index = self.reshape(index, &[]).and_then(|it| self.cast(it, DType::INT64))?;
+        Ok(self.add(Op::SetRow, &[x, index, row], self.dtype(x), self.sizes(x)))
     }
 
     /// The sizes of all the slices of `x` that the rows of `indices` name.
@@ -69,21 +93,32 @@ impl Builder {
         Ok(self.add(Op::NonZero, &[flags], DType::INT64, [None, Some(rank)]))
     }
 
-    /// `thresholds` are the overlap and the least score.
-    pub fn suppress_overlaps(
+    /// `keys` is a constant vector of distinct elements.
+    pub fn lookup(&mut self, x: Value, keys: Value) -> Result<Value> {
+        require(self.dtype(x) == self.dtype(keys), "its keys have another dtype than the table's")?;
+        if self.sizes(keys) == [Known(0)] {
+            return self.filled(DType::INT64, 0.0, &self.sizes(x));
+        }
+        Ok(self.add(Op::Lookup, &[x, keys], DType::INT64, self.sizes(x)))
+    }
+
+    /// `boxes` and `scores` are as [`Op::Suppress`] takes them, and `thresholds` are the overlap and
+    /// the least score.
+    pub fn suppress(
         &mut self,
-        boxes: Value,
-        scores: Value,
+        [boxes, scores]: [Value; 2],
         most: Size,
         thresholds: [Value; 2],
+        softness: f32,
     ) -> Result<Value> {
-        let ranks = [boxes, scores, thresholds[0], thresholds[1]].map(|x| self.rank(x));
-        require(
-            ranks == [2, 1, 0, 0],
-            "it needs rows of corners, their scores and two thresholds",
-        )?;
         let operands = [boxes, scores, self.size_value(most), thresholds[0], thresholds[1]];
-        Ok(self.add(Op::SuppressOverlaps, &operands, DType::INT64, [None::<Size>]))
+        let ranks = operands.map(|x| self.rank(x));
+        require(ranks == [3, 3, 0, 0, 0], "it needs corners, their scores and two thresholds")?;
+        require(self.dtype(scores) == self.dtype(thresholds[0]), "its dtypes differ")?;
+        self.agreed(self.sizes(boxes)[1], self.sizes(scores)[2])?;
+        self.agreed(self.sizes(boxes)[2], Known(4))?;
+        let op = Op::Suppress { softness: Real::new(softness) };
+        Ok(self.add(op, &operands, self.dtype(scores), self.sizes(scores)))
     }
 
     pub fn unique(&mut self, x: Value) -> Result<Vec<Value>> {

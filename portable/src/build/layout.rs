@@ -1,14 +1,14 @@
 //! Transposes, and how they are kept from standing between two windows.
 //!
-//! A window takes images with their channels first, and TensorFlow has them last. So a window is
-//! built between two transposes. An op that is then given such a transposed image is built on the
-//! image itself, and transposed after. The transposes move down the graph until two of them cancel.
+//! Images may come in another layout than windows take, and a window is then built between two
+//! transposes. An op that is given such a transposed image is built on the image itself, and
+//! transposed after. The transposes move down the graph until two of them cancel.
 
 use graphfrost_base::Result;
 
-use super::{Builder, require};
+use super::{Builder, ConstantKey, require};
 use crate::Size::Known;
-use crate::{Op, Value};
+use crate::{Layout, Op, Size, Value};
 
 /// The order that moves the last axis of an image to second place.
 pub fn channels_first(rank: usize) -> Vec<usize> {
@@ -31,8 +31,9 @@ impl Builder {
         if order.is_sorted() {
             return Ok(x);
         }
-        if let Some(tensor) = self.tensor(x) {
-            return self.constant(tensor.transposed(order)?);
+        if let Some(tensor) = self.tensor(x).filter(|tensor| tensor.dtype().width().is_some()) {
+            return self
+                .view(ConstantKey::Transposed(x, order.to_vec()), tensor.transposed(order)?);
         }
         if let Some((source, first)) = self.transposition(x) {
             return self.transpose(source, &Vec::from_iter(order.iter().map(|&axis| first[axis])));
@@ -57,15 +58,46 @@ impl Builder {
         Some((node.operands[0], order.clone()))
     }
 
-    /// The image with its channels first, if `x` is one that has been given them last.
-    pub(super) fn image_behind(&self, x: Value) -> Option<Value> {
-        let (source, order) = self.transposition(x)?;
-        if order.len() >= 3 && order == channels_last(order.len()) { Some(source) } else { None }
+    /// The order that takes an image from the layout of windows to the other.
+    pub(super) fn outward(&self, rank: usize) -> Vec<usize> {
+        match self.layout {
+            Layout::ChannelsFirst => channels_last(rank),
+            Layout::ChannelsLast => channels_first(rank),
+        }
     }
 
-    /// The operands of an op whose result has `rank`, with their channels first, if one of them
-    /// already has such a form.
-    pub(super) fn with_channels_first(
+    /// The order that undoes [`Self::outward`].
+    pub(super) fn inward(&self, rank: usize) -> Vec<usize> {
+        match self.layout {
+            Layout::ChannelsFirst => channels_first(rank),
+            Layout::ChannelsLast => channels_last(rank),
+        }
+    }
+
+    /// Transposes an image out of the layout of windows, in such a way that the transpose moves on.
+    pub(super) fn turn_outward(&mut self, image: Value) -> Result<Value> {
+        self.note_image(image);
+        self.transpose(image, &self.outward(self.rank(image)))
+    }
+
+    pub(super) fn note_image(&mut self, image: Value) {
+        if let Some(images) = &mut self.images {
+            images.insert(image);
+        }
+    }
+
+    /// The image in the layout of windows, if `x` is one that has been turned outward.
+    pub(super) fn image_behind(&self, x: Value) -> Option<Value> {
+        let (images, (source, order)) = (self.images.as_ref()?, self.transposition(x)?);
+        let is_input = self.producer(source).op == Op::Param && order.len() >= 4;
+        let is_turned =
+            (is_input || images.contains(&source)) && order == self.outward(order.len());
+        if is_turned { Some(source) } else { None }
+    }
+
+    /// The operands of an op whose result has `rank`, in the layout of windows, if one of them already
+    /// has such a form.
+    pub(super) fn turned_inward(
         &mut self,
         operands: &[Value],
         rank: usize,
@@ -78,9 +110,23 @@ impl Builder {
             if self.rank(*operand) > 0 {
                 let sizes = [vec![Known(1); rank - self.rank(*operand)], self.sizes(*operand)];
                 let image = self.reshape(*operand, &sizes.concat())?;
-                *operand = self.to_channels_first(image)?;
+                *operand = self.transpose(image, &self.inward(rank))?;
             }
         }
         Ok(Some(turned))
+    }
+
+    /// Reshapes the image behind `x`, if only its spatial axes change, as around a window of one axis.
+    pub(super) fn reshape_behind(&mut self, x: Value, sizes: &[Size]) -> Result<Option<Value>> {
+        let Some(image) = self.image_behind(x) else { return Ok(None) };
+        if sizes.len() < 3 || self.layout == Layout::ChannelsLast {
+            return Ok(None);
+        }
+        let turned = Vec::from_iter(self.inward(sizes.len()).into_iter().map(|axis| sizes[axis]));
+        if turned[..2] != self.sizes(image)[..2] {
+            return Ok(None);
+        }
+        let image = self.reshape(image, &turned)?;
+        self.turn_outward(image).map(Some)
     }
 }

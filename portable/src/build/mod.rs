@@ -2,20 +2,25 @@
 //! a simpler value than it was asked for. Equal nodes are made once.
 
 mod arithmetic;
+mod broadcasting;
 mod control;
+mod einsum;
 mod indexing;
 mod layout;
 mod movement;
 mod products;
 mod reductions;
+mod signals;
 mod sizes;
+mod windows;
 
 use std::ops::Deref;
 
 use graphfrost_base::{HashMap, HashSet, Result, err};
-use graphfrost_ir::{DType, Name, Tensor};
+use graphfrost_ir::{DType, Tensor};
 
-use crate::{Graph, Input, Node, NodeId, Op, Region, Size, Type, Value};
+use crate::prune::UnusedSizes;
+use crate::{Graph, Input, Layout, Node, NodeId, Op, Origin, Region, Size, State, Type, Value};
 pub use arithmetic::Operand;
 pub use layout::{channels_first, channels_last};
 pub use movement::Span;
@@ -27,6 +32,9 @@ const SMALL_BYTES: u64 = 128;
 enum ConstantKey {
     Small(DType, Vec<i64>, Vec<u8>),
     Large(usize),
+    /// A large constant under other sizes.
+    Reshaped(Value, Vec<i64>),
+    Transposed(Value, Vec<usize>),
 }
 
 #[derive(Default)]
@@ -40,8 +48,13 @@ pub struct Builder {
     /// The body, and each region within it that is being built.
     open: Vec<OpenRegion>,
     constants: HashMap<ConstantKey, Value>,
-    /// The name of the TensorFlow node that is being translated.
-    pub origin: Name,
+    /// If transposes are being moved: the values that have the order of axes that windows take.
+    images: Option<HashSet<Value>>,
+    /// For a size that is the common one of several unknown ones: those.
+    stretched_from: HashMap<Size, Vec<Size>>,
+    draws: usize,
+    /// What the nodes that are added now are a part of.
+    pub origin: Origin,
 }
 
 impl Deref for Builder {
@@ -58,7 +71,10 @@ impl Default for Builder {
             graph: Graph::default(),
             open: vec![OpenRegion::default()],
             constants: HashMap::default(),
-            origin: Name::default(),
+            images: None,
+            stretched_from: HashMap::default(),
+            draws: 0,
+            origin: Origin::default(),
         }
     }
 }
@@ -68,22 +84,27 @@ fn require(holds: bool, otherwise: &str) -> Result<()> {
 }
 
 impl Builder {
+    /// A builder whose windows take `layout`, and that moves the transposes around them.
+    pub(crate) fn laying_out(layout: Layout) -> Self {
+        let graph = Graph { layout, ..Graph::default() };
+        Self { graph, images: Some(HashSet::default()), ..Self::default() }
+    }
+
     /// A negative one of `dims` is unknown.
     pub fn input(&mut self, input: Input, dtype: DType, dims: &[i64]) -> Value {
         self.graph.inputs.push(input);
         self.param(dtype, dims.iter().map(|&size| (size >= 0).then_some(size.into())).collect())
     }
 
-    pub fn set_first_value(&mut self, input: usize, tensor: Tensor) {
-        self.graph.inputs[input].first_value = Some(tensor);
+    pub fn set_state(&mut self, input: usize, state: State) {
+        self.graph.inputs[input].state = Some(state);
     }
 
     /// Leaves out the nodes that no output needs.
     pub fn finish(mut self, outputs: Vec<(String, Value)>) -> Graph {
         let mut body = self.open.swap_remove(0).region;
         (self.graph.outputs, body.results) = outputs.into_iter().unzip();
-        prune(&mut self.graph, &mut body, &mut HashSet::default());
-        Graph { body, ..self.graph }
+        Graph { body, ..self.graph }.pruned(UnusedSizes::Keep)
     }
 
     pub fn sizes(&self, value: Value) -> Vec<Size> {
@@ -91,12 +112,22 @@ impl Builder {
     }
 
     pub fn constant(&mut self, tensor: Tensor) -> Result<Value> {
-        let key = if tensor.byte_len() <= SMALL_BYTES {
-            ConstantKey::Small(tensor.dtype(), tensor.dims().to_vec(), tensor.bytes()?.into_owned())
-        } else {
-            ConstantKey::Large(tensor.address())
-        };
-        Ok(self.keyed_constant(key, tensor))
+        if tensor.byte_len() > SMALL_BYTES || tensor.dtype().width().is_none() {
+            return Ok(self.keyed_constant(ConstantKey::Large(tensor.address()), tensor));
+        }
+        let (dtype, dims, bytes) = (tensor.dtype(), tensor.dims(), tensor.bytes()?.into_owned());
+        let in_memory = Tensor::from_bytes(dtype, dims, bytes.clone())?;
+        Ok(self.keyed_constant(ConstantKey::Small(dtype, dims.to_vec(), bytes), in_memory))
+    }
+
+    /// A view of a constant. Two that are made alike are one value, so a weight is written once.
+    fn view(&mut self, key: ConstantKey, tensor: Tensor) -> Result<Value> {
+        if let Some(&value) = self.constants.get(&key) {
+            return Ok(value);
+        }
+        let value = self.constant(tensor)?;
+        self.constants.insert(key, value);
+        Ok(value)
     }
 
     fn keyed_constant(&mut self, key: ConstantKey, tensor: Tensor) -> Value {
@@ -125,7 +156,7 @@ impl Builder {
     }
 
     /// Adds a node with one result. A size that is `None` is measured on that result.
-    fn add<S: Into<Option<Size>>>(
+    pub(crate) fn add<S: Into<Option<Size>>>(
         &mut self,
         op: Op,
         operands: &[Value],
@@ -136,7 +167,7 @@ impl Builder {
             [0]
     }
 
-    fn add_with_results(
+    pub(crate) fn add_with_results(
         &mut self,
         op: Op,
         operands: &[Value],
@@ -190,20 +221,4 @@ impl Builder {
         });
         id
     }
-}
-
-fn prune(graph: &mut Graph, region: &mut Region, needed: &mut HashSet<Value>) {
-    needed.extend(&region.results);
-    let mut kept = Vec::new();
-    for &node in region.nodes.iter().rev() {
-        if graph[node].results.iter().any(|result| needed.contains(result)) {
-            kept.push(node);
-            needed.extend(&graph[node].operands);
-            let mut regions = std::mem::take(&mut graph.nodes[node.0 as usize].regions);
-            regions.iter_mut().for_each(|inner| prune(graph, inner, needed));
-            graph.nodes[node.0 as usize].regions = regions;
-        }
-    }
-    kept.reverse();
-    region.nodes = kept;
 }

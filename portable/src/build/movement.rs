@@ -4,7 +4,7 @@ use graphfrost_base::Result;
 use graphfrost_ir::DType;
 
 use super::sizes::MOST_SIZES;
-use super::{Builder, channels_first, channels_last, require};
+use super::{Builder, ConstantKey, require};
 use crate::Size::Known;
 use crate::{Op, Size, Value};
 
@@ -38,10 +38,19 @@ impl Builder {
         self.agreed(counts[0], counts[1])?;
         let dims: Option<Vec<_>> = sizes.iter().map(|size| size.known()).collect();
         if let (Some(tensor), Some(dims)) = (self.tensor(x), &dims) {
-            return self.constant(tensor.reshaped(dims)?);
+            return self.view(ConstantKey::Reshaped(x, dims.clone()), tensor.reshaped(dims)?);
         }
         if let (Some(carried), Some([] | [_])) = (self.carried_sizes(x)?, dims.as_deref()) {
             return self.size_tensor(self.dtype(x), sizes.is_empty(), &carried);
+        }
+        if let Some(reshaped) = self.reshape_behind(x, sizes)? {
+            return Ok(reshaped);
+        }
+        if self.number_in(x).is_some() && self.producer(x).op == Op::Broadcast {
+            let source = self.producer(x).operands[0];
+            if self.rank(source) == 0 {
+                return self.broadcast(source, sizes);
+            }
         }
         if self.producer(x).op == Op::Reshape || self.is_idle_transpose(x) {
             return self.reshape(self.producer(x).operands[0], sizes);
@@ -98,6 +107,12 @@ impl Builder {
             carried.reverse();
             return self.size_tensor(self.dtype(x), false, &carried);
         }
+        if let Some(image) = self.image_behind(x) {
+            let outward = self.outward(self.rank(x));
+            let reversed =
+                self.reverse(image, &Vec::from_iter(axes.iter().map(|&it| outward[it])))?;
+            return self.turn_outward(reversed);
+        }
         Ok(self.add(Op::Reverse { axes: axes.to_vec() }, &[x], self.dtype(x), self.sizes(x)))
     }
 
@@ -114,10 +129,10 @@ impl Builder {
         {
             return self.size_tensor(dtype, false, &carried.concat());
         }
-        if let Some(images) = self.with_channels_first(parts, sizes.len())? {
-            let axis = channels_last(sizes.len())[axis];
+        if let Some(images) = self.turned_inward(parts, sizes.len())? {
+            let axis = self.outward(sizes.len())[axis];
             let joined = self.join(&images, axis, self.sizes(images[0]))?;
-            return self.to_channels_last(joined);
+            return self.turn_outward(joined);
         }
         self.join(parts, axis, std::mem::take(&mut sizes))
     }
@@ -165,9 +180,9 @@ impl Builder {
             return self.size_tensor(self.dtype(x), false, &taken);
         }
         if let Some(image) = self.image_behind(x) {
-            spans.iter_mut().for_each(|span| span.axis = channels_last(sizes.len())[span.axis]);
+            spans.iter_mut().for_each(|span| span.axis = self.outward(sizes.len())[span.axis]);
             let part = self.slice(image, &spans)?;
-            return self.to_channels_last(part);
+            return self.turn_outward(part);
         }
         spans.iter().for_each(|span| sizes[span.axis] = span.len);
         let (axes, steps) = spans.iter().map(|span| (span.axis, span.step)).unzip();
@@ -184,9 +199,9 @@ impl Builder {
             return Ok(x);
         }
         if let Some(image) = self.image_behind(x) {
-            let margins = channels_first(sizes.len()).into_iter().map(|axis| margins[axis]);
+            let margins = self.inward(sizes.len()).into_iter().map(|axis| margins[axis]);
             let padded = self.pad(image, &Vec::from_iter(margins), fill)?;
-            return self.to_channels_last(padded);
+            return self.turn_outward(padded);
         }
         for (size, &[before, after]) in sizes.iter_mut().zip(margins) {
             let added = self.plus(before, after);
@@ -195,6 +210,55 @@ impl Builder {
         let listed = [0, 1].into_iter().flat_map(|side| margins.iter().map(move |pair| pair[side]));
         let listed = self.size_vector(&Vec::from_iter(listed))?;
         Ok(self.add(Op::Pad, &[x, listed, fill], self.dtype(x), sizes))
+    }
+
+    /// The margins that the second operand of an [`Op::Pad`] lists.
+    pub(crate) fn margins_in(&mut self, listed: Value) -> Result<Vec<[Size; 2]>> {
+        let listed = self.elements(listed)?;
+        let (before, after) = listed.split_at(listed.len() / 2);
+        Ok(before.iter().zip(after).map(|(&before, &after)| [before, after]).collect())
+    }
+
+    /// `x` with copies of `number` before and after one axis.
+    pub fn pad_axis(
+        &mut self,
+        x: Value,
+        axis: usize,
+        margin: [Size; 2],
+        number: f64,
+    ) -> Result<Value> {
+        let mut margins = vec![[Known(0); 2]; self.rank(x)];
+        margins[axis] = margin;
+        self.pad_with(x, &margins, number)
+    }
+
+    /// The block has a side for each of some axes after the first, which it divides.
+    pub fn space_to_batch(&mut self, x: Value, block: &[i64]) -> Value {
+        let mut sizes = self.sizes(x);
+        for (axis, &side) in (1..).zip(block) {
+            (sizes[0], sizes[axis]) = (self.times(sizes[0], side), self.over(sizes[axis], side));
+        }
+        self.add(Op::SpaceToBatch { block: block.to_vec() }, &[x], self.dtype(x), sizes)
+    }
+
+    pub fn batch_to_space(&mut self, x: Value, block: &[i64]) -> Value {
+        let mut sizes = self.sizes(x);
+        for (axis, &side) in (1..).zip(block) {
+            (sizes[0], sizes[axis]) = (self.over(sizes[0], side), self.times(sizes[axis], side));
+        }
+        self.add(Op::BatchToSpace { block: block.to_vec() }, &[x], self.dtype(x), sizes)
+    }
+
+    /// Splits the axes of `x`, puts the parts in `order`, and joins them again.
+    pub fn rearrange(
+        &mut self,
+        x: Value,
+        split: &[Size],
+        order: &[usize],
+        joined: &[Size],
+    ) -> Result<Value> {
+        let parts = self.reshape(x, split)?;
+        self.transpose(parts, order).and_then(|moved| self.reshape(moved, joined))
     }
 
     pub fn pad_with(&mut self, x: Value, margins: &[[Size; 2]], number: f64) -> Result<Value> {

@@ -3,9 +3,9 @@
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
 
-use super::{Builder, channels_last, require};
+use super::{Builder, require};
 use crate::Size::Known;
-use crate::{Combine, Op, Size, Value};
+use crate::{Binary, Combine, Op, Real, Size, Span, Value};
 
 impl Builder {
     /// `axes` are distinct, and there may be none.
@@ -32,6 +32,12 @@ impl Builder {
         }
     }
 
+    /// How many elements of `x` go into each of a reduction along `axes`.
+    pub(crate) fn count_along(&mut self, x: Value, axes: &[usize]) -> Size {
+        let sizes = self.sizes(x);
+        self.product(&Vec::from_iter(axes.iter().map(|&axis| sizes[axis])))
+    }
+
     /// `reduced`, or `number` if `x` has no elements along `axes`.
     fn unless_empty(
         &mut self,
@@ -40,8 +46,7 @@ impl Builder {
         reduced: Value,
         number: f64,
     ) -> Result<Value> {
-        let sizes = self.sizes(x);
-        match self.product(&Vec::from_iter(axes.iter().map(|&axis| sizes[axis]))) {
+        match self.count_along(x, axes) {
             Known(1..) => Ok(reduced),
             count => {
                 let is_empty = self.equal(count, 0.0)?;
@@ -57,15 +62,14 @@ impl Builder {
             let mean = self.reduced(x, axes, keeps_axes, op)?;
             return self.unless_empty(x, axes, mean, f64::NAN);
         }
-        let (sizes, wide) = (self.sizes(x), self.cast(x, DType::INT64)?);
-        let count = self.product(&Vec::from_iter(axes.iter().map(|&axis| sizes[axis])));
+        let (count, wide) = (self.count_along(x, axes), self.cast(x, DType::INT64)?);
         let (sum, count) =
             (self.reduce(Combine::Sum, wide, axes, keeps_axes)?, self.larger(count, 1));
         let mean = self.div(sum, count)?;
         self.cast(mean, self.dtype(x))
     }
 
-    fn reduced(
+    pub(crate) fn reduced(
         &mut self,
         x: Value,
         axes: &[usize],
@@ -79,11 +83,11 @@ impl Builder {
         let Some(image) = self.image_behind(x) else {
             return Ok(self.add(op(axes.to_vec(), keeps_axes), &[x], self.dtype(x), sizes));
         };
-        let mut axes = Vec::from_iter(axes.iter().map(|&axis| channels_last(self.rank(x))[axis]));
+        let mut axes = Vec::from_iter(axes.iter().map(|&axis| self.outward(self.rank(x))[axis]));
         axes.sort_unstable();
         let kept = reduced_sizes(&self.sizes(image), &axes, true);
         let reduced = self.add(op(axes, true), &[image], self.dtype(x), kept);
-        let reduced = self.to_channels_last(reduced)?;
+        let reduced = self.turn_outward(reduced)?;
         self.reshape(reduced, &sizes)
     }
 
@@ -101,6 +105,56 @@ impl Builder {
     ) -> Value {
         let op = Op::CumulativeSum { axis, is_exclusive, is_reversed };
         self.add(op, &[x], self.dtype(x), self.sizes(x))
+    }
+
+    /// The running sums or products, which may leave out each element itself, or run backwards.
+    pub fn running_from(
+        &mut self,
+        op: Binary,
+        x: Value,
+        axis: usize,
+        [is_exclusive, is_reversed]: [bool; 2],
+    ) -> Result<Value> {
+        let reversed = if is_reversed { vec![axis] } else { Vec::new() };
+        let x = self.reverse(x, &reversed)?;
+        let x = self.shifted(x, axis, Known(is_exclusive.into()), op)?;
+        self.running(op, x, axis).and_then(|results| self.reverse(results, &reversed))
+    }
+
+    /// The running sums or products along an axis. Each round takes in those that end twice as far back
+    /// as in the round before.
+    pub(crate) fn running(&mut self, op: Binary, x: Value, axis: usize) -> Result<Value> {
+        let round = |b: &mut Self, x: Value, distance: Size| {
+            let earlier = b.shifted(x, axis, distance, op)?;
+            b.binary(op, x, earlier)
+        };
+        let len = self.sizes(x)[axis];
+        if let Known(len) = len {
+            let mut distances = (0..63).map(|it| 1 << it).take_while(|&distance| distance < len);
+            return distances.try_fold(x, |x, distance| round(self, x, Known(distance)));
+        }
+        let (starts, one) = (self.less(Known(1), len)?, self.size_value(Known(1)));
+        let last = self.repeat_while(starts, &[one, x], |b, carried| {
+            let doubled = b.mul(carried[0], 2.0)?;
+            Ok(vec![
+                b.less(doubled, len)?,
+                doubled,
+                round(b, carried[1], Size::Dynamic(carried[0]))?,
+            ])
+        })?;
+        Ok(last[1])
+    }
+
+    /// `x` moved towards the end of an axis, with what `op` starts from in the places that it leaves.
+    fn shifted(&mut self, x: Value, axis: usize, distance: Size, op: Binary) -> Result<Value> {
+        let number = if op == Binary::Mul { 1.0 } else { 0.0 };
+        let (len, longer) =
+            (self.sizes(x)[axis], self.pad_axis(x, axis, [distance, Known(0)], number)?);
+        self.slice(longer, &[Span::new(axis, 0, len)])
+    }
+
+    pub(crate) fn layer_norm(&mut self, x: Value, epsilon: Real) -> Value {
+        self.add(Op::LayerNorm { epsilon }, &[x], self.dtype(x), self.sizes(x))
     }
 
     pub fn top_k(&mut self, x: Value, k: Size) -> Result<Vec<Value>> {

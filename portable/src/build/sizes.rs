@@ -25,8 +25,8 @@ impl Builder {
         }
     }
 
-    fn as_size(&self, scalar: Value) -> Size {
-        // Only `size_value` makes the constants among sizes, and those are in memory.
+    pub(crate) fn as_size(&self, scalar: Value) -> Size {
+        // A scalar constant is in memory, since the builder tells those apart by their elements.
         let known = self.tensor(scalar).and_then(|tensor| tensor.integers().ok());
         known.map_or(Dynamic(scalar), |known| Known(known[0]))
     }
@@ -86,7 +86,8 @@ impl Builder {
             (x, Known(1)) => x,
             (x, y) => {
                 let y = self.larger(y, 1);
-                self.computed(Binary::Div, x, y)
+                let operands = [self.size_value(x), self.size_value(y)];
+                Dynamic(self.add_size(Op::Quotient, &operands))
             }
         }
     }
@@ -124,8 +125,9 @@ impl Builder {
             node.operands.iter().map(|&it| self.is_natural_within(self.as_size(it), depth - 1));
         match node.op {
             Op::Measure { .. } => true,
+            Op::Select => operands.skip(1).all(|is_natural| is_natural),
             Op::Binary(Binary::Max) => operands.any(|is_natural| is_natural),
-            Op::Binary(Binary::Add | Binary::Mul | Binary::Div | Binary::Min) => {
+            Op::Quotient | Op::Binary(Binary::Add | Binary::Mul | Binary::Min) => {
                 operands.all(|is_natural| is_natural)
             }
             _ => false,
@@ -235,13 +237,29 @@ impl Builder {
         Ok(sizes)
     }
 
-    /// `op` on two sizes, if it is one that shapes are computed with.
+    /// `op` on two sizes, if it is one that shapes are computed with. A large number makes it
+    /// arithmetic on data, which may wrap where a size does not.
     pub(super) fn combine_sizes(&mut self, op: Binary, x: Size, y: Size) -> Option<Size> {
+        const MOST_NUMBER: u64 = 1 << 22;
+        let numbers = [self.factors(&[x]).0, self.factors(&[y]).0].map(i64::unsigned_abs);
+        let reach = if op == Binary::Mul {
+            numbers[0].saturating_mul(numbers[1])
+        } else {
+            numbers[0].max(numbers[1])
+        };
+        if reach > MOST_NUMBER && (x.known().is_none() || y.known().is_none()) {
+            return None;
+        }
         Some(match op {
             Binary::Add => self.plus(x, y),
             Binary::Sub => self.minus(x, y),
             Binary::Mul => self.times(x, y),
             Binary::Div if self.is_natural(x) && y.known() > Some(0) => self.over(x, y),
+            Binary::Modulo | Binary::Remainder if self.is_natural(x) && y.known() > Some(0) => {
+                let quotient = self.over(x, y);
+                let multiple = self.times(quotient, y);
+                self.minus(x, multiple)
+            }
             Binary::Max => self.larger(x, y),
             Binary::Min => self.smaller(x, y),
             _ => return None,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use graphfrost::{ExportFormat, ExportOptions, Result};
+use graphfrost::{ExportFormat, ExportOptions, Quantize, Result};
 
 use crate::flags::named;
 use crate::progress::ProgressDisplay;
@@ -25,6 +25,12 @@ pub struct Args {
     /// The image inputs and outputs that are to be NCHW
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     channels_first: Vec<String>,
+    /// Store float weights of 1,024 elements or more in fewer bits
+    #[arg(long, value_name = "DTYPE")]
+    quantize: Option<QuantizeArg>,
+    /// Write the graph that the file would be made from, as text to read
+    #[arg(long)]
+    portable: bool,
     #[command(flatten)]
     selection: ModelSelection,
     /// Print a report in JSON, in place of the summary
@@ -34,10 +40,16 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ExportFormatArg {
-    /// ONNX, opset 18
+    /// ONNX, opset 20
     Onnx,
-    /// The graph that every format is written from, as text to read
-    Portable,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum QuantizeArg {
+    /// Half the size
+    Float16,
+    /// A quarter of the size, with a scale for each channel
+    Int8,
 }
 
 const EXAMPLES: &str = "\
@@ -50,11 +62,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let progress = ProgressDisplay::new();
     let mut options = ExportOptions::new()
         .freezing(args.selection.options().on_progress(progress.reporter()))
-        .channels_first(named(&args.channels_first));
+        .channels_first(named(&args.channels_first))
+        .portable(args.portable);
+    if let Some(dtype) = args.quantize {
+        options = options.quantize(match dtype {
+            QuantizeArg::Float16 => Quantize::Float16,
+            QuantizeArg::Int8 => Quantize::Int8,
+        });
+    }
     if let Some(format) = args.to {
         options = options.format(match format {
             ExportFormatArg::Onnx => ExportFormat::Onnx,
-            ExportFormatArg::Portable => ExportFormat::Portable,
         });
     }
     let report = graphfrost::export(&args.model, &args.out, &options);

@@ -25,7 +25,11 @@ pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<E
         .state
         .iter()
         .map(|state| ("state", format!("{} -> {}", escaped(&state.input), escaped(&state.output))));
-    for (label, value) in inputs.chain(outputs).chain(state) {
+    let data = report
+        .data_file
+        .iter()
+        .map(|file| ("weights", escaped(&file.to_string_lossy()).to_string()));
+    for (label, value) in inputs.chain(outputs).chain(state).chain(data) {
         let _ = writeln!(text, "  {label:<9} {value}");
     }
     deliver(report, &text, out, as_json)

@@ -1,11 +1,8 @@
-//! Functions of one float. Those that exist for their tails keep their relative precision there.
-
-use std::f64::consts::PI;
+//! Functions of one float.
 
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
-use graphfrost_ops::ERFC_FIT;
-use graphfrost_portable::{Builder, Real, Unary, Value};
+use graphfrost_portable::{Binary, Builder, Real, Unary, Value};
 
 use super::Translation::{self, One};
 use super::arithmetic::unless_zero;
@@ -40,19 +37,19 @@ pub const RULES: &[Translation] = &[
     One("LeakyRelu", |b, op| {
         b.unary(Unary::LeakyRelu(Real::new(op.float("alpha")?)), op["features"])
     }),
-    One("Rsqrt", |b, op| in_full_precision(b, op["x"], reciprocal_root)),
+    One("Rsqrt", |b, op| b.unary(Unary::Rsqrt, op["x"])),
     One("Softsign", |b, op| in_full_precision(b, op["features"], softsign)),
-    One("Softplus", |b, op| in_full_precision(b, op["features"], softplus)),
-    One("Log1p", |b, op| in_full_precision(b, op["x"], log1p)),
-    One("Expm1", |b, op| in_full_precision(b, op["x"], expm1)),
-    One("Erfc", |b, op| in_full_precision(b, op["x"], erfc)),
-    One("Atan2", |b, op| atan2(b, op["y"], op["x"])),
+    One("Softplus", |b, op| b.unary(Unary::Softplus, op["features"])),
+    One("Log1p", |b, op| b.unary(Unary::Log1p, op["x"])),
+    One("Expm1", |b, op| b.unary(Unary::Expm1, op["x"])),
+    One("Erfc", |b, op| b.unary(Unary::Erfc, op["x"])),
+    One("Atan2", |b, op| b.binary(Binary::Atan2, op["y"], op["x"])),
     One("Xlogy", |b, op| {
         let log = b.unary(Unary::Log, op["y"])?;
         unless_zero(b, op["x"], |b| b.mul(op["x"], log))
     }),
     One("Xlog1py", |b, op| {
-        let log = in_full_precision(b, op["y"], log1p)?;
+        let log = b.unary(Unary::Log1p, op["y"])?;
         unless_zero(b, op["x"], |b| b.mul(op["x"], log))
     }),
 ];
@@ -70,78 +67,8 @@ pub fn in_full_precision(
     b.cast(result, dtype)
 }
 
-pub fn reciprocal_root(b: &mut Builder, x: Value) -> Result<Value> {
-    let root = b.unary(Unary::Sqrt, x)?;
-    b.unary(Unary::Reciprocal, root)
-}
-
 fn softsign(b: &mut Builder, x: Value) -> Result<Value> {
     let magnitude = b.unary(Unary::Abs, x)?;
     let divisor = b.sum(magnitude, 1.0)?;
     b.div(x, divisor)
-}
-
-/// `max(x, 0) + log1p(exp(-|x|))`
-fn softplus(b: &mut Builder, x: Value) -> Result<Value> {
-    let magnitude = b.unary(Unary::Abs, x)?;
-    let opposite = b.unary(Unary::Neg, magnitude)?;
-    let small = b.unary(Unary::Exp, opposite)?;
-    let terms = [b.unary(Unary::Relu, x)?, log1p(b, small)?];
-    b.sum(terms[0], terms[1])
-}
-
-/// `log(u) · x / (u - 1)` with `u = 1 + x`, in which the rounding of `u` cancels.
-fn log1p(b: &mut Builder, x: Value) -> Result<Value> {
-    let u = b.sum(x, 1.0)?;
-    let (log, rounded) = (b.unary(Unary::Log, u)?, b.sub(u, 1.0)?);
-    let ratio = b.div(x, rounded)?;
-    let corrected = b.mul(log, ratio)?;
-    let (is_tiny, is_infinite) = (b.equal(u, 1.0)?, b.equal(x, f64::INFINITY)?);
-    let is_itself = b.or(is_tiny, is_infinite)?;
-    b.select(is_itself, x, corrected)
-}
-
-/// Near zero, `(u - 1) · x / log(u)` with `u = exp(x)`, in which the rounding of `u` cancels.
-fn expm1(b: &mut Builder, x: Value) -> Result<Value> {
-    let u = b.unary(Unary::Exp, x)?;
-    let (plain, log) = (b.sub(u, 1.0)?, b.unary(Unary::Log, u)?);
-    let ratio = b.div(x, log)?;
-    let (corrected, is_tiny) = (b.mul(plain, ratio)?, b.equal(u, 1.0)?);
-    let (near, magnitude) = (b.select(is_tiny, x, corrected)?, b.unary(Unary::Abs, x)?);
-    let is_near = b.less(magnitude, 1.0)?;
-    b.select(is_near, near, plain)
-}
-
-fn erfc(b: &mut Builder, x: Value) -> Result<Value> {
-    require(b.dtype(x) != DType::DOUBLE, "it is of float64")?;
-    let magnitude = b.unary(Unary::Abs, x)?;
-    let half = b.mul(magnitude, 0.5)?;
-    let t = b.sum(half, 1.0).and_then(|divisor| b.unary(Unary::Reciprocal, divisor))?;
-    let [lower @ .., highest] = ERFC_FIT;
-    let mut fit = b.number(DType::FLOAT, highest)?;
-    for coefficient in lower.into_iter().rev() {
-        fit = b.mul(fit, t).and_then(|product| b.sum(product, coefficient))?;
-    }
-    let exponent = b.mul(x, x).and_then(|square| b.sub(fit, square))?;
-    let tail = b.unary(Unary::Exp, exponent).and_then(|exp| b.mul(exp, t))?;
-    let (is_negative, mirrored) = (b.less(x, 0.0)?, b.sub(2.0, tail)?);
-    b.select(is_negative, mirrored, tail)
-}
-
-pub fn atan2(b: &mut Builder, y: Value, x: Value) -> Result<Value> {
-    let [rise, run] = [b.unary(Unary::Abs, y)?, b.unary(Unary::Abs, x)?];
-    // Two zeros give 0 and two infinities 1, where their quotient would be NaN.
-    let (slope, is_diagonal) = (b.div(rise, run)?, b.equal(rise, run)?);
-    let diagonal = b.unary(Unary::Sign, rise)?;
-    let acute = b.select(is_diagonal, diagonal, slope).and_then(|it| b.unary(Unary::Atan, it))?;
-    let (is_left, obtuse) = (has_sign(b, x)?, b.sub(PI, acute)?);
-    let angle = b.select(is_left, obtuse, acute)?;
-    let (is_below, opposite) = (has_sign(b, y)?, b.unary(Unary::Neg, angle)?);
-    b.select(is_below, opposite, angle)
-}
-
-/// Whether a float is negative, or is a negative zero.
-fn has_sign(b: &mut Builder, x: Value) -> Result<Value> {
-    let sum = b.unary(Unary::Reciprocal, x).and_then(|reciprocal| b.sum(x, reciprocal))?;
-    b.less(sum, 0.0)
 }

@@ -5,6 +5,7 @@ use graphfrost_ir::DType;
 use graphfrost_portable::{Binary, Builder, Unary, Value};
 
 use super::Translation::{self, One};
+use super::reductions::any;
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
@@ -15,8 +16,8 @@ pub const RULES: &[Translation] = &[
     One("Div RealDiv", |b, op| b.div(op["x"], op["y"])),
     One("TruncateDiv", truncated_quotient),
     One("FloorDiv", floored_quotient),
-    One("Mod TruncateMod", |b, op| remainder(b, op["x"], op["y"])),
-    One("FloorMod", |b, op| modulo(b, op["x"], op["y"])),
+    One("Mod TruncateMod", |b, op| b.binary(Binary::Remainder, op["x"], op["y"])),
+    One("FloorMod", |b, op| b.binary(Binary::Modulo, op["x"], op["y"])),
     One("DivNoNan", |b, op| unless_zero(b, op["y"], |b| b.div(op["x"], op["y"]))),
     One("MulNoNan", |b, op| unless_zero(b, op["y"], |b| b.mul(op["x"], op["y"]))),
     One("Xdivy", |b, op| unless_zero(b, op["x"], |b| b.div(op["x"], op["y"]))),
@@ -40,7 +41,11 @@ pub const RULES: &[Translation] = &[
     One("Rint Round", |b, op| {
         if b.dtype(op["x"]).is_float() { b.unary(Unary::Round, op["x"]) } else { Ok(op["x"]) }
     }),
-    One("Cast", |b, op| b.cast(op["x"], op.dtype("DstT")?)),
+    One("Cast", |b, op| {
+        require(b.dtype(op["x"]) != DType::STRING, "it is of strings")?;
+        b.cast(op["x"], op.dtype("DstT")?)
+    }),
+    One("Bitcast", |b, op| b.bitcast(op["input"], op.dtype("type")?)),
     One("IsNan", |b, op| b.unary(Unary::IsNan, op["x"])),
     One("IsInf", |b, op| b.unary(Unary::IsInf, op["x"])),
     One("IsFinite", |b, op| {
@@ -96,46 +101,21 @@ fn floored_quotient(b: &mut Builder, op: &TfNode) -> Result<Value> {
     if b.has_natural_elements(x)? && b.has_natural_elements(y)? {
         return Ok(quotient);
     }
-    let remainder = remainder(b, x, y)?;
-    let (is_over, lower) = (opposes(b, remainder, y)?, b.sub(quotient, 1.0)?);
+    let remainder = b.binary(Binary::Remainder, x, y)?;
+    let (is_over, lower) = (b.opposes(remainder, y)?, b.sub(quotient, 1.0)?);
     b.select(is_over, lower, quotient)
-}
-
-/// It has the sign of `x`.
-fn remainder(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
-    if b.dtype(x).is_float() {
-        return b.binary(Binary::Remainder, x, y);
-    }
-    let quotient = b.div(x, y)?;
-    let multiple = b.mul(quotient, y)?;
-    b.sub(x, multiple)
-}
-
-/// It has the sign of `y`.
-pub fn modulo(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
-    let remainder = remainder(b, x, y)?;
-    if b.has_natural_elements(x)? && b.has_natural_elements(y)? {
-        return Ok(remainder);
-    }
-    let (is_opposed, moved) = (opposes(b, remainder, y)?, b.sum(remainder, y)?);
-    b.select(is_opposed, moved, remainder)
-}
-
-/// Whether a remainder is not zero, and has another sign than its divisor.
-fn opposes(b: &mut Builder, remainder: Value, divisor: Value) -> Result<Value> {
-    let (is_below, is_above) = (b.less(remainder, 0.0)?, b.less(0.0, remainder)?);
-    let (falls, rises) = (b.less(divisor, 0.0)?, b.less(0.0, divisor)?);
-    let cases = [b.and(is_below, rises)?, b.and(is_above, falls)?];
-    b.or(cases[0], cases[1])
 }
 
 /// Runtimes take powers of integers by way of floats, which lose their low bits.
 fn power(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (mut base, dtype) = (op["x"], b.dtype(op["x"]));
     if dtype.is_float() {
-        return b.binary(Binary::Pow, base, op["y"]);
+        let is_square = b.rank(op["y"]) == 0 && b.number_in(op["y"]) == Some(2.0);
+        return if is_square { b.mul(base, base) } else { b.binary(Binary::Pow, base, op["y"]) };
     }
-    require(b.rank(op["y"]) == 0, "it raises integers to several powers")?;
+    if b.rank(op["y"]) > 0 || b.tensor(op["y"]).is_none() {
+        return power_by_rounds(b, base, op["y"]);
+    }
     let mut exponent = op.integer(b, "y")?;
     require(exponent >= 0, "it raises integers to a negative power")?;
     let mut power = b.filled(dtype, 1.0, &b.sizes(base))?;
@@ -146,6 +126,23 @@ fn power(b: &mut Builder, op: &TfNode) -> Result<Value> {
         (base, exponent) = (b.mul(base, base)?, exponent / 2);
     }
     Ok(power)
+}
+
+/// Each round takes in one bit of every exponent.
+fn power_by_rounds(b: &mut Builder, base: Value, exponent: Value) -> Result<Value> {
+    let goes_on = |b: &mut Builder, exponent| {
+        b.less(0.0, exponent).and_then(|is_left| b.flatten(is_left)).and_then(|it| any(b, it))
+    };
+    let sizes = b.common_sizes(&[b.sizes(base), b.sizes(exponent)])?;
+    let (starts, one) = (goes_on(b, exponent)?, b.filled(b.dtype(base), 1.0, &sizes)?);
+    let last = b.repeat_while(starts, &[one, base, exponent], |b, carried| {
+        let &[power, base, exponent] = carried else { unreachable!("three are carried") };
+        let is_odd = b.binary(Binary::Modulo, exponent, 2.0).and_then(|bit| b.equal(bit, 1.0))?;
+        let power = b.mul(power, base).and_then(|higher| b.select(is_odd, higher, power))?;
+        let exponent = b.div(exponent, 2.0)?;
+        Ok(vec![goes_on(b, exponent)?, power, b.mul(base, base)?, exponent])
+    })?;
+    Ok(last[0])
 }
 
 /// 2 to the power of the shift, which TensorFlow keeps within the dtype's bits.

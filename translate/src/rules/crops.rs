@@ -17,7 +17,7 @@ struct Samples {
 }
 
 pub fn crop_and_resize(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    require(op.str("method")? == "bilinear", "it is not bilinear")?;
+    require(matches!(op.str("method")?, "bilinear" | "nearest"), "its method is not known")?;
     let ranks = [op["image"], op["boxes"], op["box_ind"]].map(|x| b.rank(x));
     require(ranks == [4, 2, 1], "it needs images, rows of corners and their images' indices")?;
     let [height, width] = b.elements(op["crop_size"])?[..] else {
@@ -42,9 +42,8 @@ pub fn crop_and_resize(b: &mut Builder, op: &TfNode) -> Result<Value> {
     b.select(is_inside, sampled, f64::from(op.float("extrapolation_value")?))
 }
 
-fn between(b: &mut Builder, [from, to]: [Value; 2], fraction: Value) -> Result<Value> {
-    let (distance, fraction) = (b.sub(to, from)?, b.extend(fraction, 4)?);
-    b.mul(distance, fraction).and_then(|step| b.sum(from, step))
+fn between(b: &mut Builder, pair: [Value; 2], fraction: Value) -> Result<Value> {
+    b.extend(fraction, 4).and_then(|fraction| b.between(pair, fraction))
 }
 
 /// `[boxes, count, 1]` for the first `axis`, and `[boxes, 1, count]` for the second.
@@ -67,7 +66,10 @@ fn samples(b: &mut Builder, op: &TfNode, axis: usize, count: Size) -> Result<Sam
     }
     let bounds = [b.at_most(0.0, places)?, b.at_most(places, last)?];
     let is_inside = b.and(bounds[0], bounds[1])?;
-    let places = b.select(is_inside, places, 0.0)?;
+    let mut places = b.select(is_inside, places, 0.0)?;
+    if op.str("method")? == "nearest" {
+        places = b.rounded_half_up(places)?;
+    }
     let (below, above) = (b.unary(Unary::Floor, places)?, b.unary(Unary::Ceil, places)?);
     let neighbours = [b.cast(below, DType::INT64)?, b.cast(above, DType::INT64)?];
     Ok(Samples { neighbours, fraction: b.sub(places, below)?, is_inside })

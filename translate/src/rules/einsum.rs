@@ -1,10 +1,10 @@
-//! `Einsum`, with its equation respelled so that every axis has a lower-case letter.
+//! `Einsum`: its equation, and the broadcasting under its ellipsis.
 
 use graphfrost_base::{HashMap, IndexSet, Result, err};
-use graphfrost_portable::Size::{Dynamic, Known};
+use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Builder, Size, Value};
 
-use crate::node::{TfNode, require};
+use crate::node::TfNode;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum AxisLabel {
@@ -43,16 +43,9 @@ pub fn einsum(b: &mut Builder, op: &TfNode) -> Result<Value> {
             }
         }
         let x = b.reshape(*x, &sizes).and_then(|x| b.broadcast(x, &stretched))?;
-        spelled.push((x, spell(&kept, &mut seen)?));
+        spelled.push((x, numbered(&kept, &mut seen)));
     }
-    let output = spell(&output, &mut seen)?;
-    // Runtimes sum such an axis as doubles.
-    let is_lone = |letter| spelled.iter().filter(|(_, term)| term.contains(letter)).count() == 1;
-    let mut letters = spelled.iter().flat_map(|(_, term)| term.chars());
-    let sums_alone = letters.any(|letter| is_lone(letter) && !output.contains(letter));
-    let is_inexact = sums_alone && b.dtype(op.first()).is_integer();
-    require(!is_inexact, "it sums integers along an axis that only one operand has")?;
-    b.einsum(&spelled, &output)
+    b.einsum(&spelled, &numbered(&output, &mut seen))
 }
 
 /// The length to which each unnamed axis is broadcast.
@@ -66,13 +59,7 @@ fn unnamed_lens(
             if let AxisLabel::Letter(_) = label {
                 continue;
             }
-            let len = match (*lens.get(&label).unwrap_or(&size), size) {
-                (len, Known(1)) | (Known(1), len) => len,
-                (len @ Dynamic(_), Dynamic(_)) if len != size => {
-                    Dynamic(b.equal(len, 1.0).and_then(|is_one| b.select(is_one, size, len))?)
-                }
-                (len, size) => b.agreed(len, size)?,
-            };
+            let len = b.stretched(*lens.get(&label).unwrap_or(&size), size)?;
             lens.insert(label, len);
         }
     }
@@ -90,8 +77,6 @@ fn labels(term: &str, unnamed: usize) -> Vec<AxisLabel> {
     }
 }
 
-fn spell(labels: &[AxisLabel], seen: &mut IndexSet<AxisLabel>) -> Result<String> {
-    let numbers = Vec::from_iter(labels.iter().map(|&label| seen.insert_full(label).0));
-    require(seen.len() <= 26, "it has more than 26 axes")?;
-    Ok(numbers.into_iter().map(|number| char::from(b'a' + number as u8)).collect())
+fn numbered(labels: &[AxisLabel], seen: &mut IndexSet<AxisLabel>) -> Vec<usize> {
+    labels.iter().map(|&label| seen.insert_full(label).0).collect()
 }

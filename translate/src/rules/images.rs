@@ -8,14 +8,13 @@ use graphfrost_portable::{Builder, Sampling, Size, Span, Unary, Value};
 use super::Translation::{self, Many, One};
 use super::crops::crop_and_resize;
 use super::slicing::margins;
-use super::suppression::suppress;
+use super::suppression::{suppress, suppress_by_class};
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
     One("ResizeBilinear", |b, op| {
         let (to, images) = (new_size(b, op)?, b.cast(op["images"], DType::FLOAT)?);
-        let images = b.to_channels_first(images)?;
-        b.resize_linear(images, to, sampling(op)?).and_then(|resized| b.to_channels_last(resized))
+        b.resize_linear(images, to, sampling(op)?)
     }),
     One("ResizeNearestNeighbor", |b, op| {
         let (to, mut x) = (new_size(b, op)?, op["images"]);
@@ -35,6 +34,7 @@ pub const RULES: &[Translation] = &[
         "NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5",
         suppress,
     ),
+    Many("CombinedNonMaxSuppression", suppress_by_class),
     One("SpaceToDepth", |b, op| in_blocks(b, op, space_to_depth)),
     One("DepthToSpace", |b, op| in_blocks(b, op, depth_to_space)),
     One("SpaceToBatchND", space_to_batch),
@@ -55,34 +55,15 @@ fn sampling(op: &TfNode) -> Result<Sampling> {
     }
 }
 
-/// Each new pixel's place along an axis, counted from the edge if pixels are halved.
-fn places(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<Value> {
-    let last = b.minus(from, 1);
-    let (above, below) = match sampling {
-        Sampling::AlignedCorners => {
-            let steps = b.minus(to, 1);
-            (last, b.larger(steps, 1))
-        }
-        _ => (from, to),
-    };
-    let [above, below, places] = [b.size_value(above), b.size_value(below), b.iota(to)];
-    let [above, below, mut places] =
-        [b.cast(above, DType::FLOAT)?, b.cast(below, DType::FLOAT)?, b.cast(places, DType::FLOAT)?];
-    if sampling == Sampling::HalfPixel {
-        places = b.sum(places, 0.5)?;
-    }
-    b.div(above, below).and_then(|scale| b.mul(places, scale))
-}
-
 /// The source of each pixel along an axis. Runtimes' own kernels round otherwise at a tie, so this
 /// repeats TensorFlow's arithmetic in `float32`.
 fn nearest(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<Value> {
-    let (places, last) = (places(b, from, to, sampling)?, b.minus(from, 1));
-    let mut whole = b.unary(Unary::Floor, places)?;
-    if sampling == Sampling::AlignedCorners {
-        let (fraction, next) = (b.sub(places, whole)?, b.sum(whole, 1.0)?);
-        whole = b.less(fraction, 0.5).and_then(|is_nearer| b.select(is_nearer, whole, next))?;
-    }
+    let (places, last) = (b.sample_places(from, to, sampling)?, b.minus(from, 1));
+    let whole = if sampling == Sampling::AlignedCorners {
+        b.rounded_half_up(places)?
+    } else {
+        b.unary(Unary::Floor, places)?
+    };
     b.cast(whole, DType::INT64).and_then(|sources| b.min(sources, last))
 }
 
@@ -90,7 +71,8 @@ fn nearest(b: &mut Builder, from: Size, to: Size, sampling: Sampling) -> Result<
 fn cubic(b: &mut Builder, x: Value, axis: usize, to: Size, sampling: Sampling) -> Result<Value> {
     const TABLE_STEPS: f64 = 1024.0;
     let (from, is_halved) = (b.sizes(x)[axis], sampling == Sampling::HalfPixel);
-    let places = places(b, from, to, sampling)
+    let places = b
+        .sample_places(from, to, sampling)
         .and_then(|it| b.sub(it, if is_halved { 0.5 } else { 0.0 }))?;
     let (whole, last) = (b.unary(Unary::Floor, places)?, b.minus(from, 1));
     let steps = b.sub(places, whole).and_then(|fraction| b.mul(fraction, TABLE_STEPS))?;
@@ -137,15 +119,14 @@ fn space_to_depth(b: &mut Builder, x: Value, block: Size) -> Result<Value> {
     let (rows, columns) = (b.over(sizes[1], block), b.over(sizes[2], block));
     let (split, depth) =
         ([sizes[0], rows, block, columns, block, sizes[3]], b.product(&[block, block, sizes[3]]));
-    rearrange(b, x, &split, &[0, 1, 3, 2, 4, 5], &[sizes[0], rows, columns, depth])
+    b.rearrange(x, &split, &[0, 1, 3, 2, 4, 5], &[sizes[0], rows, columns, depth])
 }
 
 fn depth_to_space(b: &mut Builder, x: Value, block: Size) -> Result<Value> {
     let sizes = b.sizes(x);
     let depth = b.quotient(&[sizes[3]], &[block, block]);
     let joined = [sizes[0], b.times(sizes[1], block), b.times(sizes[2], block), depth];
-    rearrange(
-        b,
+    b.rearrange(
         x,
         &[sizes[0], sizes[1], sizes[2], block, block, depth],
         &[0, 1, 3, 2, 4, 5],
@@ -153,28 +134,17 @@ fn depth_to_space(b: &mut Builder, x: Value, block: Size) -> Result<Value> {
     )
 }
 
-fn rearrange(
-    b: &mut Builder,
-    x: Value,
-    split: &[Size],
-    order: &[usize],
-    joined: &[Size],
-) -> Result<Value> {
-    let parts = b.reshape(x, split)?;
-    b.transpose(parts, order).and_then(|moved| b.reshape(moved, joined))
-}
-
 /// The sides of a block, and the margins of the axes that it spans.
 fn block_and_margins(
     b: &mut Builder,
     op: &TfNode,
     name: &str,
-) -> Result<(Vec<Size>, Vec<[Size; 2]>)> {
+) -> Result<(Vec<i64>, Vec<[Size; 2]>)> {
     let block = op.integers(b, "block_shape")?;
     let fits = block.len() < b.rank(op["input"]) && block.iter().all(|&side| side > 0);
     require(fits, "its block does not fit")?;
     let margins = margins(b, op[name], block.len())?;
-    Ok((block.into_iter().map(Known).collect(), margins))
+    Ok((block, margins))
 }
 
 fn space_to_batch(b: &mut Builder, op: &TfNode) -> Result<Value> {
@@ -182,31 +152,20 @@ fn space_to_batch(b: &mut Builder, op: &TfNode) -> Result<Value> {
     margins.insert(0, [Known(0); 2]);
     margins.resize(b.rank(op["input"]), [Known(0); 2]);
     let padded = b.pad_with(op["input"], &margins, 0.0)?;
-    let (sizes, count) = (b.sizes(padded), block.len());
-    let (mut split, mut joined) =
-        (vec![sizes[0]], vec![b.product(&[&sizes[..1], &block].concat())]);
-    for (&size, &side) in sizes[1..].iter().zip(&block) {
-        joined.push(b.over(size, side));
-        split.extend([joined[joined.len() - 1], side]);
+    for (size, &side) in b.sizes(padded)[1..].iter().zip(&block) {
+        require(size.known().is_none_or(|size| size % side == 0), "its block does not fit")?;
     }
-    split.extend(&sizes[1 + count..]);
-    joined.extend(&sizes[1 + count..]);
-    let (within, across) = ((1..=count).map(|it| 2 * it), (1..=count).map(|it| 2 * it - 1));
-    let order = Vec::from_iter(within.chain([0]).chain(across).chain(1 + 2 * count..split.len()));
-    rearrange(b, padded, &split, &order, &joined)
+    Ok(b.space_to_batch(padded, &block))
 }
 
 fn batch_to_space(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (block, crops) = block_and_margins(b, op, "crops")?;
-    let (mut joined, count) = (b.sizes(op["input"]), block.len());
-    joined[0] = b.quotient(&joined[..1], &block);
-    let (split, mut spans) = ([&block[..], &joined].concat(), Vec::new());
-    for (axis, (&side, [before, after])) in (1..).zip(block.iter().zip(crops)) {
-        joined[axis] = b.times(joined[axis], side);
+    let (whole, mut spans) = (b.batch_to_space(op["input"], &block), Vec::new());
+    let counts = [op["input"], whole].map(|x| b.product(&b.sizes(x)));
+    b.agreed(counts[0], counts[1])?;
+    for (axis, [before, after]) in (1..).zip(crops) {
         let cropped = b.plus(before, after);
-        spans.push(Span::new(axis, before, b.minus(joined[axis], cropped)));
+        spans.push(Span::new(axis, before, b.minus(b.sizes(whole)[axis], cropped)));
     }
-    let pairs = (0..count).flat_map(|axis| [count + 1 + axis, axis]);
-    let order = Vec::from_iter([count].into_iter().chain(pairs).chain(1 + 2 * count..split.len()));
-    rearrange(b, op["input"], &split, &order, &joined).and_then(|whole| b.slice(whole, &spans))
+    b.slice(whole, &spans)
 }

@@ -6,6 +6,7 @@ use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Builder, Combine, Unary, Value};
 
 use super::Translation::{self, Many, One};
+use super::reductions::without_nan;
 use crate::node::{TfNode, axis, require};
 
 pub const RULES: &[Translation] = &[
@@ -35,6 +36,11 @@ pub const RULES: &[Translation] = &[
         scatter(b, op, op["tensor"], opposites, Some(Combine::Sum))
     }),
     One("SparseToDense", sparse_to_dense),
+    One("InvertPermutation", |b, op| {
+        require(b.rank(op["x"]) == 1, "it needs a vector")?;
+        let (places, numbers) = (b.expand(op["x"], 1)?, b.iota(b.sizes(op["x"])[0]));
+        b.cast(numbers, b.dtype(op["x"])).and_then(|it| b.scatter_nd(op["x"], places, it, None))
+    }),
     One("Where", |b, op| b.nonzero(op["input"])),
     Many("Unique UniqueWithCounts", |b, op| {
         let mut results = unique(b, op["x"])?;
@@ -108,6 +114,11 @@ fn scatter(
     combine: Option<Combine>,
 ) -> Result<Value> {
     require(b.rank(op["indices"]) >= 2, "its indices are no rows")?;
+    let updates = match combine {
+        Some(Combine::Max) => without_nan(b, updates, f64::NEG_INFINITY)?,
+        Some(Combine::Min) => without_nan(b, updates, f64::INFINITY)?,
+        _ => updates,
+    };
     b.scatter_nd(x, op["indices"], updates, combine)
 }
 

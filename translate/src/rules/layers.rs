@@ -6,7 +6,7 @@ use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Binary, Builder, Combine, Span, Unary, Value};
 
 use super::Translation::{self, Many, One};
-use super::activations::{in_full_precision, reciprocal_root};
+use super::activations::in_full_precision;
 use super::einsum::einsum;
 use crate::node::{TfNode, axis, require};
 
@@ -34,6 +34,15 @@ pub const RULES: &[Translation] = &[
         let squares = b.mul(op["t"], op["t"]).and_then(|squares| b.flatten(squares))?;
         b.reduce(Combine::Sum, squares, &[0], false).and_then(|sum| b.mul(sum, 0.5))
     }),
+    Many("SoftmaxCrossEntropyWithLogits", |b, op| {
+        require(b.rank(op["features"]) == 2, "it needs a batch of rows")?;
+        let terms = b.softmax(op["features"], true).and_then(|logs| b.mul(logs, op["labels"]))?;
+        let loss =
+            b.reduce(Combine::Sum, terms, &[1], false).and_then(|it| b.unary(Unary::Neg, it))?;
+        let chances = b.softmax(op["features"], false)?;
+        Ok(vec![loss, b.sub(chances, op["labels"])?])
+    }),
+    One("SparseTensorDenseMatMul", sparse_product),
     Many("SparseSoftmaxCrossEntropyWithLogits", |b, op| {
         require(
             b.rank(op["features"]) == 2 && b.rank(op["labels"]) == 1,
@@ -41,7 +50,11 @@ pub const RULES: &[Translation] = &[
         )?;
         let (logs, labels) = (b.softmax(op["features"], true)?, b.expand(op["labels"], 1)?);
         let picked = b.gather_nd(logs, labels, 1)?;
-        Ok(vec![b.unary(Unary::Neg, picked)?])
+        let classes = b.iota(b.sizes(logs)[1]);
+        let is_label = b.cast(labels, DType::INT64).and_then(|labels| b.equal(labels, classes))?;
+        let (chances, wanted) =
+            (b.softmax(op["features"], false)?, b.cast(is_label, b.dtype(logs))?);
+        Ok(vec![b.unary(Unary::Neg, picked)?, b.sub(chances, wanted)?])
     }),
 ];
 
@@ -56,6 +69,21 @@ fn product(b: &mut Builder, left: (Value, bool), right: (Value, bool)) -> Result
     };
     let (left, right) = (factor(left)?, factor(right)?);
     b.matmul(left, right)
+}
+
+/// Each element of the sparse matrix adds a multiple of one row of the dense one.
+fn sparse_product(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    let ranks = [op["a_indices"], op["a_values"], op["b"]].map(|x| b.rank(x));
+    let sizes = b.elements(op["a_shape"])?;
+    require(ranks == [2, 1, 2] && sizes.len() == 2, "it needs matrices")?;
+    let dense = b.transpose(op["b"], if op.flag("adjoint_b") { &[1, 0] } else { &[0, 1] })?;
+    let outer = i64::from(op.flag("adjoint_a"));
+    let (rows, inner) =
+        (b.slice(op["a_indices"], &[Span::new(1, outer, 1)])?, b.size_value(Known(1 - outer)));
+    let picked = b.gather(op["a_indices"], inner, 1).and_then(|it| b.gather(dense, it, 0))?;
+    let terms = b.expand(op["a_values"], 1).and_then(|factors| b.mul(picked, factors))?;
+    let zeros = b.filled(b.dtype(dense), 0.0, &[sizes[outer as usize], b.sizes(dense)[1]])?;
+    b.scatter_nd(zeros, rows, terms, Some(Combine::Sum))
 }
 
 /// A vector, shaped so that it broadcasts along the channels of the op's first operand.
@@ -79,7 +107,7 @@ fn batch_norm(b: &mut Builder, op: &TfNode) -> Result<Value> {
             (by_channel(b, op, op["mean"])?, by_channel(b, op, op["variance"])?)
         };
         let variance = b.sum(variance, f64::from(op.float("epsilon")?))?;
-        let factor = reciprocal_root(b, variance).and_then(|factor| b.mul(factor, scale))?;
+        let factor = b.unary(Unary::Rsqrt, variance).and_then(|factor| b.mul(factor, scale))?;
         let scaled = b.sub(x, mean).and_then(|deviation| b.mul(deviation, factor))?;
         b.sum(scaled, offset)
     })

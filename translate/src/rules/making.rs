@@ -3,7 +3,7 @@
 use graphfrost_base::Result;
 use graphfrost_ir::{DType, Tensor};
 use graphfrost_portable::Size::Known;
-use graphfrost_portable::{Builder, Size, Unary, Value};
+use graphfrost_portable::{Builder, Size, Span, Unary, Value};
 
 use super::Translation::{self, One};
 use crate::node::{TfNode, axis, require};
@@ -32,8 +32,11 @@ fn constant(b: &mut Builder, op: &TfNode) -> Result<Value> {
     /// A larger tensor that is stored as one element stays so.
     const SPELLED_OUT: u64 = 1 << 14;
     let tensor = op.attr("value")?.to_tensor()?;
+    if tensor.dtype() == DType::STRING {
+        return b.constant(tensor);
+    }
     require(tensor.dtype().width().is_some(), &format!("it holds {}", tensor.dtype()))?;
-    let Some(element) = tensor.splat_element().filter(|_| tensor.len() > SPELLED_OUT) else {
+    let (Some(element), true) = (tensor.splat_element(), tensor.len() > SPELLED_OUT) else {
         return b.constant(tensor);
     };
     let element = b.constant(Tensor::from_bytes(tensor.dtype(), &[], element.to_vec())?)?;
@@ -58,12 +61,29 @@ fn tile(b: &mut Builder, op: &TfNode) -> Result<Value> {
 }
 
 fn range(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    /// A range of such steps that fits in memory spans less than a size may be.
+    const SMALL_STEP: f64 = 8.0;
     let dtype = b.dtype(op["start"]);
     let [start, limit, delta] =
         [b.reshape(op["start"], &[])?, b.reshape(op["limit"], &[])?, b.reshape(op["delta"], &[])?];
     let len = if dtype.is_float() {
         let steps = b.sub(limit, start).and_then(|distance| b.div(distance, delta))?;
         b.unary(Unary::Ceil, steps).and_then(|len| b.elements(len))?[0]
+    } else if dtype == DType::INT64 && b.number_in(delta).is_none_or(|it| it.abs() > SMALL_STEP) {
+        // The distance may be past what a size can be, and even past `int64`, so it is halved first.
+        let mut half = |x| b.div(x, 2.0);
+        let halves = [half(limit)?, half(start)?];
+        let whole = b
+            .sub(halves[0], halves[1])
+            .and_then(|it| b.div(it, delta))
+            .and_then(|it| b.mul(it, 2.0))?;
+        let reached = b.mul(whole, delta).and_then(|it| b.sum(start, it))?;
+        let (left, sign) = (b.sub(limit, reached)?, b.unary(Unary::Sign, delta)?);
+        let more = b.div(left, delta)?;
+        let rest =
+            b.mul(more, delta).and_then(|it| b.sub(left, it)).and_then(|it| b.mul(it, sign))?;
+        let last = b.less(0.0, rest).and_then(|is_short| b.cast(is_short, dtype))?;
+        Size::Dynamic(b.sum(whole, more).and_then(|it| b.sum(it, last))?)
     } else {
         let [start, limit, delta] =
             [op.size(b, "start")?, op.size(b, "limit")?, op.size(b, "delta")?];
@@ -112,50 +132,66 @@ fn band_part(b: &mut Builder, op: &TfNode) -> Result<Value> {
     for (name, distance) in [("num_lower", left), ("num_upper", right)] {
         let most = op.size(b, name)?;
         // A negative count keeps the whole triangle.
+        if let Known(..0) = most {
+            continue;
+        }
         let (is_near, is_open) = (b.at_most(distance, most)?, b.less(most, 0.0)?);
         x = b.or(is_near, is_open).and_then(|is_kept| b.select(is_kept, x, 0.0))?;
     }
     Ok(x)
 }
 
-fn require_main_diagonal(b: &mut Builder, op: &TfNode) -> Result<()> {
+/// How far to the right of the main diagonal the op's own lies.
+fn diagonal_offset(b: &mut Builder, op: &TfNode) -> Result<i64> {
     // It places only the diagonals that are shorter than the longest.
     op.ignore(&["align"]);
-    let is_main = op.optional("k").is_none() || op.integers(b, "k")?.iter().all(|&k| k == 0);
-    require(is_main, "it takes another diagonal than the main one")
+    let listed = if op.optional("k").is_some() { op.integers(b, "k")? } else { vec![0] };
+    require(
+        !listed.is_empty() && listed.iter().all(|&k| k == listed[0]),
+        "it takes several diagonals",
+    )?;
+    Ok(listed[0])
+}
+
+/// Matrices of these sizes that have `diagonal` at an offset, and elsewhere what `rest` has.
+fn with_diagonal(
+    b: &mut Builder,
+    diagonal: Value,
+    offset: i64,
+    sizes: [Size; 2],
+    rest: Value,
+) -> Result<Value> {
+    let (last, before) = (axis(-1, b.rank(diagonal))?, offset.max(0));
+    let taken = b.plus(b.sizes(diagonal)[last], before);
+    let margin = [Known(before), b.minus(sizes[1], taken)];
+    let by_column = b.pad_axis(diagonal, last, margin, 0.0).and_then(|it| b.expand(it, last))?;
+    let is_diagonal = offsets(b, sizes).and_then(|it| b.equal(it, Known(offset)))?;
+    b.select(is_diagonal, by_column, rest)
 }
 
 fn diagonal_matrix(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    require_main_diagonal(b, op)?;
+    let (x, offset) = (op["diagonal"], diagonal_offset(b, op)?);
     for name in ["num_rows", "num_cols"] {
         require(op.optional(name).is_none() || op.integer(b, name)? == -1, "it is given a size")?;
     }
-    let (x, last) = (op["diagonal"], axis(-1, b.rank(op["diagonal"]))?);
-    let is_diagonal = offsets(b, [b.sizes(x)[last]; 2]).and_then(|it| b.equal(it, 0.0))?;
-    let rows = b.expand(x, last)?;
-    match op.optional("padding_value") {
-        Some(fill) => b.select(is_diagonal, rows, fill),
-        None => b.select(is_diagonal, rows, 0.0),
-    }
+    let side = b.plus(b.sizes(x)[axis(-1, b.rank(x))?], offset.abs());
+    let rest = op.optional("padding_value").map_or_else(|| b.number(b.dtype(x), 0.0), Ok)?;
+    with_diagonal(b, x, offset, [side; 2], rest)
 }
 
 fn set_diagonal(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    require_main_diagonal(b, op)?;
-    let (sizes, x) = (matrix_sizes(b, op["input"])?, op["diagonal"]);
-    require(b.rank(x) + 1 == b.rank(op["input"]), "it needs one diagonal for each matrix")?;
-    let (is_diagonal, last) = (offsets(b, sizes).and_then(|it| b.equal(it, 0.0))?, b.rank(x) - 1);
-    let mut margins = vec![[Known(0); 2]; b.rank(x)];
-    margins[last][1] = b.minus(sizes[1], b.sizes(x)[last]);
-    let rows = b.pad_with(x, &margins, 0.0).and_then(|padded| b.expand(padded, last))?;
-    b.select(is_diagonal, rows, op["input"])
+    let (offset, sizes) = (diagonal_offset(b, op)?, matrix_sizes(b, op["input"])?);
+    require(
+        b.rank(op["diagonal"]) + 1 == b.rank(op["input"]),
+        "it needs one diagonal for each matrix",
+    )?;
+    with_diagonal(b, op["diagonal"], offset, sizes, op["input"])
 }
 
 fn diagonal_part(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    require_main_diagonal(b, op)?;
-    let ([rows, columns], mut sizes) = (matrix_sizes(b, op["input"])?, b.sizes(op["input"]));
-    sizes.truncate(sizes.len() - 2);
-    sizes.push(b.times(rows, columns));
-    let (len, step) = (b.smaller(rows, columns), b.plus(columns, 1));
-    let (flat, steps) = (b.reshape(op["input"], &sizes)?, b.iota(len));
-    b.mul(steps, step).and_then(|places| b.gather(flat, places, sizes.len() - 1))
+    let (offset, sizes) = (diagonal_offset(b, op)?, matrix_sizes(b, op["input"])?);
+    let side = usize::from(offset > 0);
+    let rest =
+        Span::new(b.rank(op["input"]) - 2 + side, offset.abs(), b.minus(sizes[side], offset.abs()));
+    b.slice(op["input"], &[rest]).and_then(|corner| b.diagonal(corner))
 }

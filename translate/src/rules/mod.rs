@@ -2,6 +2,7 @@
 
 mod activations;
 mod arithmetic;
+mod complex;
 mod crops;
 mod einsum;
 mod fourier;
@@ -12,11 +13,13 @@ mod layers;
 mod lists;
 mod making;
 mod quantization;
+mod random;
 mod reductions;
 mod segments;
 mod shapes;
 mod slicing;
 mod suppression;
+mod tables;
 mod windows;
 
 use std::sync::LazyLock;
@@ -32,7 +35,7 @@ const FAMILIES: &[(&str, &[Translation])] = &[
     ("Products and normalisation", layers::RULES),
     ("Convolution and pooling", windows::RULES),
     ("Images", images::RULES),
-    ("Fourier transforms", fourier::RULES),
+    ("Fourier transforms", complex::RULES),
     ("Quantisation", quantization::RULES),
     ("Making tensors", making::RULES),
     ("Shapes", shapes::RULES),
@@ -42,6 +45,8 @@ const FAMILIES: &[(&str, &[Translation])] = &[
     ("Reductions", reductions::RULES),
     ("Segments", segments::RULES),
     ("Lists", lists::RULES),
+    ("Tables", tables::RULES),
+    ("Random numbers", random::RULES),
 ];
 
 /// The rule of one op, or of several with spaces between their names.
@@ -73,8 +78,9 @@ pub(crate) fn find(op: &str) -> Option<&'static Translation> {
     BY_NAME.get(op).copied()
 }
 
-pub(crate) fn knows_complex(op: &str) -> bool {
-    fourier::RULES.iter().flat_map(Translation::ops).any(|known| known == op)
+/// The rule for a node that has complex numbers.
+pub(crate) fn find_complex(op: &str) -> Option<&'static Translation> {
+    complex::RULES.iter().chain(complex::OVERLOADS).find(|rule| rule.ops().any(|known| known == op))
 }
 
 /// Each family's title, and the ops that have a rule.

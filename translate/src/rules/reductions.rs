@@ -2,17 +2,24 @@
 
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
-use graphfrost_portable::Size::Known;
-use graphfrost_portable::{Builder, Combine, Size, Span, Unary, Value};
+
+use graphfrost_portable::Size::Dynamic;
+use graphfrost_portable::{Binary, Builder, Combine, Span, Unary, Value};
 
 use super::Translation::{self, Many, One};
 use crate::node::TfNode;
 
 pub const RULES: &[Translation] = &[
-    One("Sum", |b, op| reduce(b, op, Combine::Sum, op["input"])),
-    One("Prod", product),
-    One("Max", |b, op| reduce(b, op, Combine::Max, op["input"])),
-    One("Min", |b, op| reduce(b, op, Combine::Min, op["input"])),
+    One("Sum", |b, op| {
+        let is_computed = b.tensor(op["reduction_indices"]).is_none();
+        if is_computed && op.flag("keep_dims") {
+            return sum_along_computed_axes(b, op["input"], op["reduction_indices"]);
+        }
+        reduce(b, op, Combine::Sum, op["input"])
+    }),
+    One("Prod", |b, op| reduce(b, op, Combine::Product, op["input"])),
+    One("Max", |b, op| extreme(b, op, Combine::Max)),
+    One("Min", |b, op| extreme(b, op, Combine::Min)),
     One("Mean", |b, op| {
         let axes = op.axes(b, "reduction_indices", op["input"])?;
         b.mean(op["input"], &axes, op.flag("keep_dims"))
@@ -24,12 +31,12 @@ pub const RULES: &[Translation] = &[
     }),
     One("ArgMax ArgMin", |b, op| {
         let axis = op.axis(b, "dimension", op["input"])?;
-        let (mut x, is_greatest) = (op["input"], op.op() == "ArgMax");
-        if b.dtype(x).is_float() {
-            // TensorFlow passes over a NaN, even in the first place.
-            let worst = if is_greatest { f64::NEG_INFINITY } else { f64::INFINITY };
-            x = b.unary(Unary::IsNan, x).and_then(|is_nan| b.select(is_nan, worst, x))?;
-        }
+        let is_greatest = op.op() == "ArgMax";
+        let x = without_nan(
+            b,
+            op["input"],
+            if is_greatest { f64::NEG_INFINITY } else { f64::INFINITY },
+        )?;
         let places = b.arg_extreme(x, axis, is_greatest);
         b.cast(places, op.dtype("output_type")?)
     }),
@@ -39,10 +46,7 @@ pub const RULES: &[Translation] = &[
     }),
     One("Cumprod", |b, op| {
         let axis = op.axis(b, "axis", op["x"])?;
-        let reversed = if op.flag("reverse") { vec![axis] } else { vec![] };
-        let x = b.reverse(op["x"], &reversed)?;
-        let x = shifted(b, x, axis, Known(op.flag("exclusive").into()))?;
-        running_products(b, x, axis).and_then(|products| b.reverse(products, &reversed))
+        b.running_from(Binary::Mul, op["x"], axis, [op.flag("exclusive"), op.flag("reverse")])
     }),
     Many("TopKV2", |b, op| {
         // Any order will do if none is asked for.
@@ -57,63 +61,48 @@ fn reduce(b: &mut Builder, op: &TfNode, combine: Combine, x: Value) -> Result<Va
     b.reduce(combine, x, &axes, op.flag("keep_dims"))
 }
 
+/// For the ops in which TensorFlow passes over a NaN: `x` with `worst` in the place of each.
+pub fn without_nan(b: &mut Builder, x: Value, worst: f64) -> Result<Value> {
+    if !b.dtype(x).is_float() {
+        return Ok(x);
+    }
+    b.unary(Unary::IsNan, x).and_then(|is_nan| b.select(is_nan, worst, x))
+}
+
+/// Whether any of a vector of flags is set.
+pub fn any(b: &mut Builder, flags: Value) -> Result<Value> {
+    let count =
+        b.cast(flags, DType::FLOAT).and_then(|it| b.reduce(Combine::Sum, it, &[0], false))?;
+    b.less(0.0, count)
+}
+
+/// As in the gradient of a broadcast. Each axis is put after its sum, and one of the two is cut out.
+fn sum_along_computed_axes(b: &mut Builder, mut x: Value, axes: Value) -> Result<Value> {
+    let (axes, rank) = (b.flatten(axes)?, b.rank(x));
+    for axis in 0..rank {
+        let tests = [b.equal(axes, axis as f64)?, b.equal(axes, axis as f64 - rank as f64)?];
+        let is_named = b.or(tests[0], tests[1]).and_then(|flags| any(b, flags))?;
+        let (start, len) =
+            (b.select(is_named, 0.0, 1.0)?, b.select(is_named, 1.0, b.sizes(x)[axis])?);
+        let both =
+            b.reduce(Combine::Sum, x, &[axis], true).and_then(|it| b.concat(&[it, x], axis))?;
+        x = b.slice(both, &[Span::new(axis, Dynamic(start), Dynamic(len))])?;
+    }
+    Ok(x)
+}
+
 /// Only whether this is zero matters, so it need not be exact.
 fn count(b: &mut Builder, op: &TfNode, flags: Value) -> Result<Value> {
     b.cast(flags, DType::FLOAT).and_then(|ones| reduce(b, op, Combine::Sum, ones))
 }
 
-/// Runtimes multiply integers along an axis as doubles, which neither wrap nor hold every `int64`.
-fn product(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    let mut x = op["input"];
-    if !b.dtype(x).is_integer() || b.has_natural_elements(x)? {
-        return reduce(b, op, Combine::Product, x);
+/// A NaN wins. A sum of squares is NaN only if an element is.
+fn extreme(b: &mut Builder, op: &TfNode, combine: Combine) -> Result<Value> {
+    let x = op["input"];
+    let extreme = reduce(b, op, combine, x)?;
+    if !b.dtype(x).is_float() {
+        return Ok(extreme);
     }
-    let mut axes = op.axes(b, "reduction_indices", x)?;
-    axes.reverse();
-    let keeps_axes = op.flag("keep_dims");
-    for axis in axes {
-        let len = b.sizes(x)[axis];
-        let from_one = after_ones(b, x, axis, Known(1))?;
-        let (products, last) = (running_products(b, from_one, axis)?, b.size_value(len));
-        x = b.gather(products, last, axis)?;
-        if keeps_axes {
-            x = b.expand(x, axis)?;
-        }
-    }
-    Ok(x)
-}
-
-fn after_ones(b: &mut Builder, x: Value, axis: usize, count: Size) -> Result<Value> {
-    let mut margins = vec![[Known(0); 2]; b.rank(x)];
-    margins[axis][0] = count;
-    b.pad_with(x, &margins, 1.0)
-}
-
-/// `x` moved towards the end of an axis, with ones in the places that it leaves.
-fn shifted(b: &mut Builder, x: Value, axis: usize, distance: Size) -> Result<Value> {
-    let (len, longer) = (b.sizes(x)[axis], after_ones(b, x, axis, distance)?);
-    b.slice(longer, &[Span::new(axis, 0, len)])
-}
-
-/// Each round multiplies by the products that end twice as far back as in the round before.
-fn running_products(b: &mut Builder, mut x: Value, axis: usize) -> Result<Value> {
-    let sizes = b.sizes(x);
-    if let Known(len) = sizes[axis] {
-        for distance in (0..63).map(|round| 1 << round).take_while(|&distance| distance < len) {
-            x = shifted(b, x, axis, Known(distance)).and_then(|earlier| b.mul(x, earlier))?;
-        }
-        return Ok(x);
-    }
-    let types =
-        vec![(DType::INT64, Vec::new()), (b.dtype(x), sizes.iter().copied().map(Some).collect())];
-    let [distance, products] = b.open_region(&types)[..] else { unreachable!("one for each type") };
-    let round = (|| {
-        let (earlier, doubled) =
-            (shifted(b, products, axis, Size::Dynamic(distance))?, b.mul(distance, 2.0)?);
-        Result::Ok(vec![b.less(doubled, sizes[axis])?, doubled, b.mul(products, earlier)?])
-    })();
-    let body = b.close_region(round.clone().unwrap_or_default());
-    round?;
-    let (starts, one) = (b.less(Known(1), sizes[axis])?, b.size_value(Known(1)));
-    Ok(b.repeat(starts, &[one, x], types, body)[1])
+    let squares = b.mul(x, x).and_then(|squares| reduce(b, op, Combine::Sum, squares))?;
+    b.unary(Unary::IsNan, squares).and_then(|has_nan| b.select(has_nan, squares, extreme))
 }

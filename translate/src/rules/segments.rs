@@ -58,7 +58,24 @@ impl Segments {
             Combine::Max => -greatest(dtype),
             Combine::Min => greatest(dtype),
         };
-        self.scatter(b, rows, start, Some(combine))
+        self.combine_from(b, rows, start, combine)
+    }
+
+    /// A NaN wins a maximum or a minimum. A sum of squares is NaN only if an element is.
+    fn combine_from(
+        &self,
+        b: &mut Builder,
+        rows: Value,
+        start: f64,
+        combine: Combine,
+    ) -> Result<Value> {
+        let combined = self.scatter(b, rows, start, Some(combine))?;
+        if !b.dtype(rows).is_float() || matches!(combine, Combine::Sum | Combine::Product) {
+            return Ok(combined);
+        }
+        let squares =
+            b.mul(rows, rows).and_then(|it| self.scatter(b, it, 0.0, Some(Combine::Sum)))?;
+        b.unary(Unary::IsNan, squares).and_then(|has_nan| b.select(has_nan, squares, combined))
     }
 
     /// The rows that are dropped go to one more segment, which is cut off.
@@ -84,13 +101,13 @@ impl Segments {
 
     /// How many rows each segment has, shaped to broadcast over `result`.
     fn lens(&self, b: &mut Builder, result: Value) -> Result<Value> {
-        let ones = b.filled(DType::INT64, 1.0, &b.sizes(self.ids))?;
+        let ones = b.filled(DType::INT32, 1.0, &b.sizes(self.ids))?;
         self.combine(b, ones, Combine::Sum).and_then(|lens| b.extend(lens, b.rank(result)))
     }
 }
 
 /// The greatest finite number of a dtype. The builder brings a larger one into an integer's range.
-fn greatest(dtype: DType) -> f64 {
+pub fn greatest(dtype: DType) -> f64 {
     match dtype {
         DType::HALF => 65504.0,
         DType::BFLOAT16 => f32::from_bits(0x7f7f_0000).into(),
@@ -108,7 +125,7 @@ fn unsorted(b: &mut Builder, op: &TfNode, combine: Combine) -> Result<Value> {
 fn sorted_extreme(b: &mut Builder, op: &TfNode, combine: Combine) -> Result<Value> {
     let segments = Segments::sorted(b, op)?;
     let start = if combine == Combine::Max { f64::NEG_INFINITY } else { f64::INFINITY };
-    let extremes = segments.scatter(b, op["data"], start, Some(combine))?;
+    let extremes = segments.combine_from(b, op["data"], start, combine)?;
     let is_empty = segments.lens(b, extremes).and_then(|lens| b.equal(lens, 0.0))?;
     b.select(is_empty, 0.0, extremes)
 }
@@ -129,17 +146,27 @@ fn mean(b: &mut Builder, op: &TfNode, rows: Value, takes_root: bool) -> Result<V
     b.div(sums, divisors)
 }
 
-/// A number past the last bin is left out. Empty weights stand for ones.
+/// A number past the last bin is left out. Empty weights stand for ones. The rows of a matrix may
+/// each be counted apart.
 fn count_bins(b: &mut Builder, op: &TfNode) -> Result<Value> {
-    require(op.op() == "Bincount" || b.rank(op.first()) == 1, "it counts in each row")?;
     let (bins, count) = (b.cast(op.first(), DType::INT64)?, op.size(b, "size")?);
-    let weights = match b.ty(op["weights"]).dims() {
-        Some(dims) if dims.contains(&0) => b.filled(op.dtype("T")?, 1.0, &b.sizes(bins))?,
-        Some(_) => op["weights"],
-        None if b.sizes(op["weights"]) == b.sizes(bins) => op["weights"],
-        None => return Err(err!(Unsupported, "its weights may or may not be empty")),
-    };
-    Segments { ids: b.min(bins, count)?, count }.combine(b, weights, Combine::Sum)
+    let (weights, all) = (b.flatten(op["weights"])?, b.product(&b.sizes(bins)));
+    let lacking = b.minus(all, b.sizes(weights)[0]);
+    let weights = b
+        .pad_axis(weights, 0, [Known(0), lacking], 1.0)
+        .and_then(|it| b.reshape(it, &b.sizes(bins)))?;
+    let is_binary = op.has_attr("binary_output") && op.flag("binary_output");
+    let weights = if is_binary { b.filled(op.dtype("T")?, 1.0, &b.sizes(bins))? } else { weights };
+    let (mut ids, mut sizes) = (bins, vec![count]);
+    if op.op() == "DenseBincount" && b.rank(bins) == 2 {
+        sizes.insert(0, b.sizes(bins)[0]);
+        let rows = b.iota(sizes[0]);
+        ids = b.mul(rows, count).and_then(|it| b.expand(it, 1)).and_then(|it| b.sum(it, bins))?;
+    }
+    let ids = b.less(bins, count).and_then(|is_within| b.select(is_within, ids, -1.0))?;
+    let counts = Segments { ids, count: b.product(&sizes) }.combine(b, weights, Combine::Sum)?;
+    let counts = if is_binary { b.min(counts, 1.0)? } else { counts };
+    b.reshape(counts, &sizes)
 }
 
 fn partition(b: &mut Builder, op: &TfNode) -> Result<Vec<Value>> {
@@ -163,6 +190,7 @@ fn stitch(b: &mut Builder, op: &TfNode) -> Result<Value> {
     }
     let (places, rows) = (b.concat(&places, 0)?, b.concat(&rows, 0)?);
     let numbers = b.iota(b.sizes(places)[0]);
+    let numbers = b.cast(numbers, DType::INT32)?;
     let chosen = Segments::of(b, places)?.scatter(b, numbers, 0.0, Some(Combine::Max))?;
     b.gather(rows, chosen, 0)
 }

@@ -6,6 +6,7 @@ use graphfrost_portable::Size::{Dynamic, Known};
 use graphfrost_portable::{Builder, Size, Value};
 
 use super::Translation::{self, Many, One};
+use super::reductions::any;
 use crate::node::{TfNode, axis, require};
 
 pub const RULES: &[Translation] = &[
@@ -17,10 +18,10 @@ pub const RULES: &[Translation] = &[
     }),
     One("Rank", |b, op| b.number(DType::INT32, b.rank(op["input"]) as f64)),
     One("BroadcastArgs", |b, op| {
-        let [x, y] = [b.elements(op["s0"])?, b.elements(op["s1"])?];
-        let [x, y] = [b.filled(DType::BOOL, 0.0, &x)?, b.filled(DType::BOOL, 0.0, &y)?];
-        b.or(x, y).and_then(|both| b.size_tensor(op.dtype("T")?, false, &b.sizes(both)))
+        let shapes = [b.elements(op["s0"])?, b.elements(op["s1"])?];
+        b.common_sizes(&shapes).and_then(|sizes| b.size_tensor(op.dtype("T")?, false, &sizes))
     }),
+    Many("BroadcastGradientArgs", stretched_axes),
     One("Reshape", reshape),
     One("ExpandDims", |b, op| {
         let axis = axis(op.integer(b, "dim")?, b.rank(op["input"]) + 1)?;
@@ -31,8 +32,19 @@ pub const RULES: &[Translation] = &[
         let order = op.integers(b, "perm")?.into_iter().map(|it| axis(it, b.rank(op["x"])));
         b.transpose(op["x"], &order.collect::<Result<Vec<_>>>()?)
     }),
-    // The first is a check, which goes as assertions do. The second has no caller left to feed it.
-    One("EnsureShape PlaceholderWithDefault", |_, op| {
+    // The check goes, as assertions do. What it says of sizes stays.
+    One("EnsureShape", |b, op| {
+        let (mut sizes, shape) =
+            (b.sizes(op["input"]), op.attr("shape")?.as_shape().unwrap_or_default());
+        for (size, &declared) in sizes.iter_mut().zip(shape.dims().unwrap_or_default()) {
+            if declared >= 0 {
+                *size = b.agreed(*size, Known(declared))?;
+            }
+        }
+        b.reshape(op["input"], &sizes)
+    }),
+    // It has no caller left to feed it.
+    One("PlaceholderWithDefault", |_, op| {
         op.ignore(&["shape"]);
         Ok(op["input"])
     }),
@@ -40,6 +52,41 @@ pub const RULES: &[Translation] = &[
 
 fn shape(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
     b.size_tensor(op.dtype("out_type")?, false, &b.sizes(x))
+}
+
+/// The axes along which each operand of a broadcasting op is stretched, so that its gradient is
+/// summed. TensorFlow names an axis of length 1 unless the two shapes are equal.
+fn stretched_axes(b: &mut Builder, op: &TfNode) -> Result<Vec<Value>> {
+    let mut shapes = [b.elements(op["s0"])?, b.elements(op["s1"])?];
+    let (rank, dtype) = (shapes[0].len().max(shapes[1].len()), op.dtype("T")?);
+    if shapes[0] == shapes[1] {
+        return Ok(vec![b.size_tensor(dtype, false, &[])?; 2]);
+    }
+    let may_be_same = shapes[0].len() == shapes[1].len();
+    for shape in &mut shapes {
+        shape.splice(0..0, vec![Known(1); rank - shape.len()]);
+    }
+    let mut results = Vec::new();
+    for own in &shapes {
+        if shapes.iter().flatten().all(|size| size.known().is_some()) {
+            let axes = (0..).zip(own).filter(|&(_, &size)| size == Known(1));
+            results.push(b.size_tensor(
+                dtype,
+                false,
+                &Vec::from_iter(axes.map(|it| Known(it.0))),
+            )?);
+            continue;
+        }
+        let mut is_named = b.size_vector(own).and_then(|own| b.equal(own, 1.0))?;
+        if may_be_same {
+            let [x, y] = [b.size_vector(&shapes[0])?, b.size_vector(&shapes[1])?];
+            let differs = b.equal(x, y).and_then(|it| b.not(it)).and_then(|it| any(b, it))?;
+            is_named = b.and(is_named, differs)?;
+        }
+        let axes = b.nonzero(is_named).and_then(|rows| b.flatten(rows))?;
+        results.push(b.cast(axes, dtype)?);
+    }
+    Ok(results)
 }
 
 fn reshape(b: &mut Builder, op: &TfNode) -> Result<Value> {

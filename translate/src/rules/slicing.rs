@@ -3,10 +3,10 @@
 use graphfrost_base::{Result, err};
 use graphfrost_ir::DType;
 use graphfrost_portable::Size::{Dynamic, Known};
-use graphfrost_portable::{Builder, Size, Span, Value};
+use graphfrost_portable::{Binary, Builder, Size, Span, Value};
 
 use super::Translation::{self, One};
-use super::arithmetic::modulo;
+
 use super::indexing::gather_in_batches;
 use crate::node::{TfNode, axis, require};
 
@@ -188,7 +188,9 @@ fn roll(b: &mut Builder, op: &TfNode) -> Result<Value> {
         let size = b.sizes(x)[axis];
         let (places, period) = (b.iota(size), b.larger(size, 1));
         let (places, period) = (b.sub(places, shift)?, b.size_value(period));
-        x = modulo(b, places, period).and_then(|places| b.gather(x, places, axis))?;
+        x = b
+            .binary(Binary::Modulo, places, period)
+            .and_then(|places| b.gather(x, places, axis))?;
     }
     Ok(x)
 }

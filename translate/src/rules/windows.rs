@@ -2,9 +2,10 @@
 
 use graphfrost_base::{Result, err, quoted};
 use graphfrost_portable::Size::Known;
-use graphfrost_portable::{Builder, Padding, Size, Span, Value, Window};
+use graphfrost_portable::{Builder, Layout, Padding, Size, Span, Value, Window};
 
 use super::Translation::{self, Many, One};
+use super::segments::greatest;
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
@@ -14,7 +15,12 @@ pub const RULES: &[Translation] = &[
         on_images(b, op, op["out_backprop"], convolve_backwards)
     }),
     One("MaxPool MaxPool3D", |b, op| on_images(b, op, op["input"], max_pool)),
-    One("AvgPool AvgPool3D", |b, op| on_images(b, op, op.first(), average_pool)),
+    One("AvgPool AvgPool3D", |b, op| {
+        on_images(b, op, op.first(), |b, op, x| {
+            b.average_pool(x, pool_window(op, "ksize", b.rank(x))?)
+        })
+    }),
+    One("Dilation2D", |b, op| on_images(b, op, op["input"], dilate)),
     Many("MaxPoolWithArgmax", max_pool_with_indices),
     One("ExtractImagePatches", |b, op| {
         taps(b, op, op["images"], "ksizes", 0.0).and_then(|taps| b.concat(&taps, 3))
@@ -24,7 +30,7 @@ pub const RULES: &[Translation] = &[
 /// No real window is near this, and sums and products of such numbers cannot overflow.
 const MOST_LEN: i64 = 1 << 24;
 
-/// Gives `rule` the images with their channels first, and its result the op's own order.
+/// Gives `rule` the images with their channels last, and its result the op's own order.
 fn on_images(
     b: &mut Builder,
     op: &TfNode,
@@ -34,11 +40,11 @@ fn on_images(
     op.ignore(&["use_cudnn_on_gpu"]);
     let rank = if op.op().contains("3D") { 5 } else { 4 };
     require(b.rank(images) == rank, "it needs one batch of images")?;
-    if op.has_channels_first()? {
+    if !op.has_channels_first()? {
         return rule(b, op, images);
     }
-    let images = b.to_channels_first(images)?;
-    rule(b, op, images).and_then(|result| b.to_channels_last(result))
+    let images = b.to_channels_last(images)?;
+    rule(b, op, images).and_then(|result| b.to_channels_first(result))
 }
 
 /// Of a list with an entry for each axis of the op's images: the batch's and the channels', and the rest.
@@ -58,7 +64,6 @@ fn spatial(op: &TfNode, key: &'static str, rank: usize) -> Result<Vec<i64>> {
     Ok(spatial)
 }
 
-/// A window with no padding yet.
 fn window(op: &TfNode, lens: Vec<i64>) -> Result<Window> {
     let rank = lens.len() + 2;
     require(lens.iter().all(|len| (1..MOST_LEN).contains(len)), "its window is malformed")?;
@@ -66,68 +71,35 @@ fn window(op: &TfNode, lens: Vec<i64>) -> Result<Window> {
         Some(key) => spatial(op, key, rank)?,
         None => vec![1; lens.len()],
     };
-    let padding = Padding::Fixed(vec![[0, 0]; lens.len()]);
+    let padding = padding(op, lens.len())?;
     Ok(Window { lens, strides: spatial(op, "strides", rank)?, dilations, padding })
 }
 
-/// The margins that the op puts around images of these spatial sizes.
-fn margins(
-    b: &mut Builder,
-    op: &TfNode,
-    window: &Window,
-    sizes: &[Size],
-) -> Result<Vec<[Size; 2]>> {
+fn pool_window(op: &TfNode, key: &'static str, rank: usize) -> Result<Window> {
+    let window = window(op, spatial(op, key, rank)?)?;
+    // There TensorFlow's kernel in three dimensions shifts its windows, against its own definition.
+    let skips = window.lens.iter().zip(&window.strides).any(|(len, stride)| *stride >= len + 2);
+    require(
+        rank == 4 || window.padding != Padding::Same || !skips,
+        "it pads, and strides past its window",
+    )?;
+    Ok(window)
+}
+
+fn padding(op: &TfNode, axes: usize) -> Result<Padding> {
     match op.str("padding")? {
-        "VALID" => Ok(vec![[Known(0); 2]; sizes.len()]),
-        "SAME" => {
-            Ok((0..sizes.len()).map(|axis| same_margins(b, window, axis, sizes[axis])).collect())
-        }
+        "VALID" => Ok(Padding::Fixed(vec![[0; 2]; axes])),
+        "SAME" => Ok(Padding::Same),
         "EXPLICIT" if op.has_attr("explicit_paddings") => {
             let listed = op.ints("explicit_paddings");
             let pairs = Vec::from_iter(listed.chunks_exact(2).map(|pair| [pair[0], pair[1]]));
-            let (others, spatial) = split_spatial(op, &pairs, sizes.len() + 2)?;
+            let (others, spatial) = split_spatial(op, &pairs, axes + 2)?;
             let is_sound = listed.iter().all(|margin| (0..MOST_LEN).contains(margin));
             require(is_sound && others == [[0; 2]; 2], "its padding is malformed")?;
-            Ok(spatial.into_iter().map(|pair| pair.map(Known)).collect())
+            Ok(Padding::Fixed(spatial))
         }
         other => Err(err!(Invalid, "its padding is {}", quoted(other))),
     }
-}
-
-/// Enough for one window at each stride, with the odd element at the end.
-fn same_margins(b: &mut Builder, window: &Window, axis: usize, size: Size) -> [Size; 2] {
-    let (stride, reach) = (window.strides[axis], window.reach(axis));
-    let total = if stride == 1 || reach == 1 {
-        Known(reach - 1)
-    } else {
-        let rounded_up = b.plus(size, stride - 1);
-        let places = b.over(rounded_up, stride);
-        let strided = b.times(places, stride);
-        let covered = b.plus(strided, reach - stride);
-        let lacking = b.minus(covered, size);
-        b.larger(lacking, 0)
-    };
-    let before = b.over(total, 2);
-    [before, b.minus(total, before)]
-}
-
-/// Gives `window` the op's padding. Margins that no window can state are returned, for all axes.
-fn pad_window(
-    b: &mut Builder,
-    op: &TfNode,
-    x: Value,
-    window: &mut Window,
-) -> Result<Option<Vec<[Size; 2]>>> {
-    let margins = margins(b, op, window, &b.sizes(x)[2..])?;
-    let known = margins.iter().map(|[before, after]| Some([before.known()?, after.known()?]));
-    let is_dense =
-        |axis: usize| window.dilations[axis] == 1 && window.lens[axis] >= window.strides[axis];
-    window.padding = match known.collect() {
-        Some(known) => Padding::Fixed(known),
-        None if (0..margins.len()).all(is_dense) => Padding::Same,
-        None => return Ok(Some([vec![[Known(0); 2]; 2], margins].concat())),
-    };
-    Ok(None)
 }
 
 /// The spatial lengths of the op's filter, and its last two.
@@ -142,44 +114,24 @@ fn filter_dims(b: &Builder, op: &TfNode, rank: usize) -> Result<(Vec<i64>, [i64;
     }
 }
 
-/// Moves a filter's last two axes to the front, the last first.
-fn turn_filter(b: &mut Builder, filter: Value) -> Result<Value> {
-    let rank = b.rank(filter);
-    b.transpose(filter, &Vec::from_iter([rank - 1, rank - 2].into_iter().chain(0..rank - 2)))
-}
-
 fn convolve(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
     let (lens, [inputs, outputs]) = filter_dims(b, op, b.rank(x))?;
     // With more channels than that, the runtime fails.
-    let channels = b.sizes(x)[1].known().unwrap_or(inputs);
+    let channels = b.sizes(x)[b.rank(x) - 1].known().unwrap_or(inputs);
     let groups = channels / inputs;
     require(
         groups > 0 && channels % inputs == 0 && outputs % groups == 0,
         "its filter has other channels",
     )?;
-    slide(b, op, x, (op["filter"], lens), groups)
+    b.conv(x, op["filter"], window(op, lens)?, groups)
 }
 
 fn convolve_each_channel(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
     let (lens, [channels, multiplier]) = filter_dims(b, op, b.rank(x))?;
-    b.agreed(b.sizes(x)[1], Known(channels))?;
+    b.agreed(b.sizes(x)[3], Known(channels))?;
     let dims = [&lens[..], &[1, channels * multiplier]].concat();
     let filter = b.reshape(op["filter"], &Vec::from_iter(dims.into_iter().map(Known)))?;
-    slide(b, op, x, (filter, lens), channels)
-}
-
-fn slide(
-    b: &mut Builder,
-    op: &TfNode,
-    mut x: Value,
-    (filter, lens): (Value, Vec<i64>),
-    groups: i64,
-) -> Result<Value> {
-    let (mut window, filter) = (window(op, lens)?, turn_filter(b, filter)?);
-    if let Some(margins) = pad_window(b, op, x, &mut window)? {
-        x = b.pad_with(x, &margins, 0.0)?;
-    }
-    b.conv(x, filter, window, groups)
+    b.conv(x, filter, window(op, lens)?, channels)
 }
 
 /// The windows reach over the margins that the convolution added, and may not reach the last pixels.
@@ -191,41 +143,72 @@ fn convolve_backwards(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
         require(asked.known().is_none_or(|asked| asked == channels), "it has groups")?;
         wanted = spatial;
     }
-    let (window, filter) = (window(op, lens)?, turn_filter(b, op["filter"])?);
-    let margins = margins(b, op, &window, &wanted)?;
-    let spread = b.conv_transpose(x, filter, window)?;
-    let (mut spare, mut spans) = (vec![[Known(0); 2]; 2], Vec::new());
-    for (axis, ([before, _], len)) in (2..).zip(margins.into_iter().zip(wanted)) {
+    let window = window(op, lens)?;
+    let (sizes, margins) = (b.sizes(x), b.margins(&window, &wanted));
+    let given = Layout::ChannelsLast.spatial(&sizes);
+    let cuts = (0..given.len())
+        .map(|axis| fixed_cut(b, &window, axis, [given[axis], wanted[axis]], margins[axis][0]));
+    if let Some(cuts) = cuts.collect() {
+        return b.conv_transpose(
+            x,
+            op["filter"],
+            Window { padding: Padding::Fixed(cuts), ..window },
+        );
+    }
+    let (mut spread, mut spans) =
+        (b.conv_transpose(x, op["filter"], window.unpadded())?, Vec::new());
+    for (axis, ([before, _], len)) in (1..).zip(margins.into_iter().zip(wanted)) {
         let end = b.plus(before, len);
         let lacking = b.minus(end, b.sizes(spread)[axis]);
-        spare.push([Known(0), b.larger(lacking, 0)]);
+        let margin = [Known(0), b.larger(lacking, 0)];
+        spread = b.pad_axis(spread, axis, margin, 0.0)?;
         spans.push(Span::new(axis, before, len));
     }
-    b.pad_with(spread, &spare, 0.0).and_then(|padded| b.slice(padded, &spans))
+    b.slice(spread, &spans)
 }
 
+/// What to cut off both ends of all that the windows reach, if that is known and leaves `wanted`.
+fn fixed_cut(
+    b: &mut Builder,
+    window: &Window,
+    axis: usize,
+    [given, wanted]: [Size; 2],
+    before: Size,
+) -> Option<[i64; 2]> {
+    let spread = b.times(given, window.strides[axis]);
+    let excess = b.minus(spread, wanted).known()? + window.reach(axis) - window.strides[axis];
+    let is_exact = window.padding == Padding::Same && spread == wanted;
+    let before = if is_exact { excess / 2 } else { before.known()? };
+    if (0..=excess).contains(&before) { Some([before, excess - before]) } else { None }
+}
+
+/// TensorFlow passes over a NaN, and starts from the least finite number. That matters where a NaN
+/// marks a missing pixel. One that a product has spread is left to the runtime, which saves a pass.
 fn max_pool(b: &mut Builder, op: &TfNode, mut x: Value) -> Result<Value> {
-    let mut window = window(op, spatial(op, "ksize", b.rank(x))?)?;
-    if let Some(margins) = pad_window(b, op, x, &mut window)? {
-        x = b.pad_with(x, &margins, f64::NEG_INFINITY)?;
+    if b.dtype(x).is_float() && !b.follows_product(x) {
+        let least = -greatest(b.dtype(x));
+        x = b.less(least, x).and_then(|is_above| b.select(is_above, x, least))?;
     }
-    b.max_pool(x, window)
+    b.max_pool(x, pool_window(op, "ksize", b.rank(x))?)
 }
 
-fn average_pool(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
-    let mut window = window(op, spatial(op, "ksize", b.rank(x))?)?;
-    let Some(margins) = pad_window(b, op, x, &mut window)? else {
-        return b.average_pool(x, window);
+/// The greatest sum of an element and the filter's, in each window.
+fn dilate(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
+    let Some(&[height, width, channels]) = b.ty(op["filter"]).dims().as_deref() else {
+        return Err(err!(Unsupported, "the shape of its filter is not known"));
     };
-    // The average of an image of ones is the share of each window that lies within the image.
-    let ones = b.filled(b.dtype(x), 1.0, &[&[Known(1); 2], &b.sizes(x)[2..]].concat())?;
-    let mut average =
-        |x| b.pad_with(x, &margins, 0.0).and_then(|x| b.average_pool(x, window.clone()));
-    let (diluted, share) = (average(x)?, average(ones)?);
-    b.div(diluted, share)
+    require(b.dtype(x).is_float(), "it is not of floats")?;
+    let taps = b.taps(x, &window(op, vec![height, width])?, f64::NEG_INFINITY)?;
+    let offsets = b.reshape(op["filter"], &[Known(height * width), Known(channels)])?;
+    let mut most = b.number(b.dtype(x), -greatest(b.dtype(x)))?;
+    for (index, tap) in (0..).zip(taps) {
+        let raised = b.slice(offsets, &[Span::new(0, index, 1)]).and_then(|it| b.sum(tap, it))?;
+        most = b.less(most, raised).and_then(|is_more| b.select(is_more, raised, most))?;
+    }
+    Ok(most)
 }
 
-/// For each tap of the op's window in turn, what it sees at each place. `images` have their channels last.
+/// For each tap of the op's window in turn, what it sees at each place.
 fn taps(
     b: &mut Builder,
     op: &TfNode,
@@ -233,23 +216,8 @@ fn taps(
     key: &'static str,
     fill: f64,
 ) -> Result<Vec<Value>> {
-    const MOST_TAPS: i64 = 4096;
     require(b.rank(images) == 4, "it needs one batch of images")?;
-    let window = window(op, spatial(op, key, 4)?)?;
-    require(window.lens[0] * window.lens[1] <= MOST_TAPS, "its window is too large")?;
-    let (margins, none) = (margins(b, op, &window, &b.sizes(images)[1..3])?, [Known(0); 2]);
-    let padded = b.pad_with(images, &[none, margins[0], margins[1], none], fill)?;
-    let tap = |index| {
-        let spans =
-            [(0, index / window.lens[1]), (1, index % window.lens[1])].map(|(axis, tap)| {
-                let step = window.strides[axis];
-                let room = b.plus(b.sizes(padded)[axis + 1], step - window.reach(axis));
-                let (room, start) = (b.larger(room, 0), Known(tap * window.dilations[axis]));
-                Span { axis: axis + 1, start, len: b.over(room, step), step }
-            });
-        b.slice(padded, &spans)
-    };
-    (0..window.lens[0] * window.lens[1]).map(tap).collect()
+    b.taps(images, &pool_window(op, key, 4)?, fill)
 }
 
 /// The first greatest element of each window, and its index among all of its image's or its batch's.

@@ -1,6 +1,8 @@
 //! Views: tensors whose elements are made from another's as they are read, so that a weight which
-//! is transposed or scaled stays on disk. Views compose, and each verifies its source's checksums.
+//! is transposed, scaled, cut or cast stays on disk. Views compose, and each verifies its source's checksums.
 
+mod converted;
+mod parts;
 mod scaled;
 mod tiles;
 mod transposed;

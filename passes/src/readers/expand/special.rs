@@ -3,8 +3,9 @@
 //! None of these needs a `Select`, which OpenCV lacks, and none relies on the rounding of a sum, which
 //! a reader that simplifies algebra would undo.
 
+use graphfrost_base::ERFC_FIT;
 use graphfrost_ir::{DType, NodeId, ValueId};
-use graphfrost_ops::{Attempt, ERFC_FIT, decline_unless};
+use graphfrost_ops::{Attempt, decline_unless};
 
 use super::finish;
 use super::formula::{Formula, float_type, scalar};

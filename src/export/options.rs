@@ -1,0 +1,119 @@
+//! What a caller may choose about exporting.
+
+use std::path::Path;
+
+use graphfrost_base::{Result, err};
+use graphfrost_export::{Quantization, onnx};
+use graphfrost_passes::freeze::WritePolicy;
+use graphfrost_portable::Profile;
+
+use crate::FreezeOptions;
+
+/// A format that [`export`](crate::export()) writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// ONNX, opset 20.
+    Onnx,
+}
+
+impl ExportFormat {
+    const ALL: [Self; 1] = [Self::Onnx];
+
+    pub(super) fn extension(self) -> &'static str {
+        match self {
+            Self::Onnx => "onnx",
+        }
+    }
+
+    pub(super) fn profile(self) -> &'static Profile {
+        match self {
+            Self::Onnx => &onnx::PROFILE,
+        }
+    }
+
+    fn named_by(out: &Path) -> Result<Self> {
+        let ending = out.extension().unwrap_or_default();
+        Self::ALL.into_iter().find(|it| ending.eq_ignore_ascii_case(it.extension())).ok_or_else(
+            || {
+                let endings = Self::ALL.map(|format| format!(".{}", format.extension())).join(", ");
+                err!(Usage, "this name does not say which format to write")
+                    .in_file(out)
+                    .help(format!("give a name that ends in one of {endings}, or pass --to"))
+            },
+        )
+    }
+}
+
+/// How large float weights are stored. The file still computes in `float32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quantize {
+    /// In half the space.
+    Float16,
+    /// In a quarter of the space, with a scale for each channel.
+    Int8,
+}
+
+/// The options of [`export`](crate::export()).
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ExportOptions {
+    pub(super) freezing: FreezeOptions,
+    format: Option<ExportFormat>,
+    pub(super) channels_first: Vec<String>,
+    pub(super) quantization: Option<Quantization>,
+    pub(super) is_portable: bool,
+}
+
+impl ExportOptions {
+    /// The defaults: a SavedModel's usual signature, in the format that the output's name asks for.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses what to export, as it would choose what to freeze. Its options for the form of a
+    /// frozen graph, such as the target, do not apply.
+    pub fn freezing(mut self, options: FreezeOptions) -> Self {
+        self.freezing = options;
+        self
+    }
+
+    /// The keys of the images that the file is to take or give as NCHW, where the model has NHWC.
+    pub fn channels_first(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.channels_first = keys.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// The format, whatever the output is called.
+    pub fn format(mut self, format: ExportFormat) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// Stores the float weights of 1,024 elements or more in fewer bits.
+    pub fn quantize(mut self, quantize: Quantize) -> Self {
+        self.quantization = Some(match quantize {
+            Quantize::Float16 => Quantization::Float16,
+            Quantize::Int8 => Quantization::Int8,
+        });
+        self
+    }
+
+    /// Whether to write, in place of the file, the graph that it would be written from. That text is
+    /// for reading, and may change.
+    pub fn portable(mut self, is_portable: bool) -> Self {
+        self.is_portable = is_portable;
+        self
+    }
+
+    /// The format for `out`, if the other options suit it.
+    pub(super) fn format_for(&self, out: &Path) -> Result<ExportFormat> {
+        let format = self.format.map_or_else(|| ExportFormat::named_by(out), Ok)?;
+        if format == ExportFormat::Onnx && self.freezing.settings.mutable == WritePolicy::Keep {
+            let error = err!(Usage, "ONNX has no variables to keep");
+            return Err(error.help("pass --mutable promote, so that state goes in and out"));
+        }
+        Ok(format)
+    }
+}
