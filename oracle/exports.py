@@ -23,7 +23,7 @@ import exports_steps_control  # noqa: F401
 import exports_steps_images  # noqa: F401
 import exports_steps_patterns  # noqa: F401
 from exports_draw import STEPS, Case, Step, draw_case
-from exports_edges import EDGES, edge_case
+from exports_edges import EDGES, STOPS, edge_case
 from exports_runtimes import FORMATS
 from exports_workers import run_jobs
 from support import CheckError, Report, Tool, argument_parser, require_same_array
@@ -142,6 +142,7 @@ class Run:
             for name in EDGES
             for is_static in ([True] if self.is_static else [False, True])
             if args.only in name and args.first is None
+            if is_static or name not in STOPS.get(args.to, ())
         ]
         self.graphs: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()

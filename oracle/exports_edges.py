@@ -137,6 +137,11 @@ EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
         [floats(NAN, 1, 2, NAN, -INF, -INF).reshape(1, 1, 6, 1)],
     ),
     "a NaN through a rectifier": (lambda x: tf.nn.relu(x) + tf.nn.relu6(x), [SPECIAL]),
+    "logarithms of odd numbers": (tf.math.log, [floats(0, -1, 1e-30, 1e38)]),
+    "Python's equality": (
+        lambda x: tf.raw_ops.Equal(x=x, y=0, incompatible_shape_error=False),
+        [ints(0, 1)],
+    ),
     "a pool of negative numbers": (
         lambda x: tf.nn.max_pool2d(x, 3, 2, "SAME"),
         [-1 - ramp(1, 4, 4, 1)],
@@ -158,6 +163,9 @@ for function in (
     *(tf.sqrt, tf.math.rsqrt, tf.math.log, tf.math.reciprocal, tf.sigmoid, tf.math.erf),
 ):
     EDGES[f"NaN and infinities in {function.__name__}"] = function, [SPECIAL]
+
+STOPS = {"tflite": {"an empty inner size"}}
+"""Where a runtime stops with an error of its own if the sizes are not known, as the manual says."""
 
 
 def edge_case(name: str) -> Case:

@@ -50,14 +50,19 @@ def loop(d: Draw) -> Any:
     def alternate(i: Any, a: Any, b: Any) -> Any:
         return i + 1, tf.cond(tf.equal(i % 2, 0), lambda: a + b, lambda: -a), b
 
+    def relay(i: Any, a: Any, b: Any) -> Any:
+        """Only a branch reads `b`, and only a branch reads what is computed from `a`."""
+        opposite = -a
+        return i + 1, tf.cond(i > 0, lambda: opposite + b, lambda: a), b + y
+
     def nest(i: Any, a: Any, b: Any) -> Any:
         return i + 1, tf.while_loop(lambda j, _: j < i, lambda j, c: (j + 1, c - b), (0, a))[1], b
 
-    body, most = d.pick(swap, alternate, nest), d.pick(None, None, 2)
+    body, most = d.pick(swap, alternate, relay, nest), d.pick(None, None, 2)
     free = (tf.TensorShape([]), *[tf.TensorShape([None] * x.shape.rank)] * 2)
     start = (tf.constant(0), x, y)
     results = tf.while_loop(lambda i, *_: i < turns, body, start, free, maximum_iterations=most)
-    return results[d.pick(0, 1) :]
+    return results[d.pick(0, 1) : d.pick(2, 3)]
 
 
 @step(sized_by_values=True, weight=0.5)

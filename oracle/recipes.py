@@ -1,4 +1,4 @@
-"""Runs each recipe of docs/runtimes.md, as written, on models with each common Keras layer.
+"""Runs each recipe of docs/runtimes.md and docs/export.md, as written, on models with each common Keras layer.
 
 A runtime must compute the model's numbers, unless `zoo.py` says that the model is beyond it: then
 graphfrost must refuse it and write nothing. Only a recipe's `--input-shape` is changed.
@@ -45,12 +45,14 @@ class Recipe:
     @property
     def target(self) -> str:
         words = self.command
+        if words[0] == "export":
+            return "iree" if "iree" in self.python else f"export{Path(words[-1]).suffix}"
         return words[words.index("--target") + 1] if "--target" in words else "tensorflow"
 
 
 def read_recipes() -> list[Recipe]:
-    text = (ROOT / "docs/runtimes.md").read_text()
-    blocks = re.findall(r"```sh\ngraphfrost (.*?)\n```\s+```python\n(.*?)```", text, re.DOTALL)
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("runtimes.md", "export.md"))
+    blocks = re.findall(r"```sh\ngraphfrost ([^\n]*)\n```\s+```python\n(.*?)```", text, re.DOTALL)
     return [Recipe(shlex.split(command), python) for command, python in blocks]
 
 

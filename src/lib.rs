@@ -73,7 +73,9 @@ mod verify;
 pub use convert::{ConvertOptions, ConvertReport, convert};
 pub use diff::{Diff, DiffOptions, Difference, diff};
 pub use error::{Error, ErrorKind, Result};
-pub use export::{ExportFormat, ExportOptions, ExportReport, ExportedState, Quantize, export};
+pub use export::{
+    ExportFormat, ExportOptions, ExportReport, ExportedSignature, ExportedState, Quantize, export,
+};
 pub use freeze::{
     DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, SignatureTensors,
     StateTensors, Target, freeze,

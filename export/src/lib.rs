@@ -12,6 +12,8 @@ pub mod onnx;
 mod output;
 mod quantize;
 mod rope;
+pub mod stablehlo;
+pub mod tflite;
 
 pub use graphdef::{Serving, container, is_text_name, saved_model, stage_model};
 pub use output::{

@@ -19,6 +19,7 @@ const LEAST_ELEMENTS: u64 = 1024;
 const TOP_LEVEL: f32 = 127.0;
 
 /// How a weight is written.
+#[derive(Clone)]
 pub(crate) enum Stored {
     Plain,
     Half(Tensor),

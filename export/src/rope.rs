@@ -78,6 +78,14 @@ impl Rope {
         self.hole_bytes = (self.hole_bytes + tensor.byte_len()).min(u64::MAX / 2);
     }
 
+    pub fn append(&mut self, other: Self) {
+        let moved =
+            other.holes.into_iter().map(|hole| Hole { at: hole.at + self.bytes.len(), ..hole });
+        self.holes.extend(moved);
+        self.bytes.extend(other.bytes);
+        self.hole_bytes += other.hole_bytes;
+    }
+
     /// Appends zeros up to a multiple of `alignment`.
     pub fn align(&mut self, alignment: u64) {
         let padding = self.len().next_multiple_of(alignment) - self.len();

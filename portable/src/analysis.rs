@@ -78,7 +78,7 @@ impl Graph {
             && *dims.nth(sizes.len() - 1 - axis).unwrap_or(&1) == tensor.len() as i64
     }
 
-    pub(crate) fn activation(&self, node: &Node) -> Option<Activation> {
+    pub fn activation(&self, node: &Node) -> Option<Activation> {
         let bound = |index: usize| self.number_in(node.operands[index]);
         match node.op {
             Op::Unary(Unary::Relu) => Some(Activation::Relu),

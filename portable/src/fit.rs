@@ -34,6 +34,14 @@ pub struct Site<'a> {
     pub feeds_window: bool,
 }
 
+impl Site<'_> {
+    /// Whether a kernel may be used that turns a NaN into a number. That is so only where a product
+    /// has already spread the NaN, since a graph would else be slowed at every activation.
+    pub fn may_lose_nan(&self) -> bool {
+        self.graph.follows_product(self.node.results[0])
+    }
+}
+
 /// An expansion may use ops that need their own. No chain is longer, unless it is a circle.
 const MOST_ROUNDS: usize = 8;
 

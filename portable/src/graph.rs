@@ -3,6 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use graphfrost_base::Result;
 use graphfrost_ir::{DType, Location, Name, Tensor};
 
 use crate::{Layout, Op};
@@ -10,7 +11,7 @@ use crate::{Layout, Op};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(pub(crate) u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub(crate) u32);
 
 /// The length of an axis, or another integer that a shape is computed from.
@@ -46,10 +47,9 @@ pub struct Type {
 }
 
 impl Type {
-    /// Whether a constant can name these sizes, with -1 for the one that is unknown, if any is.
-    pub fn has_one_open_size(&self) -> bool {
-        self.sizes.iter().filter(|size| size.known().is_none()).count() <= 1
-            && !self.sizes.contains(&Size::Known(0))
+    /// Whether it is that of a size.
+    pub fn is_size(&self) -> bool {
+        self.dtype == DType::INT64 && self.sizes.is_empty()
     }
 
     /// The sizes, if all are known.
@@ -75,7 +75,7 @@ pub struct Origin {
     pub location: Option<Arc<Location>>,
 }
 
-/// Nodes in running order. They may use the values of the regions around them, and any constant.
+/// Nodes in running order, which is that of their ids. They may use the values of the regions around them, and any constant.
 #[derive(Debug, Default)]
 pub struct Region {
     pub params: Vec<Value>,
@@ -92,6 +92,8 @@ pub struct Input {
 /// What makes an input a variable.
 #[derive(Clone, Debug)]
 pub struct State {
+    /// Its name, which other graphs of the model share.
+    pub variable: String,
     /// Its value before the first call.
     pub first: Tensor,
     /// The index of the output that is its value after a call.
@@ -127,6 +129,21 @@ impl Graph {
 
     pub fn producer(&self, value: Value) -> &Node {
         &self[self.values[value.index()].0]
+    }
+
+    /// An `int64` scalar as a size.
+    pub fn as_size(&self, scalar: Value) -> Size {
+        // A scalar constant is in memory, since the builder tells those apart by their elements.
+        let known = self.tensor(scalar).and_then(|tensor| tensor.integers().ok());
+        known.map_or(Size::Dynamic(scalar), |known| Size::Known(known[0]))
+    }
+
+    /// The elements of an operand that lists sizes, starts or margins.
+    pub fn listed(&self, value: Value) -> Result<Vec<Size>> {
+        if let Some(tensor) = self.tensor(value) {
+            return Ok(tensor.integers()?.into_iter().map(Size::Known).collect());
+        }
+        Ok(self.producer(value).operands.iter().map(|&size| self.as_size(size)).collect())
     }
 
     /// The dtype of the operands that [hold data](Op::takes_data_at).

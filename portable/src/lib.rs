@@ -7,6 +7,7 @@ mod analysis;
 mod build;
 mod expand;
 mod fit;
+mod fold;
 mod gaps;
 mod graph;
 mod op;

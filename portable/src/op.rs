@@ -122,6 +122,8 @@ pub enum Op {
     Fourier { is_inverse: bool },
     /// `x`: the first `len / 2 + 1` terms of that transform, of real signals as `[batch, len]`.
     RealFourier,
+    /// `z`: the magnitude of each complex number, whose parts are along the last axis.
+    Magnitude,
     /// `boxes, scores, most, overlap, least_score`, with `[batch, boxes, 4]` corners and `[batch,
     /// classes, boxes]` scores. In each class it keeps the best box above the least score, and drops
     /// those that overlap it by more than that share of their union, `most` times. With some softness,
@@ -304,6 +306,28 @@ pub enum Sampling {
     AlignedCorners,
     /// The images' edges coincide.
     HalfPixel,
+}
+
+impl Combine {
+    /// The op that combines two elements.
+    pub fn op(self) -> Binary {
+        match self {
+            Self::Sum => Binary::Add,
+            Self::Product => Binary::Mul,
+            Self::Max => Binary::Max,
+            Self::Min => Binary::Min,
+        }
+    }
+
+    /// The number that changes no other when it is combined with it.
+    pub fn neutral(self) -> f64 {
+        match self {
+            Self::Sum => 0.0,
+            Self::Product => 1.0,
+            Self::Max => f64::NEG_INFINITY,
+            Self::Min => f64::INFINITY,
+        }
+    }
 }
 
 /// A `float32` that can be hashed, by its bits.

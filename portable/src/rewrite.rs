@@ -1,10 +1,12 @@
 //! Builds a graph anew, node by node. A rule may put other nodes in the place of one.
 //!
 //! The rest are replayed through the builder, which so simplifies them again and moves transposes.
+//! What has only small constants for operands is [folded](fold).
 
 use graphfrost_base::{HashMap, Result, quoted};
 use graphfrost_ir::DType;
 
+use crate::fold::fold;
 use crate::{Builder, Graph, Layout, Node, Op, Region, Size, Span, Value};
 
 /// Gives the new values of a node's results.
@@ -69,13 +71,14 @@ impl Rewriter<'_> {
         let (old, rule, origin) = (self.old, self.rule, self.b.origin.clone());
         for node in region.nodes.iter().map(|&node| &old[node]) {
             self.b.origin = node.origin.clone();
-            let results = rule(self, node).map_err(|error| {
+            let mut results = rule(self, node).map_err(|error| {
                 if node.regions.is_empty() {
                     error.note(format!("at the node {}", quoted(&node.origin.name)))
                 } else {
                     error
                 }
             })?;
+            results[0] = fold(&mut self.b, results[0])?;
             self.values.extend(node.results.iter().copied().zip(results));
         }
         self.b.origin = origin;

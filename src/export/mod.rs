@@ -6,8 +6,10 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
-use graphfrost_base::{Error, Result, err};
-use graphfrost_export::{Outputs, Rope, is_standard_output, onnx};
+use graphfrost_base::{Result, err};
+use graphfrost_export::{Outputs, Rope, is_standard_output, onnx, stablehlo, tflite};
+use graphfrost_ir::saved_model::DEFAULT_SIGNATURE;
+use graphfrost_passes::freeze::WritePolicy;
 use graphfrost_passes::readers::Reader;
 use graphfrost_passes::{Context, exporting};
 use graphfrost_portable::Graph;
@@ -16,7 +18,7 @@ use crate::freeze::{self, Prepared};
 use crate::guard::{Destination, OutputGuard};
 use crate::mlir;
 pub use options::{ExportFormat, ExportOptions, Quantize};
-pub use report::{ExportReport, ExportedState};
+pub use report::{ExportReport, ExportedSignature, ExportedState};
 
 /// Writes a model in another runtime's format. On any error `out` stays as it was.
 ///
@@ -40,19 +42,42 @@ pub fn export(
     let (model, out, mut freezing) = (model.as_ref(), out.as_ref(), options.freezing.clone());
     let format = options.format_for(out)?;
     (freezing.settings.target, freezing.settings.optimize) = (Reader::TensorFlow, false);
-    let mut prepared = freeze::prepare(model, &freezing)?;
-    let (graph, mut report) =
-        translate(&mut prepared, format, options).map_err(|error| error.in_file(model))?;
+    // State is promoted in any case. A writer makes variables of it again.
+    if options.keeps_state() {
+        freezing.settings.mutable = WritePolicy::Promote;
+    }
+    let mut all = if options.takes_all_signatures() {
+        freeze::prepare_all(model, &freezing)?
+    } else {
+        vec![freeze::prepare(model, &freezing)?]
+    };
+    // Runtimes take a file's first signature for its usual one.
+    all.sort_by_key(|it| it.signature.as_ref().is_some_and(|it| it.key != DEFAULT_SIGNATURE));
+    let fitted = all.iter_mut().map(|prepared| translate(prepared, format, options));
+    let (graphs, reports): (Vec<_>, Vec<_>) =
+        fitted.collect::<Result<_>>().map_err(|error| error.in_file(model))?;
+    let keys = Vec::from_iter(
+        reports.iter().map(|it| it.signature.clone().unwrap_or(DEFAULT_SIGNATURE.into())),
+    );
+    let mut report = ExportReport::of_all(reports, options.takes_all_signatures());
 
     let extension = if options.is_portable { None } else { Some(format.extension()) };
-    let guard = OutputGuard::new(freezing.force).reading(&prepared.reads).writing(extension);
+    let guard = OutputGuard::new(freezing.force).reading(&all[0].reads).writing(extension);
     guard.write(Destination::file(out), |outputs| {
-        prepared.saved_files.iter().chain([&prepared.input]).for_each(|it| outputs.made_from(it));
+        all[0].saved_files.iter().chain([&all[0].input]).for_each(|it| outputs.made_from(it));
         let mut stage = Stage { outputs, guard: &guard, out, options, report: &mut report };
-        match format {
-            _ if options.is_portable => stage.text(&graph),
-            ExportFormat::Onnx => stage.onnx(&graph),
-        }
+        let encoded = match format {
+            _ if options.is_portable => {
+                Ok(Rope::from(String::from_iter(graphs.iter().map(Graph::to_string)).into_bytes()))
+            }
+            ExportFormat::Onnx => stage.onnx(&graphs[0]),
+            ExportFormat::TfLite => tflite::encode(
+                &Vec::from_iter(keys.iter().map(String::as_str).zip(&graphs)),
+                options.quantization,
+            ),
+            ExportFormat::StableHlo => stablehlo::encode(&graphs[0]),
+        };
+        stage.rope(out, &encoded.map_err(|error| error.in_file(model))?)
     })?;
     Ok(report)
 }
@@ -68,11 +93,14 @@ fn translate(
     exporting::prepare(&mut prepared.frozen.module, &mut context)?;
     prepared.warnings.extend(context.warnings);
 
-    let interface = names::interface(&prepared.frozen, &options.channels_first)?;
+    let interface = names::interface(&mut prepared.frozen, format, options)?;
     let translated = graphfrost_translate::translate(&prepared.frozen.module, &interface)
         .map_err(|error| exporting::advise_on_examples(&prepared.frozen.module, error))?;
     if let Some(show) = show {
         show.0(&format!("// -----// The Portable Graph //----- //\n{translated}"));
+    }
+    if format == ExportFormat::StableHlo {
+        stablehlo::check_inputs(&translated)?;
     }
     Ok((translated.fit(format.profile())?, ExportReport::new(prepared, &interface)))
 }
@@ -87,13 +115,6 @@ struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    fn text(&mut self, graph: &Graph) -> Result<()> {
-        let failed = |cause| Error::io("write", self.out, &cause);
-        self.outputs.stream(self.out, |text| write!(text, "{graph}").map_err(failed))?;
-        self.report.output_bytes = self.outputs.last_file_bytes();
-        Ok(())
-    }
-
     fn rope(&mut self, path: &Path, rope: &Rope) -> Result<()> {
         let reporter = &self.options.freezing.progress;
         self.report.output_bytes += rope.len();
@@ -101,7 +122,8 @@ impl Stage<'_> {
             .rope(path, rope, &|done, total| reporter.iter().for_each(|it| it.0(done, total)))
     }
 
-    fn onnx(&mut self, graph: &Graph) -> Result<()> {
+    /// Stages the file of weights, if there is one, and returns the model.
+    fn onnx(&mut self, graph: &Graph) -> Result<Rope> {
         let mut data_file = self.out.as_os_str().to_owned();
         data_file.push(".data");
         let data_file = PathBuf::from(data_file);
@@ -121,8 +143,8 @@ impl Stage<'_> {
         if let Some(data) = &encoded.data {
             self.guard.check(Destination::file(&data_file))?;
             self.rope(&data_file, data)?;
-            self.report.data_file = Some(data_file);
+            self.report.data_file = Some(data_file.to_string_lossy().into());
         }
-        self.rope(self.out, &encoded.model)
+        Ok(encoded.model)
     }
 }

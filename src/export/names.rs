@@ -5,11 +5,23 @@ use graphfrost_ir::{FuncId, Module, NodeId};
 use graphfrost_ops::{Trait, having};
 use graphfrost_passes::analysis::resources::Opened;
 use graphfrost_passes::freeze::Frozen;
-use graphfrost_translate::{Interface, StateSlots};
+use graphfrost_translate::{Interface, StateForm, StateSlots};
+
+use super::{ExportFormat, ExportOptions};
 
 /// Each takes its key, and state its variable's name. Inputs come first, and then the inputs of
 /// state; so do outputs. A name that is taken gets a number, since formats have one space of names.
-pub fn interface(frozen: &Frozen, images: &[String]) -> Result<Interface> {
+pub fn interface(
+    frozen: &mut Frozen,
+    format: ExportFormat,
+    options: &ExportOptions,
+) -> Result<Interface> {
+    let (images, state_form) = (&options.channels_first, options.state_form(format));
+    // StableHLO has no names, so its order must be the report's.
+    let is_sorted = format == ExportFormat::StableHlo;
+    if is_sorted {
+        frozen.inputs.sort_by(|x, y| x.key.cmp(&y.key));
+    }
     let mut taken = HashSet::default();
     let mut free = |wanted: &str| {
         let wanted = if wanted.is_empty() { "unnamed" } else { wanted };
@@ -20,10 +32,13 @@ pub fn interface(frozen: &Frozen, images: &[String]) -> Result<Interface> {
     let mut inputs =
         Vec::from_iter(frozen.inputs.iter().map(|input| (input.param, free(&input.key))));
     let mut outputs = Vec::from_iter(frozen.outputs.iter().map(|key| free(key)).enumerate());
+    if is_sorted {
+        outputs.sort_by_key(|&(index, _)| &frozen.outputs[index]);
+    }
     let input_keys =
         frozen.inputs.iter().map(|input| &input.key).zip(inputs.iter().map(|(_, name)| name));
     let named = Vec::from_iter(
-        input_keys.chain(frozen.outputs.iter().zip(outputs.iter().map(|(_, name)| name))),
+        input_keys.chain(outputs.iter().map(|(index, name)| (&frozen.outputs[*index], name))),
     );
     if let Some(unknown) = images.iter().find(|&key| named.iter().all(|(known, _)| *known != key)) {
         return Err(err!(
@@ -38,11 +53,29 @@ pub fn interface(frozen: &Frozen, images: &[String]) -> Result<Interface> {
 
     let mut slots = Vec::new();
     for state in &frozen.state {
-        slots.push(StateSlots { input: inputs.len(), next: state.next, first: state.initial });
+        let variable = state.variable.to_string();
+        slots.push(StateSlots {
+            variable,
+            input: inputs.len(),
+            next: state.next,
+            first: state.initial,
+        });
         inputs.push((state.param, free(&state.variable)));
         outputs.push((state.next, free(&format!("{}/next", state.variable))));
     }
-    Ok(Interface { inputs, outputs, state: slots, channels_first, tables: tables(&frozen.module) })
+    if state_form == StateForm::Input {
+        outputs.extend(
+            frozen.state.iter().map(|it| (it.initial, free(&format!("{}/initial", it.variable)))),
+        );
+    }
+    Ok(Interface {
+        inputs,
+        outputs,
+        state: slots,
+        state_form,
+        channels_first,
+        tables: tables(&frozen.module),
+    })
 }
 
 fn tables(module: &Module) -> HashMap<(FuncId, NodeId), usize> {

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use graphfrost_base::{Result, err};
-use graphfrost_export::{Quantization, onnx};
+use graphfrost_export::{Quantization, onnx, stablehlo, tflite};
+use graphfrost_import::Signatures;
 use graphfrost_passes::freeze::WritePolicy;
 use graphfrost_portable::Profile;
+use graphfrost_translate::StateForm;
 
 use crate::FreezeOptions;
 
@@ -15,20 +17,28 @@ use crate::FreezeOptions;
 pub enum ExportFormat {
     /// ONNX, opset 20.
     Onnx,
+    /// A TensorFlow Lite flatbuffer, of built-in ops.
+    TfLite,
+    /// StableHLO text, with static shapes.
+    StableHlo,
 }
 
 impl ExportFormat {
-    const ALL: [Self; 1] = [Self::Onnx];
+    const ALL: [Self; 3] = [Self::Onnx, Self::TfLite, Self::StableHlo];
 
     pub(super) fn extension(self) -> &'static str {
         match self {
             Self::Onnx => "onnx",
+            Self::TfLite => "tflite",
+            Self::StableHlo => "mlir",
         }
     }
 
     pub(super) fn profile(self) -> &'static Profile {
         match self {
             Self::Onnx => &onnx::PROFILE,
+            Self::TfLite => &tflite::PROFILE,
+            Self::StableHlo => &stablehlo::PROFILE,
         }
     }
 
@@ -110,10 +120,36 @@ impl ExportOptions {
     /// The format for `out`, if the other options suit it.
     pub(super) fn format_for(&self, out: &Path) -> Result<ExportFormat> {
         let format = self.format.map_or_else(|| ExportFormat::named_by(out), Ok)?;
-        if format == ExportFormat::Onnx && self.freezing.settings.mutable == WritePolicy::Keep {
+        if format == ExportFormat::Onnx && self.keeps_state() {
             let error = err!(Usage, "ONNX has no variables to keep");
             return Err(error.help("pass --mutable promote, so that state goes in and out"));
         }
+        if format == ExportFormat::StableHlo && self.quantization.is_some() {
+            return Err(
+                err!(Usage, "--quantize is for ONNX and TensorFlow Lite").help("leave it out")
+            );
+        }
+        if format != ExportFormat::TfLite && self.takes_all_signatures() {
+            return Err(err!(Usage, "only TensorFlow Lite holds several signatures")
+                .help("leave out --all-signatures, and export each with --signature"));
+        }
         Ok(format)
+    }
+
+    pub(super) fn keeps_state(&self) -> bool {
+        self.freezing.settings.mutable == WritePolicy::Keep
+    }
+
+    pub(super) fn takes_all_signatures(&self) -> bool {
+        self.freezing.request.signatures == Signatures::All
+    }
+
+    /// How a file of this format holds written variables.
+    pub(super) fn state_form(&self, format: ExportFormat) -> StateForm {
+        match format {
+            ExportFormat::Onnx => StateForm::InputWithDefault,
+            _ if self.keeps_state() => StateForm::Variable,
+            _ => StateForm::Input,
+        }
     }
 }

@@ -10,7 +10,7 @@ mod table_files;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Reads, Result, err};
+use graphfrost_base::{InputFile, Reads, Result};
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::{Module, saved_model, verify};
@@ -86,17 +86,11 @@ impl Standalone {
 
 /// Freezes one signature for export.
 pub(crate) fn prepare(model: &Path, options: &FreezeOptions) -> Result<Prepared> {
-    if options.request.signatures == Signatures::All {
-        return Err(
-            err!(Usage, "this format holds one signature").help("leave out --all-signatures")
-        );
-    }
     prepare_one(model, &for_export(options))
 }
 
 /// Freezes each signature for export, from one load of the model. A variable that one writes is
 /// state in each that touches it, under one name.
-#[allow(dead_code, reason = "for the formats that hold several signatures")]
 pub(crate) fn prepare_all(model: &Path, options: &FreezeOptions) -> Result<Vec<Prepared>> {
     let (opened, loaded, options) = load_all(model, &for_export(options))?;
     let (each, warnings) = run_passes(&loaded, &opened, &options, |context| {

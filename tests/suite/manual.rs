@@ -88,9 +88,21 @@ fn the_table_of_exported_ops_is_current() {
         let lacking = |format| {
             in_code(BTreeSet::from_iter(ops.iter().copied().filter(|op| is_refused(op, format))))
         };
-        [title.to_owned(), in_code(BTreeSet::from_iter(ops.clone())), lacking(ExportFormat::Onnx)]
+        [
+            title.to_owned(),
+            in_code(BTreeSet::from_iter(ops.clone())),
+            lacking(ExportFormat::Onnx),
+            lacking(ExportFormat::TfLite),
+            lacking(ExportFormat::StableHlo),
+        ]
     });
-    check("export.md", &[table(["Family", "Ops", "Not in ONNX"], rows)]);
+    check(
+        "export.md",
+        &[table(
+            ["Family", "Ops", "Not in ONNX", "Not in TensorFlow Lite", "Not in StableHLO"],
+            rows,
+        )],
+    );
 }
 
 /// Exports the op's node in `fixtures/ops`, which has its most ordinary form.

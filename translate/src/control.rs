@@ -5,7 +5,7 @@ use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{BlockId, DType, FuncId, Function, Module, NodeId, order};
 use graphfrost_portable::{Region, Size, Value};
 
-use crate::loops::Loop;
+use crate::loops::{Loop, zeros_like_list};
 use crate::node::require;
 use crate::walk::{Translated, Translator};
 
@@ -140,6 +140,19 @@ impl Translator<'_> {
         Ok(results?.map(|results| Region { results, ..region }))
     }
 
+    /// Gives each list that one branch leaves unset the items that the other sets in it, as zeros.
+    fn shape_lists(&mut self, region: &mut Region, other: &Region) -> Result<()> {
+        let b = &mut self.builder;
+        for (index, &filled) in other.results.iter().enumerate() {
+            let list = region.results[index];
+            if b.is_unset_list(list) && !b.is_unset_list(filled) {
+                let len = b.hoisted(b.sizes(list)[0], region, &[])?;
+                region.results[index] = zeros_like_list(b, len, filled, other, &[])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Runs the first of `branches` whose test holds, or else the last, which has none.
     fn choose(
         &mut self,
@@ -162,7 +175,9 @@ impl Translator<'_> {
         let otherwise =
             self.region(&[], |this, _| this.choose(id, later, &branches[1..], arguments, values));
         self.is_in_branch = was_in_branch;
-        let (Some(then), Some(otherwise)) = (then?, otherwise?) else { return Ok(None) };
+        let (Some(mut then), Some(mut otherwise)) = (then?, otherwise?) else { return Ok(None) };
+        self.shape_lists(&mut then, &otherwise)?;
+        self.shape_lists(&mut otherwise, &then)?;
         self.builder.branch(test, then, otherwise).map(Some)
     }
 }

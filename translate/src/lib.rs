@@ -11,4 +11,4 @@ mod tables;
 mod walk;
 
 pub use rules::ops_by_family;
-pub use walk::{Interface, StateSlots, translate};
+pub use walk::{Interface, StateForm, StateSlots, translate};

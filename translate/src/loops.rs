@@ -2,9 +2,9 @@
 //! not, or if it shows the shape of a list's items.
 
 use graphfrost_base::{HashMap, HashSet, Result, err};
-use graphfrost_ir::{FuncId, NodeId, order};
+use graphfrost_ir::{BodyKind, FuncId, NodeId, order};
 use graphfrost_ops::through_identities;
-use graphfrost_portable::{Region, Value};
+use graphfrost_portable::{Builder, Region, Size, Value};
 
 use crate::control::Results;
 
@@ -75,6 +75,10 @@ impl Translator<'_> {
     /// may also gather what only its gradient would have read.
     fn live_part(&self, this: Loop) -> Result<(Vec<bool>, Vec<NodeId>)> {
         let ((id, node), body) = (this.site, &self.module[this.body]);
+        // The edges of a sequence show neither its effects nor what its regions use.
+        if body.kind == BodyKind::Sequence {
+            return Ok((vec![true; body.params().len()], order::of_body(body)?));
+        }
         let (func, condition) = (&self.module[id], &self.module[this.condition]);
         let mut is_live =
             Vec::from_iter(condition.params().iter().map(|&it| !condition.is_unused(it)));
@@ -125,14 +129,8 @@ impl Translator<'_> {
         }
         let entering = Vec::from_iter(carried.iter().map(|&index| first[index]));
         for &(index, next) in &filled {
-            let mut sizes = b.sizes(first[index]);
-            for size in b.sizes(next).into_iter().skip(1) {
-                let size = b.hoisted(size, &round.params, &entering)?;
-                sizes.push(size.ok_or_else(|| {
-                    err!(Unsupported, "the items of a list that it fills may differ in shape")
-                })?);
-            }
-            first[index] = b.filled(b.dtype(next), 0.0, &sizes)?;
+            first[index] =
+                zeros_like_list(b, Some(b.sizes(first[index])[0]), next, round, &entering)?;
         }
         Ok(!filled.is_empty())
     }
@@ -143,4 +141,24 @@ fn with_carried(all: &[Value], carried: &[usize], values: &[Value]) -> Vec<Value
     let mut all = all.to_vec();
     carried.iter().zip(values).for_each(|(&index, &value)| all[index] = value);
     all
+}
+
+/// A list of `len` items of zeros, shaped as those of a list that is `filled` within a region, whose
+/// parameters start as `entering`.
+pub(crate) fn zeros_like_list(
+    b: &mut Builder,
+    len: Option<Size>,
+    filled: Value,
+    region: &Region,
+    entering: &[Value],
+) -> Result<Value> {
+    let mut sizes = vec![len];
+    for size in b.sizes(filled).into_iter().skip(1) {
+        sizes.push(b.hoisted(size, region, entering)?);
+    }
+    let sizes = sizes.into_iter().collect::<Option<Vec<_>>>();
+    let sizes = sizes.ok_or_else(|| {
+        err!(Unsupported, "the items of a list that it fills may differ in shape")
+    })?;
+    b.filled(b.dtype(filled), 0.0, &sizes)
 }

@@ -10,6 +10,7 @@ use graphfrost_portable::{Builder, Gaps, Graph, Input, Origin, State, Value, cha
 
 use crate::loops::LoopHistory;
 use crate::node::{TfNode, require};
+use crate::rules::{Translation, complex};
 use crate::{control, rules};
 
 /// The names by which callers reach the parameters and results of a module's graph.
@@ -18,14 +19,27 @@ pub struct Interface {
     /// Each with its index among the graph's results.
     pub outputs: Vec<(usize, String)>,
     pub state: Vec<StateSlots>,
+    pub state_form: StateForm,
     /// The names of the images that callers give or take with their channels first.
     pub channels_first: HashSet<String>,
     /// For each node that opens a table, a number that those of one table share.
     pub tables: HashMap<(FuncId, NodeId), usize>,
 }
 
+/// How a format holds a written variable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StateForm {
+    /// As an input whose default is its first value, and an output.
+    InputWithDefault,
+    /// As an input and an output of one shape. Its first value is another output.
+    Input,
+    /// As a variable of one shape.
+    Variable,
+}
+
 /// A variable, by its index in [`Interface::inputs`], and those of its values among the graph's results.
 pub struct StateSlots {
+    pub variable: String,
     pub input: usize,
     pub next: usize,
     pub first: usize,
@@ -71,7 +85,11 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
         let state = interface.state.iter().find(|state| state.input == index);
         let first =
             state.and_then(|state| Literal::tensor_behind(func, func.returned()[state.first]));
-        let (dtype, dims) = input_type(func, *param, name, first.map(|it| it.dims().len()))?;
+        let (dtype, mut dims) =
+            input_type(func, *param, name, first.as_ref().map(|it| it.dims().len()))?;
+        if let (Some(first), true) = (first, interface.state_form != StateForm::InputWithDefault) {
+            dims = first.dims().to_vec();
+        }
         let (b, input) = (&mut translator.builder, Input { name: name.clone(), state: None });
         b.origin = origin(func, *param);
         let value = if interface.channels_first.contains(name) {
@@ -99,7 +117,7 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
     )?;
 
     let result = |index: usize| values[func.returned()[index]].expect("there was no gap");
-    for &StateSlots { input, next, first } in &interface.state {
+    for &StateSlots { ref variable, input, next, first } in &interface.state {
         let name = quoted(&interface.inputs[input].1);
         let tensor = builder.tensor(result(first)).cloned().ok_or_else(|| {
             err!(Unsupported, "the first value of the state {name} is computed as the model loads")
@@ -111,8 +129,26 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
                 "the rank of the state {name} changes from call to call"
             ));
         }
+        let is_steady = builder.ty(result(next)).dims().as_deref() == Some(tensor.dims());
+        if interface.state_form == StateForm::Variable && !is_steady {
+            let error =
+                err!(Unsupported, "the shape of the variable {name} may change from call to call");
+            return Err(
+                error.help("give the sizes of the inputs with --input-shape, or export to ONNX")
+            );
+        }
+        if interface.state_form == StateForm::Input {
+            continue;
+        }
         let next = interface.outputs.iter().position(|&(index, _)| index == next);
-        builder.set_state(input, State { first: tensor, next: next.expect("it is an output") });
+        builder.set_state(
+            input,
+            State {
+                variable: variable.clone(),
+                first: tensor,
+                next: next.expect("it is an output"),
+            },
+        );
     }
     let mut outputs = Vec::new();
     for (index, name) in &interface.outputs {
@@ -213,22 +249,47 @@ impl Translator<'_> {
         if self.fills_table(op) {
             return self.fill_table(id, node, values).map(|()| Some(Vec::new()));
         }
-        let Some(mut rule) = rules::find(op) else {
+        let Some(rule) = rules::find(op) else {
             self.gaps.add(escaped(op).to_string(), &func[node].name);
             return Ok(None);
         };
         let Some(operands) = operands else { return Ok(None) };
-        let view = NodeView::new(&func[node], &operands).filter(|_| !func[node].is_generic());
-        let view = view.ok_or_else(|| err!(Unsupported, "its caller chooses an attribute"))?;
         let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);
-        let has_complex = func.operands(node).iter().chain(func.results(node)).any(is_complex);
-        if has_complex {
-            rule = rules::find_complex(op)
-                .ok_or_else(|| err!(Unsupported, "it has complex numbers"))?;
+        if !func.operands(node).iter().chain(func.results(node)).any(is_complex) {
+            return self.apply(rule, func, node, &operands).map(Some);
         }
+        if let Some(rule) = rules::find_complex(op) {
+            return self.apply(rule, func, node, &operands).map(Some);
+        }
+        require(complex::BY_PARTS.split_whitespace().any(|it| it == op), "it has complex numbers")?;
+        let (mut real, mut imaginary) = (operands.clone(), operands);
+        for (index, _) in func.operands(node).iter().enumerate().filter(|(_, it)| is_complex(it)) {
+            [real[index], imaginary[index]] = self.builder.parts(real[index])?;
+        }
+        let mut results = self.apply(rule, func, node, &real)?;
+        if func.results(node).iter().any(is_complex) {
+            for (result, other) in results.iter_mut().zip(self.apply(rule, func, node, &imaginary)?)
+            {
+                *result = complex::complex(&mut self.builder, [*result, other])?;
+            }
+        }
+        Ok(Some(results))
+    }
+
+    fn apply(
+        &mut self,
+        rule: &Translation,
+        func: &Function,
+        node: NodeId,
+        operands: &[Value],
+    ) -> Result<Vec<Value>> {
+        let (Some(view), false) = (NodeView::new(&func[node], operands), func[node].is_generic())
+        else {
+            return Err(err!(Unsupported, "its caller chooses an attribute"));
+        };
         let node = TfNode::new(view, func.results(node).len(), self.is_in_branch);
         let results = rule.apply(&mut self.builder, &node)?;
         node.check_all_read()?;
-        Ok(Some(results))
+        Ok(results)
     }
 }

@@ -80,7 +80,7 @@ impl OnnxWriter<'_> {
             Op::Clamp => Twin::of("Clip"),
             &Op::Cast(to) => Twin::of("Cast").with(Attribute::int("to", schema::data_type(to)?)),
 
-            Op::Reshape | Op::Transpose { .. } if self.is_plain_reshape(node) => {
+            Op::Reshape | Op::Transpose { .. } if graph.is_plain_reshape(node) => {
                 let sizes = graph.ty(result).sizes.iter().map(|size| size.known().unwrap_or(-1));
                 return self.twin(Twin::of("Reshape").taking(sizes), &operands[..1], &[result]);
             }
@@ -178,6 +178,7 @@ impl OnnxWriter<'_> {
             | Op::Table
             | Op::Bitcast(_)
             | Op::SetRow
+            | Op::Magnitude
             | Op::Segments(_)
             | Op::SpaceToBatch { .. }
             | Op::BatchToSpace { .. } => unreachable!("the profile lacks it"),
@@ -208,12 +209,6 @@ impl OnnxWriter<'_> {
             attributes.push(Attribute::ints("dilations", window.dilations.clone()));
         }
         attributes
-    }
-
-    /// Whether the node moves no element, and a constant with one -1 can name its result's shape.
-    fn is_plain_reshape(&self, node: &Node) -> bool {
-        (node.op == Op::Reshape || self.graph.is_idle_transpose(node.results[0]))
-            && self.graph.ty(node.results[0]).has_one_open_size()
     }
 
     /// A runtime keeps such a mean in the blocked layout of the convolutions around it.

@@ -33,7 +33,15 @@ fn kernels(site: &Site) -> Kernels {
     match &node.op {
         Op::Param | Op::Constant(_) | Op::UnsetList | Op::Table => NONE,
         Op::Measure { .. } | Op::Reshape | Op::Transpose { .. } | Op::Reverse { .. } => ALL,
-        Op::Concat { .. } | Op::Slice { .. } | Op::Gather { .. } | Op::GatherNd { .. } => ALL,
+        Op::Concat { .. } | Op::Slice { .. } | Op::GatherNd { .. } => ALL,
+        // Of a row of strings it copies only the first.
+        &Op::Gather { axis } => {
+            if axis + 1 == sizes(0).len() {
+                ALL
+            } else {
+                ALL_BUT_STRINGS
+            }
+        }
         Op::Broadcast => provided(graph.dtype(node.operands[0]) != DType::BFLOAT16, ALL),
         Op::Sizes { .. } | Op::Iota | Op::Quotient | Op::Scan => INTEGERS,
         Op::If | Op::While | Op::NonZero => FLAGS,
@@ -48,6 +56,7 @@ fn kernels(site: &Site) -> Kernels {
         Op::Binary(Binary::Modulo) => INTEGERS,
         Op::Binary(Binary::And | Binary::Or | Binary::Xor) => BITS,
         Op::Compare(Comparison::Equal) | Op::Select => NUMBERS_AND_STRINGS,
+        Op::ScatterNd(None) => NUMBERS_AND_STRINGS,
         Op::Compare(_) | Op::Clamp | Op::Pad | Op::ScatterNd(_) => NUMBERS,
         Op::Cast(to) => provided(ALL_BUT_STRINGS.contains(to), ALL_BUT_STRINGS),
 
@@ -68,7 +77,7 @@ fn kernels(site: &Site) -> Kernels {
         Op::Suppress { softness } => provided(softness.get() <= 0.0, FLOAT32),
 
         Op::Binary(Binary::Atan2) | Op::Bitcast(_) | Op::SetRow | Op::Segments(_) => NONE,
-        Op::SpaceToBatch { .. } | Op::BatchToSpace { .. } => NONE,
+        Op::SpaceToBatch { .. } | Op::BatchToSpace { .. } | Op::Magnitude => NONE,
     }
 }
 

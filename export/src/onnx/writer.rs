@@ -4,7 +4,6 @@ use graphfrost_base::{HashMap, HashSet, Result, quoted};
 use graphfrost_ir::{DType, Name, Tensor};
 use graphfrost_portable::{Graph, Region, Size, Uses, Value};
 
-use super::lower::axis_attribute;
 use super::schema::{self, Attribute, Dimension, GraphProto, NodeProto, ValueInfo};
 use crate::quantize::{Plan, Quantization, Stored};
 
@@ -146,18 +145,26 @@ impl<'g> OnnxWriter<'g> {
         let outer = std::mem::take(&mut self.nodes);
         let name = match self.plan.store(value, &tensor, |axis| axis + added)? {
             Stored::Plain => self.constant(tensor),
-            Stored::Half(halves) => {
-                let (halves, to) = (self.constant(halves), schema::data_type(DType::FLOAT)?);
-                self.op("Cast", vec![halves], vec![Attribute::int("to", to)])
-            }
+            Stored::Half(halves) => self.widened(halves)?,
+            // Before a product, `DequantizeLinear` would make ONNX Runtime quantize the other factor too.
             Stored::Scaled { levels, scales, axis } => {
-                let inputs = vec![self.constant(levels), self.constant(Tensor::vector(&scales))];
-                self.op("DequantizeLinear", inputs, vec![axis_attribute(axis)])
+                let mut along = vec![1; dims.len() - axis];
+                along[0] = dims[axis];
+                let inputs = vec![
+                    self.widened(levels)?,
+                    self.constant(Tensor::from_values(&along, &scales)?),
+                ];
+                self.op("Mul", inputs, Vec::new())
             }
         };
         self.restoring.extend(std::mem::replace(&mut self.nodes, outer));
         self.weights.insert(key, name.clone());
         Ok(name)
+    }
+
+    fn widened(&mut self, narrow: Tensor) -> Result<String> {
+        let (narrow, to) = (self.constant(narrow), schema::data_type(DType::FLOAT)?);
+        Ok(self.op("Cast", vec![narrow], vec![Attribute::int("to", to)]))
     }
 
     pub fn constant(&mut self, tensor: Tensor) -> String {
@@ -166,8 +173,9 @@ impl<'g> OnnxWriter<'g> {
         name
     }
 
+    /// A node, since within a branch or a loop shape inference sees no initializer's elements.
     pub fn integers(&mut self, values: impl IntoIterator<Item = i64>) -> String {
-        self.constant(Tensor::vector(&Vec::from_iter(values)))
+        self.op("Constant", Vec::new(), vec![Attribute::ints("value_ints", values)])
     }
 
     pub fn with_results(

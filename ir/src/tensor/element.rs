@@ -1,6 +1,6 @@
 //! Single raw elements: as Rust values, as wide numbers, and as text.
 
-use graphfrost_base::quoted;
+use graphfrost_base::{Result, err, quoted};
 use half::{bf16, f16};
 
 use crate::DType;
@@ -84,6 +84,23 @@ impl DType {
             Self::BFLOAT16 => to_raw(&[bf16::from_f64(value)]),
             _ => vec![TinyFloat::of(self)?.nearest(value)?],
         })
+    }
+
+    /// The raw element of a float, an integer or a `bool` that is nearest to `number`.
+    pub fn nearest(self, number: f64) -> Result<Vec<u8>> {
+        let bits = self.bits().unwrap_or(0);
+        let raw = if self.is_float() {
+            self.narrow(number)
+        } else if self == Self::BOOL {
+            Some(vec![u8::from(number != 0.0)])
+        } else if self.is_integer() && bits >= 8 {
+            let least = if self.is_signed() { -1i128 << (bits - 1) } else { 0 };
+            let whole = (number as i128).clamp(least, least + (1 << bits) - 1);
+            Some(whole.to_le_bytes()[..bits as usize / 8].to_vec())
+        } else {
+            None
+        };
+        raw.ok_or_else(|| err!(Unsupported, "it computes with {self}"))
     }
 
     /// A raw element, or a string, as people write it. Floats read back to the same value.

@@ -56,22 +56,12 @@ impl Builder {
         at_most => compare(Comparison::LessOrEqual),
     }
 
-    /// A scalar. An integer dtype takes the nearest number that it has.
+    /// A scalar. An integer dtype takes the nearest number that it has, and the zero of strings is empty.
     pub fn number(&mut self, dtype: DType, number: f64) -> Result<Value> {
-        let bits = dtype.bits().unwrap_or(0);
-        let raw = if dtype.is_float() {
-            dtype.narrow(number)
-        } else if dtype == DType::BOOL {
-            Some(vec![u8::from(number != 0.0)])
-        } else if dtype.is_integer() && bits >= 8 {
-            let least = if dtype.is_signed() { -1i128 << (bits - 1) } else { 0 };
-            let whole = (number as i128).clamp(least, least + (1 << bits) - 1);
-            Some(whole.to_le_bytes()[..bits as usize / 8].to_vec())
-        } else {
-            None
-        };
-        let raw = raw.ok_or_else(|| err!(Unsupported, "it computes with {dtype}"))?;
-        self.constant(Tensor::from_bytes(dtype, &[], raw)?)
+        if dtype == DType::STRING && number == 0.0 {
+            return self.constant(Tensor::string(""));
+        }
+        self.constant(Tensor::from_bytes(dtype, &[], dtype.nearest(number)?)?)
     }
 
     pub fn unary(&mut self, op: Unary, x: Value) -> Result<Value> {
@@ -174,6 +164,12 @@ impl Builder {
             && let Some(sizes) = self.carried_sizes(x)?
         {
             return self.size_tensor(dtype, self.rank(x) == 0, &sizes);
+        }
+        if let (DType::FLOAT | DType::DOUBLE, DType::INT32, 0) =
+            (dtype, self.dtype(x), self.rank(x))
+            && let Some(number) = self.number_in(x)
+        {
+            return self.number(dtype, number);
         }
         self.elementwise(Op::Cast(dtype), &[x])
     }

@@ -4,7 +4,7 @@ use graphfrost_base::{Result, err};
 
 use super::Builder;
 use crate::Size::{Dynamic, Known};
-use crate::{Op, Size, Value};
+use crate::{Op, Region, Size, Value};
 
 /// How far into a size's arithmetic [`Builder::hoisted`] goes.
 const MOST_DEPTH: usize = 12;
@@ -47,43 +47,48 @@ impl Builder {
         Ok(common)
     }
 
-    /// A size of a closed region as it is in the first round, if it follows from the sizes of the
-    /// region's `params` alone. Those are given the values `first`.
+    /// A size of a closed region as it is in the first round, if it follows from values outside it and
+    /// from the sizes of its parameters. Those are given the values `first`.
     pub fn hoisted(
         &mut self,
         size: Size,
-        params: &[Value],
+        region: &Region,
         first: &[Value],
     ) -> Result<Option<Size>> {
         let size = self.size_value(size);
-        Ok(self.hoist(size, params, first, MOST_DEPTH)?.map(|hoisted| self.as_size(hoisted)))
+        Ok(self.hoist(size, region, first, MOST_DEPTH)?.map(|hoisted| self.as_size(hoisted)))
     }
 
     fn hoist(
         &mut self,
         value: Value,
-        params: &[Value],
+        region: &Region,
         first: &[Value],
         depth: usize,
     ) -> Result<Option<Value>> {
-        if value < params[0] || self.tensor(value).is_some() {
+        if region.params.contains(&value) {
+            return Ok(None);
+        }
+        if region.nodes.binary_search(&self.values[value.index()].0).is_err() {
             return Ok(Some(value));
         }
-        let (op, mut operands) =
-            (self.producer(value).op.clone(), self.producer(value).operands.clone());
+        let node = self.producer(value);
+        let (op, mut operands) = (node.op.clone(), node.operands.clone());
         if let Op::Measure { axis } = op {
-            let place = params.iter().position(|&param| param == operands[0]);
+            let place = region.params.iter().position(|&param| param == operands[0]);
             return Ok(place.map(|place| self.size_value(self.sizes(first[place])[axis])));
         }
-        if depth == 0 || !(op.is_elementwise() || op == Op::Quotient) {
+        let is_plain =
+            node.results.len() == 1 && node.regions.is_empty() && !matches!(op, Op::Draw { .. });
+        if depth == 0 || !is_plain || self.ty(value).dims().is_none() {
             return Ok(None);
         }
         for operand in &mut operands {
-            let Some(hoisted) = self.hoist(*operand, params, first, depth - 1)? else {
+            let Some(hoisted) = self.hoist(*operand, region, first, depth - 1)? else {
                 return Ok(None);
             };
             *operand = hoisted;
         }
-        self.elementwise(op, &operands).map(Some)
+        Ok(Some(self.add(op, &operands, self.dtype(value), self.sizes(value))))
     }
 }

@@ -6,7 +6,7 @@ use graphfrost_ir::DType;
 use super::sizes::MOST_SIZES;
 use super::{Builder, ConstantKey, require};
 use crate::Size::Known;
-use crate::{Op, Size, Value};
+use crate::{Graph, Node, Op, Size, Value};
 
 /// `len` elements of an axis, from `start` on, `step` apart. All of them lie within the axis.
 #[derive(Clone, Copy, Debug)]
@@ -267,9 +267,17 @@ impl Builder {
     }
 }
 
-impl crate::Graph {
+impl Graph {
+    /// Whether the node moves no element, and a constant with at most one -1 can name its result's shape.
+    pub fn is_plain_reshape(&self, node: &Node) -> bool {
+        let sizes = &self.ty(node.results[0]).sizes;
+        (node.op == Op::Reshape || self.is_idle_transpose(node.results[0]))
+            && sizes.iter().filter(|size| size.known().is_none()).count() <= 1
+            && !sizes.contains(&Known(0))
+    }
+
     /// Whether `x` comes from a transpose that moves only axes of length 1, and so no element.
-    pub fn is_idle_transpose(&self, x: Value) -> bool {
+    fn is_idle_transpose(&self, x: Value) -> bool {
         let Op::Transpose { order } = &self.producer(x).op else { return false };
         let moved = order.iter().zip(&self.ty(x).sizes).filter(|&(_, &size)| size != Known(1));
         moved.map(|(axis, _)| axis).is_sorted()

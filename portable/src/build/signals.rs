@@ -18,6 +18,27 @@ impl Builder {
         self.reshape(spectra, &sizes).and_then(|spectra| self.transpose(spectra, &order))
     }
 
+    pub fn magnitude(&mut self, z: Value) -> Result<Value> {
+        let (mut sizes, node) = (self.sizes(z), self.producer(z));
+        sizes.pop();
+        // Next to its transform, a runtime may never have to take the numbers apart.
+        let source = if node.op == Op::Reshape { node.operands[0] } else { z };
+        let z = if self.producer(source).op == Op::RealFourier { source } else { z };
+        let own = self.sizes(z)[..self.rank(z) - 1].to_vec();
+        let magnitudes = self.add(Op::Magnitude, &[z], self.dtype(z), own);
+        self.reshape(magnitudes, &sizes)
+    }
+
+    /// The real and the imaginary parts.
+    pub fn parts(&mut self, z: Value) -> Result<[Value; 2]> {
+        let last = self.rank(z) - 1;
+        let mut part = |index| {
+            let index = self.size_value(Known(index));
+            self.gather(z, index, last)
+        };
+        Ok([part(0)?, part(1)?])
+    }
+
     /// Along the last axis.
     pub fn real_fourier(&mut self, x: Value) -> Result<Value> {
         let mut sizes = self.sizes(x);

@@ -25,12 +25,6 @@ impl Builder {
         }
     }
 
-    pub(crate) fn as_size(&self, scalar: Value) -> Size {
-        // A scalar constant is in memory, since the builder tells those apart by their elements.
-        let known = self.tensor(scalar).and_then(|tensor| tensor.integers().ok());
-        known.map_or(Dynamic(scalar), |known| Known(known[0]))
-    }
-
     pub fn plus(&mut self, x: impl Into<Size>, y: impl Into<Size>) -> Size {
         let (x, y) = (x.into(), y.into());
         // A number goes last, so that numbers meet and equal sums are one node.
@@ -41,7 +35,11 @@ impl Builder {
                 Some([inner, Known(first)]) => self.plus(inner, first.wrapping_add(y)),
                 _ => self.computed(Binary::Add, x, Known(y)),
             },
-            (x, y) => self.computed(Binary::Add, x, y),
+            (x, y) => match self.computed_by(x, Binary::Sub) {
+                // As in padding to a fixed length.
+                Some([whole, part]) if part == y => whole,
+                _ => self.computed(Binary::Add, x, y),
+            },
         }
     }
 
@@ -228,6 +226,12 @@ impl Builder {
         let flat = self.reshape(value, &[Known(count)])?;
         if let Some(sizes) = self.carried_sizes(flat)? {
             return Ok(sizes);
+        }
+        // A matrix of margins is stacked from its rows.
+        if self.rank(value) > 1 && self.producer(value).op == (Op::Concat { axis: 0 }) {
+            let rows =
+                self.producer(value).operands.clone().into_iter().map(|row| self.elements(row));
+            return Ok(rows.collect::<Result<Vec<_>>>()?.concat());
         }
         let (flat, mut sizes) = (self.cast(flat, DType::INT64)?, Vec::new());
         for index in 0..count {

@@ -4,7 +4,7 @@ use graphfrost_base::Result;
 use graphfrost_ir::{DType, Tensor};
 
 use crate::Size::Known;
-use crate::{Binary, Builder, Combine, Op, Size, Value};
+use crate::{Builder, Combine, Op, Size, Value};
 
 pub fn space_to_batch(b: &mut Builder, x: Value, block: &[i64]) -> Result<Value> {
     let joined = b.space_to_batch(x, block);
@@ -51,6 +51,16 @@ fn as_rows(b: &mut Builder, x: Value, indices: Value, batch_axes: usize) -> Resu
     Ok([b.reshape(x, &listed)?, b.broadcast(places, &b.sizes(indices)[..last])?])
 }
 
+/// Whole rows, element by element along one last axis.
+pub fn gather(b: &mut Builder, x: Value, indices: Value, axis: usize) -> Result<Value> {
+    let sizes = b.sizes(x);
+    let (row, joined) = (b.product(&sizes[axis + 1..]), b.product(&sizes[axis..]));
+    let (flat, within) = (b.reshape(x, &[&sizes[..axis], &[joined]].concat())?, b.iota(row));
+    let starts = b.mul(indices, row).and_then(|starts| b.expand(starts, b.rank(indices)))?;
+    let picked = b.sum(starts, within).and_then(|places| b.gather(flat, places, axis))?;
+    b.reshape(picked, &[&sizes[..axis], &b.sizes(indices), &sizes[axis + 1..]].concat())
+}
+
 pub fn gather_nd(b: &mut Builder, x: Value, indices: Value, batch_axes: usize) -> Result<Value> {
     let [rows, places] = as_rows(b, x, indices, batch_axes)?;
     b.gather(rows, places, 0)
@@ -77,21 +87,13 @@ pub fn scatter_nd(
     let result = match combine {
         Some(combine @ (Combine::Sum | Combine::Product)) => {
             let combined = by_place(b, combine, updates);
-            b.binary(
-                if combine == Combine::Sum { Binary::Add } else { Binary::Mul },
-                rows,
-                combined,
-            )?
+            b.binary(combine.op(), rows, combined)?
         }
         Some(combine) => {
-            let (op, idle) = match combine {
-                Combine::Max => (Binary::Max, f64::NEG_INFINITY),
-                _ => (Binary::Min, f64::INFINITY),
-            };
-            let counts = b.equal(updates, idle).and_then(|is_idle| b.not(is_idle))?;
+            let counts = b.equal(updates, combine.neutral()).and_then(|is_idle| b.not(is_idle))?;
             let counts = b.cast(counts, DType::INT32).map(|it| by_place(b, Combine::Sum, it))?;
             let combined = by_place(b, combine, updates);
-            let (is_met, met) = (b.less(0.0, counts)?, b.binary(op, rows, combined)?);
+            let (is_met, met) = (b.less(0.0, counts)?, b.binary(combine.op(), rows, combined)?);
             b.select(is_met, met, rows)?
         }
         // Each place takes the last of its own row and its updates.

@@ -29,6 +29,7 @@ pub(crate) fn expand(b: &mut Builder, op: &Op, operands: &[Value]) -> Result<Opt
         Op::BatchToSpace { block } => indexing::batch_to_space(b, x, block),
         &Op::GatherNd { batch_axes } => indexing::gather_nd(b, x, operands[1], batch_axes),
         &Op::ScatterNd(combine) => return indexing::scatter_nd(b, operands, combine),
+        &Op::Gather { axis } if axis + 1 < b.rank(x) => indexing::gather(b, x, operands[1], axis),
         Op::SetRow => indexing::set_row(b, operands),
         Op::Lookup => return indexing::lookup(b, x, operands[1]),
         Op::Reduce { combine, axes, keeps_axes } => {
@@ -48,6 +49,7 @@ pub(crate) fn expand(b: &mut Builder, op: &Op, operands: &[Value]) -> Result<Opt
         Op::AveragePool { window } => windows::average_pool(b, x, window),
         &Op::ResizeLinear(sampling) => windows::resize_linear(b, x, operands[1], sampling),
         &Op::Fourier { is_inverse } => return signals::fourier(b, x, is_inverse),
+        Op::Magnitude => signals::magnitude(b, x),
         Op::RealFourier => signals::real_fourier(b, x),
         Op::Suppress { softness } => suppression::suppress(b, operands, softness.get()),
         _ => return Ok(None),

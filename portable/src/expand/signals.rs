@@ -6,7 +6,7 @@ use graphfrost_base::Result;
 use graphfrost_ir::{DType, Tensor};
 
 use crate::Size::Known;
-use crate::{Builder, Span, Value};
+use crate::{Builder, Span, Unary, Value};
 
 /// The matrix of a transform of this length takes 16 MiB.
 const MOST_LEN: i64 = 1024;
@@ -34,4 +34,14 @@ pub fn real_fourier(b: &mut Builder, x: Value) -> Result<Value> {
     let terms = b.real_fourier(x).map(|spectra| b.sizes(spectra)[1])?;
     let z = b.expand(x, 2).and_then(|real| b.pad_axis(real, 2, [Known(0), Known(1)], 0.0))?;
     b.fourier(z, 1, false).and_then(|spectra| b.slice(spectra, &[Span::new(1, 0, terms)]))
+}
+
+/// The larger part is taken out of the root, so that its square cannot overflow or vanish.
+pub fn magnitude(b: &mut Builder, z: Value) -> Result<Value> {
+    let [x, y] = b.unary(Unary::Abs, z).and_then(|lengths| b.parts(lengths))?;
+    let (larger, smaller) = (b.max(x, y)?, b.min(x, y)?);
+    let (is_diagonal, ratio) = (b.equal(larger, smaller)?, b.div(smaller, larger)?);
+    let ratio = b.select(is_diagonal, 1.0, ratio)?;
+    let square = b.mul(ratio, ratio).and_then(|square| b.sum(square, 1.0))?;
+    b.unary(Unary::Sqrt, square).and_then(|factor| b.mul(larger, factor))
 }

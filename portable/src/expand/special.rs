@@ -157,27 +157,33 @@ fn gelu_tanh(b: &mut Builder, x: Value) -> Result<Value> {
     b.mul(x, 0.5).and_then(|half| b.mul(half, gate))
 }
 
-/// `log(u) · x / (u - 1)` with `u = 1 + x`, in which the rounding of `u` cancels.
-fn log1p(b: &mut Builder, x: Value) -> Result<Value> {
-    let u = b.sum(x, 1.0)?;
-    let (is_tiny, is_infinite) = (b.equal(u, 1.0)?, b.equal(x, f64::INFINITY)?);
-    let is_itself = b.or(is_tiny, is_infinite)?;
-    // The choice keeps a compiler from taking `(1 + x) - 1` for `x`.
-    let u = b.select(is_itself, 2.0, u)?;
-    let (log, rounded) = (b.unary(Unary::Log, u)?, b.sub(u, 1.0)?);
-    let corrected = b.div(x, rounded).and_then(|ratio| b.mul(log, ratio))?;
-    b.select(is_itself, x, corrected)
+/// How many terms of a series below give a float all its digits.
+fn terms(b: &Builder, x: Value) -> i32 {
+    if b.dtype(x) == DType::DOUBLE { 14 } else { 7 }
 }
 
-/// Near zero, `(u - 1) · x / log(u)` with `u = exp(x)`, in which the rounding of `u` cancels.
+/// `near` where `x` is within a quarter of zero, and else `far`. A runtime's `exp` and `log` have too
+/// few digits there.
+fn unless_far(b: &mut Builder, x: Value, near: Value, far: Value) -> Result<Value> {
+    let is_near = b.unary(Unary::Abs, x).and_then(|magnitude| b.less(magnitude, 0.25))?;
+    b.select(is_near, near, far)
+}
+
+/// Near zero, the series of `2 · atanh(s)` with `s = x / (2 + x)`.
+fn log1p(b: &mut Builder, x: Value) -> Result<Value> {
+    let s = b.sum(x, 2.0).and_then(|divisor| b.div(x, divisor))?;
+    let coefficients = Vec::from_iter((0..terms(b, x)).map(|power| 2.0 / f64::from(2 * power + 1)));
+    let series = b.mul(s, s).and_then(|square| polynomial(b, square, &coefficients))?;
+    let (near, far) = (b.mul(series, s)?, b.sum(x, 1.0).and_then(|it| b.unary(Unary::Log, it))?);
+    unless_far(b, x, near, far)
+}
+
+/// Near zero, its series.
 fn expm1(b: &mut Builder, x: Value) -> Result<Value> {
-    let u = b.unary(Unary::Exp, x)?;
-    let (plain, log) = (b.sub(u, 1.0)?, b.unary(Unary::Log, u)?);
-    let ratio = b.div(x, log)?;
-    let (corrected, is_tiny) = (b.mul(plain, ratio)?, b.equal(u, 1.0)?);
-    let (near, magnitude) = (b.select(is_tiny, x, corrected)?, b.unary(Unary::Abs, x)?);
-    let is_near = b.less(magnitude, 1.0)?;
-    b.select(is_near, near, plain)
+    let reciprocal_factorial = |power| (1..=power).map(|it| 1.0 / f64::from(it)).product();
+    let series = polynomial(b, x, &Vec::from_iter((1..=terms(b, x)).map(reciprocal_factorial)))?;
+    let (near, far) = (b.mul(series, x)?, b.unary(Unary::Exp, x).and_then(|it| b.sub(it, 1.0))?);
+    unless_far(b, x, near, far)
 }
 
 /// The lowest power's coefficient comes first.

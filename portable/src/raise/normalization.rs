@@ -1,6 +1,7 @@
 //! Layer norm. Its scale and its offset stay ops of their own, which a writer may fuse.
 
 use graphfrost_base::Result;
+use graphfrost_ir::DType;
 
 use crate::Size::Known;
 use crate::{Binary, Builder, Graph, Op, Real, Unary, Value};
@@ -98,7 +99,9 @@ fn normalized(b: &mut Builder, moments: Moments, scale: Option<Value>) -> Result
     };
     let is_within = |axis: &usize| axes.contains(axis) || sizes[*axis] == Known(1);
     let outer = (0..sizes.len()).rev().find(|axis| !is_within(axis)).map_or(0, |last| last + 1);
-    if axes.iter().any(|&axis| axis < outer && sizes[axis] != Known(1)) {
+    // The op's epsilon is a `float32`.
+    let is_too_wide = b.dtype(moments.x) == DType::DOUBLE;
+    if is_too_wide || axes.iter().any(|&axis| axis < outer && sizes[axis] != Known(1)) {
         return Ok(None);
     }
     let len @ Known(1..) = b.product(&sizes[outer..]) else { return Ok(None) };

@@ -179,29 +179,38 @@ impl Layer {
                 .and_then(|none| last_of(b, none, so_far))?;
             mask = Some([flags, so_far]);
         }
-        // One more step, which no length reaches, keeps a runtime from being given none.
-        let (x, lens) =
-            (b.pad_axis(x, 0, [Known(0), Known(1)], 0.0)?, b.broadcast(lens, &sizes[1..2])?);
+        // A runtime may crash on no steps or no batch. So there is one more step, which no length
+        // reaches, and an empty batch gets a row.
+        let (lens, lacking) = (b.broadcast(lens, &sizes[1..2])?, b.minus(1, batch));
+        let spare = [Known(0), b.larger(lacking, 0)];
+        let x = b.pad_with(x, &[[Known(0), Known(1)], spare, [Known(0); 2]], 0.0)?;
         let mut operands = vec![x];
         for side in 0..2 {
             let turned = self.gates.iter().map(|gate| gate.weights[side].transposed(&[1, 0]));
             operands.push(b.constant(Tensor::joined(turned.collect::<Result<_>>()?)?)?);
         }
         let biases = (0..2).flat_map(|side| self.gates.iter().flat_map(move |it| &it.biases[side]));
-        operands.extend([b.constant(Tensor::vector(&Vec::from_iter(biases.copied())))?, lens]);
-        operands.extend(&states);
+        operands.push(b.constant(Tensor::vector(&Vec::from_iter(biases.copied())))?);
+        for &part in [lens].iter().chain(&states) {
+            operands.push(b.pad_axis(part, 0, spare, 0.0)?);
+        }
 
-        let longer = [&b.sizes(x)[..1], &sizes[1..]].concat();
-        let types = [&longer[..], &sizes[1..]]
+        let longer = [&b.sizes(x)[..2], &sizes[2..]].concat();
+        let types = [&longer[..], &longer[1..]]
             .map(|it| (DType::FLOAT, it.iter().copied().map(Some).collect()));
         let results =
             b.add_with_results(Op::Recurrent(self.cell), &operands, types[..states.len()].to_vec());
         let mut memory = None;
         if let (Some(&first), Some(&last)) = (states.get(1), results.get(1)) {
             let has_run = b.less(0.0, lens).and_then(|flags| b.expand(flags, 1))?;
+            let last = b.slice(last, &[Span::new(0, 0, batch)])?;
             memory = Some(b.select(has_run, last, first)?);
         }
-        Ok(Run { states: b.slice(results[0], &[Span::new(0, 0, count)])?, memory, mask })
+        Ok(Run {
+            states: b.slice(results[0], &[Span::new(0, 0, count), Span::new(1, 0, batch)])?,
+            memory,
+            mask,
+        })
     }
 }
 

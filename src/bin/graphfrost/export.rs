@@ -10,7 +10,7 @@ use crate::progress::ProgressDisplay;
 use crate::report;
 use crate::selection::ModelSelection;
 
-/// Write a model as ONNX, with no TensorFlow and no other converter
+/// Write a model as ONNX, TensorFlow Lite or StableHLO, with no TensorFlow and no other converter
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -28,6 +28,9 @@ pub struct Args {
     /// Store float weights of 1,024 elements or more in fewer bits
     #[arg(long, value_name = "DTYPE")]
     quantize: Option<QuantizeArg>,
+    /// For TensorFlow Lite: every signature, over one copy of each weight
+    #[arg(long, conflicts_with = "signature")]
+    all_signatures: bool,
     /// Write the graph that the file would be made from, as text to read
     #[arg(long)]
     portable: bool,
@@ -42,6 +45,10 @@ pub struct Args {
 enum ExportFormatArg {
     /// ONNX, opset 20
     Onnx,
+    /// TensorFlow Lite, with built-in ops only
+    Tflite,
+    /// StableHLO text, with static shapes
+    Stablehlo,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -55,13 +62,19 @@ enum QuantizeArg {
 const EXAMPLES: &str = "\
 Examples:
   graphfrost export model/ -o model.onnx
+  graphfrost export model/ --quantize int8 -o model.tflite
+  graphfrost export model/ --input-shape x=1,224,224,3 -o model.mlir
   graphfrost export model.ckpt.meta --outputs logits --input-shape x=?,224,224,3 -o model.onnx
   graphfrost export counter/ --mutable promote --json -o model.onnx";
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let progress = ProgressDisplay::new();
+    let mut freezing = args.selection.options().on_progress(progress.reporter());
+    if args.all_signatures {
+        freezing = freezing.all_signatures();
+    }
     let mut options = ExportOptions::new()
-        .freezing(args.selection.options().on_progress(progress.reporter()))
+        .freezing(freezing)
         .channels_first(named(&args.channels_first))
         .portable(args.portable);
     if let Some(dtype) = args.quantize {
@@ -73,6 +86,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(format) = args.to {
         options = options.format(match format {
             ExportFormatArg::Onnx => ExportFormat::Onnx,
+            ExportFormatArg::Tflite => ExportFormat::TfLite,
+            ExportFormatArg::Stablehlo => ExportFormat::StableHlo,
         });
     }
     let report = graphfrost::export(&args.model, &args.out, &options);

@@ -25,10 +25,7 @@ pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<E
         .state
         .iter()
         .map(|state| ("state", format!("{} -> {}", escaped(&state.input), escaped(&state.output))));
-    let data = report
-        .data_file
-        .iter()
-        .map(|file| ("weights", escaped(&file.to_string_lossy()).to_string()));
+    let data = report.data_file.iter().map(|file| ("weights", escaped(file).to_string()));
     for (label, value) in inputs.chain(outputs).chain(state).chain(data) {
         let _ = writeln!(text, "  {label:<9} {value}");
     }

@@ -52,8 +52,8 @@ pub const RULES: &[Translation] = &[
         let magnitude = b.unary(Unary::Abs, op["x"])?;
         b.less(magnitude, f64::INFINITY)
     }),
-    One("Equal", |b, op| b.equal(op["x"], op["y"])),
-    One("NotEqual", |b, op| b.equal(op["x"], op["y"]).and_then(|equal| b.not(equal))),
+    One("Equal", equal),
+    One("NotEqual", |b, op| equal(b, op).and_then(|is_equal| b.not(is_equal))),
     One("Less", |b, op| b.less(op["x"], op["y"])),
     One("LessEqual", |b, op| b.at_most(op["x"], op["y"])),
     One("Greater", |b, op| b.less(op["y"], op["x"])),
@@ -71,6 +71,13 @@ pub const RULES: &[Translation] = &[
     }),
     One("SelectV2", |b, op| b.select(op["condition"], op["t"], op["e"])),
 ];
+
+fn equal(b: &mut Builder, op: &TfNode) -> Result<Value> {
+    // Python's `==` clears it, so that shapes that do not broadcast are unequal. Those are refused
+    // here, or stop the runtime.
+    op.ignore(&["incompatible_shape_error"]);
+    b.equal(op["x"], op["y"])
+}
 
 /// Zero where `guard` is, whatever `compute` gives there.
 pub fn unless_zero(

@@ -4,7 +4,7 @@ use graphfrost_base::Result;
 use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Builder, Size, Span, Value};
 
-use super::complex::{conjugate, parts};
+use super::complex::conjugate;
 use crate::node::{TfNode, require};
 
 /// Cuts an axis to `len`, or adds zeros.
@@ -41,5 +41,5 @@ pub fn backwards(b: &mut Builder, op: &TfNode) -> Result<Value> {
         b.slice(first, &[Span::new(axis, 1, mirrored)]).and_then(|it| b.reverse(it, &[axis]))?;
     let spectrum = conjugate(b, second).and_then(|second| b.concat(&[first, second], axis))?;
     let signal = b.fourier(spectrum, axis, true)?;
-    Ok(parts(b, signal)?[0])
+    Ok(b.parts(signal)?[0])
 }

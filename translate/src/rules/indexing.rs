@@ -66,7 +66,8 @@ fn unique(b: &mut Builder, x: Value) -> Result<Vec<Value>> {
     let keys = b.sub(-1.0, places).and_then(|own| b.select(is_nan, own, numbers))?;
     let mut results = b.unique(keys)?;
 
-    let unseen = b.size_value(len);
+    let (unseen, places) =
+        (b.size_tensor(DType::INT32, true, &[len])?, b.cast(places, DType::INT32)?);
     let (unseen, slots) = (b.broadcast(unseen, &b.sizes(results[0]))?, b.expand(results[1], 1)?);
     let first_places = b.scatter_nd(unseen, slots, places, Some(Combine::Min))?;
     results[0] = b.gather(x, first_places, 0)?;

@@ -6,9 +6,10 @@
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
 use graphfrost_portable::Size::Known;
-use graphfrost_portable::{Builder, Combine, Size, Span, Value};
+use graphfrost_portable::{Builder, Size, Span, Value};
 
 use super::Translation::{self, Many, One};
+use super::segments;
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
@@ -144,10 +145,7 @@ fn length_for(b: &mut Builder, indices: Value) -> Result<Size> {
     if counts_up(b, indices)? {
         return Ok(b.sizes(indices)[0]);
     }
-    let indices = b.cast(indices, DType::INT64)?;
-    let listed = b.pad_with(indices, &[[Known(1), Known(0)]], -1.0)?;
-    let last = b.reduce(Combine::Max, listed, &[0], false)?;
-    Ok(b.plus(Size::Dynamic(last), 1))
+    segments::length_for(b, indices)
 }
 
 /// A new list of `len` items. If that is missing or -1, the list ends at its last index.

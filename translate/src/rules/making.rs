@@ -66,7 +66,16 @@ fn range(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let dtype = b.dtype(op["start"]);
     let [start, limit, delta] =
         [b.reshape(op["start"], &[])?, b.reshape(op["limit"], &[])?, b.reshape(op["delta"], &[])?];
-    let len = if dtype.is_float() {
+    let known = [start, limit, delta].map(|bound| b.number_in(bound));
+    let len = if let ([Some(start), Some(limit), Some(delta)], true) = (known, dtype.is_float()) {
+        let rounded = |number| dtype.nearest(number).map(|raw| dtype.widen(&raw));
+        let steps = rounded(rounded(limit - start)? / delta)?.ceil();
+        require(
+            (0.0..f64::from(i32::MAX)).contains(&steps),
+            "its step does not lead to its limit",
+        )?;
+        Known(steps as i64)
+    } else if dtype.is_float() {
         let steps = b.sub(limit, start).and_then(|distance| b.div(distance, delta))?;
         b.unary(Unary::Ceil, steps).and_then(|len| b.elements(len))?[0]
     } else if dtype == DType::INT64 && b.number_in(delta).is_none_or(|it| it.abs() > SMALL_STEP) {

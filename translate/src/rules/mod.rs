@@ -2,7 +2,7 @@
 
 mod activations;
 mod arithmetic;
-mod complex;
+pub(crate) mod complex;
 mod crops;
 mod einsum;
 mod fourier;

@@ -38,11 +38,7 @@ struct Segments {
 impl Segments {
     /// As many as the greatest id needs.
     fn of(b: &mut Builder, ids: Value) -> Result<Self> {
-        let ids = b.cast(ids, DType::INT64)?;
-        let listed =
-            b.flatten(ids).and_then(|flat| b.pad_with(flat, &[[Known(1), Known(0)]], -1.0))?;
-        let last = b.reduce(Combine::Max, listed, &[0], false)?;
-        Ok(Self { ids, count: b.plus(Size::Dynamic(last), 1) })
+        Ok(Self { count: length_for(b, ids)?, ids: b.cast(ids, DType::INT64)? })
     }
 
     fn sorted(b: &mut Builder, op: &TfNode) -> Result<Self> {
@@ -106,6 +102,17 @@ impl Segments {
     }
 }
 
+/// The length of the shortest axis that has all of `indices`.
+pub fn length_for(b: &mut Builder, indices: Value) -> Result<Size> {
+    if let Some(known) = b.tensor(indices) {
+        return Ok(Known(known.integers()?.into_iter().fold(-1, i64::max).saturating_add(1)));
+    }
+    let flat = b.cast(indices, DType::INT64).and_then(|wide| b.flatten(wide))?;
+    let listed = b.pad_axis(flat, 0, [Known(1), Known(0)], -1.0)?;
+    let last = b.reduce(Combine::Max, listed, &[0], false)?;
+    Ok(b.plus(Size::Dynamic(last), 1))
+}
+
 /// The greatest finite number of a dtype. The builder brings a larger one into an integer's range.
 pub fn greatest(dtype: DType) -> f64 {
     match dtype {
@@ -124,8 +131,8 @@ fn unsorted(b: &mut Builder, op: &TfNode, combine: Combine) -> Result<Value> {
 /// An empty segment is zero.
 fn sorted_extreme(b: &mut Builder, op: &TfNode, combine: Combine) -> Result<Value> {
     let segments = Segments::sorted(b, op)?;
-    let start = if combine == Combine::Max { f64::NEG_INFINITY } else { f64::INFINITY };
-    let extremes = segments.combine_from(b, op["data"], start, combine)?;
+
+    let extremes = segments.combine_from(b, op["data"], combine.neutral(), combine)?;
     let is_empty = segments.lens(b, extremes).and_then(|lens| b.equal(lens, 0.0))?;
     b.select(is_empty, 0.0, extremes)
 }

@@ -1,0 +1,125 @@
+//! Regions as subgraphs. A subgraph sees nothing around it, so what a region uses is passed in.
+
+use graphfrost_base::{HashSet, IndexSet, Result};
+use graphfrost_ir::DType;
+use graphfrost_portable::{Graph, Node, Op, Region, Value};
+
+use super::flat::Field;
+use super::model::Slot;
+use super::schema as lite;
+use super::writer::Writer;
+
+impl Writer<'_, '_> {
+    pub fn branch(&mut self, node: &Node) -> Result<()> {
+        let captured = captured_by(self.graph, node);
+        let mut options = Vec::new();
+        for (region, key) in node.regions.iter().zip(["then_subgraph_index", "else_subgraph_index"])
+        {
+            let index = self.inner_subgraph(key, |inner| {
+                inner.subgraph.inputs =
+                    captured.iter().map(|&value| inner.declare(value)).collect();
+                inner.nodes(region)?;
+                inner.give(&region.results)
+            })?;
+            options.push((key, index));
+        }
+        let inputs = self.slots(&[&node.operands[..], &captured].concat())?;
+        let outputs = node.results.iter().map(|&result| self.declare(result)).collect();
+        self.push(lite::IF, &inputs, options, outputs);
+        Ok(())
+    }
+
+    /// The condition is carried first, and what the body captures is handed on last.
+    pub fn repeat(&mut self, node: &Node) -> Result<()> {
+        let (body, captured) = (&node.regions[0], captured_by(self.graph, node));
+        let passed = [&body.params[..], &captured].concat();
+        let take = |inner: &mut Writer| {
+            let condition = inner.new_tensor(DType::BOOL, Vec::new());
+            let others = passed.iter().map(|&value| inner.declare(value));
+            inner.subgraph.inputs = [condition].into_iter().chain(others).collect();
+            condition
+        };
+        let test = self.inner_subgraph("cond", |inner| {
+            let condition = take(inner);
+            inner.subgraph.outputs = vec![inner.copy(condition)?];
+            Ok(())
+        })?;
+        let round = self.inner_subgraph("body", |inner| {
+            take(inner);
+            inner.nodes(body)?;
+            inner.give(&body.results)?;
+            let handed_on = inner.slots(&captured)?;
+            inner.subgraph.outputs.extend(handed_on);
+            Ok(())
+        })?;
+        let inputs = self.slots(&[&node.operands[..], &captured].concat())?;
+        let mut outputs = vec![self.new_tensor(DType::BOOL, Vec::new())];
+        outputs.extend(node.results.iter().map(|&result| self.declare(result)));
+        outputs.extend(
+            captured.iter().map(|&it| self.new_tensor(self.graph.dtype(it), self.dims(it))),
+        );
+        self.push(
+            lite::WHILE,
+            &inputs,
+            vec![("cond_subgraph_index", test), ("body_subgraph_index", round)],
+            outputs,
+        );
+        Ok(())
+    }
+
+    /// Returns the new subgraph's index.
+    fn inner_subgraph(
+        &mut self,
+        role: &str,
+        build: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<Field> {
+        let role = role.trim_end_matches("_subgraph_index");
+        let mut inner = Writer::new(self.shared, format!("{}/{role}", self.origin));
+        inner.origin = self.origin.clone();
+        build(&mut inner)?;
+        let (subgraph, all) = (inner.subgraph, &mut self.shared.model.subgraphs);
+        all.push(subgraph);
+        Ok(Field::Int(all.len() as i32 - 1))
+    }
+
+    /// Makes `results` the outputs, each in a tensor of its own that an operator writes.
+    pub fn give(&mut self, results: &[Value]) -> Result<()> {
+        let mut taken = HashSet::<Slot>::from_iter(self.subgraph.inputs.iter().copied());
+        for &result in results {
+            let mut slot = self.slot(result)?;
+            if self.info(slot).contents.is_some() || !taken.insert(slot) {
+                slot = self.copy(slot)?;
+            }
+            self.subgraph.outputs.push(slot);
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, slot: Slot) -> Result<Slot> {
+        let (inputs, info) = ([slot, self.shape_of(slot)?], self.info(slot));
+        Ok(self.op(lite::RESHAPE, &inputs, Vec::new(), info.dtype, info.dims.clone()))
+    }
+}
+
+/// The values from outside that a node's regions use. Constants and lists of sizes are made anew.
+fn captured_by(graph: &Graph, node: &Node) -> Vec<Value> {
+    fn visit(graph: &Graph, region: &Region, own: &mut HashSet<Value>, used: &mut Vec<Value>) {
+        own.extend(&region.params);
+        for node in region.nodes.iter().map(|&node| &graph[node]) {
+            used.extend(&node.operands);
+            node.regions.iter().for_each(|inner| visit(graph, inner, own, used));
+            own.extend(&node.results);
+        }
+        used.extend(&region.results);
+    }
+    let (mut own, mut used, mut captured) = (HashSet::default(), Vec::new(), IndexSet::default());
+    node.regions.iter().for_each(|region| visit(graph, region, &mut own, &mut used));
+    for value in used {
+        let producer = graph.producer(value);
+        let parts =
+            if let Op::Sizes { .. } = producer.op { &producer.operands[..] } else { &[value] };
+        captured
+            .extend(parts.iter().filter(|&&it| !own.contains(&it) && graph.tensor(it).is_none()));
+    }
+    captured.into_iter().collect()
+}
