@@ -1,4 +1,4 @@
-"""Runs each recipe of docs/runtimes.md and docs/export.md, as written, on models with each common Keras layer.
+"""Runs each recipe of the manual, as written, on models with each common Keras layer.
 
 A runtime must compute the model's numbers, unless `zoo.py` says that the model is beyond it: then
 graphfrost must refuse it and write nothing. Only a recipe's `--input-shape` is changed.

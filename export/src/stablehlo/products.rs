@@ -36,9 +36,11 @@ impl Writer<'_> {
     /// A stable sort of the elements with their places, and the leading part of both.
     pub fn top_k(&mut self, x: &Ssa, dims: &[i64]) -> Result<Vec<Ssa>> {
         let last = dims.len() - 1;
-        let places = self.iota(Shaped::new(DType::INT64, &x.ty.dims[..]), last);
-        let scalars =
-            [x.ty.dtype, x.ty.dtype, DType::INT64, DType::INT64].map(|it| Shaped::new(it, []));
+        // IREE takes a sort and a slice for its own top-k, whose indices can only have 32 bits.
+        let index =
+            if i32::try_from(x.ty.dims[last]).is_ok() { DType::INT32 } else { DType::INT64 };
+        let places = self.iota(Shaped::new(index, &x.ty.dims[..]), last);
+        let scalars = [x.ty.dtype, x.ty.dtype, index, index].map(|it| Shaped::new(it, []));
         let (attributes, types) = (
             format!("dimension = {last} : i64, is_stable = true"),
             vec![x.ty.clone(), places.ty.clone()],
@@ -54,7 +56,8 @@ impl Writer<'_> {
             })
         })?;
         let (starts, steps) = (vec![0; dims.len()], vec![1; dims.len()]);
-        Ok(sorted.iter().map(|all| self.strided(all, &starts, &steps, dims)).collect())
+        let [values, places] = [0, 1].map(|at| self.strided(&sorted[at], &starts, &steps, dims));
+        Ok(vec![values, self.op("convert", &[&places], "", Shaped::new(DType::INT64, dims))])
     }
 
     pub fn matmul(&mut self, node: &Node) -> Result<Ssa> {

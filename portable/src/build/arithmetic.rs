@@ -79,10 +79,32 @@ impl Builder {
         y: impl Into<Operand>,
     ) -> Result<Value> {
         let [x, y] = self.alike([x.into(), y.into()])?;
+        for (least, other) in [(x, y), (y, x)] {
+            if op == Binary::Min && self.is_surely_least(least, other) {
+                return Ok(least);
+            }
+        }
         match self.binary_on_sizes(op, x, y)? {
             Some(sizes) => Ok(sizes),
             None => self.elementwise(Op::Binary(op), &[x, y]),
         }
+    }
+
+    /// Whether `x` is an integer constant, and `y` a maximum of a constant that is no smaller.
+    /// `tf.math.bincount` bounds its length from both sides, and equal bounds thus give a known size.
+    fn is_surely_least(&self, x: Value, y: Value) -> bool {
+        let (dtype, maximum) = (self.dtype(x), self.producer(y));
+        let are_scalars = self.rank(x) + self.rank(y) == 0;
+        if maximum.op != Op::Binary(Binary::Max)
+            || !are_scalars
+            || !matches!(dtype, DType::INT32 | DType::INT64)
+        {
+            return false;
+        }
+        let integer = |value| self.tensor(value)?.integers().ok()?.first().copied();
+        integer(x).is_some_and(|bound| {
+            maximum.operands.iter().any(|&floor| integer(floor) >= Some(bound))
+        })
     }
 
     fn binary_on_sizes(&mut self, op: Binary, x: Value, y: Value) -> Result<Option<Value>> {
