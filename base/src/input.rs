@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::{Error, Position, Result, byte_size, err, limits, text};
+use crate::{Error, Interrupt, Position, Result, byte_size, err, limits, text};
 
 /// An open file that any number of tensors and threads may share.
 #[derive(Debug)]
@@ -71,6 +71,7 @@ impl InputFile {
 
     /// Fills `buffer` from `offset`.
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Interrupt::check()?;
         self.check_range(offset, buffer.len() as u64)?;
         let file = match &self.contents {
             Backing::OnDisk { file, .. } => file,

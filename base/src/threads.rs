@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::{panic, thread};
 
-use crate::Result;
+use crate::{Interrupt, Result};
 
 /// Work for whichever thread comes to it first.
 struct SharedJob<F>(Mutex<Option<F>>);
@@ -29,7 +29,7 @@ fn outcome<T>(joined: thread::Result<T>) -> T {
 
 /// Runs `there` on another thread while `here` runs on this one.
 pub fn join<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
-    let job = SharedJob::new(there);
+    let job = SharedJob::new(Interrupt::passed_to(there));
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, || job.run());
         let first = here();
@@ -48,7 +48,7 @@ type Wait<T> = Box<dyn FnOnce() -> Option<T> + Send>;
 
 impl<T: Send + 'static> Background<T> {
     pub fn new(work: impl FnOnce() -> T + Send + 'static) -> Self {
-        let job = Arc::new(SharedJob::new(work));
+        let job = Arc::new(SharedJob::new(Interrupt::passed_to(work)));
         let theirs = job.clone();
         let helper = thread::Builder::new().spawn(move || theirs.run());
         let wait = move || job.run().or_else(|| outcome(helper.ok()?.join()));
@@ -93,7 +93,8 @@ pub fn map_in_parallel<'a, I: Sync, T: Send, W: FnMut(&'a I) -> Result<T>>(
         _ => 1,
     };
     let mut done = thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, take_items).ok();
+        let spawn =
+            |_| thread::Builder::new().spawn_scoped(scope, Interrupt::passed_to(take_items)).ok();
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
         let mut done = take_items();
         done.extend(helpers.into_iter().flat_map(|helper| outcome(helper.join())));

@@ -2,7 +2,7 @@
 
 use std::ops::BitOrAssign;
 
-use graphfrost_base::{IndexSet, Result};
+use graphfrost_base::{IndexSet, Interrupt, Result};
 use graphfrost_ir::{Function, Module, NodeId, verify};
 
 use crate::findings::Findings;
@@ -70,6 +70,7 @@ impl<'a> Context<'a> {
         module: &Module,
         changed: Changed,
     ) -> Result<()> {
+        Interrupt::check()?;
         if let Some(observer) = self.observer {
             observer(Snapshot { step, declined: &std::mem::take(&mut self.declined), module });
         }

@@ -62,6 +62,8 @@ pub fn names_of(path: &Path) -> Vec<PathBuf> {
         names.push(name);
         names.extend(real);
     }
+    // Where case does not count, as on macOS and Windows, this is the file's own spelling.
+    names.extend(path.canonicalize());
     names.dedup();
     names
 }

@@ -22,7 +22,7 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use graphfrost_base::{IndexMap, InputFile, Result, err, quoted};
+use graphfrost_base::{IndexMap, InputFile, Interrupt, Result, err, quoted};
 use graphfrost_ir::Tensor;
 use walkdir::WalkDir;
 
@@ -149,7 +149,9 @@ impl Outputs {
         let inputs = self.inputs.values().filter_map(|input| input.path().canonicalize().ok());
         let inputs: Vec<_> = inputs.collect();
         let ready = self.staged.into_iter().map(|staged| staged.prepare(&inputs));
-        swap_in(&ready.collect::<Result<Vec<_>>>()?)
+        let ready = ready.collect::<Result<Vec<_>>>()?;
+        Interrupt::check()?;
+        swap_in(&ready)
     }
 
     fn strands(
@@ -293,7 +295,13 @@ fn swap_in(outputs: &[Ready]) -> Result<()> {
         };
         if let Err(cause) = outcome {
             outputs[..index].iter().rev().for_each(|done| done.stage.undo(&done.target));
-            return Err(write_error(path, &cause));
+            let mut error = write_error(path, &cause);
+            if cfg!(windows) && target.exists() {
+                error = error.note(
+                    "Windows may not replace a file that is open, or a folder that holds one",
+                );
+            }
+            return Err(error);
         }
     }
     Ok(())

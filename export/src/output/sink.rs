@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use graphfrost_base::{Error, Result, err};
+use graphfrost_base::{Error, Interrupt, Result, err};
 use graphfrost_ir::tensor::CHUNK_BYTES;
 
 use super::system;
@@ -50,9 +50,11 @@ impl Sink {
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        let written = match self.seekable {
-            true => system::write_all_at(&self.file, offset, bytes),
-            false => (&self.file).write_all(bytes),
+        Interrupt::check()?;
+        let written = if self.seekable {
+            system::write_all_at(&self.file, offset, bytes)
+        } else {
+            (&self.file).write_all(bytes)
         };
         self.written.fetch_add(bytes.len() as u64, Relaxed);
         written.map_err(|cause| write_error(&self.path, &cause))
@@ -77,6 +79,7 @@ struct Watched<'a> {
 
 impl Write for Watched<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Interrupt::check().map_err(io::Error::other)?;
         self.sink.written.fetch_add(bytes.len() as u64, Relaxed);
         (&self.sink.file).write_all(bytes).map(|()| bytes.len()).inspect_err(|cause| {
             self.failure.get_or_insert_with(|| write_error(&self.sink.path, cause));

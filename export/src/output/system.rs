@@ -5,16 +5,16 @@ use std::io;
 use std::path::Path;
 
 #[cfg(target_os = "linux")]
-pub use linux::{allocate, create_unnamed, exchange, link};
+pub use linux::{allocate, create_unnamed, link};
 #[cfg(not(target_os = "linux"))]
-pub use portable::{allocate, create_unnamed, exchange, link};
+pub use portable::{allocate, create_unnamed, link};
 
 #[cfg(target_os = "linux")]
 mod linux {
     use std::os::fd::AsRawFd;
     use std::path::PathBuf;
 
-    use rustix::fs::{self, AtFlags, CWD, FallocateFlags, Mode, OFlags, RenameFlags};
+    use rustix::fs::{self, AtFlags, CWD, FallocateFlags, Mode, OFlags};
     use rustix::io::Errno;
 
     use super::*;
@@ -33,11 +33,6 @@ mod linux {
 
     fn descriptor_path(file: &File) -> PathBuf {
         format!("/proc/self/fd/{}", file.as_raw_fd()).into()
-    }
-
-    /// Swaps two paths in one step. False if that cannot be done here.
-    pub fn exchange(a: &Path, b: &Path) -> bool {
-        fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE).is_ok()
     }
 
     /// Fails only for want of space: a file system may well lack the call.
@@ -61,13 +56,27 @@ mod portable {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn exchange(_a: &Path, _b: &Path) -> bool {
-        false
-    }
-
     pub fn allocate(file: &File, len: u64) -> io::Result<()> {
         file.set_len(len)
     }
+}
+
+/// Swaps two paths in one step. False if that cannot be done here.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub fn exchange(a: &Path, b: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn exchange(_a: &Path, _b: &Path) -> bool {
+    false
+}
+
+/// Whether Windows takes the path for a device or a pipe, as it does `NUL` in any folder.
+pub fn is_windows_device(path: &Path) -> bool {
+    cfg!(windows)
+        && std::path::absolute(path).is_ok_and(|path| path.to_string_lossy().starts_with(r"\\.\"))
 }
 
 #[cfg(unix)]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use graphfrost_base::{Error, Result, err, quoted};
 
 use super::sink::write_error;
+use super::system;
 
 /// Linux's own limit.
 const MOST_SYMLINKS: usize = 40;
@@ -23,6 +24,9 @@ pub(super) enum ResolvedPath {
 pub(super) fn resolve(path: &Path) -> Result<ResolvedPath> {
     if path.as_os_str() == "-" {
         return Ok(ResolvedPath::StandardOutput);
+    }
+    if system::is_windows_device(path) {
+        return Ok(ResolvedPath::Stream);
     }
     let mut current = path.to_owned();
     for _ in 0..MOST_SYMLINKS {
@@ -48,7 +52,8 @@ pub(super) fn resolve(path: &Path) -> Result<ResolvedPath> {
             Err(_) if entry.exists() && !entry.is_file() && !entry.is_dir() => {
                 return Ok(ResolvedPath::Stream);
             }
-            Err(_) => return Ok(ResolvedPath::Entry(entry)),
+            // Where case does not count, as on macOS and Windows, this finds the entry's own spelling.
+            Err(_) => return Ok(ResolvedPath::Entry(entry.canonicalize().unwrap_or(entry))),
         }
     }
     Err(err!(Io, "cannot write it: its symbolic links form a loop").in_file(path))

@@ -211,3 +211,16 @@ fn a_full_disk_is_named() {
     let error = write(Path::new("/dev/full"), "a").unwrap_err();
     assert!(error.message().contains("disk is full"), "{error}");
 }
+
+#[test]
+fn an_interruption_keeps_the_old_output() {
+    let (folder, interrupt) = (tempdir().unwrap(), Interrupt::default());
+    let path = folder.path().join("out");
+    write(&path, "old").unwrap();
+    let mut outputs = Outputs::new();
+    put(&mut outputs, &path, "new").unwrap();
+    interrupt.raise();
+    assert!(interrupt.watch(|| outputs.commit()).is_err());
+    assert!(interrupt.watch(|| put(&mut Outputs::new(), &path, "newer")).is_err());
+    assert_eq!(listing(&folder), ["out=old"]);
+}

@@ -12,7 +12,6 @@ mod opt;
 mod progress;
 mod report;
 mod selection;
-#[cfg(unix)]
 mod signals;
 mod terminal;
 mod verify;
@@ -77,7 +76,6 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    #[cfg(unix)]
     signals::install();
     run(Cli::parse().command).unwrap_or_else(|error| {
         terminal::error(&error);
