@@ -43,7 +43,7 @@ impl fmt::Display for Error {
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_struct("Error", 3)?;
-        fields.serialize_field("kind", &format_args!("{:?}", self.kind()))?;
+        fields.serialize_field("kind", self.kind().name())?;
         fields.serialize_field("file", &self.file().map(Path::to_string_lossy))?;
         fields.serialize_field("message", &format_args!("{self}"))?;
         fields.end()

@@ -69,12 +69,14 @@ mod mapped;
 mod mlir;
 mod opt;
 mod verify;
+mod weights;
 
 pub use convert::{ConvertOptions, ConvertReport, convert};
-pub use diff::{Diff, DiffOptions, Difference, diff};
+pub use diff::{Diff, DiffOptions, Difference, Section, Verdict, diff};
 pub use error::{Error, ErrorKind, Result};
 pub use export::{
-    ExportFormat, ExportOptions, ExportReport, ExportedSignature, ExportedState, Quantize, export,
+    ExportFormat, ExportOptions, ExportReport, ExportedSignature, ExportedState, ExportedWeights,
+    LeftOutTensor, Quantize, export,
 };
 pub use freeze::{
     DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, SignatureTensors,
@@ -86,7 +88,8 @@ pub use inspect::{
     TensorSummary, TensorType, TensorValues, VariableSummary, inspect, inspect_tensor,
 };
 pub use opt::{OptOptions, OptReport, opt};
-pub use verify::{Verification, VerifyOptions, verify, verify_with};
+pub use verify::{Risk, Verification, VerifyOptions, verify, verify_with};
+pub use weights::{Weight, Weights};
 
 #[doc(hidden)]
 pub use freeze::Script;

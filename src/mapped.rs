@@ -10,6 +10,20 @@ use crate::files::{self, OpenedModel};
 
 pub const OP: &str = "ImmutableConst";
 
+/// Whether the op gives a tensor that the graph holds or maps.
+pub fn is_constant(op: &str) -> bool {
+    matches!(op, "Const" | "HostConst" | OP)
+}
+
+/// The tensor of a node whose op [is constant](is_constant).
+pub fn constant(model: &OpenedModel, func: &Function, node: NodeId) -> Result<Tensor> {
+    if func.op(node) == OP {
+        return tensor(model, func, node, true);
+    }
+    let missing = || func.blame(node, err!(Invalid, "{} has no value", func.describe(node)));
+    func[node].attrs.get("value").ok_or_else(missing)?.to_tensor()
+}
+
 /// The tensor that a node of `model` maps. Nothing is read yet.
 ///
 /// If the file's name records a checksum and `is_checked`, reading the tensor tests it.

@@ -30,6 +30,26 @@ pub enum ErrorKind {
     Refused,
     /// The input or the result is past one of the stated limits.
     Limit,
+    /// A model holds something that `verify` was told to deny.
+    Denied,
+}
+
+impl ErrorKind {
+    /// The `kind` of an error in JSON, such as `NotFound`. It stays the same in every release.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotFound => "NotFound",
+            Self::Io => "Io",
+            Self::Damaged => "Damaged",
+            Self::Unsupported => "Unsupported",
+            Self::Invalid => "Invalid",
+            Self::Usage => "Usage",
+            Self::WrittenVariable => "WrittenVariable",
+            Self::Refused => "Refused",
+            Self::Limit => "Limit",
+            Self::Denied => "Denied",
+        }
+    }
 }
 
 /// A place in a file.

@@ -30,6 +30,9 @@ pub const EXTERNAL_TENSOR_BYTES: u64 = 1 << 12;
 /// Files that `--external-weights` writes. Linux lets a process map about twice as many.
 pub const EXTERNAL_FILES: usize = 30_000;
 
+/// Bytes of the list of tensors in a safetensors file. Its readers refuse more.
+pub const SAFETENSORS_HEADER_BYTES: u64 = 100_000_000;
+
 /// Outputs that a node may declare through a count attribute such as `num_split`.
 pub const NODE_OUTPUTS: usize = 1 << 20;
 

@@ -38,14 +38,26 @@ impl Comparison {
     /// `names` are what the report calls the two sides.
     pub fn new(names: [String; 2], options: CompareOptions) -> Self {
         let (warnings, reported, unread, compared) = Default::default();
-        Self { options, report: Report::new(names), warnings, reported, unread, compared }
+        Self {
+            options,
+            report: Report::new(names, options.fail_on),
+            warnings,
+            reported,
+            unread,
+            compared,
+        }
     }
 
-    /// Two models are not the same for want of a look: if a part could not be read and no other
-    /// differs, that is an error.
+    /// Two models do not pass for want of a look: if a part could not be read and no other makes
+    /// the comparison fail, that is an error.
     pub fn finish(mut self) -> Result<Report> {
-        if let (Some((_, error)), DiffVerdict::Same) = (self.unread.first(), self.verdict()) {
-            return Err(error.clone().note("all that could be compared is the same"));
+        if let Some((_, error)) = self.unread.first()
+            && self.report.passes()
+        {
+            return Err(error.clone().note(match self.verdict() {
+                DiffVerdict::Same => "all that could be compared is the same",
+                _ => "all that could be compared would pass",
+            }));
         }
         let unread = self.unread.keys().map(|error| format!("not all was compared: {error}"));
         self.warnings.extend(unread);

@@ -23,7 +23,7 @@ use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::{FuncId, Module, NodeId};
 
 pub use comparison::{Comparison, NamedTensor};
-pub use report::{ChangeKind, Detail, DiffVerdict, Entry, Report};
+pub use report::{ChangeKind, Detail, DiffVerdict, Entry, Report, Section};
 pub use weights::{ElementDiff, Tolerance};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +31,8 @@ pub struct CompareOptions {
     pub tolerance: Tolerance,
     /// Whether inner names and devices count.
     pub strict: bool,
+    /// The last section in which a difference makes the comparison fail.
+    pub fail_on: Section,
 }
 
 /// One side of a comparison.

@@ -14,6 +14,7 @@ mod quantize;
 mod rope;
 pub mod stablehlo;
 pub mod tflite;
+pub mod weights;
 
 pub use graphdef::{Serving, container, is_text_name, saved_model, stage_model};
 pub use output::{

@@ -4,19 +4,38 @@
 //! once, and the holes can be filled in any order, by any number of threads.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use graphfrost_base::{Result, byte_size, err, limits, quoted};
 use graphfrost_ir::Tensor;
 use graphfrost_proto::wire;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Rope {
     bytes: Vec<u8>,
     holes: Vec<Hole>,
     hole_bytes: u64,
+    /// In the order of what they cover, which does not overlap.
+    crc32_fields: Vec<Crc32Field>,
 }
 
-#[derive(Debug)]
+/// A CRC-32 that a file holds of a stretch of itself, as a ZIP archive does of each member.
+#[derive(Clone, Debug)]
+pub(crate) struct Crc32Field {
+    pub covers: Range<u64>,
+    /// Where its four bytes go, outside anything that a field covers.
+    pub places: [Mark; 2],
+}
+
+/// A place among a rope's encoded bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    index: usize,
+    /// From the start of the file, holes included.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug)]
 struct Hole {
     /// The index in `bytes` before which the elements go.
     at: usize,
@@ -84,6 +103,31 @@ impl Rope {
         self.holes.extend(moved);
         self.bytes.extend(other.bytes);
         self.hole_bytes += other.hole_bytes;
+    }
+
+    /// The place of the next byte. It holds only in a rope that is a whole file.
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { index: self.bytes.len(), offset: self.len() }
+    }
+
+    /// Has [`Outputs::rope`](crate::Outputs::rope) fill in a checksum.
+    pub(crate) fn add_crc32(&mut self, field: Crc32Field) {
+        self.crc32_fields.push(field);
+    }
+
+    pub(crate) fn crc32_fields(&self) -> &[Crc32Field] {
+        &self.crc32_fields
+    }
+
+    /// The same rope, with these values in its checksums' places.
+    pub(crate) fn with_crc32s(&self, values: &[u32]) -> Self {
+        let mut rope = self.clone();
+        for (field, value) in self.crc32_fields.iter().zip(values) {
+            for place in field.places {
+                rope.bytes[place.index..][..size_of::<u32>()].copy_from_slice(&value.to_le_bytes());
+            }
+        }
+        rope
     }
 
     /// Appends zeros up to a multiple of `alignment`.

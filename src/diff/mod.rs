@@ -18,6 +18,7 @@ use graphfrost_ir::Module;
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::saved_model_view;
 
+pub use graphfrost_diff::{DiffVerdict as Verdict, Section};
 pub use report::{Diff, Difference};
 pub(crate) use unfrozen::Unfrozen;
 
@@ -71,6 +72,23 @@ impl DiffOptions {
         self
     }
 
+    /// Only a difference in this section or an earlier one keeps the models from
+    /// [passing](Diff::passes). By default any does. All differences are listed all the same.
+    ///
+    /// ```
+    /// use graphfrost::{DiffOptions, Section, Verdict, diff};
+    ///
+    /// let options = DiffOptions::new().fail_on(Section::Structure);
+    /// let found = diff("fixtures/dense/model", "fixtures/dense-retrained/model", &options)?;
+    /// assert_eq!(found.verdict(), Verdict::Retrained);
+    /// assert!(found.passes());
+    /// # Ok::<(), graphfrost::Error>(())
+    /// ```
+    pub fn fail_on(mut self, section: Section) -> Self {
+        self.comparing.fail_on = section;
+        self
+    }
+
     /// Whether [`Diff::write_html`] may replace a file that was compared, or a part of a model.
     pub fn force(mut self, force: bool) -> Self {
         self.force = force;
@@ -86,7 +104,8 @@ impl DiffOptions {
 
 /// Compares two models, of any kinds, or two checkpoints.
 ///
-/// If a part of either cannot be read, that is an error unless another part differs.
+/// If a part of either cannot be read, that is an error unless another part keeps the two from
+/// [passing](Diff::passes).
 ///
 /// ```
 /// use graphfrost::{DiffOptions, diff};

@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::Path;
 
 use graphfrost_base::Error;
-use graphfrost_diff::{DiffVerdict, Entry, Report};
+use graphfrost_diff::{Entry, Report};
 use serde::{Serialize, Serializer};
 
+use super::Verdict;
 use crate::Result;
 use crate::guard::{Destination, OutputGuard};
 
@@ -27,7 +28,18 @@ pub struct Difference<'a>(&'a Entry);
 impl Diff {
     /// Whether all that was compared has a partner, and equals it.
     pub fn is_same(&self) -> bool {
-        self.report.verdict() == DiffVerdict::Same
+        self.verdict() == Verdict::Same
+    }
+
+    /// Whether the second model is the same as the first, only retrained, or changed.
+    pub fn verdict(&self) -> Verdict {
+        self.report.verdict()
+    }
+
+    /// Whether nothing differs that [`DiffOptions::fail_on`](crate::DiffOptions::fail_on) covers.
+    /// The command then exits with 0.
+    pub fn passes(&self) -> bool {
+        self.report.passes()
     }
 
     /// What differs in the signatures, inputs and outputs.

@@ -3,6 +3,7 @@
 mod names;
 mod options;
 mod report;
+mod weights;
 
 use std::path::{Path, PathBuf};
 
@@ -17,10 +18,12 @@ use graphfrost_portable::Graph;
 use crate::freeze::{self, Prepared};
 use crate::guard::{Destination, OutputGuard};
 use crate::mlir;
+use options::GraphFormat;
 pub use options::{ExportFormat, ExportOptions, Quantize};
-pub use report::{ExportReport, ExportedSignature, ExportedState};
+pub use report::{ExportReport, ExportedSignature, ExportedState, ExportedWeights, LeftOutTensor};
 
-/// Writes a model in another runtime's format. On any error `out` stays as it was.
+/// Writes a model in another runtime's format, or only its [`Weights`](crate::Weights), for which
+/// `model` may be a checkpoint. On any error `out` stays as it was.
 ///
 /// Fails with [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported), and names the ops and their
 /// nodes, if the file could not compute what the model does.
@@ -39,8 +42,24 @@ pub fn export(
     out: impl AsRef<Path>,
     options: &ExportOptions,
 ) -> crate::Result<ExportReport> {
-    let (model, out, mut freezing) = (model.as_ref(), out.as_ref(), options.freezing.clone());
-    let format = options.format_for(out)?;
+    let (model, out) = (model.as_ref(), out.as_ref());
+    Ok(match options.format_for(out)? {
+        ExportFormat::Onnx => export_graph(model, out, GraphFormat::Onnx, options),
+        ExportFormat::TfLite => export_graph(model, out, GraphFormat::TfLite, options),
+        ExportFormat::StableHlo => export_graph(model, out, GraphFormat::StableHlo, options),
+        ExportFormat::Safetensors => weights::export(model, out, weights::SAFETENSORS, options),
+        ExportFormat::Npz => weights::export(model, out, weights::NPZ, options),
+    }?)
+}
+
+fn export_graph(
+    model: &Path,
+    out: &Path,
+    format: GraphFormat,
+    options: &ExportOptions,
+) -> Result<ExportReport> {
+    options.check_for_graph(format)?;
+    let mut freezing = options.freezing.clone();
     (freezing.settings.target, freezing.settings.optimize) = (Reader::TensorFlow, false);
     // State is promoted in any case. A writer makes variables of it again.
     if options.keeps_state() {
@@ -70,12 +89,12 @@ pub fn export(
             _ if options.is_portable => {
                 Ok(Rope::from(String::from_iter(graphs.iter().map(Graph::to_string)).into_bytes()))
             }
-            ExportFormat::Onnx => stage.onnx(&graphs[0]),
-            ExportFormat::TfLite => tflite::encode(
+            GraphFormat::Onnx => stage.onnx(&graphs[0]),
+            GraphFormat::TfLite => tflite::encode(
                 &Vec::from_iter(keys.iter().map(String::as_str).zip(&graphs)),
                 options.quantization,
             ),
-            ExportFormat::StableHlo => stablehlo::encode(&graphs[0]),
+            GraphFormat::StableHlo => stablehlo::encode(&graphs[0]),
         };
         stage.rope(out, &encoded.map_err(|error| error.in_file(model))?)
     })?;
@@ -84,7 +103,7 @@ pub fn export(
 
 fn translate(
     prepared: &mut Prepared,
-    format: ExportFormat,
+    format: GraphFormat,
     options: &ExportOptions,
 ) -> Result<(Graph, ExportReport)> {
     let show = options.freezing.after_each_pass.as_ref();
@@ -99,7 +118,7 @@ fn translate(
     if let Some(show) = show {
         show.0(&format!("// -----// The Portable Graph //----- //\n{translated}"));
     }
-    if format == ExportFormat::StableHlo {
+    if format == GraphFormat::StableHlo {
         stablehlo::check_inputs(&translated)?;
     }
     Ok((translated.fit(format.profile())?, ExportReport::new(prepared, &interface)))

@@ -7,18 +7,18 @@ use graphfrost_passes::analysis::resources::Opened;
 use graphfrost_passes::freeze::Frozen;
 use graphfrost_translate::{Interface, StateForm, StateSlots};
 
-use super::{ExportFormat, ExportOptions};
+use super::{ExportOptions, GraphFormat};
 
 /// Each takes its key, and state its variable's name. Inputs come first, and then the inputs of
 /// state; so do outputs. A name that is taken gets a number, since formats have one space of names.
 pub fn interface(
     frozen: &mut Frozen,
-    format: ExportFormat,
+    format: GraphFormat,
     options: &ExportOptions,
 ) -> Result<Interface> {
     let (images, state_form) = (&options.channels_first, options.state_form(format));
     // StableHLO has no names, so its order must be the report's.
-    let is_sorted = format == ExportFormat::StableHlo;
+    let is_sorted = format == GraphFormat::StableHlo;
     if is_sorted {
         frozen.inputs.sort_by(|x, y| x.key.cmp(&y.key));
     }

@@ -9,6 +9,7 @@ use graphfrost_passes::freeze::WritePolicy;
 use graphfrost_portable::Profile;
 use graphfrost_translate::StateForm;
 
+use super::weights::{NPZ, SAFETENSORS};
 use crate::FreezeOptions;
 
 /// A format that [`export`](crate::export()) writes.
@@ -21,12 +22,22 @@ pub enum ExportFormat {
     TfLite,
     /// StableHLO text, with static shapes.
     StableHlo,
+    /// Only the weights, as a safetensors file.
+    Safetensors,
+    /// Only the weights, as NumPy's archive.
+    Npz,
 }
 
-impl ExportFormat {
-    const ALL: [Self; 3] = [Self::Onnx, Self::TfLite, Self::StableHlo];
+/// A format that holds what a model computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum GraphFormat {
+    Onnx,
+    TfLite,
+    StableHlo,
+}
 
-    pub(super) fn extension(self) -> &'static str {
+impl GraphFormat {
+    pub(super) const fn extension(self) -> &'static str {
         match self {
             Self::Onnx => "onnx",
             Self::TfLite => "tflite",
@@ -41,17 +52,26 @@ impl ExportFormat {
             Self::StableHlo => &stablehlo::PROFILE,
         }
     }
+}
+
+impl ExportFormat {
+    const BY_EXTENSION: [(&str, Self); 5] = [
+        (GraphFormat::Onnx.extension(), Self::Onnx),
+        (GraphFormat::TfLite.extension(), Self::TfLite),
+        (GraphFormat::StableHlo.extension(), Self::StableHlo),
+        (SAFETENSORS.extension, Self::Safetensors),
+        (NPZ.extension, Self::Npz),
+    ];
 
     fn named_by(out: &Path) -> Result<Self> {
         let ending = out.extension().unwrap_or_default();
-        Self::ALL.into_iter().find(|it| ending.eq_ignore_ascii_case(it.extension())).ok_or_else(
-            || {
-                let endings = Self::ALL.map(|format| format!(".{}", format.extension())).join(", ");
-                err!(Usage, "this name does not say which format to write")
-                    .in_file(out)
-                    .help(format!("give a name that ends in one of {endings}, or pass --to"))
-            },
-        )
+        let found = Self::BY_EXTENSION.into_iter().find(|(it, _)| ending.eq_ignore_ascii_case(it));
+        found.map(|(_, format)| format).ok_or_else(|| {
+            let endings = Self::BY_EXTENSION.map(|(it, _)| format!(".{it}")).join(", ");
+            err!(Usage, "this name does not say which format to write")
+                .in_file(out)
+                .help(format!("give a name that ends in one of {endings}, or pass --to"))
+        })
     }
 }
 
@@ -83,7 +103,8 @@ impl ExportOptions {
     }
 
     /// Chooses what to export, as it would choose what to freeze. Its options for the form of a
-    /// frozen graph, such as the target, do not apply.
+    /// frozen graph, such as the target, do not apply. Weights are chosen by the tags and the
+    /// checkpoint alone, and an option that would shape a graph is then refused.
     pub fn freezing(mut self, options: FreezeOptions) -> Self {
         self.freezing = options;
         self
@@ -117,23 +138,54 @@ impl ExportOptions {
         self
     }
 
-    /// The format for `out`, if the other options suit it.
     pub(super) fn format_for(&self, out: &Path) -> Result<ExportFormat> {
-        let format = self.format.map_or_else(|| ExportFormat::named_by(out), Ok)?;
-        if format == ExportFormat::Onnx && self.keeps_state() {
+        self.format.map_or_else(|| ExportFormat::named_by(out), Ok)
+    }
+
+    /// Refuses the options that only a graph could follow.
+    pub(super) fn check_for_weights(&self) -> Result<()> {
+        let FreezeOptions { request, settings, after_each_pass, .. } = &self.freezing;
+        let flags = [
+            ("--signature", matches!(request.signatures, Signatures::Named(_))),
+            ("--all-signatures", self.takes_all_signatures()),
+            ("--inputs", !settings.inputs.is_empty()),
+            ("--outputs", !settings.outputs.is_empty()),
+            ("--set", !settings.constants.is_empty()),
+            ("--input-shape", !settings.input_shapes.is_empty()),
+            ("--rename", !settings.renames.is_empty()),
+            ("--mutable", settings.mutable != WritePolicy::Error),
+            ("--print-after-all", after_each_pass.is_some()),
+            ("--channels-first", !self.channels_first.is_empty()),
+            ("--quantize", self.quantization.is_some()),
+            ("--portable", self.is_portable),
+        ];
+        match flags.into_iter().find(|&(_, is_given)| is_given) {
+            Some((flag, _)) => {
+                Err(err!(Usage, "{flag} does not apply to weights, which are all written as saved")
+                    .help(
+                        "leave it out, or freeze the model first and export that graph's weights",
+                    ))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses the options that this format cannot follow.
+    pub(super) fn check_for_graph(&self, format: GraphFormat) -> Result<()> {
+        if format == GraphFormat::Onnx && self.keeps_state() {
             let error = err!(Usage, "ONNX has no variables to keep");
             return Err(error.help("pass --mutable promote, so that state goes in and out"));
         }
-        if format == ExportFormat::StableHlo && self.quantization.is_some() {
+        if format == GraphFormat::StableHlo && self.quantization.is_some() {
             return Err(
                 err!(Usage, "--quantize is for ONNX and TensorFlow Lite").help("leave it out")
             );
         }
-        if format != ExportFormat::TfLite && self.takes_all_signatures() {
+        if format != GraphFormat::TfLite && self.takes_all_signatures() {
             return Err(err!(Usage, "only TensorFlow Lite holds several signatures")
                 .help("leave out --all-signatures, and export each with --signature"));
         }
-        Ok(format)
+        Ok(())
     }
 
     pub(super) fn keeps_state(&self) -> bool {
@@ -145,9 +197,9 @@ impl ExportOptions {
     }
 
     /// How a file of this format holds written variables.
-    pub(super) fn state_form(&self, format: ExportFormat) -> StateForm {
+    pub(super) fn state_form(&self, format: GraphFormat) -> StateForm {
         match format {
-            ExportFormat::Onnx => StateForm::InputWithDefault,
+            GraphFormat::Onnx => StateForm::InputWithDefault,
             _ if self.keeps_state() => StateForm::Variable,
             _ => StateForm::Input,
         }

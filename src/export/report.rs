@@ -28,8 +28,33 @@ pub struct ExportReport {
     pub output_bytes: u64,
     /// The file of weights beside an ONNX model that is past 2 GiB. The two must move together.
     pub data_file: Option<String>,
+    /// What a file of weights alone holds. It has no inputs, outputs or state.
+    #[serde(flatten)]
+    pub weights: Option<ExportedWeights>,
     /// What was guessed or chosen, or may not work as expected.
     pub warnings: Vec<String>,
+}
+
+/// The contents of a safetensors or `.npz` file.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ExportedWeights {
+    /// How many tensors it holds.
+    pub tensors: usize,
+    /// The prefix of the checkpoint that they came from; `None` if they are a graph's constants.
+    pub checkpoint: Option<String>,
+    /// The tensors whose dtypes the format lacks.
+    pub left_out: Vec<LeftOutTensor>,
+}
+
+/// A tensor that a file of weights cannot hold.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LeftOutTensor {
+    /// The name that it would have had.
+    pub name: String,
+    /// Its dtype, such as `string`.
+    pub dtype: String,
 }
 
 /// One of several signatures in a file.
@@ -85,7 +110,25 @@ impl ExportReport {
             signatures: BTreeMap::new(),
             output_bytes: 0,
             data_file: None,
+            weights: None,
             warnings: prepared.warnings.clone(),
+        }
+    }
+
+    pub(super) fn of_weights(weights: ExportedWeights, warnings: Vec<String>) -> Self {
+        let (inputs, outputs, state, signature, signatures, output_bytes, data_file) =
+            Default::default();
+        let weights = Some(weights);
+        Self {
+            inputs,
+            outputs,
+            state,
+            signature,
+            signatures,
+            output_bytes,
+            data_file,
+            weights,
+            warnings,
         }
     }
 

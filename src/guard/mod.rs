@@ -128,7 +128,7 @@ fn check_format(out: &Path, written: Option<&str>) -> Result<()> {
             return Err(err!(Usage, "this command does not write the format .{format}")
                 .in_file(out)
                 .help(
-                    "give a name that does not promise that format; graphfrost export writes .onnx and .tflite",
+                    "give a name that does not promise that format; graphfrost export writes .onnx, .tflite, .safetensors and .npz",
                 ));
         }
     }

@@ -1,6 +1,6 @@
 //! `inspect`: what a model or a checkpoint holds.
 
-mod held;
+pub(crate) mod held;
 mod likely;
 mod obstacles;
 mod ops;

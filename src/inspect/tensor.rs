@@ -53,6 +53,65 @@ impl TensorValues {
         TensorType::of(&Type::of(&self.tensor))
     }
 
+    /// Its sizes, which are all known. A scalar has none.
+    pub fn shape(&self) -> &[i64] {
+        self.tensor.dims()
+    }
+
+    /// The elements of a tensor of any float dtype, exactly and in row-major order.
+    ///
+    /// ```
+    /// use graphfrost::{InspectOptions, inspect_tensor};
+    ///
+    /// let bias = inspect_tensor("fixtures/dense/model", "head/bias", &InspectOptions::new())?;
+    /// assert_eq!(bias.floats().unwrap().filter(|x| x.is_finite()).count(), 3);
+    /// assert!(bias.integers().is_none());
+    /// # Ok::<(), graphfrost::Error>(())
+    /// ```
+    pub fn floats(&self) -> Option<impl ExactSizeIterator<Item = f64>> {
+        self.elements_if(DType::is_float, DType::widen)
+    }
+
+    /// The elements of an integer or quantized tensor. `i128` holds both `int64` and `uint64`.
+    pub fn integers(&self) -> Option<impl ExactSizeIterator<Item = i128>> {
+        self.elements_if(|dtype| dtype.is_integer() || dtype.is_quantized(), DType::integer)
+    }
+
+    /// The elements of a `bool` tensor.
+    pub fn bools(&self) -> Option<impl ExactSizeIterator<Item = bool>> {
+        self.elements_if(|dtype| dtype == DType::BOOL, |dtype, raw| dtype.integer(raw) != 0)
+    }
+
+    /// The real and the imaginary part of each element of a complex tensor.
+    pub fn complex_numbers(&self) -> Option<impl ExactSizeIterator<Item = (f64, f64)>> {
+        self.elements_if(DType::is_complex, |dtype, raw| {
+            let (real, imaginary) = raw.split_at(raw.len() / 2);
+            (dtype.component().widen(real), dtype.component().widen(imaginary))
+        })
+    }
+
+    /// The elements of a `string` tensor, which need not be UTF-8.
+    pub fn strings(&self) -> Option<impl ExactSizeIterator<Item = &[u8]>> {
+        self.elements_if(|dtype| dtype == DType::STRING, |_, raw| raw)
+    }
+
+    /// All elements as TensorFlow stores them, in little-endian order. `None` for strings.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match &self.elements {
+            ElementBuffer::Raw { bytes, .. } => Some(bytes),
+            ElementBuffer::Strings(_) => None,
+        }
+    }
+
+    fn elements_if<'a, T>(
+        &'a self,
+        takes: fn(DType) -> bool,
+        decode: fn(DType, &'a [u8]) -> T,
+    ) -> Option<impl ExactSizeIterator<Item = T>> {
+        let (dtype, len) = (self.tensor.dtype(), self.tensor.len() as usize);
+        takes(dtype).then(|| (0..len).map(move |index| decode(dtype, self.element(index))))
+    }
+
     fn element(&self, index: usize) -> &[u8] {
         match &self.elements {
             ElementBuffer::Raw { bytes, width } => &bytes[index * width..][..*width],

@@ -154,7 +154,7 @@ fn entries(module: &Module) -> impl Iterator<Item = FuncId> {
 }
 
 /// `main`, or else the only function that a caller may run.
-fn main_function(module: &Module) -> Option<FuncId> {
+pub(crate) fn main_function(module: &Module) -> Option<FuncId> {
     let mut entries = entries(module);
     match (module.graph, entries.next(), entries.next()) {
         (Some(main), ..) => Some(main),

@@ -3,6 +3,7 @@
 //! A *fault* is damage, or something that would keep TensorFlow from loading or running the model.
 //! A *warning* is something that could not be checked, or that may be as its author meant.
 
+mod deny;
 mod discover;
 mod files;
 mod graph;
@@ -22,6 +23,8 @@ use serde::Serialize;
 
 use crate::files::{Model, OpenedModel};
 use crate::{Error, FileKind};
+pub use deny::Risk;
+use deny::Subject;
 use discover::Discovered;
 use weights::Checkpoints;
 
@@ -30,6 +33,7 @@ use weights::Checkpoints;
 #[must_use]
 pub struct VerifyOptions {
     trust_links: bool,
+    denied: Vec<Risk>,
 }
 
 impl VerifyOptions {
@@ -41,6 +45,22 @@ impl VerifyOptions {
     /// Whether an asset may be a link to any file, and not only to one that lies with the model.
     pub fn trust_links(mut self, trust: bool) -> Self {
         self.trust_links = trust;
+        self
+    }
+
+    /// Makes a fault, of [`ErrorKind::Denied`](crate::ErrorKind::Denied), of each tensor or node
+    /// that has one of these risks.
+    ///
+    /// ```
+    /// use graphfrost::{Risk, VerifyOptions, verify_with};
+    ///
+    /// // This model reads a file, but that is one of its own assets.
+    /// let options = VerifyOptions::new().deny([Risk::NonFinite, Risk::FileReads]);
+    /// assert!(verify_with("fixtures/vocabulary/model", &options)?.all(|model| model.is_sound()));
+    /// # Ok::<(), graphfrost::Error>(())
+    /// ```
+    pub fn deny(mut self, risks: impl IntoIterator<Item = Risk>) -> Self {
+        self.denied = risks.into_iter().collect();
         self
     }
 }
@@ -59,6 +79,8 @@ pub struct Verification {
     pub tensors: usize,
     /// What is wrong with it. A sound model has no faults.
     pub faults: Vec<Error>,
+    /// The denied risks that it has. Each place that has one is among the faults.
+    pub denied: Vec<Risk>,
     /// What could not be checked, or is odd.
     pub warnings: Vec<String>,
 }
@@ -86,7 +108,8 @@ pub fn verify_with<P: AsRef<Path>>(
     path: P,
     options: &VerifyOptions,
 ) -> crate::Result<impl Iterator<Item = Verification> + use<P>> {
-    let (mut checkpoints, options) = (Checkpoints::default(), options.clone());
+    let mut checkpoints = Checkpoints::new(options.denied.contains(&Risk::NonFinite));
+    let options = options.clone();
     let targets = discover::targets(path.as_ref())?.into_iter();
     Ok(targets.filter_map(move |target| check(target, &options, &mut checkpoints)))
 }
@@ -101,14 +124,14 @@ fn check(
         Discovered::Checkpoint(prefix) if checkpoints.has_checked(&prefix) => return None,
         Discovered::Checkpoint(prefix) => Checkpoint::open(&prefix).map(|checkpoint| {
             report.kind = Some(FileKind::Checkpoint);
-            checkpoints.check_sums(&checkpoint, &mut report);
+            checkpoints.check_contents(&checkpoint, &mut report);
         }),
         Discovered::Model { path, file, base } => crate::files::open(&file).and_then(|opened| {
             let mut opened = opened.trusting_links(options.trust_links);
             opened.access.base = base.or(opened.access.base);
             report.kind = Some(opened.model.kind());
             report.add_faults(files::check_name(&opened, path != file).err());
-            check_model(&opened, checkpoints, &mut report)
+            check_model(&opened, &options.denied, checkpoints, &mut report)
         }),
         Discovered::Unreadable(_, error) => Err(error),
     };
@@ -118,6 +141,7 @@ fn check(
 
 fn check_model(
     file: &OpenedModel,
+    denied: &[Risk],
     checkpoints: &mut Checkpoints,
     report: &mut Verification,
 ) -> base::Result<()> {
@@ -127,6 +151,9 @@ fn check_model(
             graph::check_text(&module, path, report);
             files::check_assets(file, module.assets.values(), report);
             report.add_faults(files::check_external_weights(file, &module));
+            let subject =
+                Subject { module: &module, loaded: None, objects: None, restore_op: None };
+            check_denied(file, subject, denied, report);
         }
         return Ok(());
     }
@@ -137,11 +164,12 @@ fn check_model(
         report.warnings.append(&mut model.warnings);
         let is_sound = graph::check(&model, path, report);
         let mut faults = references::check(&model, meta);
+        let mut objects = None;
         if let Some(meta) = meta {
             match meta.object_graph().and_then(|found| Ok((found, meta.asset_files()?.len()))) {
                 Ok((Some(found), assets)) => {
                     faults.extend(objects::check(&found, &model.module, assets));
-                    object_graph = Some(found);
+                    objects = Some(&*object_graph.insert(found));
                 }
                 Ok((None, _)) => {}
                 Err(error) => faults.push(error),
@@ -153,6 +181,10 @@ fn check_model(
         report.add_faults(faults.into_iter().map(|fault| fault.in_file(path)));
         files::check_assets(file, model.assets.iter().map(|asset| &asset.file), report);
         report.add_faults(files::check_external_weights(file, &model.module));
+        let saver = meta.and_then(|meta| meta.saver().ok().flatten());
+        let restore_op = saver.as_ref().map(|saver| saver.restore_op_name.as_str());
+        let subject = Subject { module: &model.module, loaded: Some(&model), objects, restore_op };
+        check_denied(file, subject, denied, report);
         values.extend(weights::restored_values(&model));
     })?;
     if file.model.kind() == FileKind::SavedModel {
@@ -164,7 +196,25 @@ fn check_model(
     Ok(())
 }
 
+fn check_denied(file: &OpenedModel, subject: Subject, denied: &[Risk], report: &mut Verification) {
+    if denied.contains(&Risk::NonFinite) {
+        for fault in deny::check_constants(file, subject.module) {
+            report.add_denied(Risk::NonFinite, fault);
+        }
+    }
+    if denied.iter().any(|&risk| risk != Risk::NonFinite) {
+        for (risk, fault) in deny::check_ops(subject, denied) {
+            report.add_denied(risk, fault.in_file(file.input.path()));
+        }
+    }
+}
+
 impl Verification {
+    /// Whether it has no fault.
+    pub fn is_sound(&self) -> bool {
+        self.faults.is_empty()
+    }
+
     fn of(path: &Path) -> Self {
         Self {
             path: path.to_string_lossy().into_owned(),
@@ -172,6 +222,7 @@ impl Verification {
             nodes: 0,
             tensors: 0,
             faults: Vec::new(),
+            denied: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -181,6 +232,13 @@ impl Verification {
             self.faults.push(error.into())
         } else {
             self.warnings.push(error.to_string())
+        }
+    }
+
+    fn add_denied(&mut self, risk: Risk, fault: base::Error) {
+        self.faults.push(fault.into());
+        if !self.denied.contains(&risk) {
+            self.denied.push(risk);
         }
     }
 

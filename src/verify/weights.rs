@@ -9,25 +9,45 @@ use graphfrost_ir::loaded::Loaded;
 use graphfrost_ops::{Trait, row};
 use graphfrost_proto::{Message, tf};
 
-use super::{Verification, objects};
+use super::{Risk, Verification, deny, objects};
 use crate::FileKind;
 use crate::files::OpenedModel;
 
-/// The damage of each checkpoint that has been read, since several graphs may share one.
-#[derive(Default)]
-pub struct Checkpoints(HashMap<PathBuf, Vec<Error>>);
+/// The faults of each checkpoint that has been read, since several graphs may share one.
+pub struct Checkpoints {
+    denies_non_finite: bool,
+    checked: HashMap<PathBuf, Faults>,
+}
+
+struct Faults {
+    damage: Vec<Error>,
+    non_finite: Vec<Error>,
+}
 
 impl Checkpoints {
+    pub fn new(denies_non_finite: bool) -> Self {
+        Self { denies_non_finite, checked: HashMap::default() }
+    }
+
     pub fn has_checked(&self, prefix: &Path) -> bool {
-        self.0.contains_key(prefix)
+        self.checked.contains_key(prefix)
     }
 
     /// Returns whether every checksum holds.
-    pub fn check_sums(&mut self, checkpoint: &Checkpoint, report: &mut Verification) -> bool {
-        let damage =
-            self.0.entry(checkpoint.prefix().to_owned()).or_insert_with(|| checkpoint.verify());
+    pub fn check_contents(&mut self, checkpoint: &Checkpoint, report: &mut Verification) -> bool {
+        let read = || Faults {
+            damage: checkpoint.verify(),
+            non_finite: if self.denies_non_finite {
+                deny::check_checkpoint(checkpoint)
+            } else {
+                Vec::new()
+            },
+        };
+        let Faults { damage, non_finite } =
+            self.checked.entry(checkpoint.prefix().to_owned()).or_insert_with(read);
         report.tensors = checkpoint.keys().len();
         report.add_faults(damage.iter().cloned());
+        non_finite.iter().for_each(|fault| report.add_denied(Risk::NonFinite, fault.clone()));
         damage.is_empty()
     }
 
@@ -58,7 +78,7 @@ impl Checkpoints {
                 return report.add(error, is_saved_model || !is_absent);
             }
         };
-        let mut has_shown_damage = !self.check_sums(&checkpoint, report);
+        let mut has_shown_damage = !self.check_contents(&checkpoint, report);
         if is_saved_model {
             check_fingerprint(&home.folder().join("fingerprint.pb"), &checkpoint, report);
         }
@@ -78,7 +98,7 @@ impl Checkpoints {
         }
         // This would only repeat a fault that the graph's own variables have shown.
         if let Some(graph) = object_graph
-            && report.faults.is_empty()
+            && report.faults.iter().all(|fault| fault.kind() == ErrorKind::Denied)
         {
             report.add_faults(objects::check_checkpoint(graph, &checkpoint).err());
         }

@@ -5,6 +5,7 @@ mod cutting;
 mod diff;
 mod encodings;
 mod freeze;
+mod gates;
 mod inspect;
 mod limits;
 mod load;

@@ -18,6 +18,7 @@ pub struct Report {
     pub structure: Vec<Entry>,
     pub weights: Vec<Entry>,
     pub warnings: Vec<String>,
+    pub(crate) fail_on: Section,
     pub(crate) names: [String; 2],
     pub(crate) compared: Compared,
     pub(crate) regions: Vec<PictureRegion>,
@@ -32,13 +33,30 @@ pub(crate) struct Compared {
     pub variables: bool,
 }
 
+/// How two models stand to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum DiffVerdict {
+    /// Nothing differs.
     Same,
     /// Only weights differ.
     Retrained,
+    /// The interface or the structure differs.
     Changed,
+}
+
+/// A section of a comparison's report. The first is the gravest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Section {
+    /// The signatures, inputs and outputs.
+    Interface,
+    /// The nodes and functions.
+    Structure,
+    /// The contents of variables, constants, tables and assets.
+    #[default]
+    Weights,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -84,10 +102,15 @@ pub struct Detail {
 }
 
 impl Report {
-    pub(crate) fn new(names: [String; 2]) -> Self {
+    pub(crate) fn new(names: [String; 2], fail_on: Section) -> Self {
         let (interface, structure, weights, warnings, regions) = Default::default();
         let compared = Compared { nodes: 0, weights: 0, variables: true };
-        Self { interface, structure, weights, warnings, names, compared, regions }
+        Self { interface, structure, weights, warnings, fail_on, names, compared, regions }
+    }
+
+    /// Whether nothing differs in the section to fail on, or in one before it.
+    pub fn passes(&self) -> bool {
+        self.sections()[..=self.fail_on as usize].iter().all(|(_, entries)| entries.is_empty())
     }
 
     pub fn verdict(&self) -> DiffVerdict {
@@ -144,9 +167,10 @@ impl Report {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut report = serializer.serialize_struct("Report", 7)?;
+        let mut report = serializer.serialize_struct("Report", 8)?;
         report.serialize_field("same", &(self.verdict() == DiffVerdict::Same))?;
         report.serialize_field("verdict", &self.verdict())?;
+        report.serialize_field("passes", &self.passes())?;
         for (name, entries) in self.sections() {
             report.serialize_field(name, entries)?;
         }

@@ -9,9 +9,10 @@ use graphfrost_ir::Tensor;
 use graphfrost_ir::tensor::{CHUNK_BYTES, Crc32c, FileRange};
 
 use super::Progress;
+use super::crc32::{self, Crc32Parts};
 use super::read_ahead::ReadAhead;
 use super::sink::Sink;
-use crate::rope::Strand;
+use crate::rope::{Crc32Field, Strand};
 
 const SPAN_BYTES: u64 = 4 << 20;
 /// Writes to one file take turns in the kernel, so more threads would only wait.
@@ -45,6 +46,8 @@ struct PartialChecksum<'a> {
 /// What the threads share.
 struct Work<'a> {
     sink: &'a Sink,
+    /// Whether a tensor may be written in tiles, out of order.
+    may_scatter: bool,
     total: u64,
     progress: Progress<'a>,
 }
@@ -57,17 +60,30 @@ impl Work<'_> {
     }
 }
 
-pub(super) fn copy(strands: &[Strand<'_>], sink: &Sink, progress: Progress<'_>) -> Result<()> {
+/// `fields` are filled in last, and so need a seekable sink.
+pub(super) fn copy(
+    strands: &[Strand<'_>],
+    fields: &[Crc32Field],
+    sink: &Sink,
+    progress: Progress<'_>,
+) -> Result<()> {
     let total = strands.iter().map(|strand| strand.len()).sum();
     sink.reserve(total)?;
-    let (spans, work) = (cut(strands), Work { sink, total, progress });
+    let may_scatter = sink.is_seekable() && fields.is_empty();
+    let (spans, work) = (cut(strands), Work { sink, may_scatter, total, progress });
     let parts = map_in_parallel(&spans, thread_count(strands, sink), || {
         let bytes = vec![0; total.min(CHUNK_BYTES as u64) as usize];
-        let mut buffer =
-            Buffer { work: &work, bytes, filled: 0, offset: 0, ahead: ReadAhead::default() };
-        move |span| buffer.copy_span(span)
+        let (ahead, written) = (ReadAhead::default(), Crc32Parts::new(fields));
+        let mut buffer = Buffer { work: &work, bytes, filled: 0, offset: 0, ahead, written };
+        move |span| Ok((buffer.copy_span(span)?, buffer.written.take()))
     })?;
-    verify_parts(parts.into_iter().flatten())
+    let (read, written): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+    verify_parts(read.into_iter().flatten())?;
+    let values = crc32::join(fields.len(), written.into_iter().flatten());
+    for (field, value) in fields.iter().zip(values) {
+        field.places.iter().try_for_each(|at| sink.overwrite(at.offset, &value.to_le_bytes()))?;
+    }
+    Ok(())
 }
 
 /// As many threads as can share the memory that views may take.
@@ -133,6 +149,7 @@ struct Buffer<'w> {
     filled: usize,
     offset: u64,
     ahead: ReadAhead,
+    written: Crc32Parts<'w>,
 }
 
 impl Buffer<'_> {
@@ -166,7 +183,7 @@ impl Buffer<'_> {
 
     fn put_produced(&mut self, tensor: &Tensor) -> Result<()> {
         let work = self.work;
-        let Some(view) = tensor.tiled().filter(|_| work.sink.is_seekable()) else {
+        let Some(view) = tensor.tiled().filter(|_| work.may_scatter) else {
             return tensor.for_each_chunk(|chunk| self.put(chunk));
         };
         self.flush()?;
@@ -210,6 +227,7 @@ impl Buffer<'_> {
 
     fn flush(&mut self) -> Result<()> {
         let len = std::mem::take(&mut self.filled);
+        self.written.update(self.offset, &self.bytes[..len]);
         self.work.write_at(self.offset, &self.bytes[..len])?;
         self.offset += len as u64;
         Ok(())

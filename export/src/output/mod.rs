@@ -5,6 +5,7 @@
 //! crate's guard does that, and is the only maker of [`Outputs`].
 
 mod copy;
+mod crc32;
 mod folder;
 mod lock;
 mod modes;
@@ -121,12 +122,24 @@ impl Outputs {
 
     /// Stages a file that holds a rope of any length.
     pub fn rope(&mut self, path: &Path, rope: &Rope, progress: Progress<'_>) -> Result<()> {
-        self.strands(path, &rope.strands(), progress)
+        let strands = rope.strands();
+        self.made_from_all(&strands);
+        self.file(path, |sink| {
+            let fields = rope.crc32_fields();
+            if sink.is_seekable() || fields.is_empty() {
+                return copy::copy(&strands, fields, sink, progress);
+            }
+            // A pipe cannot go back to a checksum that stands before what it covers.
+            let whole = rope.with_crc32s(&crc32::read_ahead_of_writing(rope)?);
+            copy::copy(&whole.strands(), &[], sink, progress)
+        })
     }
 
     /// Stages a file that holds a tensor's raw elements and nothing else.
     pub fn elements(&mut self, path: &Path, tensor: &Tensor, progress: Progress<'_>) -> Result<()> {
-        self.strands(path, &[Strand::Elements(tensor)], progress)
+        let strands = [Strand::Elements(tensor)];
+        self.made_from_all(&strands);
+        self.file(path, |sink| copy::copy(&strands, &[], sink, progress))
     }
 
     /// Stages a file that holds whatever `write` writes. The stream is buffered.
@@ -154,18 +167,12 @@ impl Outputs {
         swap_in(&ready)
     }
 
-    fn strands(
-        &mut self,
-        path: &Path,
-        strands: &[Strand<'_>],
-        progress: Progress<'_>,
-    ) -> Result<()> {
+    fn made_from_all(&mut self, strands: &[Strand<'_>]) {
         for strand in strands {
             if let Strand::Elements(tensor) = strand {
                 tensor.files().iter().for_each(|file| self.made_from(file));
             }
         }
-        self.file(path, |sink| copy::copy(strands, sink, progress))
     }
 
     fn file<T>(&mut self, path: &Path, write: impl FnOnce(&Sink) -> Result<T>) -> Result<T> {

@@ -60,6 +60,12 @@ impl Sink {
         written.map_err(|cause| write_error(&self.path, &cause))
     }
 
+    /// Replaces bytes that a seekable file already has.
+    pub fn overwrite(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        system::write_all_at(&self.file, offset, bytes)
+            .map_err(|cause| write_error(&self.path, &cause))
+    }
+
     /// Lends the file out as a buffered stream. A failure of the file itself is the one reported,
     /// whatever `write` makes of it.
     pub fn stream<T>(&self, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use graphfrost::{DiffOptions, Result};
+use graphfrost::{DiffOptions, Result, Section};
 use graphfrost_base::{decode_text, err, escaped};
 use graphfrost_proto::text;
 use similar::TextDiff;
@@ -42,6 +42,9 @@ pub struct Args {
     /// Count inner names and devices too
     #[arg(long)]
     strict: bool,
+    /// Exit with 1 only for a difference in this section or an earlier one
+    #[arg(long, value_name = "SECTION", default_value = "weights")]
+    fail_on: SectionArg,
     /// List every entry, however many there are
     #[arg(long)]
     all: bool,
@@ -63,26 +66,42 @@ pub struct Args {
     git: Vec<PathBuf>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SectionArg {
+    /// Signatures, inputs and outputs
+    Interface,
+    /// Nodes and functions too: a retrained model passes
+    Structure,
+    /// Any difference
+    Weights,
+}
+
 const EXAMPLES: &str = "\
 Examples:
   graphfrost diff old/ new/
+  graphfrost diff old/ new/ --fail-on structure
   graphfrost diff model/ frozen.pb
   graphfrost diff old.pb new.pb --atol 1e-6 --html report.html
   graphfrost diff run/ckpt-10 run/ckpt-20 --json
   git config diff.graphfrost.command 'graphfrost diff --git'
 
-Exit status: 0 if they are the same, 1 if they differ, 2 for any error.";
+Exit status: 1 for a difference that --fail-on covers, 2 for any error, and otherwise 0.";
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (Some(a), Some(b)) = (&args.a, &args.b) else { return drive_git(&args) };
     Ok(if compare(a, b, &args)? { ExitCode::SUCCESS } else { ExitCode::from(1) })
 }
 
-/// Says whether the two are the same.
+/// Says whether the two pass.
 fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     let mut options = DiffOptions::new()
         .tolerance(args.atol, args.rtol)
         .strict(args.strict)
+        .fail_on(match args.fail_on {
+            SectionArg::Interface => Section::Interface,
+            SectionArg::Structure => Section::Structure,
+            SectionArg::Weights => Section::Weights,
+        })
         .force(args.force)
         .trust_links(args.trust_links);
     if let Some(tags) = &args.tags {
@@ -104,7 +123,7 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
         (true, true) => terminal::message(serde_json::json!(diff)),
         (true, false) => terminal::message(diff.styled(args.all).trim_end()),
     }
-    Ok(diff.is_same())
+    Ok(diff.passes())
 }
 
 /// Git stops at any status but 0, so a file that cannot be read is only reported. Label maps and

@@ -10,11 +10,11 @@ use crate::progress::ProgressDisplay;
 use crate::report;
 use crate::selection::ModelSelection;
 
-/// Write a model as ONNX, TensorFlow Lite or StableHLO, with no TensorFlow and no other converter
+/// Write a model as ONNX, TensorFlow Lite or StableHLO, or its weights as safetensors or .npz
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A SavedModel folder, a MetaGraph, a GraphDef or MLIR text
+    /// A SavedModel folder, a MetaGraph, a GraphDef or MLIR text; for weights, also a checkpoint
     model: PathBuf,
     /// The file to write; - is standard output
     #[arg(short, long = "output", value_name = "OUT")]
@@ -49,6 +49,10 @@ enum ExportFormatArg {
     Tflite,
     /// StableHLO text, with static shapes
     Stablehlo,
+    /// Only the weights, as a safetensors file
+    Safetensors,
+    /// Only the weights, as NumPy's archive
+    Npz,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -65,7 +69,8 @@ Examples:
   graphfrost export model/ --quantize int8 -o model.tflite
   graphfrost export model/ --input-shape x=1,224,224,3 -o model.mlir
   graphfrost export model.ckpt.meta --outputs logits --input-shape x=?,224,224,3 -o model.onnx
-  graphfrost export counter/ --mutable promote --json -o model.onnx";
+  graphfrost export counter/ --mutable promote --json -o model.onnx
+  graphfrost export run/ckpt-20 -o weights.safetensors";
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let progress = ProgressDisplay::new();
@@ -88,6 +93,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             ExportFormatArg::Onnx => ExportFormat::Onnx,
             ExportFormatArg::Tflite => ExportFormat::TfLite,
             ExportFormatArg::Stablehlo => ExportFormat::StableHlo,
+            ExportFormatArg::Safetensors => ExportFormat::Safetensors,
+            ExportFormatArg::Npz => ExportFormat::Npz,
         });
     }
     let report = graphfrost::export(&args.model, &args.out, &options);

@@ -19,7 +19,8 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use graphfrost::Result;
+use graphfrost::{Error, Result};
+use graphfrost_base::err;
 
 /// Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
 #[derive(Parser)]
@@ -77,8 +78,31 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
 
 fn main() -> ExitCode {
     signals::install();
-    run(Cli::parse().command).unwrap_or_else(|error| {
-        terminal::error(&error);
-        ExitCode::from(2)
-    })
+    let error = match Cli::try_parse().map(|cli| run(cli.command)) {
+        Ok(Ok(status)) => return status,
+        Ok(Err(error)) => {
+            terminal::error(&error);
+            error
+        }
+        // Clap gives `--help` and `--version` as errors too.
+        Err(shown) if !shown.use_stderr() => shown.exit(),
+        Err(misuse) => {
+            let _ = misuse.print();
+            usage_error(&misuse)
+        }
+    };
+    if asks_for_json() {
+        terminal::error_json(&error);
+    }
+    ExitCode::from(2)
+}
+
+fn usage_error(misuse: &clap::Error) -> Error {
+    let text = misuse.to_string();
+    err!(Usage, "{}", text.strip_prefix("error: ").unwrap_or(&text).trim_end()).into()
+}
+
+/// Looks at the words themselves, since they need not parse.
+fn asks_for_json() -> bool {
+    std::env::args_os().skip(1).take_while(|word| word != "--").any(|word| word == "--json")
 }

@@ -26,7 +26,11 @@ pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<E
         .iter()
         .map(|state| ("state", format!("{} -> {}", escaped(&state.input), escaped(&state.output))));
     let data = report.data_file.iter().map(|file| ("weights", escaped(file).to_string()));
-    for (label, value) in inputs.chain(outputs).chain(state).chain(data) {
+    let weights = report.weights.iter().map(|weights| {
+        let source = weights.checkpoint.as_deref().unwrap_or("the graph's constants");
+        ("weights", format!("{} from {}", count(weights.tensors, "tensor"), escaped(source)))
+    });
+    for (label, value) in inputs.chain(outputs).chain(state).chain(data).chain(weights) {
         let _ = writeln!(text, "  {label:<9} {value}");
     }
     deliver(report, &text, out, as_json)

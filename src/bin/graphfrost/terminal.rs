@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use graphfrost::{Error, Result};
+use graphfrost::{Error, ErrorKind, Result};
 use graphfrost_base::err;
 
 pub const BOLD: Style = Style::new().bold();
@@ -42,6 +42,16 @@ pub fn warnings<W: Display>(warnings: impl IntoIterator<Item = W>) {
     for warning in warnings {
         message(format_args!("{YELLOW}warning:{YELLOW:#} {warning}"));
     }
+}
+
+/// Tells a program of an error. If standard output fails, the exit status still tells it.
+pub fn error_json(error: &Error) {
+    let mut fields = serde_json::json!(error);
+    // No file is at fault in a usage error, though its message may name one.
+    if error.kind() == ErrorKind::Usage {
+        fields["file"] = serde_json::Value::Null;
+    }
+    let _ = print_json(&serde_json::json!({ "error": fields }));
 }
 
 pub fn error(error: &Error) {

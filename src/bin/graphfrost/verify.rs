@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use graphfrost::{Result, Verification, VerifyOptions};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use graphfrost::{Result, Risk, Verification, VerifyOptions};
 use graphfrost_base::{count, escaped};
 
 use crate::terminal::{self, GREEN, RED, YELLOW};
@@ -13,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   graphfrost verify model/
   graphfrost verify model.ckpt frozen.pb
+  graphfrost verify model/ --deny non-finite,file-writes,network,code
   graphfrost verify /srv/models --json
 
 Exit status: 0 if all is sound, 1 for a fault, 2 if a path does not exist.";
@@ -31,12 +33,19 @@ pub struct Args {
     /// Models, checkpoints, or folders to search for both
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Make faults of these too; a model's own saver and assets do not count
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = risk())]
+    deny: Vec<Risk>,
     /// Read assets through links that lead outside the model
     #[arg(long)]
     trust_links: bool,
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
+}
+
+fn risk() -> impl TypedValueParser<Value = Risk> {
+    PossibleValuesParser::new(Risk::ALL.iter().map(|risk| risk.name())).try_map(|word| word.parse())
 }
 
 #[derive(serde::Serialize)]
@@ -47,7 +56,7 @@ struct VerifyJson {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     // A mistyped path stops the run before any long reading.
-    let options = VerifyOptions::new().trust_links(args.trust_links);
+    let options = VerifyOptions::new().trust_links(args.trust_links).deny(args.deny);
     let pending = args
         .paths
         .iter()
@@ -60,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         models.push(model);
     }
-    let faulty = models.iter().filter(|model| !model.faults.is_empty()).count();
+    let faulty = models.iter().filter(|model| !model.is_sound()).count();
     if args.json {
         terminal::print_json(&VerifyJson { sound: faulty == 0, models })?;
     } else if models.len() > 1 {
@@ -70,7 +79,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn render(model: &Verification) -> String {
-    let (style, verdict) = if model.faults.is_empty() { (GREEN, "ok  ") } else { (RED, "FAIL") };
+    let (style, verdict) = if model.is_sound() { (GREEN, "ok  ") } else { (RED, "FAIL") };
     let amount = |n, noun| (n > 0).then(|| count(n, noun));
     let facts = [
         model.kind.map(|kind| kind.to_string()),

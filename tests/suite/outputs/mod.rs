@@ -7,6 +7,7 @@ mod guard;
 #[cfg(target_os = "linux")]
 mod interruptions;
 mod saved_model;
+mod weights;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,5 +1,6 @@
 //! `verify`, on sound fixtures and on damaged copies of them.
 
+mod denying;
 mod loading;
 
 use std::fs;

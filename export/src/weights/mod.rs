@@ -1,0 +1,4 @@
+//! Files that hold named tensors and no graph.
+
+pub mod npz;
+pub mod safetensors;

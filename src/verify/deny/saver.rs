@@ -1,0 +1,97 @@
+//! Tells a model's own saver from other uses of a saver's ops.
+//!
+//! Names prove nothing. A saver's op is the saver's if using the model does not run it: no signature,
+//! init op or saved function leads to it. Loading runs the restore op, so that may read but not write.
+
+use graphfrost_ir::calls::Call;
+use graphfrost_ir::names::{NodesByName, split_tensor};
+use graphfrost_ir::order::{self, NodeSet};
+use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, op};
+use graphfrost_ops::{Trait, row};
+
+use super::{Risk, Subject};
+
+pub struct Saver<'a> {
+    module: &'a Module,
+    in_use: Reached,
+    in_loading: Reached,
+}
+
+/// Some nodes of the graph, and some whole functions.
+#[derive(Default)]
+struct Reached {
+    nodes: NodeSet,
+    functions: Table<FuncId, bool>,
+}
+
+impl<'a> Saver<'a> {
+    pub fn of(Subject { module, loaded, objects, restore_op }: Subject<'a>) -> Self {
+        let traces = objects.iter().flat_map(|objects| objects.concrete_functions.keys());
+        let public = module.functions().filter(|&(id, it)| it.public && module.graph != Some(id));
+        let entries = traces.filter_map(|name| module.find(name)).chain(public.map(|(id, _)| id));
+
+        let (mut outputs, mut restore) = (Vec::new(), Vec::new());
+        if let Some(graph) = module.graph.map(|id| &module[id]) {
+            let by_name = NodesByName::of(graph);
+            let find = |tensor: &str| by_name.get(graph, split_tensor(tensor).0);
+            let signatures = loaded.map_or(&[][..], |loaded| &loaded.signatures);
+            outputs.extend(
+                signatures.iter().flat_map(|it| &it.outputs).flat_map(|it| find(&it.tensor)),
+            );
+            outputs.extend(loaded.iter().flat_map(|it| &it.init_ops).flat_map(|it| find(it)));
+            if signatures.is_empty() {
+                outputs.extend(possible_outputs(graph));
+            }
+            restore.extend(restore_op.and_then(find));
+        }
+        let in_use = Reached::from(module, outputs, entries.collect());
+        Self { module, in_use, in_loading: Reached::from(module, restore, Vec::new()) }
+    }
+
+    /// Whether a node has this risk only as a part of the saver.
+    pub fn owns(&self, func: FuncId, node: NodeId, risk: Risk) -> bool {
+        let is_in = |reached: &Reached| match self.module.graph == Some(func) {
+            true => reached.nodes[node],
+            false => reached.functions[func],
+        };
+        let writes_on_loading = risk == Risk::FileWrites && is_in(&self.in_loading);
+        row(self.module[func].op(node)).is(Trait::BelongsToSaver)
+            && !is_in(&self.in_use)
+            && !writes_on_loading
+    }
+}
+
+/// What callers may fetch from a graph with no signature: whatever depends on an input. The only
+/// input of a saver is its path, a scalar string.
+fn possible_outputs(graph: &Function) -> Vec<NodeId> {
+    let is_path = |node: NodeId| {
+        let attrs = &graph[node].attrs;
+        attrs.dtype("dtype") == Some(DType::STRING)
+            && attrs.shape("shape").is_some_and(|shape| shape.rank() == Some(0))
+    };
+    let inputs = graph.nodes_where(op::is_placeholder).into_iter().filter(|&node| !is_path(node));
+    let fed = order::descendants(graph, inputs.chain(graph.params().iter().copied()));
+    graph.nodes().chain([graph.ret()]).filter(|&node| fed[node]).collect()
+}
+
+impl Reached {
+    /// All that running these nodes of the graph and these functions may run.
+    fn from(module: &Module, roots: Vec<NodeId>, mut pending: Vec<FuncId>) -> Self {
+        let callees = |func: &Function, node| {
+            let call = Call::of(module, func, node);
+            call.into_iter().flat_map(|call| call.callees).map(|callee| callee.func)
+        };
+        let mut reached = Self::default();
+        if let Some(graph) = module.graph.map(|id| &module[id]) {
+            reached.nodes = order::ancestors(graph, roots);
+            let run = graph.nodes().filter(|&node| reached.nodes[node]);
+            pending.extend(run.flat_map(|node| callees(graph, node)));
+        }
+        while let Some(id) = pending.pop() {
+            if reached.functions.insert(id) {
+                pending.extend(module[id].nodes().flat_map(|node| callees(&module[id], node)));
+            }
+        }
+        reached
+    }
+}

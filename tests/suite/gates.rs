@@ -1,0 +1,69 @@
+//! What a release job relies on: `diff --fail-on`, errors as JSON, and typed values.
+
+use graphfrost::{InspectOptions, inspect_tensor};
+use serde_json::{Value, json};
+
+use crate::scratch::Scratch;
+use crate::support::{fixture, run};
+
+#[test]
+fn diff_fails_on_a_section_or_an_earlier_one() {
+    for (other, codes) in [
+        ("dense", [0, 0, 0]),
+        ("dense-retrained", [0, 0, 1]),
+        ("dense-tanh", [0, 1, 1]),
+        ("keras-conv", [1, 1, 1]),
+    ] {
+        let (old, new) = (fixture("dense/model"), fixture(other).join("model"));
+        for (section, code) in ["interface", "structure", "weights"].into_iter().zip(codes) {
+            let report = run(&[&"diff", &old, &new, &"--fail-on", &section, &"--json"]);
+            let report = report.exits(code).json();
+            assert_eq!(
+                json!([report["same"], report["passes"]]),
+                json!([other == "dense", code == 0])
+            );
+        }
+    }
+}
+
+#[test]
+fn a_retrained_model_does_not_pass_with_a_part_unread() {
+    let (old, copy) = (fixture("dense/model"), Scratch::of("dense-retrained"));
+    copy.edit("model/variables/variables.data-00000-of-00001", |bytes| bytes[2] ^= 4);
+    run(&[&"diff", &old, &copy.path("model")]).exits(1);
+    run(&[&"diff", &old, &copy.path("model"), &"--fail-on=structure"]).exits(2).says("checksum");
+}
+
+#[test]
+fn every_subcommand_gives_its_errors_as_json() {
+    for words in
+        ["freeze -o o", "export -o o.npz", "convert -o o", "inspect", "verify", "diff nowhere"]
+    {
+        let fail = |more: &str| {
+            let all = Vec::from_iter(words.split(' ').chain(more.split(' ')));
+            let done =
+                run(&Vec::from_iter(all.iter().map(|word| word as _))).exits(2).says("error:");
+            serde_json::from_str::<Value>(&done.stdout).ok().map(|json| json["error"].clone())
+        };
+        let (missing, misused) = (fail("nowhere --json").unwrap(), fail("--bad --json").unwrap());
+        assert_eq!(json!([missing["kind"], missing["file"]]), json!(["NotFound", "nowhere"]));
+        assert_eq!(json!([misused["kind"], misused["file"]]), json!(["Usage", null]));
+        assert!(misused["message"].as_str().unwrap().contains("--bad"));
+        assert_eq!((fail("nowhere"), fail("-- --json")), (None, None));
+    }
+    assert!(run(&[&"verify", &"--json", &"--help"]).exits(0).stdout.contains("--deny"));
+}
+
+#[test]
+fn a_tensor_gives_its_elements_in_their_own_kind() {
+    let tensor = |dtype: &str| {
+        let name = format!("stored/{dtype}");
+        inspect_tensor(fixture("dtypes/model"), &name, &InspectOptions::new()).unwrap()
+    };
+    assert_eq!(tensor("bfloat16").floats().unwrap().nth(1), Some(1.5));
+    assert_eq!(tensor("uint64").integers().unwrap().last(), Some(u64::MAX.into()));
+    assert_eq!(Vec::from_iter(tensor("bool").bools().unwrap()), [true, false, false, true]);
+    assert_eq!(tensor("complex64").complex_numbers().unwrap().nth(2), Some((1.5, -2.0)));
+    assert_eq!(tensor("string").strings().unwrap().nth(1), Some(&b"frost"[..]));
+    assert!(tensor("string").bytes().is_none() && tensor("int8").floats().is_none());
+}

@@ -1,0 +1,127 @@
+//! `verify --deny`.
+
+use graphfrost::{ErrorKind, Risk, VerifyOptions, verify_with};
+
+use crate::scratch::Scratch;
+use crate::support::{fixture, run};
+
+fn risks_in(path: &std::path::Path) -> Vec<Risk> {
+    let options = VerifyOptions::new().deny(Risk::ALL.iter().copied());
+    let model = verify_with(path, &options).unwrap().next().unwrap();
+    assert!(model.faults.iter().all(|fault| fault.kind() == ErrorKind::Denied), "{model:?}");
+    assert_eq!(model.is_sound(), model.denied.is_empty());
+    model.denied
+}
+
+fn risks_of(nodes: &[&str]) -> Vec<Risk> {
+    let scratch = Scratch::empty();
+    risks_in(&scratch.write("model.pbtxt", nodes.concat()))
+}
+
+fn node(name: &str, op: &str, inputs: &[&str], attrs: &[(&str, &str)]) -> String {
+    let attrs =
+        attrs.iter().map(|(key, value)| format!("attr {{ key: {key:?} value {{ {value} }} }}"));
+    format!("node {{ name: {name:?} op: {op:?} input: {inputs:?} {} }}\n", String::from_iter(attrs))
+}
+
+fn constant(name: &str, dtype: &str, fields: &str) -> String {
+    let (ty, value) = (format!("type: {dtype}"), format!("tensor {{ dtype: {dtype} {fields} }}"));
+    node(name, "Const", &[], &[("dtype", &ty), ("value", &value)])
+}
+
+fn string(name: &str, text: &str) -> String {
+    constant(name, "DT_STRING", &format!("string_val: {text:?}"))
+}
+
+fn save() -> String {
+    let keys = constant("keys", "DT_STRING", "tensor_shape { dim { size: 1 } } string_val: ''");
+    let attrs = [("dtypes", "list { type: DT_STRING }")];
+    string("path", "log")
+        + &keys
+        + &node("save", "SaveV2", &["path", "keys", "keys", "path"], &attrs)
+}
+
+/// A SavedModel whose signature gives `y`.
+fn served(nodes: &[&str], rest: &str) -> String {
+    format!(
+        r#"saved_model_schema_version: 1 meta_graphs {{ meta_info_def {{ tags: "serve" }}
+        graph_def {{ {} }} {rest} signature_def {{ key: "serving_default"
+        value {{ outputs {{ key: "y" value {{ name: "y:0" }} }} }} }} }}"#,
+        nodes.concat()
+    )
+}
+
+#[test]
+fn savers_and_assets_do_not_count() {
+    let options = VerifyOptions::new().deny(Risk::ALL.iter().copied());
+    for model in verify_with(fixture(""), &options).unwrap() {
+        let has_nans = model.path.contains("dtypes");
+        assert_eq!(model.denied, &[Risk::NonFinite][..usize::from(has_nans)], "{model:?}");
+    }
+}
+
+#[test]
+fn a_variable_must_be_finite_in_every_float_dtype() {
+    let checkpoint = fixture("dtypes/model/variables/variables");
+    run(&[&"verify", &checkpoint, &"--deny=code,network"]).exits(0);
+    let said = run(&[&"verify", &checkpoint, &"--deny=non-finite"]).exits(1).stdout;
+    for dtype in ["bfloat16", "float16", "float32", "float64"] {
+        assert!(said.contains(&format!("\"stored/{dtype}\" has 1 NaN and 1 infinite")), "{said}");
+    }
+    run(&[&"verify", &checkpoint, &"--deny=nan"]).exits(2).says("non-finite");
+}
+
+#[test]
+fn a_constant_may_be_infinite_but_not_nan() {
+    assert_eq!(risks_of(&[&constant("c", "DT_FLOAT", "float_val: -inf")]), []);
+    assert_eq!(risks_of(&[&constant("c", "DT_FLOAT", "float_val: nan")]), [Risk::NonFinite]);
+}
+
+#[test]
+fn each_kind_of_op_is_found_though_nothing_runs_it() {
+    let path = string("path", "log");
+    let callback = [("token", "s: 't'"), ("Tin", "list {}"), ("Tout", "list {}")];
+    let heartbeat = node("n", "WorkerHeartbeat", &["path"], &[]);
+    for (node, risk) in [
+        (node("n", "WriteFile", &["path", "path"], &[]), Risk::FileWrites),
+        (node("n", "ReadFile", &["path"], &[]), Risk::FileReads),
+        (heartbeat, Risk::Network),
+        (node("n", "PyFunc", &[], &callback), Risk::Code),
+        (node("n", "Stranger", &[], &[]), Risk::UnknownOps),
+    ] {
+        assert_eq!(risks_of(&[&served(&[&path, &string("y", ""), &node], "")]), [risk]);
+    }
+}
+
+#[test]
+fn printing_counts_only_if_it_goes_to_a_file() {
+    let print = |stream| node("n", "PrintV2", &["text"], &[("output_stream", stream)]);
+    assert_eq!(risks_of(&[&string("text", "a"), &print("s: 'stderr'")]), []);
+    assert_eq!(risks_of(&[&string("text", "a"), &print("s: 'file://log'")]), [Risk::FileWrites]);
+}
+
+#[test]
+fn a_save_counts_if_using_or_loading_the_model_runs_it() {
+    let y = |inputs| node("y", "Identity", inputs, &[("T", "type: DT_STRING")]);
+    assert_eq!(risks_of(&[&served(&[&save(), &y(&["path"])], "")]), []);
+    assert_eq!(risks_of(&[&served(&[&save(), &y(&["path", "^save"])], "")]), [Risk::FileWrites]);
+
+    let saver = "saver_def { filename_tensor_name: 'path:0' save_tensor_name: 'path:0' \
+        restore_op_name: 'save' }";
+    assert_eq!(risks_of(&[&served(&[&save(), &y(&["path"])], saver)]), [Risk::FileWrites]);
+
+    let x = node("x", "Placeholder", &[], &[("dtype", "type: DT_STRING")]);
+    assert_eq!(risks_of(&[&x, &save(), &y(&["x"])]), []);
+    assert_eq!(risks_of(&[&x, &save(), &y(&["x", "^save"])]), [Risk::FileWrites]);
+}
+
+#[test]
+fn a_model_with_an_asset_may_read_only_that() {
+    let asset = "asset_file_def { tensor_info { name: 'asset:0' } filename: 'words' }";
+    for (source, risks) in [("asset", &[][..]), ("other", &[Risk::FileReads])] {
+        let (scratch, read) = (Scratch::empty(), node("y", "ReadFile", &[source], &[]));
+        scratch.write("assets/words", "frost");
+        let nodes = [&*string("asset", "words"), &string("other", "words"), &read];
+        assert_eq!(risks_in(&scratch.write("saved_model.pbtxt", served(&nodes, asset))), risks);
+    }
+}
