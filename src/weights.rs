@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use graphfrost_base::{IndexMap, InputFile, Reads, Result, did_you_mean, err, quoted};
-use graphfrost_checkpoint::{Checkpoint, OBJECT_GRAPH_KEY};
+use graphfrost_checkpoint::Checkpoint;
 use graphfrost_export::weights::npz;
 use graphfrost_import::{Request, Signatures, declared_variables};
 use graphfrost_ir::{DType, Initial, Module, Shape, Tensor};
@@ -144,11 +144,12 @@ impl Weights {
     fn of_model(model: &OpenedModel, request: &Request) -> Result<Self> {
         let home = model.home();
         let chosen = request.checkpoint.as_deref().map(Checkpoint::locate).transpose()?;
-        // All graphs of a SavedModel share its checkpoint, so none need be chosen or read.
+        // All graphs of a SavedModel share its checkpoint, so none need be chosen or read. A
+        // TensorFlow 2 model with no variables still has one, with only strings about its objects.
         if model.model.kind() == FileKind::SavedModel
             && request.tags.is_none()
             && let Ok(checkpoint) = home.open_checkpoint(chosen.as_deref())
-            && checkpoint.keys().any(|key| key != OBJECT_GRAPH_KEY)
+            && checkpoint.entries().any(|(_, header)| header.dtype != DType::STRING)
         {
             return Self::of_checkpoint(checkpoint);
         }

@@ -48,7 +48,7 @@ impl ConvertOptions {
 }
 
 /// What [`convert`] has to say.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct ConvertReport {
     /// What was chosen on the caller's behalf, such as a version under a Serving base path.

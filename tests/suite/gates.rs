@@ -55,6 +55,13 @@ fn every_subcommand_gives_its_errors_as_json() {
 }
 
 #[test]
+fn convert_reports_as_json() {
+    let (model, scratch) = (fixture("dense/model"), Scratch::empty());
+    let done = run(&[&"convert", &model, &"-o", &scratch.path("model.pbtxt"), &"--json"]);
+    assert_eq!(done.exits(0).json(), json!({"notes": [], "warnings": []}));
+}
+
+#[test]
 fn a_tensor_gives_its_elements_in_their_own_kind() {
     let tensor = |dtype: &str| {
         let name = format!("stored/{dtype}");

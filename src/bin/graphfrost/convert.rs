@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use graphfrost::{ConvertOptions, Result};
 
 use crate::flags::named;
-use crate::terminal;
+use crate::{report, terminal};
 
 /// Change a model's encoding, between binary, text and MLIR
 ///
@@ -29,6 +29,9 @@ pub struct Args {
     /// Let the output replace an input, a checkpoint, a MetaGraph or a trained SavedModel
     #[arg(long)]
     force: bool,
+    /// Print a report in JSON
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -49,8 +52,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(tags) = args.tags {
         options = options.tags(named(&tags));
     }
-    let report = graphfrost::convert(args.model, args.out, &options)?;
+    let report = graphfrost::convert(args.model, &args.out, &options)?;
     terminal::notes(&report.notes);
-    terminal::warnings(report.warnings);
+    terminal::warnings(&report.warnings);
+    if args.json {
+        report::show_json(&report, &args.out)?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! Shows what `freeze`, `freeze_graph` or `export` made, to people or as JSON.
+//! Shows what `freeze`, `freeze_graph`, `export` or `convert` made, to people or as JSON.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use graphfrost::{ExportReport, ExternalWeights, FreezeReport, Result};
 use graphfrost_base::{byte_size, count, escaped, listing};
+use graphfrost_export::is_standard_output;
 use serde::Serialize;
 
 use crate::terminal::{self, BOLD, GREEN};
@@ -37,14 +38,23 @@ pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<E
 }
 
 fn deliver(report: &impl Serialize, summary: &str, out: &Path, as_json: bool) -> Result<ExitCode> {
-    // When the graph itself goes to standard output, nothing else may.
-    match (graphfrost_export::is_standard_output(out), as_json) {
-        (false, true) => terminal::print_json(report)?,
-        (false, false) => terminal::print(summary)?,
-        (true, true) => terminal::message(serde_json::json!(report)),
-        (true, false) => terminal::message(summary.trim_end()),
+    if as_json {
+        show_json(report, out)?;
+    } else if is_standard_output(out) {
+        terminal::message(summary.trim_end());
+    } else {
+        terminal::print(summary)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// When the file `out` goes to standard output, nothing else may.
+pub fn show_json(report: &impl Serialize, out: &Path) -> Result<()> {
+    if is_standard_output(out) {
+        terminal::message(serde_json::json!(report));
+        return Ok(());
+    }
+    terminal::print_json(report)
 }
 
 fn summary(report: &FreezeReport, out: &Path) -> String {
