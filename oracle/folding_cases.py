@@ -184,6 +184,11 @@ def layers(rng: Random) -> Iterator[Case]:
     yield Case("MaxPool", input=image, ksize=[1, k, d, 1], **window)
     yield Case("AvgPool3D", input=volume, ksize=[1, k, d, 2, 1], **deep)
     yield Case("BiasAdd", value=image, bias=floats(4))
+    channels = {name: floats(4) for name in ("scale", "offset", "mean", "variance")}
+    yield Case("FusedBatchNorm", x=image, is_training=bool(k % 2), **channels)
+    yield Case("RFFT", input=image, fft_length=ints([k + d]))
+    yield Case("Bucketize", input=image, boundaries=[0.0, 1.0])
+    yield Case("BroadcastArgs", s0=ints([k, 1]), s1=ints([s, 1, d]))
     yield Case("ResizeBilinear", images=image, size=ints([k, d]))
     yield Case("Pad", input=image, paddings=pads)
     yield Case("SpaceToBatchND", input=image, block_shape=ints([1, 2]), paddings=pads[:2])

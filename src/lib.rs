@@ -84,8 +84,9 @@ pub use freeze::{
 };
 pub use inspect::{
     AssetSummary, CheckpointSummary, ExternalEffect, ExternalOp, FileKind, FunctionSummary,
-    GraphSummary, InspectOptions, Inspection, Obstacle, SavedTensorSummary, SignatureSummary,
-    TensorSummary, TensorType, TensorValues, VariableSummary, inspect, inspect_tensor,
+    GraphForm, GraphSummary, InspectOptions, Inspection, NodeSummary, Obstacle, SavedTensorSummary,
+    SignatureSummary, Subject, TensorSummary, TensorType, TensorValues, VariableSummary, inspect,
+    inspect_tensor,
 };
 pub use opt::{OptOptions, OptReport, opt};
 pub use verify::{Risk, Verification, VerifyOptions, verify, verify_with};

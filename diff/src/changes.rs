@@ -220,7 +220,8 @@ impl<'g> Matched<'g> {
                     if is_saved || !(is_setting(&a.tensor) && is_setting(&b.tensor)) {
                         pairs.push(WeightPair { vertices, weights });
                     } else if !a.tensor.same_contents(&b.tensor)? {
-                        let [ours, theirs] = [a, b].map(|w| LabelValue::spell_elements(&w.tensor));
+                        let [ours, theirs] =
+                            [a, b].map(|w| graphfrost_ir::spelling::elements(&w.tensor));
                         details.push(Detail::new(&a.key, Some(ours?), Some(theirs?)));
                     }
                 }

@@ -283,7 +283,7 @@ fn compare_signatures([a, b]: [&Signature; 2], kind: SignatureKind) -> Result<Op
 /// An input's default as text: its value if it has one element, and otherwise its type.
 fn spell_default(tensor: &Tensor) -> String {
     if tensor.len() == 1
-        && let Ok(number) = graph::LabelValue::spell_elements(tensor)
+        && let Ok(number) = graphfrost_ir::spelling::elements(tensor)
     {
         return number;
     }

@@ -20,6 +20,7 @@ mod node;
 pub mod order;
 mod shape;
 pub mod signature;
+pub mod spelling;
 pub mod stored;
 pub mod tensor;
 mod types;

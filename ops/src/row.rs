@@ -29,6 +29,8 @@ pub struct Row {
     /// The ranks that it takes for some of its operands.
     pub(crate) ranks: &'static [(&'static str, RangeInclusive<usize>)],
     pub(crate) rule: Option<ShapeRule>,
+    /// For a product, the sizes whose product is the number of its multiply-adds.
+    pub(crate) work: Option<fn(&Inference) -> Inferred<Dims>>,
     /// Gives TensorFlow's bits.
     pub(crate) kernel: Option<Kernel>,
     /// May differ from TensorFlow in the last bit, and may make a result of any size.
@@ -85,6 +87,10 @@ impl Row {
         self.rough_kernel.is_some()
     }
 
+    pub fn counts_multiply_adds(&self) -> bool {
+        self.work.is_some()
+    }
+
     pub fn has_shape_rule(&self) -> bool {
         self.rule.is_some() || self.passing.is_some()
     }
@@ -122,6 +128,7 @@ impl Row {
             weights: None,
             ranks: &[],
             rule: None,
+            work: None,
             kernel: None,
             rough_kernel: None,
         }
@@ -189,6 +196,11 @@ impl Row {
     /// The rule for all that is known of the leading results, in place of the kernel's answer.
     pub(crate) const fn facts(self, rule: fn(&Inference) -> Inferred<Vec<Fact>>) -> Self {
         Self { rule: Some(ShapeRule::Facts(rule)), ..self }
+    }
+
+    /// The rule for the sizes whose product is the number of multiply-adds in one run.
+    pub(crate) const fn multiply_adds(self, rule: fn(&Inference) -> Inferred<Dims>) -> Self {
+        Self { work: Some(rule), ..self }
     }
 
     pub(crate) const fn kernel(self, kernel: fn(&Operation) -> Attempt<Tensor>) -> Self {

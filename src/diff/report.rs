@@ -3,13 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
-use graphfrost_base::Error;
 use graphfrost_diff::{Entry, Report};
 use serde::{Serialize, Serializer};
 
 use super::Verdict;
 use crate::Result;
-use crate::guard::{Destination, OutputGuard};
+use crate::guard::OutputGuard;
 
 /// What [`diff`](crate::diff()) found. It serialises as the command's JSON report.
 ///
@@ -73,17 +72,17 @@ impl Diff {
         self.report.text(all)
     }
 
-    /// Writes the report as one self-contained page. If this fails, an existing file stays as it was.
+    /// The report as one page that loads nothing else.
+    pub fn html(&self) -> String {
+        self.report.html()
+    }
+
+    /// Writes [`Self::html`] to a file. If this fails, an existing file stays as it was.
     ///
     /// It replaces no file that was compared and no part of a model, unless
     /// [`DiffOptions::force`](crate::DiffOptions::force) was set. `-` is standard output.
     pub fn write_html(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, page) = (path.as_ref(), self.report.html());
-        Ok(self.guard.write(Destination::file(path), |outputs| {
-            outputs.stream(path, |out| {
-                out.write_all(page.as_bytes()).map_err(|cause| Error::io("write", path, &cause))
-            })
-        })?)
+        Ok(self.guard.write_text(path.as_ref(), &self.html())?)
     }
 }
 

@@ -171,7 +171,7 @@ fn drop_aside(graph: impl Send + 'static) {
 
 /// With `--outputs` and no `--signature`, a signature counts only if the outputs are keys of it,
 /// or if it is the default and they lie within its functions.
-fn signature_with<'a>(loaded: &'a Loaded, outputs: &[String]) -> Option<&'a Signature> {
+pub(crate) fn signature_with<'a>(loaded: &'a Loaded, outputs: &[String]) -> Option<&'a Signature> {
     let has_all = |signature: &&Signature| {
         outputs.iter().all(|key| signature.outputs.iter().any(|output| output.key == *key))
     };

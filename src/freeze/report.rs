@@ -149,7 +149,7 @@ impl FreezeReport {
             output_bytes: 0,
             external_weights: None,
             frozen_variables: frozen.variables.len(),
-            weight_bytes: frozen.variables.iter().map(|(_, bytes)| bytes).sum(),
+            weight_bytes: frozen.variables.iter().map(|it| it.bytes).sum(),
             kept_variables: strings(&frozen.kept_variables),
             tables: strings(&frozen.tables),
             assets: frozen.assets.clone(),

@@ -106,6 +106,15 @@ impl OutputGuard {
         Ok(value)
     }
 
+    /// Writes one file that is already in memory.
+    pub fn write_text(&self, path: &Path, text: &str) -> Result<()> {
+        self.write(Destination::file(path), |outputs| {
+            outputs.stream(path, |out| {
+                out.write_all(text.as_bytes()).map_err(|cause| Error::io("write", path, &cause))
+            })
+        })
+    }
+
     /// Refuses a destination, or returns the files in its folders that must outlive them.
     pub fn check(&self, destination: Destination<'_>) -> Result<Vec<PathBuf>> {
         if destination.out == Path::new("-") && destination.weights.is_none() {

@@ -6,6 +6,7 @@ use std::fmt;
 use graphfrost_ir::{Shape, Type};
 use serde::Serialize;
 
+use super::page::Page;
 use crate::Error;
 
 /// What a model or a checkpoint holds.
@@ -22,6 +23,8 @@ pub struct Inspection {
     pub checkpoint: Option<CheckpointSummary>,
     /// What is odd, or could not be described.
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub(super) page: Page,
 }
 
 /// The kinds of file that TensorFlow keeps a model in.
@@ -61,6 +64,19 @@ pub struct GraphSummary {
     pub likely_inputs: Vec<TensorSummary>,
     /// If it has no signatures, the tensors that look like its outputs.
     pub likely_outputs: Vec<TensorSummary>,
+    /// What [`parameters`](Self::parameters), [`macs`](Self::macs) and
+    /// [`node_list`](Self::node_list) describe.
+    pub subject: Subject,
+    /// The elements of the variables that the subject's outputs need. In a graph without variables,
+    /// those of its float constants of rank 1 or more.
+    pub parameters: u64,
+    /// The multiply-adds of the convolutions, matrix products and einsums in one call of the subject.
+    /// An unknown batch counts as 1. `None` if another size, or the length of a loop, is unknown.
+    pub macs: Option<u64>,
+    /// The subject's top-level nodes in running order, if
+    /// [`InspectOptions::nodes`](crate::InspectOptions::nodes) asks for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_list: Option<Vec<NodeSummary>>,
     /// The nodes that a loader runs once.
     pub init_ops: Vec<String>,
     /// How many nodes there are of each op.
@@ -73,12 +89,59 @@ pub struct GraphSummary {
     pub external_ops: Vec<ExternalOp>,
     /// Its functions, in the file's order.
     pub functions: Vec<FunctionSummary>,
-    /// Its variables, sorted by name.
+    /// Its variables: those that are needed, and then the others, each sorted by name.
     pub variables: Vec<VariableSummary>,
     /// The files that it reads when it is loaded.
     pub assets: Vec<AssetSummary>,
     /// What would stop `freeze`, with default options, before it reads any weight.
     pub obstacles: Vec<Obstacle>,
+}
+
+/// The part of a graph that `freeze` would take, given the same choices.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Subject {
+    /// The key of its signature; `None` if its outputs were chosen, or are the likely ones.
+    pub signature: Option<String>,
+    /// How far it could be frozen.
+    pub form: GraphForm,
+    /// Its inputs, with the tensors that they are in [`GraphSummary::node_list`].
+    pub inputs: Vec<TensorSummary>,
+    /// Its outputs, likewise.
+    pub outputs: Vec<TensorSummary>,
+}
+
+/// How near a [`Subject`] is to frozen. Short of that, an [`Obstacle`] says why.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum GraphForm {
+    /// As `freeze` would write it.
+    Frozen,
+    /// As under [`Mutable::Keep`](crate::Mutable::Keep), and even if it could not run alone.
+    PartlyFrozen,
+    /// Cut out and inlined, but with all its variables, as when there is no checkpoint.
+    Unfrozen,
+    /// The whole graph, as the file has it.
+    #[default]
+    AsSaved,
+}
+
+/// A node of a [`Subject`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct NodeSummary {
+    /// Its name, which `freeze` and `export` take as an input or an output.
+    pub name: String,
+    /// Its op, or the function that it calls directly.
+    pub op: String,
+    /// As in a GraphDef: `node`, `node:port`, or `^node` for one that only has to run first.
+    pub inputs: Vec<String>,
+    /// The type of each result, with its inferred shape.
+    pub outputs: Vec<TensorType>,
+    /// Its multiply-adds in one call, with those of its functions and of all rounds of its loop.
+    /// `None` if they are not known.
+    pub macs: Option<u64>,
 }
 
 /// An entry point of a model.
@@ -95,7 +158,7 @@ pub struct SignatureSummary {
     pub outputs: Vec<TensorSummary>,
 }
 
-/// A dtype and a shape. It displays as `float32[?,224,224,3]`.
+/// A dtype and a shape. It displays as `float32[?,224,224,3]`, or `float32[...]` if the rank is unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TensorType {
@@ -113,7 +176,7 @@ pub struct TensorSummary {
     pub key: String,
     /// `node:port`.
     pub tensor: String,
-    /// Its declared type.
+    /// Its type, with the shape that the model declares or that can be inferred.
     #[serde(flatten)]
     pub ty: TensorType,
 }
@@ -173,6 +236,8 @@ pub struct VariableSummary {
     pub ty: TensorType,
     /// The size of its value; `None` if the checkpoint gives it none.
     pub bytes: Option<u64>,
+    /// Whether a signature or the subject needs it, as none does an optimizer's slot.
+    pub needed: bool,
 }
 
 /// A file that comes with a model.
@@ -189,7 +254,7 @@ pub struct AssetSummary {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Obstacle {
-    /// The signature that it stops; `None` for the likely outputs.
+    /// The signature that it stops; `None` for outputs that were chosen, or the likely ones.
     pub signature: Option<String>,
     /// The error that `freeze` would give.
     pub error: Error,
@@ -223,6 +288,11 @@ pub struct SavedTensorSummary {
 }
 
 impl TensorType {
+    /// How many elements it has, if every size is known.
+    pub fn elements(&self) -> Option<u64> {
+        Shape::of(self.shape.clone()?).element_count()
+    }
+
     pub(super) fn of(ty: &Type) -> Self {
         Self {
             dtype: ty.dtype.map(|dtype| dtype.to_string()),
@@ -235,7 +305,7 @@ impl fmt::Display for TensorType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shape = self.shape.clone().map(|dims| Shape::of(dims).to_string());
         let dtype = self.dtype.as_deref().unwrap_or("unknown");
-        f.pad(&format!("{dtype}{}", shape.unwrap_or_default()))
+        f.pad(&format!("{dtype}{}", shape.as_deref().unwrap_or("[...]")))
     }
 }
 
@@ -247,6 +317,17 @@ impl fmt::Display for FileKind {
             Self::GraphDef => "GraphDef",
             Self::Mlir => "MLIR text",
             Self::Checkpoint => "checkpoint",
+        })
+    }
+}
+
+impl fmt::Display for GraphForm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Frozen => "as frozen",
+            Self::PartlyFrozen => "as far as it can be frozen",
+            Self::Unfrozen => "with its variables",
+            Self::AsSaved => "as saved",
         })
     }
 }

@@ -2,33 +2,40 @@
 
 use std::path::Path;
 
-use graphfrost_base::{HashSet, IndexSet, count};
+use graphfrost_base::{HashSet, IndexSet, Result, count};
 use graphfrost_checkpoint::{Checkpoint, CheckpointFormat};
 use graphfrost_import::declared_variables;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
+use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Function, Type, ValueId, key, names, op, signature};
+use graphfrost_passes::freeze::likely;
 
+use super::measured::Measured;
 use super::report::*;
-use super::{likely, obstacles, ops};
+use super::subject::{self, Rehearsed};
+use super::{InspectOptions, ops};
 
-pub fn graph(mut model: Loaded, file: &Path, warnings: &mut Vec<String>) -> GraphSummary {
+/// Also returns the graph of the summary's subject.
+pub fn graph(
+    mut model: Loaded,
+    options: &InspectOptions,
+    file: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<(GraphSummary, Measured)> {
     warnings.append(&mut model.warnings);
     let mut summary = GraphSummary {
         producer: model.module.producer(),
         has_object_graph: model.has_object_graph,
         signatures: model.signatures.iter().map(signature).collect(),
         init_ops: model.init_ops.clone(),
-        variables: variables(&model, warnings),
-        assets: assets(&model, warnings),
         ..GraphSummary::default()
     };
-    let Some(id) = model.module.graph else { return summary };
+    let id = model.module.graph.expect("a loaded model has a graph");
     let graph = &model.module[id];
     if model.signatures.is_empty() {
-        let outputs = likely::likely_outputs(graph);
+        let outputs = likely::outputs(&model);
         let describe = |&value: &ValueId| likely_tensor(graph, value, summary.producer);
-        summary.likely_inputs =
-            likely::likely_inputs(graph, &outputs).iter().map(describe).collect();
+        summary.likely_inputs = likely::inputs(graph, &outputs).iter().map(describe).collect();
         summary.likely_outputs = outputs.iter().map(describe).collect();
     }
     let outputs =
@@ -37,8 +44,23 @@ pub fn graph(mut model: Loaded, file: &Path, warnings: &mut Vec<String>) -> Grap
     let roots: HashSet<_> = outputs.chain(model.init_ops.iter().map(String::as_str)).collect();
     let roots = graph.nodes().filter(|&node| roots.contains(graph[node].name.as_str())).collect();
     ops::count(&model, id, roots, &mut summary);
-    summary.obstacles = obstacles::find(&model, &summary.likely_outputs, file);
-    summary
+
+    let Rehearsed { measured, needed } = subject::rehearse(&model, options, file, &mut summary)?;
+    let variables = variables(&model, &needed, warnings);
+    summary.parameters = if variables.is_empty() {
+        measured.float_elements()
+    } else {
+        let used =
+            variables.iter().filter(|(id, _)| measured.shaped.rehearsal.variables.contains(id));
+        used.filter_map(|(_, it)| it.ty.elements()).fold(0, u64::saturating_add)
+    };
+    summary.variables = variables.into_iter().map(|(_, variable)| variable).collect();
+    summary.assets = assets(&model, warnings);
+    summary.macs = measured.macs();
+    if options.lists_nodes {
+        summary.node_list = Some(measured.node_list());
+    }
+    Ok((summary, measured))
 }
 
 fn signature(signature: &Signature) -> SignatureSummary {
@@ -72,7 +94,11 @@ fn likely_tensor(graph: &Function, value: ValueId, producer: i32) -> TensorSumma
 }
 
 /// Only the first variable that lacks its value gets a warning, since one cause explains most.
-fn variables(model: &Loaded, warnings: &mut Vec<String>) -> Vec<VariableSummary> {
+fn variables(
+    model: &Loaded,
+    needed: &HashSet<VariableId>,
+    warnings: &mut Vec<String>,
+) -> Vec<(VariableId, VariableSummary)> {
     let (mut variables, mut failures) = (Vec::new(), IndexSet::default());
     for (variable, declared) in declared_variables(&model.module) {
         let (name, ty, bytes) = match model.saved.variable(&variable) {
@@ -84,14 +110,15 @@ fn variables(model: &Loaded, warnings: &mut Vec<String>) -> Vec<VariableSummary>
                 (declared.name(&variable).to_string(), declared.ty, None)
             }
         };
-        let node = declared.node.to_string();
-        variables.push(VariableSummary { name, node, ty: TensorType::of(&ty), bytes });
+        let (node, ty, needed) =
+            (declared.node.to_string(), TensorType::of(&ty), needed.contains(&variable));
+        variables.push((variable, VariableSummary { name, node, ty, bytes, needed }));
     }
     warnings.extend(failures.first().cloned());
     if failures.len() > 1 {
         warnings.push(format!("likewise for {}", count(failures.len() - 1, "more variable")));
     }
-    variables.sort_by(|a, b| a.name.cmp(&b.name));
+    variables.sort_by(|(_, a), (_, b)| (!a.needed, &a.name).cmp(&(!b.needed, &b.name)));
     variables
 }
 

@@ -10,6 +10,7 @@ mod inspect;
 mod limits;
 mod load;
 mod manual;
+mod measuring;
 mod mlir;
 mod names;
 mod outputs;

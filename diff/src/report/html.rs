@@ -1,9 +1,15 @@
 //! The report as one self-contained page.
-//!
-//! Whatever comes from a model is in one block of JSON, in which no `<` stands. The page's script
-//! puts it into text nodes only, and its content policy lets it fetch nothing.
+
+use graphfrost_page::Template;
 
 use super::{Report, tally};
+
+const PAGE: Template = Template {
+    title: "graphfrost diff",
+    style: include_str!("page/style.css"),
+    body: include_str!("page/page.html"),
+    scripts: &[include_str!("page/report.js")],
+};
 
 impl Report {
     pub fn html(&self) -> String {
@@ -15,12 +21,6 @@ impl Report {
             "report": self,
             "regions": self.regions,
         });
-        format!(
-            include_str!("page/page.html"),
-            style = include_str!("page/style.css"),
-            layout = include_str!("page/layout.js"),
-            script = include_str!("page/report.js"),
-            data = data.to_string().replace('<', "\\u003c"),
-        )
+        PAGE.fill(&data)
     }
 }

@@ -70,7 +70,7 @@ pub const ROWS: &[Row] = &[
     binary("LessEqual").kernel(|op| compare(op, |order| order.is_some_and(Ordering::is_le))),
     binary("Greater").kernel(|op| compare(op, |order| order.is_some_and(Ordering::is_gt))),
     binary("GreaterEqual").kernel(|op| compare(op, |order| order.is_some_and(Ordering::is_ge))),
-    Row::of("ClipByValue").shape(unchanged),
+    Row::of("Bucketize ClipByValue ComplexAbs Imag Real").shape(unchanged),
     Row::of("AddN")
         .lends_only_operand()
         .shape(|op| Ok(common_shape(op.list("inputs"))?.dims().known()?.to_vec())),

@@ -12,17 +12,30 @@ const fn convolution(names: &'static str) -> Row {
 pub const ROWS: &[Row] = &[
     convolution("Conv2D")
         .weights(|_| WeightLayout { rank: 4, channel_axes: 3..4 })
-        .shape(|op| convolution_dims(op, 4, grouped_channels)),
+        .shape(|op| convolution_dims(op, 4, grouped_channels))
+        .multiply_adds(|op| work(op, convolution_dims(op, 4, grouped_channels)?, 3)),
     convolution("Conv3D")
         .weights(|_| WeightLayout { rank: 5, channel_axes: 4..5 })
-        .shape(|op| convolution_dims(op, 5, grouped_channels)),
+        .shape(|op| convolution_dims(op, 5, grouped_channels))
+        .multiply_adds(|op| work(op, convolution_dims(op, 5, grouped_channels)?, 4)),
     convolution("DepthwiseConv2dNative")
         .weights(|_| WeightLayout { rank: 4, channel_axes: 2..4 })
-        .shape(|op| convolution_dims(op, 4, multiplied_channels)),
+        .shape(|op| convolution_dims(op, 4, multiplied_channels))
+        .multiply_adds(|op| work(op, convolution_dims(op, 4, multiplied_channels)?, 2)),
     convolution("Conv2DBackpropInput")
         .weights(|_| WeightLayout { rank: 4, channel_axes: 2..3 })
-        .shape(transposed_convolution_dims),
-    Row::of("Conv3DBackpropInputV2").with(&[Product]).shape(transposed_convolution_dims),
+        .shape(transposed_convolution_dims)
+        .multiply_adds(|op| work(op, op["out_backprop"].ranked(4)?, 3)),
+    Row::of("Conv3DBackpropInputV2")
+        .with(&[Product])
+        .shape(transposed_convolution_dims)
+        .multiply_adds(|op| work(op, op["out_backprop"].ranked(5)?, 4)),
+    Row::of(
+        "Conv Conv2DBackpropFilter Conv3DBackpropFilterV2 Conv3DBackpropInput \
+         DepthwiseConv2dNativeBackpropFilter DepthwiseConv2dNativeBackpropInput FusedPadConv2D \
+         FusedResizeAndPadConv2D QuantizedConv2D XlaConv XlaConvV2 _FusedConv2D",
+    )
+    .with(&[Product]),
     Row::of("AvgPool MaxPool").shape(|op| pool_dims(op, 4)),
     Row::of("AvgPool3D MaxPool3D").shape(|op| pool_dims(op, 5)),
     Row::of("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor")
@@ -62,6 +75,14 @@ fn convolution_dims(op: &Inference, rank: usize, channels: OutputChannels) -> In
     let mut window = [&[1], &filter[..rank - 2]].concat();
     window.insert(axis, 1);
     slide(op, dims, &window, &per_axis(op, "dilations", rank)?)
+}
+
+/// The multiply-adds of a convolution in which each element of `image` meets as many weights as
+/// the first `axes` of the filter hold. That image is the result or, if transposed, the input.
+fn work(op: &Inference, mut image: Dims, axes: usize) -> Inferred<Dims> {
+    let filter = op["filter"].ranked(image.len())?;
+    image.extend(&filter[..axes]);
+    Ok(image)
 }
 
 fn transposed_convolution_dims(op: &Inference) -> Inferred<Dims> {

@@ -14,7 +14,7 @@ pub const ROWS: &[Row] = &[
     Row::of("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
         .with(&[FusedBatchNorm])
         .ranks(&[("x", at_least(4)), ("scale", VECTOR), ("offset", VECTOR)])
-        .shape(batch_norm_dims),
+        .shapes(batch_norm_dims),
     Row::of("LRN").ranks(&[("input", 4..=4)]).shape(unchanged),
     Row::of("LogSoftmax Softmax").ranks(&[("logits", at_least(1))]).shape(unchanged),
     Row::of("SparseSoftmaxCrossEntropyWithLogits")
@@ -30,12 +30,15 @@ fn with_channels(op: &Inference, vector: &Fact) -> Inferred<Dims> {
     Ok(dims)
 }
 
-fn batch_norm_dims(op: &Inference) -> Inferred<Dims> {
+/// The result, and four statistics of each channel. The shape of a sixth result depends on the device.
+fn batch_norm_dims(op: &Inference) -> Inferred<Vec<Dims>> {
     // In training, the mean and the variance may be empty.
     let mut vectors = vec![op["scale"], op["offset"]];
     if !op.flag("is_training") {
         vectors.extend([op["mean"], op["variance"]]);
     }
     common_shape(&vectors)?;
-    with_channels(op, op["scale"])
+    let mut results = vec![op["scale"].ranked(1)?; 5];
+    results[0] = with_channels(op, op["scale"])?;
+    Ok(results)
 }

@@ -3,7 +3,8 @@
 use crate::Outside::{ReadsFiles, RunsCode, UsesNetwork, WritesFiles};
 use crate::Row;
 use crate::Trait::{
-    BelongsToSaver, CallsPython, Observes, OnlyChecks, ReadsOutside, ReadsWholeFile, Restores,
+    BelongsToSaver, CallsPython, Observes, OnlyChecks, Product, ReadsOutside, ReadsWholeFile,
+    Restores,
 };
 use crate::infer::{SCALAR, VECTOR};
 
@@ -78,8 +79,10 @@ pub const ROWS: &[Row] = &[
     .reaches(&[UsesNetwork]),
     Row::of("EagerPyFunc PyFunc PyFuncStateless").with(&[CallsPython]).reaches(&[RunsCode]),
     Row::of(
-        "DatasetFromGraph MlirPassthroughOp XlaCallModule XlaCustomCall XlaCustomCallV2 \
-         _TPUCompileMlir _XlaHostComputeMlir",
+        "DatasetFromGraph MlirPassthroughOp XlaCustomCall XlaCustomCallV2 _TPUCompileMlir \
+         _XlaHostComputeMlir",
     )
     .reaches(&[RunsCode]),
+    // It holds all the layers of a model that comes from JAX.
+    Row::of("XlaCallModule").with(&[Product]).reaches(&[RunsCode]),
 ];

@@ -42,6 +42,11 @@ pub const ROWS: &[Row] = &[
             geometry::insert(op["input"].dims()?, op["dim"].integer()?, 1).or_clash(NO_SUCH_AXIS)
         })
         .kernel(expand_dims),
+    Row::of("BroadcastArgs").ranks(&[("s0", VECTOR), ("s1", VECTOR)]).facts(|op| {
+        let dims = geometry::broadcast(&op["s0"].sizes()?, &op["s1"].sizes()?);
+        let sizes = Vec::from_iter(dims.or_clash("they do not broadcast")?.into_iter().map(or_gap));
+        Ok(vec![integer_fact(op, &[sizes.len() as i64], &sizes)])
+    }),
     Row::of("Bitcast").lends_first(),
 ];
 

@@ -77,6 +77,8 @@ fn try_once(rng: &mut Rng, def: &OpDef) -> bool {
         Results { count: gives.len(), first_dtype: gives.first().and_then(|it| it.dtype) };
     let inferred = infer::facts(&node, &Vec::from_iter(&facts), results, 2000);
 
+    infer::multiply_adds(&node, &Vec::from_iter(&facts), 2000);
+
     let mut func = Function::new("f", BodyKind::Graph);
     let param = func.push_param("x", Type::UNKNOWN);
     let values = vec![func.result(param, 0); operands.len()];
@@ -95,7 +97,8 @@ fn try_once(rng: &mut Rng, def: &OpDef) -> bool {
 #[test]
 fn each_rule_and_kernel_fits_its_ops_and_they_agree_on_shapes() {
     let mut rng = Rng::with_seed(0);
-    let has_code = |row: &&Row| row.has_shape_rule() || row.has_kernel();
+    let has_code =
+        |row: &&Row| row.has_shape_rule() || row.has_kernel() || row.counts_multiply_adds();
     let (mut kernels, mut used) = (0, 0);
     for def in all_rows().filter(has_code).flat_map(Row::names).filter_map(ops::builtin) {
         let results = (0..DRAWS).filter(|_| try_once(&mut rng, def)).count();

@@ -6,22 +6,29 @@ use crate::Trait::{
     AsksIfInitialized, Assigns, Compound, MakesNewResource, Observes, ReadsElements, ReadsWhole,
     TakesVariable, UsesGenerator,
 };
+use crate::infer::{Inference, Inferred, OrStop};
+
+const fn reading(names: &'static str) -> Row {
+    Row::of(names).does(Read).with(&[TakesVariable, ReadsElements])
+}
+
+/// A write may change a variable's shape, so this is known only where it is assumed not to.
+fn stored_dims<'a>(op: &Inference<'a>) -> Inferred<&'a [i64]> {
+    op["resource"].items().and_then(|shape| shape.dims()).known()
+}
 
 pub const ROWS: &[Row] = &[
     Row::of("VarHandleOp Variable VariableV2").with(&[Observes]),
     Row::of("TemporaryVariable").with(&[MakesNewResource]),
     Row::of("_VarHandlesOp").with(&[TakesVariable]),
     // Resource variables.
-    Row::of("ReadVariableOp _ReadVariablesOp").does(Read).with(&[
-        TakesVariable,
-        ReadsWhole,
-        ReadsElements,
-    ]),
-    Row::of("ResourceGather ResourceGatherNd").does(Read).with(&[
-        TakesVariable,
-        ReadsElements,
-        Compound,
-    ]),
+    reading("ReadVariableOp").with(&[ReadsWhole]).shape(|op| Ok(stored_dims(op)?.to_vec())),
+    reading("_ReadVariablesOp").with(&[ReadsWhole]),
+    reading("ResourceGather").with(&[Compound]).shape(|op| {
+        let row = stored_dims(op)?.get(1..).filter(|_| op.int("batch_dims") == Some(0));
+        Ok([op["indices"].dims()?, row.known()?].concat())
+    }),
+    reading("ResourceGatherNd").with(&[Compound]),
     Row::of("VariableShape").does(Read).with(&[TakesVariable, Compound]),
     Row::of("VarIsInitializedOp").does(Read).with(&[TakesVariable, AsksIfInitialized]),
     Row::of("DisableCopyOnRead").does(Read).with(&[TakesVariable]),

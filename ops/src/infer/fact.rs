@@ -67,12 +67,17 @@ impl Fact {
         Self { shape: Shape::scalar(), contents: Contents::List { len, items } }
     }
 
+    /// The handle of a variable whose value always has `shape`, which is like a list's one item.
+    pub fn handle_to(shape: Shape) -> Self {
+        Self::list(1, Some(shape))
+    }
+
     /// If it is a scalar or holds integers, it has been read: a damaged one has ended the run.
     pub fn constant(&self) -> Option<&Tensor> {
         if let Contents::Constant(tensor) = &self.contents { Some(tensor) } else { None }
     }
 
-    /// The shape of a `TensorList`'s items.
+    /// The shape of a `TensorList`'s items, or of the value behind a handle.
     pub fn items(&self) -> Option<&Shape> {
         if let Contents::List { items, .. } = &self.contents { items.as_ref() } else { None }
     }

@@ -120,6 +120,16 @@ pub fn facts(
     Ok(dims.into_iter().map(|dims| Fact::shaped(Shape::of(dims))).collect())
 }
 
+/// The multiply-adds in one run of a [product](Trait::Product), if its row and its operands tell.
+pub fn multiply_adds(node: &Node, operands: &[&Fact], producer: i32) -> Option<u64> {
+    if node.is_generic() {
+        return None;
+    }
+    let results = Results { count: 1, first_dtype: None };
+    let op = Inference { node: NodeView::new(node, operands)?, results, producer };
+    Shape::of(op.row().work?(&op).ok()?).element_count()
+}
+
 /// What all of several facts agree on.
 pub fn join(facts: &[&Fact]) -> Option<Fact> {
     let (&first, others) = facts.split_first()?;

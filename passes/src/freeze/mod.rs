@@ -38,7 +38,7 @@ use starts::Starts;
 
 pub use assets::{FileRead, files_read};
 pub use every::{run_each, run_together};
-pub use select::has_inner_output;
+pub use select::{has_inner_output, likely};
 pub use view::saved_model_view;
 
 pub const SELECT_SIGNATURE: Step = Step {
@@ -110,12 +110,20 @@ pub struct Frozen {
     /// For each of those, the index of its signature among those that were frozen together.
     pub output_signatures: Vec<usize>,
     pub state: Vec<State>,
-    /// The name and size of each variable that became a constant.
-    pub variables: Vec<(Name, u64)>,
+    pub variables: Vec<FrozenVariable>,
     pub kept_variables: Vec<Name>,
     pub dropped_writes: Vec<UnseenWrite>,
     pub tables: Vec<Name>,
     pub assets: Vec<String>,
+}
+
+/// A variable that became a constant.
+#[derive(Clone, Debug)]
+pub struct FrozenVariable {
+    pub name: Name,
+    /// `None` for a global tensor that stood for no variable.
+    pub variable: Option<VariableId>,
+    pub bytes: u64,
 }
 
 #[derive(Clone, Debug)]

@@ -1,12 +1,12 @@
 //! The heart of freezing. A frozen variable can decide a branch that holds the only write to
 //! another, so the passes repeat until nothing changes.
 
-use graphfrost_base::{IndexSet, Result, limits};
+use graphfrost_base::{HashMap, IndexSet, Result, limits};
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Initial, Module, Name, key};
+use graphfrost_ir::{Initial, Module, key};
 
-use super::graph_of;
 use super::starts::Starts;
+use super::{FrozenVariable, graph_of};
 use crate::analysis::resources::Resources;
 use crate::findings::UnseenWrite;
 use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
@@ -24,8 +24,8 @@ pub struct Settler<'a> {
     pub keeps_branches: bool,
     /// See [`super::Settings::keeps_idle_reads`].
     pub keeps_idle_reads: bool,
-    /// The name and size of each variable frozen so far.
-    pub frozen: Vec<(Name, u64)>,
+    /// The variables frozen so far.
+    pub frozen: Vec<FrozenVariable>,
     pub dropped_writes: Vec<UnseenWrite>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Settler<'a> {
             func.nodes_where(|op| op == "Const").into_iter().map(move |node| &func[node].name)
         });
         let names: IndexSet<_> = constants.collect();
-        self.frozen.retain(|(name, _)| names.contains(name));
+        self.frozen.retain(|it| names.contains(&it.name));
     }
 
     fn simplify(&self, module: &mut Module, context: &mut Context) -> Result<()> {
@@ -92,10 +92,7 @@ impl<'a> Settler<'a> {
         }
         lift(module, resources, self.starts, &freezable, &freezable, context)?;
         optimize_globals::PASS.run(module, context)?;
-        self.frozen.extend(module.globals.iter().map(|(symbol, global)| match &global.value {
-            Some(Initial::Tensor(value)) => (symbol.clone(), value.byte_len()),
-            _ => (symbol.clone(), 0),
-        }));
+        self.frozen.extend(globals(module));
         freeze_globals::PASS.run(module, context)?;
         // A handle that cannot be promoted stays, and must not keep the loop going.
         let remains = |variable: &VariableId| freezable.contains(variable);
@@ -103,6 +100,22 @@ impl<'a> Settler<'a> {
             < freezable.len())
         .into())
     }
+}
+
+/// What each global tensor of the module will be, once it is frozen.
+fn globals(module: &Module) -> impl Iterator<Item = FrozenVariable> {
+    let graph = &module[graph_of(module)];
+    let params = graph.params().iter().map(|&param| &graph[param].attrs);
+    let bound: HashMap<_, _> =
+        params.filter_map(|attrs| Some((attrs.func(key::BOUND_INPUT)?, attrs))).collect();
+    module.globals.iter().map(move |(symbol, global)| FrozenVariable {
+        name: symbol.clone(),
+        variable: bound.get(symbol.as_str()).and_then(|attrs| VariableId::recorded_in(attrs)),
+        bytes: match &global.value {
+            Some(Initial::Tensor(value)) => value.byte_len(),
+            _ => 0,
+        },
+    })
 }
 
 /// Inlines, folds branches and prunes, until none is left to fold.

@@ -4,6 +4,8 @@
 //! model declares, since real files have stale shapes. A fact holds whenever its value is computed.
 //! An op without a rule gives results of which nothing is known.
 
+pub mod cost;
+mod rounds;
 mod solver;
 
 use graphfrost_base::{Error, HashMap, Result, err};
@@ -42,9 +44,23 @@ impl std::ops::Index<ValueId> for Facts {
     }
 }
 
+/// What is usually so, though nothing proves it. Facts that rest on it may describe a graph, but
+/// must not justify a rewrite.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Assumptions {
+    /// Each variable always has the shape that it declares.
+    pub variables_keep_shapes: bool,
+    /// Where the first size of an input is unknown, it is 1.
+    pub batch_is_one: bool,
+}
+
 /// Fails on recursion.
 pub fn infer(module: &Module) -> Result<Table<FuncId, Facts>> {
-    solver::solve(module)
+    solver::solve(module, Assumptions::default())
+}
+
+pub fn infer_assuming(module: &Module, assumed: Assumptions) -> Result<Table<FuncId, Facts>> {
+    solver::solve(module, assumed)
 }
 
 /// An error for each node of the model's graph whose operands' shapes cannot fit, whether or not

@@ -9,11 +9,13 @@ use std::collections::BTreeSet;
 
 use graphfrost_base::{HashMap, Result};
 use graphfrost_ir::calls::{self, Call, CallKind};
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Port, Table, ValueId, order};
+use graphfrost_ir::{
+    FuncId, Function, Module, NodeId, Port, Shape, Table, ValueId, op, order, variable,
+};
 use graphfrost_ops::infer::{self, Results, Stop};
 use graphfrost_ops::{Passing, Trait, row};
 
-use super::{Fact, Facts};
+use super::{Assumptions, Fact, Facts};
 use crate::analysis::buffers::Buffers;
 
 /// A node with many operands that widen one by one would be worked out once for each. After this
@@ -25,6 +27,7 @@ type ModuleValue = (FuncId, ValueId);
 
 struct Solver<'m> {
     module: &'m Module,
+    assumed: Assumptions,
     buffers: Buffers,
     facts: Table<FuncId, Facts>,
     /// Every node, callees first, so that a loop settles before its results are looked at.
@@ -37,9 +40,10 @@ struct Solver<'m> {
     copies: HashMap<ModuleValue, Vec<ModuleValue>>,
 }
 
-pub fn solve(module: &Module) -> Result<Table<FuncId, Facts>> {
+pub fn solve(module: &Module, assumed: Assumptions) -> Result<Table<FuncId, Facts>> {
     let mut solver = Solver {
         module,
+        assumed,
         buffers: Buffers::of(module),
         facts: Table::default(),
         schedule: Vec::new(),
@@ -158,7 +162,8 @@ impl Solver<'_> {
         let (mut next, mut later) = (Some((place, fact)), Vec::new());
         while let Some(((id, value), fact)) = next.take().or_else(|| later.pop()) {
             let func = &self.module[id];
-            let fact = if func.ty(value).is_ref {
+            let fact = self.assumed.fact_of(func, value, fact);
+            let fact = if func.ty(value).is_ref && !self.assumed.variables_keep_shapes {
                 // What a ref points to may be assigned another shape.
                 Fact::UNKNOWN
             } else if self.buffers.is_changed(id, value) {
@@ -181,6 +186,28 @@ impl Solver<'_> {
             let turns = users.map(|user| self.turns[id][user]);
             self.pending.extend(turns.filter(|&turn| self.visits[turn] < MOST_VISITS));
         }
+    }
+}
+
+impl Assumptions {
+    /// The fact of a value of which `proved` is known.
+    fn fact_of(self, func: &Function, value: ValueId, proved: Fact) -> Fact {
+        let node = func.producer(value);
+        if self.variables_keep_shapes && variable::is_variable_op(func.op(node)) {
+            let shape = func.ty(value).stored().unwrap_or_default().shape;
+            return if func.ty(value).is_ref {
+                Fact::shaped(shape)
+            } else {
+                Fact::handle_to(shape)
+            };
+        }
+        if self.batch_is_one
+            && op::is_placeholder(func.op(node))
+            && let Some(&[-1, ref rest @ ..]) = proved.shape.dims()
+        {
+            return Fact::shaped(Shape::of([&[1], rest].concat()));
+        }
+        proved
     }
 }
 

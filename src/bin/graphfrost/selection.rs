@@ -62,7 +62,7 @@ fn assignment(text: &str) -> Result<(String, String), String> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
+pub fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
     let (name, dims) = text.rsplit_once('=').ok_or("write it as NAME=1,224,224,3")?;
     let size = |dim: &str| match dim.trim() {
         "?" | "-1" | "None" => Ok(-1),

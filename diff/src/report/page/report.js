@@ -1,40 +1,9 @@
 // Fills the page from the embedded report. What comes from a model becomes text, never markup.
 
-const { names, headline, tallies, report, regions } = JSON.parse(byId("data").textContent);
+const { names, headline, tallies, report, regions } = DATA;
 const SECTIONS = ["interface", "structure", "weights"];
 const PAGE_ROWS = 200;
 const view = { region: 0, selected: null, query: "", sort: null, shown: {} };
-
-function byId(id) {
-  return document.getElementById(id);
-}
-
-function fill(element, attributes, children) {
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.append(...children.flat().filter(Boolean));
-  return element;
-}
-
-function html(tag, attributes, ...children) {
-  return fill(document.createElement(tag), attributes, children);
-}
-
-function svg(tag, attributes, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-}
-
-/** Makes an element act on a click and on Enter. */
-function actOn(element, action) {
-  element.setAttribute("tabindex", 0);
-  element.onclick = action;
-  element.onkeydown = (event) => event.key === "Enter" && action();
-  return element;
-}
-
-/** Spells out the characters that could hide or reorder a name. */
-function visible(text) {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
-}
 
 const nameOf = (entry) => visible(entry.b ?? entry.a);
 const entryOf = (node) => node.entry && report[node.entry[0]][node.entry[1]];
@@ -51,26 +20,9 @@ function matches(entry) {
 function drawNode(node, lines, box) {
   const entry = entryOf(node);
   const isFound = view.query && (entry ? matches(entry) : hasQuery([node.name, node.op]));
-  const classes = ["node", entry?.kind, isFound && "found", entry && entry === view.selected && "selected"];
-  const group = svg(
-    "g",
-    { class: classes.filter(Boolean).join(" "), transform: `translate(${box.x},${box.y})` },
-    svg("title", {}, visible(node.name)),
-    svg("rect", { x: -box.width / 2, y: -BOX_HEIGHT / 2, width: box.width, height: BOX_HEIGHT, rx: 6 }),
-    svg("text", { class: "op", y: -2 }, lines[0]),
-    svg("text", { y: 12 }, lines[1]),
-  );
+  const classes = [entry?.kind, isFound && "found", entry && entry === view.selected && "selected"];
+  const group = drawBox(box, lines, node.name, classes);
   return entry ? actOn(group, () => select(entry, "tr.selected")) : group;
-}
-
-function drawEdge(edge, route) {
-  const { path, x, y } = pathOf(route);
-  return svg(
-    "g",
-    { class: `edge ${edge.kind ?? ""} ${edge.is_control ? "control" : ""}` },
-    svg("path", { d: path }),
-    svg("polygon", { points: `${x - 3.5},${y - 1} ${x + 3.5},${y - 1} ${x},${y + 5}` }),
-  );
 }
 
 /** A node's two lines: what it is, and the end of its name. */
@@ -80,8 +32,7 @@ function captionOf(node) {
   const op = node.type ? `${node.op} ${node.type}` : old ? `${old} → ${node.op}` : node.op;
   const parts = node.name.split("/");
   while (parts.length > 2 && parts.join("/").length > LONGEST) parts.shift();
-  return [op, parts.join("/")].map(visible).map((line) =>
-    line.length > LONGEST ? `${line.slice(0, LONGEST - 1)}…` : line);
+  return caption(op, parts.join("/"));
 }
 
 function showRegion() {
@@ -89,13 +40,12 @@ function showRegion() {
   if (!regions.length) return;
   const region = regions[view.region];
   const captions = region.nodes.map(captionOf);
-  const widths = captions.map(([op, name]) => Math.max(op.length * 7.4, name.length * 6.4) + 18);
-  const { boxes, routes, width, height } = (region.layout ??= layOut(widths, region.edges));
+  const { boxes, routes, width, height } = (region.layout ??= layOut(captions, region.edges));
   const picture = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, class: view.query ? "searching" : "" },
-    region.edges.map((edge, index) => drawEdge(edge, routes[index])),
-    region.nodes.map((node, index) => drawNode(node, captions[index], boxes[index])),
+    region.edges.map((edge, index) => drawEdge(routes[index], [edge.kind, edge.is_control && "control"])),
+    region.nodes.map((node, index) => drawNode(node, captions[index].lines, boxes[index])),
   );
   // It shrinks to fit, but scrolls rather than become unreadable.
   picture.style.width = `clamp(${width * 0.75}px, 100%, ${width}px)`;
@@ -134,7 +84,6 @@ function alarms({ elements }) {
   return counts.map(([count, noun]) => count && html("div", {}, badge("alarm", `${count} new ${noun}`)));
 }
 
-const number = (value) => value.toLocaleString("en");
 const WEIGHT_COLUMNS = [
   { title: "Differing", key: "differing", spell: number },
   { title: "Of", key: "total", spell: number },

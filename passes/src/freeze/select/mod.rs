@@ -2,6 +2,7 @@
 
 mod cut;
 mod inner;
+pub mod likely;
 
 use std::cell::{Cell, LazyCell, OnceCell};
 
@@ -197,19 +198,14 @@ impl<'a> WholeModel<'a> {
 
     fn outputs(&self, listed: &[Endpoint], typed: &[String]) -> Result<Vec<End>> {
         if listed.is_empty() && typed.is_empty() {
-            let graph = self.graph;
-            let is_likely = |&node: &NodeId| {
-                graph.is_unused(node)
-                    && !graph.results(node).is_empty()
-                    && !graph.op(node).starts_with("Assign")
-            };
-            let likely = listing(graph.nodes().filter(is_likely).map(|node| &graph[node].name));
+            let likely = likely::outputs(self.loaded).into_iter();
+            let likely = listing(likely.map(|it| &self.graph[self.graph.producer(it)].name));
             let error = err!(Usage, "the model has no signature that says what its outputs are")
                 .help("name them with --outputs");
             return Err(if likely.is_empty() {
                 error
             } else {
-                error.note(format!("nothing uses {likely}"))
+                error.note(format!("the likely outputs are {likely}"))
             });
         }
         if typed.is_empty() {

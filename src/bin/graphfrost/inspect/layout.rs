@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::fmt::Display;
 
-use graphfrost::{CheckpointSummary, GraphSummary, Inspection, TensorSummary};
+use graphfrost::{
+    CheckpointSummary, GraphForm, GraphSummary, Inspection, NodeSummary, TensorSummary,
+};
 use graphfrost_base::{byte_size, count, escaped, quoted};
 use graphfrost_ops::{Trait, row};
 
@@ -45,6 +47,7 @@ impl Page {
             self.heading("Likely inputs and outputs", "");
             self.interface(&graph.likely_inputs, &graph.likely_outputs);
         }
+        self.size(graph);
         self.variables(graph, checkpoint);
         if !graph.assets.is_empty() {
             self.heading("Assets", "");
@@ -62,7 +65,55 @@ impl Page {
                 graph.functions.iter().map(|func| [cell(&func.name), count(func.nodes, "node")]),
             );
         }
+        if let Some(nodes) = &graph.node_list {
+            self.heading("Nodes", format_args!(" of {}, {}", subject(graph), graph.subject.form));
+            self.nodes(nodes);
+        }
         self.obstacles(graph);
+    }
+
+    fn size(&mut self, graph: &GraphSummary) {
+        let (inputs, outputs) = (&graph.subject.inputs, &graph.subject.outputs);
+        if outputs.is_empty() {
+            return;
+        }
+        if has_chosen_outputs(graph) {
+            self.heading("Chosen outputs and their inputs", "");
+            self.interface(inputs, outputs);
+        }
+        let has_open_batch = |it: &TensorSummary| matches!(it.ty.shape.as_deref(), Some([-1, ..]));
+        let has_open_size = |it: &TensorSummary| {
+            it.ty.shape.as_ref().is_none_or(|dims| dims.iter().skip(1).any(|&size| size < 0))
+        };
+        let macs = match graph.macs {
+            Some(macs) if inputs.iter().any(has_open_batch) => {
+                format!("{} for a batch of 1", grouped(macs))
+            }
+            Some(macs) => grouped(macs),
+            None if graph.subject.form != GraphForm::AsSaved
+                && inputs.iter().any(has_open_size) =>
+            {
+                "unknown without --input-shape".to_owned()
+            }
+            None => "unknown".to_owned(),
+        };
+        self.heading("Size", format_args!(" of {}", subject(graph)));
+        let rows = [("parameters", grouped(graph.parameters)), ("multiply-adds", macs)];
+        self.table(rows.into_iter().map(|(title, number)| [title.to_owned(), number]));
+    }
+
+    /// The list was asked for, so none of it is left out.
+    fn nodes(&mut self, nodes: &[NodeSummary]) {
+        let row = |node: &NodeSummary| {
+            let types = Vec::from_iter(node.outputs.iter().map(ToString::to_string));
+            let macs = match node.macs {
+                Some(0) => String::new(),
+                Some(macs) => format!("{} multiply-adds", grouped(macs)),
+                None => "? multiply-adds".to_owned(),
+            };
+            [cell(&node.name), cell(&node.op), format!("{}  {macs}", types.join(" "))]
+        };
+        self.aligned(&Vec::from_iter(nodes.iter().map(row)), nodes.len());
     }
 
     fn interface(&mut self, inputs: &[TensorSummary], outputs: &[TensorSummary]) {
@@ -88,10 +139,11 @@ impl Page {
         let source = source.unwrap_or_else(|| "with no checkpoint".to_owned());
         self.heading("Variables", format_args!(": {}, {source}", graph.variables.len()));
         let unsaved = if checkpoint.is_some() { "no saved value" } else { "" };
-        let variables = graph.variables.iter();
-        self.table(
-            variables.map(|one| [cell(&one.name), one.ty.to_string(), size(one.bytes, unsaved)]),
-        );
+        let has_outputs = !graph.subject.outputs.is_empty();
+        self.table(graph.variables.iter().map(|one| {
+            let note = if has_outputs && !one.needed { "not needed" } else { "" };
+            [cell(&one.name), one.ty.to_string(), size(one.bytes, unsaved), note.to_owned()]
+        }));
     }
 
     fn ops(&mut self, graph: &GraphSummary) {
@@ -137,7 +189,7 @@ impl Page {
         for obstacle in &graph.obstacles {
             let signature =
                 obstacle.signature.as_deref().map(|key| format!("signature {}", quoted(key)));
-            let what = signature.unwrap_or_else(|| "the likely outputs".to_owned());
+            let what = signature.unwrap_or_else(|| subject(graph));
             self.heading(format_args!("Freezing {what}"), format_args!(" {RED}would stop{RED:#}"));
             for line in obstacle.error.to_string().lines() {
                 self.line(format_args!("  {line}"));
@@ -209,6 +261,28 @@ fn facts(graph: &GraphSummary) -> String {
         (!graph.functions.is_empty()).then(|| count(graph.functions.len(), "function")),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn has_chosen_outputs(graph: &GraphSummary) -> bool {
+    let keys = |tensors: &[TensorSummary]| Vec::from_iter(tensors.iter().map(|it| it.key.clone()));
+    graph.subject.signature.is_none() && keys(&graph.subject.outputs) != keys(&graph.likely_outputs)
+}
+
+fn subject(graph: &GraphSummary) -> String {
+    match &graph.subject.signature {
+        Some(key) => format!("signature {}", quoted(key)),
+        None if has_chosen_outputs(graph) => "the chosen outputs".to_owned(),
+        None if graph.subject.outputs.is_empty() => "the graph".to_owned(),
+        None => "the likely outputs".to_owned(),
+    }
+}
+
+/// A number with commas between its thousands.
+fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
 }
 
 fn cell(name: &str) -> String {

@@ -9,18 +9,21 @@ use graphfrost::{InspectOptions, Result};
 use graphfrost_base::escaped;
 
 use crate::flags::named;
+use crate::selection;
 use crate::terminal::{self, BOLD};
 
 const EXAMPLES: &str = "\
 Examples:
   graphfrost inspect model/
+  graphfrost inspect model/ --html model.html
+  graphfrost inspect model/ --nodes --input-shape image=1,224,224,3
   graphfrost inspect frozen.pb --json
   graphfrost inspect model.ckpt --tensor dense/bias";
 
 /// Describe a model or a checkpoint
 ///
-/// Shows signatures (or a bare graph's likely inputs and outputs), variables, assets and ops, and
-/// what would stop a freeze. No weights are read, and nothing is run.
+/// Shows signatures (or a bare graph's likely inputs and outputs), size and cost, variables, assets
+/// and ops, and what would stop a freeze. No weights are read, and nothing is run.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -32,8 +35,26 @@ pub struct Args {
     /// The model's checkpoint: a prefix, any of its files, or its folder [default: beside the graph]
     #[arg(long, value_name = "PATH")]
     checkpoint: Option<PathBuf>,
+    /// Describe only this signature [default: list all, and measure serving_default]
+    #[arg(long, value_name = "KEY")]
+    signature: Option<String>,
+    /// Measure what these tensors need, in place of a signature's outputs; y means y:0
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    outputs: Vec<String>,
+    /// Narrow an input's shape; may be repeated
+    #[arg(long, value_name = "NAME=1,224,224,3", value_parser = selection::shape)]
+    input_shape: Vec<(String, Vec<i64>)>,
+    /// List the nodes that freeze would write, with their shapes and multiply-adds
+    #[arg(long)]
+    nodes: bool,
+    /// Also draw the graph, as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Let the page replace an inspected file, a checkpoint or a MetaGraph
+    #[arg(long)]
+    force: bool,
     /// Print the values of one variable, checkpoint tensor or constant
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["signature", "outputs", "input_shape", "nodes", "html"])]
     tensor: Option<String>,
     /// Do not cut long lists and large tensors short
     #[arg(long)]
@@ -47,7 +68,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut options = InspectOptions::new().trust_links(args.trust_links);
+    let mut options = InspectOptions::new()
+        .outputs(named(&args.outputs))
+        .nodes(args.nodes)
+        .force(args.force)
+        .trust_links(args.trust_links);
+    if let Some(key) = &args.signature {
+        options = options.signature(key);
+    }
+    for (input, dims) in &args.input_shape {
+        options = options.input_shape(input, dims.iter().copied());
+    }
     if let Some(tags) = &args.tags {
         options = options.tags(named(tags));
     }
@@ -63,10 +94,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn show_summary(args: &Args, options: &InspectOptions) -> Result<()> {
     let report = graphfrost::inspect(&args.path, options)?;
-    if args.json {
-        return terminal::print_json(&report);
+    if let Some(page) = &args.html {
+        report.write_html(page)?;
     }
-    terminal::print(layout::render(&report, args.all))?;
+    // When the page goes to standard output, nothing else may.
+    match (args.html.as_deref().is_some_and(graphfrost_export::is_standard_output), args.json) {
+        (false, true) => return terminal::print_json(&report),
+        (false, false) => terminal::print(layout::render(&report, args.all))?,
+        (true, true) => terminal::message(serde_json::json!(report)),
+        (true, false) => {}
+    }
     terminal::warnings(&report.warnings);
     Ok(())
 }

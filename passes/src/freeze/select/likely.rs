@@ -3,16 +3,24 @@
 //! An output is a result that nothing uses, leaving aside what only trains, saves or reports on
 //! the model.
 
+use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::order::{self, NodeSet};
-use graphfrost_ir::{Function, NodeId, ValueId, op, variable};
+use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, calls, op, variable};
 use graphfrost_ops::{Effect, Trait, having, row};
 
-pub fn likely_outputs(graph: &Function) -> Vec<ValueId> {
+use crate::freeze::graph_of;
+
+/// The graph of a TensorFlow 2 model has none: beside its signatures, it only saves and loads.
+pub fn outputs(model: &Loaded) -> Vec<ValueId> {
+    let graph = &model.module[graph_of(&model.module)];
+    if model.has_object_graph {
+        return Vec::new();
+    }
     if !graph.returned().is_empty() {
         return graph.returned().to_vec();
     }
     let layers = graph.nodes_where(having(Trait::Product));
-    let is_aside = asides(graph, &layers);
+    let is_aside = asides(graph, &layers, &saver(&model.module));
     let is_end =
         |node| data_users(graph, node).all(|user| is_aside[user] || writes(graph.op(user)));
     let candidates = graph.nodes().filter(|&node| !is_aside[node] && may_be_output(graph, node));
@@ -31,19 +39,47 @@ pub fn likely_outputs(graph: &Function) -> Vec<ValueId> {
 }
 
 /// The placeholders that `outputs` need, and those that nothing uses, as a frozen graph may have.
-pub fn likely_inputs(graph: &Function, outputs: &[ValueId]) -> Vec<ValueId> {
+pub fn inputs(graph: &Function, outputs: &[ValueId]) -> Vec<ValueId> {
     let is_needed = order::ancestors(graph, outputs.iter().map(|&output| graph.producer(output)));
     let inputs = placeholders(graph).into_iter().filter(|&n| is_needed[n] || graph.is_unused(n));
     let nodes = graph.params().iter().copied().chain(inputs);
     nodes.filter_map(|node| graph.results(node).first().copied()).collect()
 }
 
-/// The nodes that train the model or report on it. In a graph with gradients, that includes
+/// The nodes of the graph that save or restore, by themselves or in a function, with those that
+/// only wait for them and those that only they use.
+fn saver(module: &Module) -> NodeSet {
+    let graph = &module[graph_of(module)];
+    let mut saves = Table::<FuncId, bool>::default();
+    let savers_in = |func: &Function, saves: &Table<FuncId, bool>| {
+        let mut nodes = func.nodes_where(having(Trait::BelongsToSaver));
+        for (node, call) in calls::calls_in(module, func) {
+            if call.callees.iter().any(|callee| saves[callee.func]) {
+                nodes.push(node);
+            }
+        }
+        nodes
+    };
+    // No saver is recursive.
+    for id in calls::callees_first(module, module.graph).unwrap_or_default() {
+        saves[id] = !savers_in(&module[id], &saves).is_empty();
+    }
+    let only_waits = |&node: &NodeId| matches!(graph.op(node), "Identity" | "NoOp");
+    let mut is_saver =
+        order::reach(savers_in(graph, &saves), |node| graph.successors(node).filter(only_waits));
+    for node in order::of_body(graph).unwrap_or_default().into_iter().rev() {
+        let is_in_saver = !graph.is_unused(node) && graph.successors(node).all(|it| is_saver[it]);
+        is_saver[node] |= is_in_saver;
+    }
+    is_saver
+}
+
+/// The nodes that train the model, save it or report on it. In a graph with gradients, that includes
 /// all that needs a label: an input that passes through no layer.
-fn asides(graph: &Function, layers: &[NodeId]) -> NodeSet {
+fn asides(graph: &Function, layers: &[NodeId], is_saver: &NodeSet) -> NodeSet {
     let mut is_aside = NodeSet::default();
     for node in graph.nodes() {
-        is_aside[node] = is_gradient(graph, node) || reports(graph, node);
+        is_aside[node] = is_saver[node] || is_gradient(graph, node) || reports(graph, node);
     }
     if graph.nodes().any(|node| is_gradient(graph, node)) {
         let forward = layers.iter().copied().filter(|&layer| !is_aside[layer]);
