@@ -97,6 +97,8 @@ pub mod saved_model {
     pub const DEFAULT_SIGNATURE: &str = "serving_default";
     /// The one spelling of the init op that every release's loader knows.
     pub const MAIN_OP_COLLECTION: &str = "saved_model_main_op";
+    /// The init op that freezing adds to give kept variables their saved values.
+    pub const KEPT_VARIABLES_INIT_OP: &str = "init_variables";
     /// The files that can hold its graphs, in order of preference.
     pub const GRAPH_FILES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
     /// The folders that are parts of it.

@@ -53,7 +53,12 @@ pub fn export(
         warnings.push(format!("left out, since .{extension} lacks their dtypes: {names}"));
     }
     if tensors.is_empty() {
-        warnings.push("there are no weights to write, so the file holds none".into());
+        warnings.push(match weights.checkpoint {
+            Some(_) => {
+                "the checkpoint has no weights; for a model's constants, freeze it first".into()
+            }
+            None => "the graph has no float constants, so the file holds no weights".into(),
+        });
     }
     let checkpoint = weights.checkpoint.as_ref();
     let written = ExportedWeights {

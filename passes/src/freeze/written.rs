@@ -4,7 +4,7 @@ use graphfrost_base::{Error, IndexMap, Result, err};
 use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, BodyKind, Builder, Function, Initial, Module, Name, Naming, Node, Type, key,
+    Attr, BodyKind, Builder, Function, Initial, Module, Name, Naming, Node, Type, key, saved_model,
 };
 use graphfrost_ops::{Trait, having};
 
@@ -34,7 +34,7 @@ impl WrittenVariables<'_> {
                 func[node] = VariableId::opened_by(func, node).opener(func[node].clone());
             }
         }
-        let mut init = Function::new("init_variables", BodyKind::Graph);
+        let mut init = Function::new(saved_model::KEPT_VARIABLES_INIT_OP, BodyKind::Graph);
         for (variable, site) in &remaining {
             let Ok(start) = self.starts.get(variable) else { continue };
             let func = &module[site.func];

@@ -108,6 +108,25 @@ fn a_frozen_model_gives_its_float_constants_in_each_form() {
 }
 
 #[test]
+fn a_graph_frozen_with_its_state_needs_no_checkpoint() {
+    let copy = Scratch::of("debug-info");
+    run_in(&copy, "freeze model --mutable keep -o kept.pb").exits(0);
+    run_in(&copy, "freeze model --mutable keep --to saved-model -o kept").exits(0);
+    assert_eq!(exported(&copy, "kept", "w.npz"), exported(&copy, "kept.pb", "w.npz"));
+    assert_eq!(
+        exported(&copy, "kept.pb", "w.npz")["total/initial"],
+        exported(&copy, "model", "w.npz")["total"]
+    );
+}
+
+#[test]
+fn another_models_checkpoint_is_not_taken() {
+    let copy = Scratch::of("partitioned");
+    copy.write("g.pbtxt", fs::read(fixture("v1-ref/graph.pbtxt")).unwrap());
+    run_in(&copy, "export g.pbtxt -o w.npz").exits(2).says("checkpoint");
+}
+
+#[test]
 fn a_member_that_threads_share_has_one_checksum_in_a_file_and_in_a_pipe() {
     const LEN: usize = 9 << 18;
     let scratch = Scratch::empty();

@@ -1,102 +1,20 @@
-//! A model's weights by name, each read when it is asked for.
+//! Which tensors are a model's weights, and what they are called.
 
-use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 
-use graphfrost_base::{IndexMap, InputFile, Reads, Result, did_you_mean, err, quoted};
+use graphfrost_base::{Result, err, quoted};
 use graphfrost_checkpoint::Checkpoint;
-use graphfrost_export::weights::npz;
 use graphfrost_import::{Request, Signatures, declared_variables};
-use graphfrost_ir::{DType, Initial, Module, Shape, Tensor};
+use graphfrost_ir::loaded::Loaded;
+use graphfrost_ir::saved_model::KEPT_VARIABLES_INIT_OP;
+use graphfrost_ir::{DType, Initial, Module, Tensor};
+use graphfrost_ops::{Trait, row};
 
+use super::{Entry, Source, Weights};
 use crate::files::{Model, ModelOrCheckpoint, OpenedModel};
 use crate::{FileKind, mapped};
 
-/// The weights of a model or a checkpoint, as [`ExportFormat::Npz`](crate::ExportFormat::Npz) holds
-/// them. They stay on disk until they are read, which any number of threads may do at once.
-///
-/// They are the whole checkpoint, under the names that [`inspect`](crate::inspect()) shows and with
-/// partitions joined, or else the float constants of a graph that has none. A tensor whose dtype
-/// NumPy lacks is not among them, but for `bfloat16`, which is read as `float32`.
-///
-/// ```
-/// let weights = graphfrost::Weights::open("fixtures/dense/model")?;
-/// let bias = weights.get("head/bias").unwrap();
-/// assert_eq!((bias.numpy_dtype(), bias.shape()), ("<f4", &[3][..]));
-///
-/// let mut bytes = vec![0; bias.byte_len() as usize];
-/// weights.read_into("head/bias", &mut bytes)?;
-/// # Ok::<(), graphfrost::Error>(())
-/// ```
-pub struct Weights {
-    /// Of every dtype, since each format leaves out others.
-    pub(crate) all: IndexMap<String, Entry>,
-    pub(crate) checkpoint: Option<Checkpoint>,
-    pub(crate) graph: Option<Arc<InputFile>>,
-    pub(crate) reads: Reads,
-    /// What was chosen on the user's behalf.
-    pub(crate) notes: Vec<String>,
-}
-
-pub(crate) struct Entry {
-    pub dtype: DType,
-    pub shape: Shape,
-    source: Source,
-}
-
-enum Source {
-    /// Its key in the checkpoint, whose shards are opened only when they are needed.
-    Saved(String),
-    Constant(Tensor),
-}
-
-/// What is known of one of the [`Weights`] without reading it.
-#[derive(Clone, Copy, Debug)]
-pub struct Weight<'a> {
-    name: &'a str,
-    numpy_dtype: &'static str,
-    shape: &'a [i64],
-    byte_len: u64,
-}
-
 impl Weights {
-    /// Lists the weights of any model, or of a checkpoint named by its prefix, any of its files or
-    /// its folder.
-    pub fn open(path: impl AsRef<Path>) -> crate::Result<Self> {
-        Ok(Self::open_with(path.as_ref(), &Request::default())?)
-    }
-
-    /// Each weight, in the order of the `.npz` file.
-    pub fn iter(&self) -> impl Iterator<Item = Weight<'_>> {
-        self.all.iter().filter_map(|(name, entry)| Weight::of(name, entry))
-    }
-
-    /// The weight with this name, if there is one.
-    pub fn get(&self, name: &str) -> Option<Weight<'_>> {
-        self.all.get_key_value(name).and_then(|(name, entry)| Weight::of(name, entry))
-    }
-
-    /// Fills `buffer`, which must be [`Weight::byte_len`] long, with a weight's elements in row-major
-    /// order, and verifies their checksum. A damaged weight does not keep another from being read.
-    pub fn read_into(&self, name: &str, buffer: &mut [u8]) -> crate::Result<()> {
-        let Some(weight) = self.get(name) else {
-            let error = err!(Usage, "there is no weight {}", quoted(name));
-            let near = did_you_mean(name, self.iter().map(Weight::name));
-            return Err(near.into_iter().fold(error, |error, near| error.help(near)).into());
-        };
-        let (needed, given) = (weight.byte_len, buffer.len() as u64);
-        if given != needed {
-            let name = quoted(name);
-            return Err(
-                err!(Usage, "{name} takes {needed} bytes, but the buffer has {given}").into()
-            );
-        }
-        let tensor = npz::stored(self.tensor(&self.all[name])?)?;
-        tensor.reader().read(buffer)?;
-        Ok(tensor.files().iter().try_for_each(|file| file.check_unchanged())?)
-    }
-
     /// Only the request's tags and checkpoint count.
     pub(crate) fn open_with(path: &Path, request: &Request) -> Result<Self> {
         match ModelOrCheckpoint::open(path)? {
@@ -114,13 +32,6 @@ impl Weights {
                 model.access.reads.paths().iter().for_each(|file| weights.reads.add(file));
                 Ok(Self { graph: Some(model.input), notes: model.notes, ..weights })
             }
-        }
-    }
-
-    pub(crate) fn tensor(&self, entry: &Entry) -> Result<Tensor> {
-        match &entry.source {
-            Source::Saved(key) => self.checkpoint.as_ref().expect("the key is its own").tensor(key),
-            Source::Constant(tensor) => Ok(tensor.clone()),
         }
     }
 
@@ -144,9 +55,10 @@ impl Weights {
     fn of_model(model: &OpenedModel, request: &Request) -> Result<Self> {
         let home = model.home();
         let chosen = request.checkpoint.as_deref().map(Checkpoint::locate).transpose()?;
+        let is_saved_model = model.model.kind() == FileKind::SavedModel;
         // All graphs of a SavedModel share its checkpoint, so none need be chosen or read. A
         // TensorFlow 2 model with no variables still has one, with only strings about its objects.
-        if model.model.kind() == FileKind::SavedModel
+        if is_saved_model
             && request.tags.is_none()
             && let Ok(checkpoint) = home.open_checkpoint(chosen.as_deref())
             && checkpoint.entries().any(|(_, header)| header.dtype != DType::STRING)
@@ -165,9 +77,12 @@ impl Weights {
                     every_function: true,
                     ..request.clone()
                 })?;
-                let variables = declared_variables(&loaded.module);
-                let is_restored = variables.keys().any(|it| loaded.saved.restores(it));
-                (vec![loaded.module], is_restored)
+                // As in `inspect`, a SavedModel's checkpoint counts if it has any variable at all.
+                let has_own = is_saved_model
+                    && !declared_variables(&loaded.module).is_empty()
+                    && home.open_checkpoint(None).is_ok();
+                let has_variables = has_own || chosen.is_none() && is_restored(&loaded)?;
+                (vec![loaded.module], has_variables)
             }
         };
         if has_saved_variables || chosen.is_some() {
@@ -216,36 +131,29 @@ impl Weights {
     }
 }
 
-impl fmt::Debug for Weights {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
+/// Whether the graph takes variables from a checkpoint. One that merely lies beside it, and has
+/// none of them, is another model's.
+fn is_restored(loaded: &Loaded) -> Result<bool> {
+    if is_frozen_with_state(&loaded.module) {
+        return Ok(false);
     }
+    let mut first_error = None;
+    for variable in declared_variables(&loaded.module).keys().filter(|it| loaded.saved.restores(it))
+    {
+        match loaded.saved.variable(variable) {
+            Ok(_) => return Ok(true),
+            Err(error) => _ = first_error.get_or_insert(error),
+        }
+    }
+    first_error.map_or(Ok(false), Err)
 }
 
-impl<'a> Weight<'a> {
-    fn of(name: &'a str, Entry { dtype, shape, .. }: &'a Entry) -> Option<Self> {
-        let numpy_dtype = npz::type_string(*dtype)?;
-        let byte_len = shape.element_count()? * npz::stored_dtype(*dtype).width()? as u64;
-        Some(Self { name, numpy_dtype, shape: shape.dims()?, byte_len })
-    }
-
-    /// Its key in the `.npz` file.
-    pub fn name(self) -> &'a str {
-        self.name
-    }
-
-    /// NumPy's string for the type of its elements, such as `<f4`. They are always little-endian.
-    pub fn numpy_dtype(self) -> &'static str {
-        self.numpy_dtype
-    }
-
-    /// Its sizes, which are all known. A scalar has none.
-    pub fn shape(self) -> &'a [i64] {
-        self.shape
-    }
-
-    /// The size of the buffer that [`Weights::read_into`] needs.
-    pub fn byte_len(self) -> u64 {
-        self.byte_len
-    }
+/// Whether `freeze --mutable keep` wrote the graph, whose constants then hold its variables' values.
+fn is_frozen_with_state(module: &Module) -> bool {
+    let mut nodes = module.functions().flat_map(|(_, func)| func.nodes().map(move |it| &func[it]));
+    let has_init_op = module
+        .graph
+        .map(|id| &module[id])
+        .is_some_and(|graph| graph.nodes().any(|node| graph[node].name == KEPT_VARIABLES_INIT_OP));
+    has_init_op && !nodes.any(|node| row(&node.op).is(Trait::Restores))
 }
