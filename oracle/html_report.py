@@ -5,31 +5,12 @@ Needs Playwright and a `chromium` on the PATH, but not TensorFlow.
     python oracle/html_report.py [--tool PATH]
 """
 
-import argparse
-import json
-import os
-import shutil
-import subprocess
 import sys
-import tempfile
-import unittest
 from collections.abc import Mapping
-from pathlib import Path
 
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Page, expect
 
-ROOT = Path(__file__).resolve().parent.parent
-HOSTILE = '</script><img src=x onerror="document.title=1"><!--'
-
-
-def node(name: str, op: str, *inputs: str, value: float | None = None) -> str:
-    """A node in text format."""
-    fields = [f"name: {json.dumps(name)}", f'op: "{op}"']
-    fields += [f"input: {json.dumps(source)}" for source in inputs]
-    if value is not None:
-        tensor = f"tensor {{ dtype: DT_FLOAT float_val: {value} }}"
-        fields.append(f'attr {{ key: "value" value {{ {tensor} }} }}')
-    return f"node {{ {' '.join(fields)} }}\n"
+from browsing import HOSTILE, PageTest, main, node
 
 
 def stack(
@@ -49,30 +30,11 @@ def stack(
     return text + node("y", "Identity", last)
 
 
-class Report(unittest.TestCase):
-    tool: Path
-    browser: Browser
-
+class Report(PageTest):
     def open(self, a: str, b: str) -> Page:
-        """Opens the report on two graphs. It must raise no error and ask for nothing."""
-        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        (folder / "a.pbtxt").write_text(a)
-        (folder / "b.pbtxt").write_text(b)
-        command = [str(self.tool), "diff", "a.pbtxt", "b.pbtxt", "--html", "report.html"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, int(a != b), done.stderr)
-
-        page = self.browser.new_page(offline=True)
-        self.addCleanup(page.close)
-        address = (folder / "report.html").as_uri()
-        errors: list[object] = []
-        requests: list[str] = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("request", lambda request: requests.append(request.url))
-        self.addCleanup(lambda: self.assertEqual((errors, requests), ([], [address])))
-        page.goto(address)
-        return page
+        (self.folder / "a.pbtxt").write_text(a)
+        (self.folder / "b.pbtxt").write_text(b)
+        return self.open_page("diff", "a.pbtxt", "b.pbtxt", status=int(a != b))
 
     def open_changed(self) -> Page:
         other = stack(12, ops={2: "Tanh", 9: "Elu"}, scales={4: 4.5, 5: 105, 6: float("nan")})
@@ -132,20 +94,5 @@ class Report(unittest.TestCase):
         expect(page.locator("img")).to_have_count(0)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tool", type=Path, default=ROOT / "target/release/graphfrost")
-    args, rest = parser.parse_known_args()
-    chromium = shutil.which("chromium") or sys.exit("there is no chromium on the PATH")
-    with sync_playwright() as playwright:
-        # Chromium's sandbox does not start for root.
-        browser = playwright.chromium.launch(
-            executable_path=chromium, chromium_sandbox=os.geteuid() != 0
-        )
-        Report.tool, Report.browser = args.tool.resolve(), browser
-        tests = unittest.main(argv=[sys.argv[0], *rest], exit=False)
-    return 0 if tests.result.wasSuccessful() else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__))
