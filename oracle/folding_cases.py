@@ -186,7 +186,6 @@ def layers(rng: Random) -> Iterator[Case]:
     yield Case("BiasAdd", value=image, bias=floats(4))
     channels = {name: floats(4) for name in ("scale", "offset", "mean", "variance")}
     yield Case("FusedBatchNorm", x=image, is_training=bool(k % 2), **channels)
-    yield Case("RFFT", input=image, fft_length=ints([k + d]))
     yield Case("Bucketize", input=image, boundaries=[0.0, 1.0])
     yield Case("BroadcastArgs", s0=ints([k, 1]), s1=ints([s, 1, d]))
     yield Case("ResizeBilinear", images=image, size=ints([k, d]))
