@@ -76,14 +76,18 @@ def check_past_4_gib(tool: Tool) -> None:
     """One member is too large for 32 bits, and so the next starts too far in."""
     size, graph = (1 << 30) + 1, tf.Graph()
     with graph.as_default():
-        tf.compat.v1.constant(1.5, shape=[size], name="large")
+        tf.raw_ops.ImmutableConst(
+            dtype=tf.float32, shape=[size], memory_region_name="zeros", name="large"
+        )
         tf.compat.v1.constant([2.5, 3.5], name="next")
     with tempfile.TemporaryDirectory() as scratch:
+        with Path(scratch, "zeros").open("wb") as zeros:
+            zeros.truncate(4 * size)
         model, out = Path(scratch, "graph.pb"), Path(scratch, "w.npz")
         model.write_bytes(graph.as_graph_def().SerializeToString())
         tool.run("export", model, "-o", out)
         with np.load(out) as arrays:
-            support.require_same_array("next", np.float32([2.5, 3.5]), arrays["next"])
+            support.require_same_array("next", np.array([2.5, 3.5], np.float32), arrays["next"])
             if arrays.zip.getinfo("large.npy").file_size < 4 * size or arrays.zip.testzip():
                 raise CheckError("the large member is cut short or damaged")
 
