@@ -176,7 +176,9 @@ pub fn save(
     container: &Container,
     progress: Progress<'_>,
 ) -> Result<Vec<String>> {
-    if let (Container::GraphDef(module), true) = (container, mlir::is_asked_for(path)) {
+    if mlir::is_asked_for(path)
+        && let Container::GraphDef(module) = container
+    {
         mlir::save(outputs, path, std::slice::from_ref(module), &Default::default())?;
         return Ok(Vec::new());
     }

@@ -63,9 +63,10 @@ impl Checkpoint {
     /// or a folder, even though [`Self::locate`] takes them.
     pub fn is_named_by(path: &Path) -> bool {
         let by_name = || stem(path).is_some() && path.extension().is_none_or(|end| end != "meta");
-        match path.is_file() {
-            true => by_name() || is_state_file(path) || is_table(path),
-            false => existing(path).is_some(),
+        if path.is_file() {
+            by_name() || is_state_file(path) || is_table(path)
+        } else {
+            existing(path).is_some()
         }
     }
 
@@ -92,10 +93,9 @@ pub fn files(prefix: &Path) -> Result<Files> {
     if index_of(&prefix).is_file() {
         return Ok(Files::Index(index_of(&prefix)));
     }
-    let Some((base, count)) =
-        file_name(&prefix).and_then(split_shard).filter(|_| !prefix.is_file())
-    else {
-        return Ok(Files::Tables(vec![prefix]));
+    let (base, count) = match file_name(&prefix).and_then(split_shard) {
+        Some(sharded) if !prefix.is_file() => sharded,
+        _ => return Ok(Files::Tables(vec![prefix])),
     };
     let shard = |shard| {
         let path = prefix.with_file_name(format!("{base}-{shard:05}-of-{count:05}"));
@@ -179,7 +179,10 @@ pub fn existing(prefix: &Path) -> Option<PathBuf> {
         [base, &pattern, &any_count].contains(&name).then_some(pattern)
     });
     let mut patterns: BTreeSet<_> = patterns.collect();
-    patterns.pop_first().filter(|_| patterns.is_empty()).map(|only| prefix.with_file_name(only))
+    if patterns.len() > 1 {
+        return None;
+    }
+    patterns.pop_first().map(|only| prefix.with_file_name(only))
 }
 
 /// Splits `BASE-SSSSS-of-NNNNN`, or the pattern for it, into the base and the count.

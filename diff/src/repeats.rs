@@ -165,9 +165,12 @@ impl Reported {
 impl LocatedChange {
     fn of(matched: &Matched, Change { entry, vertices }: &Change, is_saved_function: bool) -> Self {
         // The names of a node's inputs depend on the call that it was inlined at.
-        let details = entry.details.iter().map(|detail| match detail.is_edge {
-            true => Detail { a: None, b: None, ..detail.clone() },
-            false => detail.clone(),
+        let details = entry.details.iter().map(|detail| {
+            if detail.is_edge {
+                Detail { a: None, b: None, ..detail.clone() }
+            } else {
+                detail.clone()
+            }
         });
         let likeness = ChangeSummary {
             kind: entry.kind,

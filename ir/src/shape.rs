@@ -43,6 +43,11 @@ impl Shape {
         self.dims().is_some_and(|dims| !dims.contains(&-1))
     }
 
+    /// The sizes, if every one is known.
+    pub fn static_dims(&self) -> Option<&[i64]> {
+        if self.is_static() { self.dims() } else { None }
+    }
+
     /// None unless the shape is static and its product fits.
     pub fn element_count(&self) -> Option<u64> {
         if !self.is_static() {

@@ -42,7 +42,7 @@ pub fn product(dims: &[i64]) -> i64 {
 
 /// The sum of sizes, or -1.
 pub fn sum(sizes: impl IntoIterator<Item = i64>) -> i64 {
-    let add = |total: i64, size| total.checked_add(size).filter(|_| size >= 0);
+    let add = |total: i64, size| if size < 0 { None } else { total.checked_add(size) };
     sizes.into_iter().try_fold(0, add).unwrap_or(-1)
 }
 
@@ -64,7 +64,8 @@ pub fn reshape(count: i64, wanted: &[i64]) -> Option<Dims> {
     let rest = match (wanted.len() - known.len(), product(&known)) {
         _ if count < 0 => -1,
         (0, held) => return (held == count).then_some(known),
-        (1, held @ 1..) => (count % held == 0).then_some(count / held)?,
+        (1, held @ 1..) if count % held == 0 => count / held,
+        (1, 1..) => return None,
         (_, 0) if count > 0 => return None,
         _ => -1,
     };
@@ -132,8 +133,10 @@ pub fn slice(dims: &[i64], begin: &[i64], sizes: &[i64]) -> Option<Dims> {
 
 /// The sizes of `count` equal parts.
 pub fn split_evenly(whole: i64, count: usize) -> Option<Dims> {
-    let parts =
-        i64::try_from(count).ok().filter(|_| (1..=limits::NODE_OUTPUTS).contains(&count))?;
+    if !(1..=limits::NODE_OUTPUTS).contains(&count) {
+        return None;
+    }
+    let parts = i64::try_from(count).ok()?;
     (whole < 0 || whole % parts == 0).then(|| vec![whole.div_euclid(parts); count])
 }
 
@@ -181,7 +184,10 @@ pub fn strided_slice<T>(
             .map(|mask| move |index: usize| mask >> index & 1 == 1);
     let ellipses = (0..count).filter(|&index| ellipsis(index)).count();
     let indexed = (0..count).filter(|&index| !ellipsis(index) && !new_axis(index)).count();
-    let skipped = dims.len().checked_sub(indexed).filter(|_| ellipses <= 1)?;
+    if ellipses > 1 {
+        return None;
+    }
+    let skipped = dims.len().checked_sub(indexed)?;
 
     let (mut runs, mut result) = (Vec::new(), Dims::new());
     for index in 0..count + 1 - ellipses {
@@ -197,10 +203,13 @@ pub fn strided_slice<T>(
                 Some(at) if size >= 0 => axis(at, size as usize)? as i64,
                 _ => 0,
             };
-            runs.push((strides[index] > 0).then_some(AxisSlice { start, step: 1, len: 1 })?);
+            if strides[index] <= 0 {
+                return None;
+            }
+            runs.push(AxisSlice { start, step: 1, len: 1 });
         } else {
-            let from = Some(begin[index]).filter(|_| !open_begin(index));
-            let to = Some(end[index]).filter(|_| !open_end(index));
+            let from = if open_begin(index) { None } else { Some(begin[index]) };
+            let to = if open_end(index) { None } else { Some(end[index]) };
             let size = if from == Some(None) || to == Some(None) { -1 } else { dims[runs.len()] };
             let run = run(size, from.flatten(), to.flatten(), strides[index])?;
             runs.push(run);
@@ -227,7 +236,10 @@ fn run(size: i64, from: Option<i64>, to: Option<i64>, step: i64) -> Option<AxisS
 
 /// The length of a `Range`. Kernels overflow on a distance past `int32`.
 pub fn range_len(start: i64, limit: i64, step: i64) -> Option<i64> {
+    if step == 0 {
+        return None;
+    }
     let distance = i32::try_from(limit.checked_sub(start)?.checked_mul(step.signum())?).ok()?;
-    let distance = u64::try_from(distance).ok().filter(|_| step != 0)?;
+    let distance = u64::try_from(distance).ok()?;
     Some(distance.div_ceil(step.unsigned_abs()) as i64)
 }

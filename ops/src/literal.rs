@@ -47,7 +47,7 @@ fn identities(func: &Function, value: ValueId) -> impl Iterator<Item = ValueId> 
         let (node, row) = (func.producer(value), row(func.op(func.producer(value))));
         // An `IdentityN` waits for all its operands, so one result is more than a name for one.
         let is_name = row.passing == Some(Passing::First) && row.is_identity();
-        func.operands(node).first().copied().filter(|_| is_name)
+        if is_name { func.operands(node).first().copied() } else { None }
     };
     std::iter::successors(Some(value), source).take(MOST_IDENTITIES)
 }

@@ -6,9 +6,10 @@ use graphfrost_ops::{Literal, NodeView, Trait, having, parsed_tensors};
 
 /// If the graph parses examples, makes the help of an export's refusal name the parsed tensors.
 pub fn advise_on_examples(module: &Module, error: Error) -> Error {
-    let Some(id) = module.graph.filter(|_| error.kind() == ErrorKind::Unsupported) else {
+    if error.kind() != ErrorKind::Unsupported {
         return error;
-    };
+    }
+    let Some(id) = module.graph else { return error };
     let (graph, mut names) = (&module[id], Vec::new());
     // An error keeps the first help that it is given, so this is a copy without one.
     let mut advised =
@@ -32,8 +33,12 @@ pub fn advise_on_examples(module: &Module, error: Error) -> Error {
     if names.is_empty() {
         return error;
     }
-    advised = error.file().into_iter().fold(advised, Error::in_file);
-    advised = error.position().into_iter().fold(advised, Error::at);
+    if let Some(file) = error.file() {
+        advised = advised.in_file(file);
+    }
+    if let Some(position) = error.position() {
+        advised = advised.at(position);
+    }
     advised.help(format!(
         "the model parses serialized tf.Examples; to feed their features instead, pass --inputs {}",
         names.join(",")

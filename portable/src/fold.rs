@@ -98,10 +98,9 @@ fn computed(graph: &Graph, value: Value, dims: &[i64], len: usize) -> Option<Vec
                 Some(operands[0].at(&index))
             }
             Op::Pad => {
-                index
-                    .iter_mut()
-                    .zip(&operands[1].numbers)
-                    .for_each(|(at, before)| *at -= *before as i64);
+                for (at, before) in index.iter_mut().zip(&operands[1].numbers) {
+                    *at -= *before as i64;
+                }
                 let sizes = graph.ty(node.operands[0]).dims()?;
                 let is_within = index.iter().zip(sizes).all(|(at, size)| (0..size).contains(at));
                 Some(if is_within { operands[0].at(&index) } else { operands[2].at(&[]) })

@@ -58,8 +58,9 @@ impl Values for RestoredValues<'_> {
     fn of(&self, id: FuncId, node: NodeId) -> Result<Vec<NamedTensor>> {
         let module = self.mapped.module;
         let (func, name) = (&module[id], &module[id][node].name);
-        let Some(saved) = self.saved.filter(|_| func.op(node) != mapped::OP) else {
-            return self.mapped.of(id, node);
+        let saved = match self.saved {
+            Some(saved) if func.op(node) != mapped::OP => saved,
+            _ => return self.mapped.of(id, node),
         };
         if let Some(file) = self.assets.get(name.as_str())
             && module.graph == Some(id)

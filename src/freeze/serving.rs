@@ -99,9 +99,10 @@ fn join_init_ops(graph: &mut Function, report: &mut FreezeReport) -> Option<Stri
 /// `tf.saved_model.load` makes a function of a signature, and no function may return a ref.
 fn read_refs(graph: &mut Function, report: &mut FreezeReport) {
     let tensors = Tensors::of(graph);
-    let outputs = match report.signatures.is_empty() {
-        true => vec![&mut report.outputs],
-        false => report.signatures.values_mut().map(|it| &mut it.outputs).collect(),
+    let outputs = if report.signatures.is_empty() {
+        vec![&mut report.outputs]
+    } else {
+        report.signatures.values_mut().map(|it| &mut it.outputs).collect()
     };
     let refs: Vec<_> = (outputs.into_iter().flat_map(BTreeMap::values_mut))
         .filter_map(|name| {

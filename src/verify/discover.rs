@@ -87,7 +87,7 @@ fn in_folder(folder: &Path, is_found: bool, targets: &mut Vec<Discovered>) -> Re
     let own = saved_model_file(folder);
     let is_version =
         folder.file_name().and_then(|name| name.to_str()?.parse::<u64>().ok()).is_some();
-    let base = folder.parent().filter(|_| is_found && is_version).map(Path::to_owned);
+    let base = if is_found && is_version { folder.parent().map(Path::to_owned) } else { None };
     targets.extend(own.clone().map(|file| Discovered::Model {
         path: folder.to_owned(),
         file,

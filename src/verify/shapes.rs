@@ -128,9 +128,11 @@ fn believe_declarations(func: &mut Function) {
 
 fn recorded_shapes(func: &Function, node: NodeId) -> Vec<Shape> {
     let recorded = func[node].attrs.get(key::OUTPUT_SHAPES).and_then(Attr::as_shapes);
-    recorded
-        .filter(|_| func.results(node).iter().all(|&it| func.port_index(it).is_some()))
-        .unwrap_or_default()
+    let is_numbered = |&result| func.port_index(result).is_some();
+    match recorded {
+        Some(shapes) if func.results(node).iter().all(is_numbered) => shapes,
+        _ => Vec::new(),
+    }
 }
 
 /// The shape of a variable's value or of a parameter, if the graph says.

@@ -83,7 +83,9 @@ impl Translator<'_> {
         let mut is_live =
             Vec::from_iter(condition.params().iter().map(|&it| !condition.is_unused(it)));
         for &result in func.results(node).iter().filter(|&&result| !func.uses(result).is_empty()) {
-            func.port_index(result).into_iter().for_each(|index| is_live[index] = true);
+            if let Some(index) = func.port_index(result) {
+                is_live[index] = true;
+            }
         }
         let next_of =
             HashMap::<_, _>::from_iter(body.params().iter().copied().zip(body.returned()));
@@ -92,10 +94,9 @@ impl Translator<'_> {
         let needed = order::reach(ends, |node| {
             body.predecessors(node).chain(next_of.get(&node).map(|&&next| body.producer(next)))
         });
-        body.params()
-            .iter()
-            .zip(&mut is_live)
-            .for_each(|(&param, is_live)| *is_live |= needed[param]);
+        for (&param, is_live) in body.params().iter().zip(&mut is_live) {
+            *is_live |= needed[param];
+        }
         Ok((is_live, order::of_body(body)?.into_iter().filter(|&node| needed[node]).collect()))
     }
 

@@ -87,7 +87,9 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
             state.and_then(|state| Literal::tensor_behind(func, func.returned()[state.first]));
         let (dtype, mut dims) =
             input_type(func, *param, name, first.as_ref().map(|it| it.dims().len()))?;
-        if let (Some(first), true) = (first, interface.state_form != StateForm::InputWithDefault) {
+        if let Some(first) = first
+            && interface.state_form != StateForm::InputWithDefault
+        {
             dims = first.dims().to_vec();
         }
         let (b, input) = (&mut translator.builder, Input { name: name.clone(), state: None });
@@ -283,9 +285,9 @@ impl Translator<'_> {
         node: NodeId,
         operands: &[Value],
     ) -> Result<Vec<Value>> {
-        let (Some(view), false) = (NodeView::new(&func[node], operands), func[node].is_generic())
-        else {
-            return Err(err!(Unsupported, "its caller chooses an attribute"));
+        let view = match NodeView::new(&func[node], operands) {
+            Some(view) if !func[node].is_generic() => view,
+            _ => return Err(err!(Unsupported, "its caller chooses an attribute")),
         };
         let node = TfNode::new(view, func.results(node).len(), self.is_in_branch);
         let results = rule.apply(&mut self.builder, &node)?;

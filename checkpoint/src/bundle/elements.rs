@@ -59,7 +59,10 @@ pub fn strings(range: &FileRange, dims: &[i64], order: Endianness) -> Result<Ten
         reader.fixed().ok().filter(|&found| found == lengths_checksum)?;
         lengths.into_iter().map(|len| Some(reader.take(len.into()).ok()?.to_vec())).collect()
     };
-    let strings = parse().filter(|_| reader.is_empty()).ok_or_else(|| range.checksum_error())?;
+    let strings = match parse() {
+        Some(strings) if reader.is_empty() => strings,
+        _ => return Err(range.checksum_error()),
+    };
     range.verify(crc)?;
     Tensor::from_strings(dims, strings)
 }

@@ -121,9 +121,12 @@ impl GraphMatcher<'_> {
             };
             left.members[side].iter().copied().filter(touches_pair).collect::<HashSet<_>>()
         });
-        self.anchor(left, |side, id| match is_anchored[side].contains(&id) {
-            true => labels[side][id as usize],
-            false => hash_of((side, id)),
+        self.anchor(left, |side, id| {
+            if is_anchored[side].contains(&id) {
+                labels[side][id as usize]
+            } else {
+                hash_of((side, id))
+            }
         });
         self.pair_unique_colours(left) || self.break_ties(left, true)
     }
@@ -192,7 +195,10 @@ impl GraphMatcher<'_> {
         self.budget = self.budget.saturating_sub(left.size);
         self.colour(left, |side, id| {
             let anchor = |edge: &Edge, far| {
-                let pair = self.pair_colour(side, far).filter(|_| edge.slot != Slot::Member);
+                if edge.slot == Slot::Member {
+                    return 0;
+                }
+                let pair = self.pair_colour(side, far);
                 pair.map_or(0, |pair| hash_of((edge.slot, edge.port, pair, far == edge.to)))
             };
             let above = self.graphs[side].inputs(id).iter().map(|edge| anchor(edge, edge.from));

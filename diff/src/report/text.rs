@@ -167,7 +167,7 @@ fn layer_of(name: &str) -> &str {
     // TensorFlow names what an op reads or is given within that op's own scope.
     let (scope, last) = name.rsplit_once('/').unwrap_or_default();
     let is_part = last.starts_with("ReadVariableOp") || last == "read";
-    scope.rsplit_once('/').filter(|_| is_part).map_or(scope, |(layer, _)| layer)
+    if is_part && let Some((layer, _)) = scope.rsplit_once('/') { layer } else { scope }
 }
 
 fn severity(elements: ElementDiff) -> (u64, u64, Option<u64>) {

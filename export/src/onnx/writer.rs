@@ -47,9 +47,9 @@ impl<'g> OnnxWriter<'g> {
         };
         for (input, &param) in graph.inputs.iter().zip(&graph.body.params) {
             writer.bind(param, input.name.clone());
-            writer
-                .initializers
-                .extend(input.state.iter().map(|it| (input.name.clone(), it.first.clone())));
+            if let Some(state) = &input.state {
+                writer.initializers.push((input.name.clone(), state.first.clone()));
+            }
         }
         let mut body = writer.region(&graph.body, Some(&graph.outputs))?;
         body.node.splice(0..0, writer.restoring);

@@ -25,7 +25,7 @@ pub(super) fn inherit(new: &Path, old: &Path) {
     }
     for relative in entries(new) {
         let path = inside(new, &relative);
-        let alike = || by_kind.get(&kind(&relative)).filter(|_| path.is_file());
+        let alike = || if path.is_file() { by_kind.get(&kind(&relative)) } else { None };
         if let Some(mode) = by_name.get(&relative).or_else(alike) {
             // Some file systems have no permissions to set.
             let _ = fs::set_permissions(path, Permissions::clone(mode));

@@ -182,10 +182,9 @@ impl Writer<'_> {
         let last = self.generic("while", &Vec::from_iter(&first), "", types.clone(), |writer| {
             writer.region(&types, |_, carried| Ok(carried[..1].to_vec()))?;
             writer.region(&types, |writer, carried| {
-                body.params
-                    .iter()
-                    .zip(&carried[1..])
-                    .for_each(|(&it, ssa)| writer.bind(it, ssa.clone()));
+                for (&param, ssa) in body.params.iter().zip(&carried[1..]) {
+                    writer.bind(param, ssa.clone());
+                }
                 writer.nodes(body)?;
                 writer.values(&body.results)
             })

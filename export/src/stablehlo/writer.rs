@@ -89,7 +89,8 @@ impl<'g> Writer<'g> {
     }
 
     pub fn value(&mut self, value: Value) -> Result<Ssa> {
-        if let (Some(tensor), false) = (self.graph.tensor(value), self.values.contains_key(&value))
+        if let Some(tensor) = self.graph.tensor(value)
+            && !self.values.contains_key(&value)
         {
             let (outer, ssa) = (self.location, self.fresh(self.ty(value)));
             self.locate(&self.graph.producer(value).origin);

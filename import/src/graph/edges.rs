@@ -167,9 +167,10 @@ impl Wiring<'_> {
         resolve: impl Fn(&mut Self, &str) -> Result<Resolved>,
     ) -> Result<()> {
         if let Some(name) = input.strip_prefix('^') {
-            let param = self.params.get(&self.func, name);
-            let param = param.filter(|_| self.nodes.get(&self.func, name).is_none());
-            let before = param.map_or_else(|| self.node(name), Ok)?;
+            let before = match self.params.get(&self.func, name) {
+                Some(param) if self.nodes.get(&self.func, name).is_none() => param,
+                _ => self.node(name)?,
+            };
             self.func.push_control(node, before);
             return Ok(());
         }

@@ -27,7 +27,7 @@ impl<T: Clone> Memo<T> {
     #[inline]
     pub fn get(&self, key: &[u8]) -> Option<T> {
         let (held, value) = &self.slots[self.slot(key)?];
-        value.as_ref().filter(|_| held == key).cloned()
+        if held == key { value.clone() } else { None }
     }
 
     pub fn insert(&mut self, key: &[u8], value: &T) {

@@ -41,9 +41,10 @@ pub(super) fn attach(info: &GraphDebugInfo, module: &mut Module) {
         let func = &mut module[id];
         for node in func.nodes().collect::<Vec<_>>() {
             let name = &func[node].name;
-            let found = match is_graph {
-                true => stacks.find(name).or_else(|| stacks.find(&format!("{name}@"))),
-                false => stacks.find(&format!("{name}@{}", func.name())),
+            let found = if is_graph {
+                stacks.find(name).or_else(|| stacks.find(&format!("{name}@")))
+            } else {
+                stacks.find(&format!("{name}@{}", func.name()))
             };
             if let Some(location) = found.filter(|location| !location.stack.is_empty()) {
                 func[node].location = Some(location);

@@ -112,8 +112,11 @@ impl ObjectGraph {
     /// The object that the first part of a checkpoint key leads to.
     fn object_at(&self, path: &str) -> Option<usize> {
         let walk = |path: &str| {
-            let mut names = path.split('/').filter(|_| !path.is_empty());
-            names.try_fold(0, |at, name| self.children.get(&(at, name.to_owned())).copied())
+            if path.is_empty() {
+                return Some(0);
+            }
+            path.split('/')
+                .try_fold(0, |at, name| self.children.get(&(at, name.to_owned())).copied())
         };
         let Some((variable, slot)) = path.split_once(SLOT) else { return walk(path) };
         let (optimizer, name) = slot.rsplit_once('/')?;

@@ -184,7 +184,8 @@ impl<'m> RestoreWalk<'m> {
         {
             culprit = (run, node);
             reshape = self.constant(run, node, 1)?.and_then(static_dims);
-            at = self.tracer.operand(run, node, 0)?.filter(|_| reshape.is_some());
+            let reshaped = self.tracer.operand(run, node, 0)?;
+            at = if reshape.is_some() { reshaped } else { None };
         }
         if let Some((run, value)) = at {
             if let Some(read) = self.restored_as(run, value)? {
@@ -199,10 +200,10 @@ impl<'m> RestoreWalk<'m> {
     fn restored_as(&mut self, run: Activation, value: ValueId) -> Result<Option<Read>> {
         let func = self.tracer.func(run);
         let node = func.producer(value);
-        let Some(port) = func.port_index(value).filter(|_| row(func.op(node)).is(Trait::Restores))
-        else {
+        if !row(func.op(node)).is(Trait::Restores) {
             return Ok(None);
-        };
+        }
+        let Some(port) = func.port_index(value) else { return Ok(None) };
         let key = self.string(run, node, 1, port)?;
         let slice = match func.op(node) {
             "Restore" => Some(Name::default()),

@@ -156,9 +156,10 @@ impl Function {
 
     #[inline]
     fn next_within(&self, node: NodeId, outermost: BlockId) -> Option<NodeId> {
-        (self.links(node).next)
-            .filter(|_| self.regions(node).is_empty())
-            .or_else(|| self.next_across_regions(node, outermost))
+        match self.links(node).next {
+            Some(next) if self.regions(node).is_empty() => Some(next),
+            _ => self.next_across_regions(node, outermost),
+        }
     }
 
     fn next_across_regions(&self, mut node: NodeId, outermost: BlockId) -> Option<NodeId> {

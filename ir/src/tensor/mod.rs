@@ -343,12 +343,13 @@ impl Tensor {
     }
 
     fn loadable(&self, bytes: u64) -> Result<usize> {
-        usize::try_from(bytes).ok().filter(|_| bytes <= limits::LOADED_TENSOR_BYTES).ok_or_else(
-            || {
-                let most = byte_size(limits::LOADED_TENSOR_BYTES);
-                err!(Limit, "a {self} tensor is too large to hold in memory: the limit is {most}")
-            },
-        )
+        if bytes <= limits::LOADED_TENSOR_BYTES
+            && let Ok(bytes) = usize::try_from(bytes)
+        {
+            return Ok(bytes);
+        }
+        let most = byte_size(limits::LOADED_TENSOR_BYTES);
+        Err(err!(Limit, "a {self} tensor is too large to hold in memory: the limit is {most}"))
     }
 
     /// The same elements under another shape. Nothing is read or copied.

@@ -40,11 +40,16 @@ impl Tensor {
 impl<'a> TypedValue<'a> {
     fn parse(text: &'a str) -> Result<Self> {
         let mut rest = text;
-        let mut literal =
-            Self::list(&mut rest, 0).filter(|_| rest.is_empty()).ok_or_else(|| {
-                err!(Usage, "{} is not a value or a rectangular list of values", quoted(text))
-                    .help("write one value, a list such as 1,2,3, or nested lists: [[1,2],[3,4]]")
-            })?;
+        let mut literal = match Self::list(&mut rest, 0) {
+            Some(literal) if rest.is_empty() => literal,
+            _ => {
+                let text = quoted(text);
+                return Err(err!(Usage, "{text} is not a value or a rectangular list of values")
+                    .help(
+                        "write one value, a list such as 1,2,3, or nested lists: [[1,2],[3,4]]",
+                    ));
+            }
+        };
         // The outermost list has no brackets, and is only a list if it has a comma.
         if literal.dims[0] == 1 {
             literal.dims.remove(0);

@@ -189,7 +189,10 @@ fn split_strings(content: &[u8], count: u64) -> Result<Vec<Vec<u8>>> {
     let lengths = (0..count).map(|_| reader.varint().ok()).collect::<Option<Vec<_>>>();
     let string = |len| Some(reader.take(len).ok()?.to_vec());
     let strings = lengths.and_then(|lengths| lengths.into_iter().map(string).collect());
-    strings.filter(|_| reader.is_empty()).ok_or_else(misfit)
+    if !reader.is_empty() {
+        return Err(misfit());
+    }
+    strings.ok_or_else(misfit)
 }
 
 fn encode_single(dtype: DType, raw: &[u8], out: &mut Vec<u8>) -> Result<()> {

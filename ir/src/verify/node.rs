@@ -41,8 +41,14 @@ fn check_counts(func: &Function, node: NodeId, def: &OpDef) -> Result<()> {
         };
         // A named port may stand for a whole list, and the results of a generic node are made on use.
         let countable = || values.iter().all(|&value| func.port_index(value).is_some());
-        match if singles == args.len() { Some(singles) } else { declared().filter(|_| countable()) }
-        {
+        let expected = if singles == args.len() {
+            Some(singles)
+        } else if countable() {
+            declared()
+        } else {
+            None
+        };
+        match expected {
             Some(expected) if expected != values.len() => {
                 return Err(mismatch(values.len(), noun, format!("needs {expected}")));
             }

@@ -141,11 +141,11 @@ impl MlirParser<'_> {
                 parser.number()
             }
         })?;
+        if !is_integer {
+            return Ok(ParsedAttr::Other);
+        }
         let integers = items.into_iter().map(|item| integer(item)?.try_into().ok());
-        Ok(integers
-            .collect::<Option<_>>()
-            .filter(|_| is_integer)
-            .map_or(ParsedAttr::Other, ParsedAttr::Integers))
+        Ok(integers.collect::<Option<_>>().map_or(ParsedAttr::Other, ParsedAttr::Integers))
     }
 
     fn dialect_value(&mut self) -> Result<ParsedAttr> {

@@ -133,7 +133,8 @@ pub(super) fn raw_element(literal: &str, dtype: DType, raw: &mut Vec<u8>) -> Res
     }
     let bits = match dtype {
         DType::BOOL => 1,
-        _ => dtype.bits().filter(|_| !dtype.is_complex()).ok_or_else(misfit)?,
+        _ if dtype.is_complex() => return Err(misfit()),
+        _ => dtype.bits().ok_or_else(misfit)?,
     };
     // MLIR's integers are signless: 255 and -1 are the same `i8`.
     let lowest = if dtype.is_signed() { -(1 << (bits - 1)) } else { 0 };

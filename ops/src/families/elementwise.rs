@@ -82,7 +82,7 @@ fn quotient(x: Number, y: Number) -> Option<Number> {
 
 /// The least integer over -1 overflows, and kernels differ in what they make of that.
 fn divide(x: i128, y: i128) -> Option<i128> {
-    x.checked_div(y).filter(|_| y != -1 || x >= 0)
+    if y == -1 && x < 0 { None } else { x.checked_div(y) }
 }
 
 /// The remainder that has the sign of `y`.

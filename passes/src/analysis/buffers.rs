@@ -118,8 +118,8 @@ fn sources(
             let operand = caller.callee().operand_for(module, index);
             let argument = operand.map(|it| (caller.site.func, Use::new(caller.site.node, it)));
             let is_loop = caller.call.kind == CallKind::Loop;
-            let carried = returned(module, &caller.call, index).filter(move |_| is_loop);
-            argument.into_iter().chain(carried)
+            let carried = is_loop.then(|| returned(module, &caller.call, index));
+            argument.into_iter().chain(carried.into_iter().flatten())
         });
         return passed.collect();
     }

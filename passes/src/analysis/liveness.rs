@@ -162,10 +162,9 @@ impl Search<'_> {
                 for callee in call.callees.iter().filter(|callee| callee.returns) {
                     self.mark(callee.func, module[callee.func].returned().get(port));
                 }
-                self.mark(
-                    id,
-                    func.operands(node).get(port).filter(|_| call.kind == CallKind::Loop),
-                );
+                if call.kind == CallKind::Loop {
+                    self.mark(id, func.operands(node).get(port));
+                }
             }
             (op, _, Some(port)) if row(op).passing == Some(Passing::Each) => {
                 self.mark(id, func.operands(node).get(port))

@@ -63,7 +63,10 @@ impl Embedded {
     /// TensorFlow names a table after its file's path on the machine that built it. The new name
     /// has a checksum of the old, so that two graphs in one session share no more than they did.
     pub fn rename_tables(&self, module: &mut Module) {
-        for id in module.function_ids().into_iter().filter(|_| !self.table_names.is_empty()) {
+        if self.table_names.is_empty() {
+            return;
+        }
+        for id in module.function_ids() {
             for node in module[id].nodes_where(having(Trait::MakesTable)) {
                 let attrs = &mut module[id][node].attrs;
                 let old = shared_name(attrs);

@@ -222,7 +222,7 @@ impl Init {
         }
         let is_framed = edit::has_v1_control_flow(graph);
         let needed = order::reach([graph.producer(value)], |node| {
-            let controls = graph.controls(node).filter(|_| is_framed);
+            let controls = is_framed.then(|| graph.controls(node)).into_iter().flatten();
             graph.operands(node).iter().map(|&operand| graph.producer(operand)).chain(controls)
         });
         let varies = |&node: &NodeId| {

@@ -129,7 +129,10 @@ impl WrittenVariables<'_> {
 /// Off and then on, as text and as a tensor, if an input of this type could be a flag.
 fn flag_values(ty: &Type) -> Option<[(&'static str, Tensor); 2]> {
     let is_single = ty.shape.rank().is_none() || ty.shape.element_count() == Some(1);
-    let dtype = ty.dtype.filter(|_| is_single)?;
+    if !is_single {
+        return None;
+    }
+    let dtype = ty.dtype?;
     let value = |text| Some((text, Tensor::parse(text, dtype, &ty.shape).ok()?));
     match dtype {
         DType::BOOL => Some([value("false")?, value("true")?]),

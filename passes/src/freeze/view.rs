@@ -19,7 +19,7 @@ pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module
     for signature in &loaded.signatures {
         let part = source.signature(Some(signature), &Settings::default())?.module;
         let id = edit::adopt(&mut module, &part, part[graph_of(&part)].clone())?;
-        module.graph = Some(id).filter(|_| loaded.signatures.len() == 1);
+        module.graph = if loaded.signatures.len() == 1 { Some(id) } else { None };
     }
     let part = source.init_op()?;
     let graph = &part[graph_of(&part)];
@@ -47,12 +47,13 @@ pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module
 }
 
 fn bind_assets(module: &mut Module, id: FuncId) {
+    if !module[id].public {
+        return;
+    }
     for node in module[id].nodes_where(|op| op == "Const") {
         let path = module[id].result(node, 0);
-        let Some(file) = Literal::tensor_behind(&module[id], path)
-            .as_ref()
-            .and_then(assets::marked_file)
-            .filter(|_| module[id].public)
+        let Some(file) =
+            Literal::tensor_behind(&module[id], path).as_ref().and_then(assets::marked_file)
         else {
             continue;
         };

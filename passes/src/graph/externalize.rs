@@ -133,7 +133,10 @@ fn weights(module: &Module) -> Result<Vec<Weight>> {
 }
 
 fn is_large(tensor: &Tensor) -> bool {
-    let Some(width) = tensor.dtype().width().filter(|_| !tensor.is_opaque()) else { return false };
+    if tensor.is_opaque() {
+        return false;
+    }
+    let Some(width) = tensor.dtype().width() else { return false };
     let stored_bytes = tensor.stored_len() * width as u64;
     stored_bytes >= limits::EXTERNAL_TENSOR_BYTES && stored_bytes >= tensor.byte_len() / 2
 }

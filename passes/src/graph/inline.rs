@@ -115,7 +115,10 @@ impl Inliner {
         node: NodeId,
         call: &Call,
     ) -> Option<FuncId> {
-        let callee = call.callees.first().filter(|_| call.kind == CallKind::Plain)?.func;
+        if call.kind != CallKind::Plain {
+            return None;
+        }
+        let callee = call.callees.first()?.func;
         let fits = module[callee].kind == func.kind
             && func.results(node).len() == module[callee].returned().len();
         (self.inlinable[callee] && fits && !is_pinned(&func[node].attrs)).then_some(callee)
@@ -284,8 +287,8 @@ fn settle_in(func: &mut Function, copy: NodeId, call: NodeId, serial: usize) {
     }
     // Colocation is by name, and these names are of another function.
     node.attrs.remove("_class");
-    if let Some(frame) =
-        node.attrs.str("frame_name").filter(|_| op::without_ref(&node.op) == "Enter")
+    if let Some(frame) = node.attrs.str("frame_name")
+        && op::without_ref(&node.op) == "Enter"
     {
         node.attrs.set("frame_name", Attr::string(format!("{frame}/{call_name}/{serial}")));
     }
@@ -304,7 +307,10 @@ fn start_barrier(
             before.push(edit::anchor(func, operand));
         }
     }
-    let start = (!before.is_empty()).then(|| edit::barrier(func, call, before))?;
+    if before.is_empty() {
+        return None;
+    }
+    let start = edit::barrier(func, call, before);
     for node in gated {
         func.add_control(node, start);
     }

@@ -163,7 +163,9 @@ fn placeholder(graph: &mut Function, param: NodeId) -> NodeId {
             node.attrs.set(to, attr.clone());
         }
     }
-    if let Some(Type { dtype: Some(dtype), shape, .. }) = ty.subtype().filter(|_| ty.is_handle()) {
+    if ty.is_handle()
+        && let Some(Type { dtype: Some(dtype), shape, .. }) = ty.subtype()
+    {
         node = node
             .with_attr("_handle_dtypes", Attr::dtypes([*dtype]))
             .with_attr("_handle_shapes", Attr::shapes([shape]));

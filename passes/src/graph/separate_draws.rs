@@ -53,14 +53,14 @@ fn run(module: &mut Module) -> Result<Changed> {
             }
             // The first copy needs a new stream too: it no longer runs as often as it did, and so
             // could fall into step with another op of the same seed.
-            let stream = match stays {
-                true if shared.contains(&callee.func) => {
-                    streams += 1;
-                    streams
-                }
-                true => 0,
+            let stream = if !stays {
                 // What is inlined into a function draws as often as that function is called.
-                false => stream,
+                stream
+            } else if shared.contains(&callee.func) {
+                streams += 1;
+                streams
+            } else {
+                0
             };
             pending.push((callee.func, home, stream));
         }

@@ -112,12 +112,17 @@ fn follow(
     while let &[site] = func.uses(value) {
         let (node, input) = (site.node, site.index());
         let is_ordered = func.controls(node).len() + func.control_users(node).len() > 0;
-        let Some(&result) = func.results(node).first().filter(|_| !is_ordered) else { break };
+        if is_ordered {
+            break;
+        }
+        let Some(&result) = func.results(node).first() else { break };
         if let Some(step) = Declined::optional(constants.affine(rewriter, node, input, channels))? {
             chain.total.then(&step);
             chain.steps.push((node, input));
             chain.channels = channels;
-        } else if let Some(moved) = rearranged(rewriter, node, channels).filter(|_| input == 0) {
+        } else if input == 0
+            && let Some(moved) = rearranged(rewriter, node, channels)
+        {
             channels = moved;
         } else {
             break;
@@ -144,7 +149,10 @@ fn rearranged(rewriter: &Rewriter, node: NodeId, channels: Channels) -> Option<C
 fn fold(rewriter: &mut Rewriter, constants: &ChannelConstants, node: NodeId) -> Attempt<()> {
     let linear = Linear::of(rewriter, node)?;
     let mut chain = follow(rewriter, constants, rewriter.func.result(node, 0), linear.channels)?;
-    let (last, input) = chain.steps.pop().filter(|_| chain.total.normalizes).or_no_match()?;
+    if !chain.total.normalizes {
+        return Err(Declined::NoMatch);
+    }
+    let (last, input) = chain.steps.pop().or_no_match()?;
     let [scale, shift] = chain.total.narrowed()?;
     let weights = linear.scaled_weights(scale)?;
 

@@ -50,7 +50,10 @@ fn fold(rewriter: &mut Rewriter, node: NodeId, evaluate: Evaluator) -> Attempt<(
     }
     let (values, func) = (rewriter.func.results(node).to_vec(), &mut *rewriter.func);
     for (&value, tensor) in values.iter().zip(results) {
-        let Some(tensor) = tensor.filter(|_| !func.uses(value).is_empty()) else { continue };
+        if func.uses(value).is_empty() {
+            continue;
+        }
+        let Some(tensor) = tensor else { continue };
         let constant = Builder::before(func, node).constant(tensor);
         func.set_controls(func.producer(constant), &controls);
         rewriter.anchors[func.producer(constant)] = !controls.is_empty();

@@ -95,9 +95,11 @@ fn find(module: &Module, profile: &Profile) -> Result<IndexMap<(Name, Gap), Vec<
                 gap.filter(|&gap| gap != Gap::Doubt)
                     .or_else(|| profile.dtypes.failure(func, node).map(Gap::DType))
                     .or(gap)
-            } else {
+            } else if gap.is_some() && (profile.folds)(func, node) {
                 // Readers fold constants with other code than they run, so the dtype does not count.
-                gap.filter(|_| !(profile.folds)(func, node))
+                None
+            } else {
+                gap
             };
             if let Some(gap) = gap {
                 let op = if func.is_param(node) { "Placeholder" } else { func.op(node) };

@@ -18,9 +18,9 @@ pub struct JudgedFunction<'a> {
 impl<'a> JudgedFunction<'a> {
     /// Gives `judge` each node, and the parameters of the model's graph.
     pub fn judge_each(&self, judge: impl Fn(&JudgedNode<'a>) -> Verdict) -> Verdicts {
-        let params = self.func.params().iter().copied().filter(|_| self.is_graph);
+        let params = if self.is_graph { self.func.params() } else { &[] };
         let gap = |node| judge(&JudgedNode { func: self.func, facts: self.facts, node }).err();
-        params.chain(self.func.nodes()).map(|node| (node, gap(node))).collect()
+        params.iter().copied().chain(self.func.nodes()).map(|node| (node, gap(node))).collect()
     }
 }
 

@@ -46,8 +46,10 @@ fn add_defaults(node: &mut Node) -> Attempt<()> {
 }
 
 fn add_repeats(node: &mut Node) -> Attempt<()> {
-    let tensor =
-        node.attrs.get("value").filter(|_| node.op == "Const").or_no_match()?.to_tensor()?;
+    if node.op != "Const" {
+        return Err(Declined::NoMatch);
+    }
+    let tensor = node.attrs.get("value").or_no_match()?.to_tensor()?;
     decline_unless(tensor.files().is_empty(), "what comes from a file is written in full")?;
     decline_unless(tensor.len() <= limits::FOLDED_ELEMENTS, "it has too many elements")?;
     node.attrs.set("value", Attr::Tensor(tensor.spelled_out()?));

@@ -72,7 +72,9 @@ fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<Function> {
     }
     for index in 0..callee.params().len() {
         let param = callee.param(index);
-        if let Some(site) = callee.uses(param).first().filter(|_| callee.ty(param).is_ref) {
+        if callee.ty(param).is_ref
+            && let Some(site) = callee.uses(param).first()
+        {
             let user = site.node;
             let (what, frame) = (callee.describe(user), quoted(frame));
             callee.public = true;

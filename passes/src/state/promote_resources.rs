@@ -40,7 +40,10 @@ fn run(module: &mut Module, options: &Options, context: &mut Context) -> Result<
         module.find(name).ok_or_else(|| {
             let error = err!(Usage, "the module has no function {}", quoted(name));
             let names = module.functions().map(|(_, func)| func.name().as_str());
-            did_you_mean(name, names).into_iter().fold(error, Error::help)
+            match did_you_mean(name, names) {
+                Some(advice) => error.help(advice),
+                None => error,
+            }
         })
     };
     let named = options.get("functions").filter(|names| !names.is_empty());
@@ -74,7 +77,9 @@ fn promote(module: &mut Module, id: FuncId, options: &Options) -> Result<Vec<Pro
     super::require_sequence(&module[id])?;
     let atlas = Atlas::of(module)?;
     let candidates = candidates(&module[id], id, &atlas);
-    if let (Some(caller), false) = (callers(module)[id].first(), candidates.is_empty()) {
+    if let Some(caller) = callers(module)[id].first()
+        && !candidates.is_empty()
+    {
         let (Site { func, node }, name) = (caller.site, quoted(module[id].name()));
         let error = err!(Refused, "cannot change the signature of {name}, which is called");
         return Err(module[func].blame(node, error).help("promote its outermost caller instead"));
@@ -89,12 +94,16 @@ fn promote(module: &mut Module, id: FuncId, options: &Options) -> Result<Vec<Pro
                 &candidate.resources,
                 &assigned,
             );
-        let asked = candidate.usage.asked.filter(|_| !is_known);
+        let asked = if is_known { None } else { candidate.usage.asked };
         // Only lifting answers the question, and it leaves the function's own body alone.
         let func = &module[id];
         let is_own = |site: &Site| site.func == id && func.block_of(site.node) == func.body();
-        let unanswered = asked.or(candidate.usage.asked.filter(is_own));
-        check(module, id, &atlas, candidate, unanswered.filter(|_| !options.are_initialized))?;
+        let unanswered = if options.are_initialized {
+            None
+        } else {
+            asked.or(candidate.usage.asked.filter(is_own))
+        };
+        check(module, id, &atlas, candidate, unanswered)?;
         asks_early.push(asked.is_some());
     }
 
@@ -108,7 +117,7 @@ fn promote(module: &mut Module, id: FuncId, options: &Options) -> Result<Vec<Pro
     // One variable's last value may be another's first, so all are returned before any use counts.
     let mut outputs = Vec::new();
     for ((candidate, variable), &param) in candidates.iter().zip(&variables).zip(&params) {
-        let last = variable.value.filter(|_| candidate.usage.written);
+        let last = if candidate.usage.written { variable.value } else { None };
         outputs.push(param.zip(last).map(|(param, value)| give_value(func, param, value)));
     }
     let mut spare = NodeSet::default();
@@ -122,10 +131,12 @@ fn promote(module: &mut Module, id: FuncId, options: &Options) -> Result<Vec<Pro
             options.carried.zip(variable.as_ref()).is_some_and(|(all, it)| all.contains(it));
         let is_needed = !func.is_unused(param) || asks_early[index] || is_carried;
         spare[param] = !is_needed && !matches!(candidate.resources[0], Resource::Param(_));
-        if let (Some(output), Some(variable), true) = (output, &variable, spare[param]) {
+        if spare[param]
+            && let (Some(output), Some(variable)) = (output, &variable)
+        {
             variable.record_in(&mut func.outputs_mut()[output].attrs);
         }
-        let param = Some(param).filter(|&param| !spare[param]);
+        let param = if spare[param] { None } else { Some(param) };
         promotions.push(Promotion { variable, param, output, is_needed });
     }
     let params = func.params().to_vec();

@@ -26,9 +26,10 @@ pub fn bind(module: &mut Module, lookup: Lookup) -> Result<()> {
         for param in module[id].params().to_vec() {
             let (attrs, handle) = (&module[id][param].attrs, module[id].result(param, 0));
             let is_unbound = module[id].ty(handle).is_handle() && !attrs.contains(key::BOUND_INPUT);
-            let Some(variable) = VariableId::recorded_in(attrs).filter(|_| is_unbound) else {
+            if !is_unbound {
                 continue;
-            };
+            }
+            let Some(variable) = VariableId::recorded_in(attrs) else { continue };
             let index = match bound.get(&variable) {
                 Some(&index) => index,
                 None => {

@@ -38,7 +38,8 @@ impl Builder {
         let (x, y) = (self.ty(x), self.ty(y));
         require(x.dtype == y.dtype, "a value has two dtypes")?;
         require(x.sizes.len() == y.sizes.len(), "a value has one rank or another")?;
-        let sizes = x.sizes.iter().zip(&y.sizes).map(|(&x, &y)| Some(x).filter(|&x| x == y));
+        let sizes =
+            x.sizes.iter().zip(&y.sizes).map(|(&x, &y)| if x == y { Some(x) } else { None });
         Ok((x.dtype, sizes.collect()))
     }
 

@@ -147,7 +147,10 @@ impl Builder {
 
     fn computed_by(&self, size: Size, op: Binary) -> Option<[Size; 2]> {
         let Dynamic(value) = size else { return None };
-        let node = Some(self.producer(value)).filter(|node| node.op == Op::Binary(op))?;
+        let node = self.producer(value);
+        if node.op != Op::Binary(op) {
+            return None;
+        }
         Some([self.as_size(node.operands[0]), self.as_size(node.operands[1])])
     }
 

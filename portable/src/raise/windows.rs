@@ -59,11 +59,14 @@ impl Convolution {
     /// Moves zeros around the images into the window, and says whether it could.
     fn absorb_padding(&mut self, b: &mut Builder) -> Result<bool> {
         let Some(&[x, listed, fill]) = b.operands_of(self.x, &Op::Pad) else { return Ok(false) };
-        let (added, is_zero) = (b.margins_in(listed)?, b.number_in(fill) == Some(0.0));
+        let added = b.margins_in(listed)?;
+        if b.number_in(fill) != Some(0.0) {
+            return Ok(false);
+        }
         let known = added.iter().map(|[before, after]| Some([before.known()?, after.known()?]));
         let known = known.collect::<Option<Vec<_>>>();
-        let (Some([[0, 0], added @ .., [0, 0]]), Some(margins), true) =
-            (known.as_deref(), self.margins(), is_zero)
+        let (Some([[0, 0], added @ .., [0, 0]]), Some(margins)) =
+            (known.as_deref(), self.margins())
         else {
             return Ok(false);
         };
@@ -92,9 +95,10 @@ pub fn dilated_conv(b: &mut Builder, value: Value) -> Result<Option<Value>> {
     let dealt = b.operands_of(conv.x, &Op::SpaceToBatch { block: block.clone() });
     let is_plain =
         conv.window.is_unpadded() && conv.has_unit_strides() && !conv.window.is_dilated();
-    let (Some(&[x]), true) = (dealt, is_plain && block.len() + 2 <= b.rank(value)) else {
+    if !is_plain || block.len() + 2 > b.rank(value) {
         return Ok(None);
-    };
+    }
+    let Some(&[x]) = dealt else { return Ok(None) };
     conv.x = x;
     conv.window.dilations[conv.inserted..][..block.len()].copy_from_slice(&block);
     conv.absorb_padding(b)?;

@@ -26,9 +26,8 @@ pub fn parse(kind: FieldKind, negative: bool, text: &[u8]) -> Option<u64> {
             b"false" | b"False" | b"f" if !negative => 0,
             _ => u64::try_from(signed()?).ok().filter(|&n| n <= 1)?,
         },
-        FieldKind::Enum(names) => {
-            value_named(names, text).filter(|_| !negative).or_else(int32)? as u64
-        }
+        FieldKind::Enum(_) if negative => int32()? as u64,
+        FieldKind::Enum(names) => value_named(names, text).or_else(int32)? as u64,
         FieldKind::String | FieldKind::Bytes | FieldKind::Message(_) => return None,
     })
 }
@@ -60,8 +59,11 @@ fn float(text: &[u8]) -> Option<f64> {
         return None;
     }
     let text = str::from_utf8(text).ok()?;
+    if text.starts_with('_') {
+        return None;
+    }
     let lenient = || text.strip_suffix(['f', 'F']).unwrap_or(text).replace('_', "").parse().ok();
-    let value: f64 = text.parse().ok().or_else(|| lenient().filter(|_| !text.starts_with('_')))?;
+    let value: f64 = text.parse().ok().or_else(lenient)?;
     Some(if value.is_nan() { f64::from_bits(QUIET_NAN_64) } else { value })
 }
 

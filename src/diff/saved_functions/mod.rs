@@ -232,10 +232,12 @@ struct Captured<'a, F> {
 impl<F: FnOnce() -> Result<SavedObjects>> Values for Captured<'_, F> {
     fn of(&self, id: FuncId, node: NodeId) -> Result<Vec<NamedTensor>> {
         let name = self.mapped.module[id][node].attrs.str(calls::OBJECT_KEY).unwrap_or_default();
-        let Some(&number) = self.numbers.get(name).filter(|_| self.pair.with_values) else {
-            return self.mapped.of(id, node);
-        };
-        state_of(self.objects, number, name, self.pair, self.loaded, &self.saved)
+        if self.pair.with_values
+            && let Some(&number) = self.numbers.get(name)
+        {
+            return state_of(self.objects, number, name, self.pair, self.loaded, &self.saved);
+        }
+        self.mapped.of(id, node)
     }
 }
 

@@ -62,7 +62,7 @@ pub const RULES: &[Translation] = &[
 fn product(b: &mut Builder, left: (Value, bool), right: (Value, bool)) -> Result<Value> {
     let mut factor = |(x, is_transposed): (Value, bool)| {
         let mut order = Vec::from_iter(0..b.rank(x));
-        if let ([.., rows, columns], true) = (&mut order[..], is_transposed) {
+        if is_transposed && let [.., rows, columns] = &mut order[..] {
             std::mem::swap(rows, columns);
         }
         b.transpose(x, &order)

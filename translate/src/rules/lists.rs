@@ -101,7 +101,7 @@ fn declared_item(b: &mut Builder, op: &TfNode) -> Result<Option<Vec<Size>>> {
         return Ok(None);
     }
     let sizes = b.elements(op["element_shape"])?;
-    Ok(Some(sizes).filter(|sizes| sizes.iter().all(|&size| b.is_natural(size))))
+    if sizes.iter().all(|&size| b.is_natural(size)) { Ok(Some(sizes)) } else { Ok(None) }
 }
 
 fn zeros(b: &mut Builder, op: &TfNode, unset: Value, item: &[Size]) -> Result<Value> {

@@ -36,9 +36,10 @@ fn constant(b: &mut Builder, op: &TfNode) -> Result<Value> {
         return b.constant(tensor);
     }
     require(tensor.dtype().width().is_some(), &format!("it holds {}", tensor.dtype()))?;
-    let (Some(element), true) = (tensor.splat_element(), tensor.len() > SPELLED_OUT) else {
+    if tensor.len() <= SPELLED_OUT {
         return b.constant(tensor);
-    };
+    }
+    let Some(element) = tensor.splat_element() else { return b.constant(tensor) };
     let element = b.constant(Tensor::from_bytes(tensor.dtype(), &[], element.to_vec())?)?;
     b.broadcast(element, &Vec::from_iter(tensor.dims().iter().copied().map(Known)))
 }
@@ -67,7 +68,9 @@ fn range(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let [start, limit, delta] =
         [b.reshape(op["start"], &[])?, b.reshape(op["limit"], &[])?, b.reshape(op["delta"], &[])?];
     let known = [start, limit, delta].map(|bound| b.number_in(bound));
-    let len = if let ([Some(start), Some(limit), Some(delta)], true) = (known, dtype.is_float()) {
+    let len = if dtype.is_float()
+        && let [Some(start), Some(limit), Some(delta)] = known
+    {
         let rounded = |number| dtype.nearest(number).map(|raw| dtype.widen(&raw));
         let steps = rounded(rounded(limit - start)? / delta)?.ceil();
         require(

@@ -149,8 +149,12 @@ impl Resources {
 /// The value that covers all that a callee may receive as an operand. A loop's result does: it
 /// is the operand of whichever round comes last.
 pub fn passed_value(func: &Function, node: NodeId, call: &Call, operand: usize) -> ValueId {
-    let carried = func.results(node).get(operand).filter(|_| call.kind == CallKind::Loop);
-    carried.copied().unwrap_or_else(|| func.operand(node, operand))
+    if call.kind == CallKind::Loop
+        && let Some(&carried) = func.results(node).get(operand)
+    {
+        return carried;
+    }
+    func.operand(node, operand)
 }
 
 impl std::ops::Index<FuncId> for Resources {

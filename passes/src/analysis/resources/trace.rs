@@ -203,9 +203,9 @@ impl Tracer<'_> {
             self.facts.mixed.insert(outer.clone());
         }
         for &index in callee.returned_at(inner) {
-            match self.func.results(node).get(index).filter(|_| returns) {
-                Some(&result) => self.reach(result, outer.clone()),
-                None => self.access(node, outer, Effect::Unknown, Site { func: self.id, node }),
+            match self.func.results(node).get(index) {
+                Some(&result) if returns => self.reach(result, outer.clone()),
+                _ => self.access(node, outer, Effect::Unknown, Site { func: self.id, node }),
             }
         }
     }

@@ -226,7 +226,10 @@ impl<'a> Cut<'a> {
     fn mark_assets(&mut self) {
         let source = self.source;
         // A settled graph has its marks already.
-        for asset in source.loaded.assets.iter().filter(|_| !source.is_settled) {
+        if source.is_settled {
+            return;
+        }
+        for asset in &source.loaded.assets {
             // An asset's node may be one that the exporter pruned.
             if let Ok(outlet) = source.outlet(&asset.tensor, true)
                 && !self.is_fed(outlet)

@@ -106,8 +106,9 @@ impl Arrays {
             let fits = view.is_some_and(|view| {
                 view.has_operand(operand) && view.position(operand) == usage.index()
             });
-            let Some(op) = ArrayOp::named(func.op(node)).filter(|_| fits) else {
-                return Err(refusal(func, node, "uses it as no list can be used"));
+            let op = match ArrayOp::named(func.op(node)) {
+                Some(op) if fits => op,
+                _ => return Err(refusal(func, node, "uses it as no list can be used")),
             };
             if role == Role::Handle {
                 self.accesses.push((site, op, array));
@@ -163,14 +164,20 @@ fn links(module: &Module) -> Links {
             for callee in &call.callees {
                 *is_opaque.entry(callee.func).or_default() |= !call.kind.is_lined_up();
             }
-            for callee in call.callees.iter().filter(|_| call.kind.is_lined_up()) {
+            if !call.kind.is_lined_up() {
+                continue;
+            }
+            for callee in &call.callees {
                 let body = &module[callee.func];
                 for index in callee.operands.clone() {
                     let Some(param) = callee.param_for(module, index) else { continue };
                     link(id, node, index, (callee.func, body.param(param)));
                 }
+                if !callee.returns {
+                    continue;
+                }
                 let results = func.results(node).iter().take(body.returned().len());
-                for (index, &result) in results.enumerate().filter(|_| callee.returns) {
+                for (index, &result) in results.enumerate() {
                     link(callee.func, body.ret(), index, (id, result));
                     if call.kind == CallKind::Loop {
                         link(id, node, index, (id, result));

@@ -66,8 +66,8 @@ fn normalize(rewriter: &mut Rewriter, node: NodeId, input: usize) -> Attempt<()>
     let (scales, shifts) =
         (scale.iter().any(|&scale| scale != 1.0), shift.iter().any(|&shift| shift != 0.0));
 
-    let absorbed =
-        absorbed_op(rewriter.func, x).filter(|_| !scales && rewriter.func.uses(x).len() == 1);
+    let may_absorb = !scales && rewriter.func.uses(x).len() == 1;
+    let absorbed = if may_absorb { absorbed_op(rewriter.func, x) } else { None };
     let (op, constant) = match absorbed {
         _ if !shifts => ("Mul", compact(&scale)),
         Some(op) if dims.last() == Some(&(count as i64)) => (op, Tensor::vector(&shift)),

@@ -23,7 +23,10 @@ pub const PASS: Pass = Pass {
 };
 
 fn view(rewriter: &mut Rewriter, node: NodeId) -> Attempt<()> {
-    let result = rewriter.func.results(node).first().filter(|_| !rewriter.anchors[node]);
+    if rewriter.anchors[node] {
+        return Err(Declined::NoMatch);
+    }
+    let result = rewriter.func.results(node).first();
     let result = rewriter.facts[*result.or_no_match()?].shape.dims().or_no_match()?;
     let is_unary = row(rewriter.func.op(node)).is(Trait::Unary);
     match rewriter.func.op(node) {

@@ -59,12 +59,14 @@ fn pin(rewriter: &mut Rewriter, order: &[NodeId]) -> Result<Changed> {
         }
     }
     let params = rewriter.func.params().to_vec();
-    let has_products = rewriter.func.nodes().any(|node| is_product_of_tensors(rewriter.func, node));
-    for &param in params.iter().filter(|_| has_products) {
-        let func = &mut *rewriter.func;
-        if params.len() > 1 || func.successors(param).any(|user| is_product_of_tensors(func, user))
-        {
-            use_at_once(func, param);
+    if rewriter.func.nodes().any(|node| is_product_of_tensors(rewriter.func, node)) {
+        for &param in &params {
+            let func = &mut *rewriter.func;
+            if params.len() > 1
+                || func.successors(param).any(|user| is_product_of_tensors(func, user))
+            {
+                use_at_once(func, param);
+            }
         }
     }
     Ok((rewriter.func.nodes().count() != nodes).into())

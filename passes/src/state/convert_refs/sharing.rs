@@ -44,7 +44,10 @@ pub(super) fn find(
                 }
                 _ => false,
             };
-            for &result in func.results(site.node).iter().filter(|_| shares) {
+            if !shares {
+                continue;
+            }
+            for &result in func.results(site.node) {
                 if !refs.contains_key(&result) && shared.insert(result, source).is_none() {
                     pending.push((result, source));
                 }

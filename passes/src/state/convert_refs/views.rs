@@ -96,7 +96,7 @@ impl Views<'_> {
         let (func, node, op) = (self.func, site.node, NodeView::of(self.func, site.node));
         let value = op.operands()[site.index()];
         let shape = self.stored.get(&value).map_or(&self.shapes[value].shape, |ty| &ty.shape);
-        let dims = || shape.dims().filter(|_| shape.is_static());
+        let dims = || shape.static_dims();
         let integers = |name: &str| self.shapes[op[name]].integers().ok();
         let is_aligned = |elements: i64| {
             let width = func.ty(value).dtype.and_then(|dtype| dtype.width());

@@ -28,7 +28,7 @@ fn variable(op: Op) -> Term {
 fn shape(op: Op) {
     let is_wide = op.view().dtype("out_type") == Some(DType::INT64);
     let stored = op.handle().ty().stored().unwrap_or_default().shape;
-    let known = stored.dims().filter(|_| stored.is_static()).and_then(|dims| {
+    let known = stored.static_dims().and_then(|dims| {
         if is_wide {
             return Some(Tensor::vector(dims));
         }

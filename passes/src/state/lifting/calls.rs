@@ -165,7 +165,10 @@ impl<'m> Lifter<'m> {
         let func = &mut module[job.func];
         let ret = func.ret();
         for (passed, variable) in plan.variables.iter().zip(variables) {
-            let Some(value) = variable.value.filter(|_| job.returns) else { continue };
+            let value = match variable.value {
+                Some(value) if job.returns => value,
+                _ => continue,
+            };
             if is_body {
                 let value = conform(func, value, &passed.ty, ret);
                 func.set_operand(ret, passed.params[0], value);

@@ -148,9 +148,12 @@ fn choose(
                 continue;
             }
             let unanswered = || {
-                usage
-                    .asked
-                    .filter(|_| !is_initialized(func, handle, facts.targets(handle), assigned))
+                let asked = usage.asked?;
+                if is_initialized(func, handle, facts.targets(handle), assigned) {
+                    None
+                } else {
+                    Some(asked)
+                }
             };
             let why = match (usage.other_user.or_else(unanswered), &usage.fault, ty) {
                 (Some(user), ..) => format!("{} uses it", module[user.func].describe(user.node)),
@@ -182,7 +185,7 @@ fn choose(
 /// What the `VarHandleOp` behind a handle says of its variable.
 pub(super) fn is_marked_initialized(func: &Function, handle: ValueId) -> Option<bool> {
     let source = &func[func.producer(through_identities(func, handle))];
-    source.attrs.bool("_is_initialized").filter(|_| source.op == variable::HANDLE_OP)
+    if source.op == variable::HANDLE_OP { source.attrs.bool("_is_initialized") } else { None }
 }
 
 /// Whether a variable is known to hold a value wherever the function asks.

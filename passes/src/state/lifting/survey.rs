@@ -85,7 +85,8 @@ impl Atlas {
         let accessed = || survey.iter().filter(|(_, usage)| usage.is_accessed());
         // A handle of unknown origin may be any variable's.
         let is_blurred = accessed().any(|(resource, _)| matches!(resource, Resource::Other(_)));
-        let class = |resource| Some(self.aliases.class(id, resource)).filter(|_| !is_blurred);
+        let class =
+            |resource| if is_blurred { None } else { Some(self.aliases.class(id, resource)) };
         let mut classes = HashMap::<_, (usize, bool)>::default();
         for (resource, usage) in survey {
             if usage.is_accessed() || !is_blurred || matches!(resource, Resource::Variable(_)) {

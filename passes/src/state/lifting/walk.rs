@@ -75,7 +75,8 @@ impl<'a, 'm> LiftWalk<'a, 'm> {
     /// For each operand that is a stand-in, its variable.
     pub fn passed(&self, node: NodeId) -> Vec<Option<usize>> {
         let func = &self.module[self.id];
-        let variable = |&it| func.port_index(it).filter(|_| func.producer(it) == self.stand_ins);
+        let variable =
+            |&it| if func.producer(it) == self.stand_ins { func.port_index(it) } else { None };
         func.operands(node).iter().map(variable).collect()
     }
 
@@ -181,9 +182,11 @@ impl<'a, 'm> LiftWalk<'a, 'm> {
             for inner in func.block_nodes(region).collect::<Vec<_>>() {
                 self.visit(inner)?;
             }
-            for &variable in written.iter().filter(|_| !is_condition) {
-                let value = self.carried(variable, terminator);
-                self.func().push_operand(terminator, value);
+            if !is_condition {
+                for &variable in &written {
+                    let value = self.carried(variable, terminator);
+                    self.func().push_operand(terminator, value);
+                }
             }
         }
         let func = &mut self.module[self.id];
@@ -202,12 +205,15 @@ impl<'a, 'm> LiftWalk<'a, 'm> {
         let (mut used, mut written) = (IndexSet::default(), IndexSet::default());
         for inner in regions::contents(func, node) {
             for (index, variable) in self.passed(inner).into_iter().enumerate() {
-                used.extend(variable);
-                let writes = || match self.facts.calls.get(&inner) {
+                let Some(variable) = variable else { continue };
+                used.insert(variable);
+                let writes = match self.facts.calls.get(&inner) {
                     Some(call) => self.lifter.usage(call, index).written,
                     None => func.op(inner) == "AssignVariableOp",
                 };
-                written.extend(variable.filter(|_| writes()));
+                if writes {
+                    written.insert(variable);
+                }
             }
         }
         used.into_iter().filter(|variable| written.contains(variable)).collect()

@@ -115,7 +115,9 @@ impl Guards {
     fn innermost(&mut self, func: &Function, node: NodeId, controls: bool) -> Result<Guard> {
         let mut inputs: Vec<_> =
             func.operands(node).iter().map(|&value| self.of_value(func, value)).collect();
-        inputs.extend(func.controls(node).filter(|_| controls).map(|it| self.of_node[it]));
+        if controls {
+            inputs.extend(func.controls(node).map(|it| self.of_node[it]));
+        }
         let guard = inputs.iter().copied().max_by_key(|guard| guard.depth).unwrap_or_default();
         if guard.depth > limits::NESTING {
             let error = err!(Limit, "conds are nested more than {} deep", limits::NESTING);

@@ -124,7 +124,8 @@ fn race(func: &Function, conflict: &Conflict) -> Error {
     let variable = crate::state::describe(func, conflict.resource);
     let [first, second] = [conflict.first, conflict.second].map(|Touch { node, writes }| {
         // A read that a pass added is known to users by the node that it serves.
-        let reader = func.successors(node).next().filter(|_| func[node].naming == Naming::Scaffold);
+        let is_added = func[node].naming == Naming::Scaffold;
+        let reader = if is_added { func.successors(node).next() } else { None };
         let verb = if writes { "writes" } else { "reads" };
         format!("{}, which {verb} it", func.describe(reader.unwrap_or(node)))
     });

@@ -187,8 +187,11 @@ impl Exports {
 }
 
 fn filler(ty: &Type) -> Option<Tensor> {
-    let dtype = ty.dtype.filter(|_| !ty.is_ref)?;
-    let dims = ty.shape.dims().filter(|_| ty.shape.is_static()).unwrap_or_default();
+    if ty.is_ref {
+        return None;
+    }
+    let dtype = ty.dtype?;
+    let dims = ty.shape.static_dims().unwrap_or_default();
     let width = if dtype == DType::STRING { 0 } else { dtype.width()? };
     Tensor::splat(dtype, dims, vec![0; width]).ok()
 }

@@ -92,7 +92,9 @@ fn control_edges(
                 before.extend(tail.write.into_iter().chain(tail.reads));
             }
             let previous = barrier.replace(node);
-            before.extend(previous.filter(|_| before.is_empty()));
+            if before.is_empty() {
+                before.extend(previous);
+            }
         } else {
             // Random streams, the clock and files count as one more resource, with no name.
             let observes = impact == Impact::Observes && is_more_than_accesses && !opens()

@@ -40,17 +40,19 @@ fn run(module: &mut Module, allow_mutable: bool, context: &mut Context) -> Resul
         .flat_map(|(_, func)| bound_inputs(func))
         .map(|(_, symbol)| symbol)
         .collect();
-    for (symbol, global) in module.globals.iter().filter(|_| !allow_mutable) {
-        if global.is_mutable {
-            return Err(mutable(module, &resources, symbol));
-        }
-        if !bound.contains(symbol) {
-            let error = err!(
-                Refused,
-                "could not freeze all global tensors in the module: no function binds {}",
-                quoted(symbol)
-            );
-            return Err(error.help("run optimize-global-tensors first, which removes it, or set allow-mutable-tensors=true"));
+    if !allow_mutable {
+        for (symbol, global) in &module.globals {
+            if global.is_mutable {
+                return Err(mutable(module, &resources, symbol));
+            }
+            if !bound.contains(symbol) {
+                let error = err!(
+                    Refused,
+                    "could not freeze all global tensors in the module: no function binds {}",
+                    quoted(symbol)
+                );
+                return Err(error.help("run optimize-global-tensors first, which removes it, or set allow-mutable-tensors=true"));
+            }
         }
     }
     let mut instances = plan::instances(module, &resources)?;

@@ -203,8 +203,10 @@ impl Planner<'_> {
         {
             return Err(cannot_rewrite(func, node, "needs a handle"));
         }
-        let gives_elements = row(func.op(node)).is(Trait::ReadsElements);
-        for (handle, &result) in handles.zip(func.results(node)).filter(|_| gives_elements) {
+        if !row(func.op(node)).is(Trait::ReadsElements) {
+            return Ok(());
+        }
+        for (handle, &result) in handles.zip(func.results(node)) {
             let stored = &instance.bindings[handle].ty;
             if let Some(read) = func.ty(result).dtype.filter(|&read| Some(read) != stored.dtype) {
                 return Err(func.blame(
@@ -238,7 +240,7 @@ impl Planner<'_> {
         let passed = |operand| {
             let Binding { ty, global } =
                 bindings.get(&passed_value(func, node, call, operand))?.clone();
-            Some(Binding { ty, global: global.filter(|_| callees_make_constants) })
+            Some(Binding { ty, global: if callees_make_constants { global } else { None } })
         };
         let is_dropped = |result: &ValueId| {
             callees_make_constants
