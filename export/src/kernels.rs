@@ -11,10 +11,11 @@ pub const INTEGERS: Kernels = &[DType::INT32, DType::INT64];
 pub const BITS: Kernels = &[DType::BOOL, DType::INT32, DType::INT64];
 pub const NUMBERS: Kernels = &[DType::FLOAT, DType::DOUBLE, DType::INT32, DType::INT64];
 
-/// Every dtype that any back end has.
+/// Every dtype that any back end has. Those that some lack come first, to be split off below.
 pub const ALL: Kernels = &[
     DType::STRING,
     DType::BFLOAT16,
+    DType::UINT64,
     DType::BOOL,
     DType::DOUBLE,
     DType::FLOAT,
@@ -26,9 +27,10 @@ pub const ALL: Kernels = &[
     DType::UINT8,
     DType::UINT16,
     DType::UINT32,
-    DType::UINT64,
 ];
 pub const ALL_BUT_STRINGS: Kernels = ALL.split_at(1).1;
+/// What TensorFlow Lite can hold and cast: no strings, `bfloat16` or `uint64`.
+pub const ALL_IN_LITE: Kernels = ALL.split_at(3).1;
 
 /// `kernels`, if the op is in a form that the runtime has.
 pub fn provided(holds: bool, kernels: Kernels) -> Kernels {

@@ -32,6 +32,11 @@ impl Size {
             Self::Dynamic(_) => None,
         }
     }
+
+    /// The sizes as numbers, if every one is known.
+    pub fn all_known(sizes: &[Self]) -> Option<Vec<i64>> {
+        sizes.iter().map(|size| size.known()).collect()
+    }
 }
 
 impl From<i64> for Size {
@@ -54,7 +59,12 @@ impl Type {
 
     /// The sizes, if all are known.
     pub fn dims(&self) -> Option<Vec<i64>> {
-        self.sizes.iter().map(|size| size.known()).collect()
+        Size::all_known(&self.sizes)
+    }
+
+    /// The sizes, with -1 for each that is not known.
+    pub fn partial_dims(&self) -> Vec<i64> {
+        self.sizes.iter().map(|size| size.known().unwrap_or(-1)).collect()
     }
 }
 

@@ -26,9 +26,9 @@ impl Graph {
         let mut rewriter = Rewriter { old: self, b, rule, values: HashMap::default() };
         for (input, &param) in self.inputs.iter().zip(&self.body.params) {
             let ty = self.ty(param);
-            let dims = Vec::from_iter(ty.sizes.iter().map(|size| size.known().unwrap_or(-1)));
+
             rewriter.b.origin = self.producer(param).origin.clone();
-            let new = rewriter.b.input(input.clone(), ty.dtype, &dims);
+            let new = rewriter.b.input(input.clone(), ty.dtype, &ty.partial_dims());
             rewriter.bind(param, new);
         }
         rewriter.nodes(&self.body)?;

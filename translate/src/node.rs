@@ -98,9 +98,24 @@ impl<'a> TfNode<'a> {
         }
     }
 
+    /// Gives `rule` the images with their channels last, and its result the op's own order of axes.
+    pub fn with_channels_last(
+        &self,
+        b: &mut Builder,
+        images: Value,
+        rule: impl FnOnce(&mut Builder, Value) -> Result<Value>,
+    ) -> Result<Value> {
+        if !self.has_channels_first()? {
+            return rule(b, images);
+        }
+        let images = b.to_channels_last(images)?;
+        let result = rule(b, images)?;
+        b.to_channels_first(result)
+    }
+
     /// The elements of an operand that must be a constant.
     pub fn integers(&self, b: &mut Builder, name: &str) -> Result<Vec<i64>> {
-        let known: Option<_> = b.elements(self[name])?.into_iter().map(Size::known).collect();
+        let known = Size::all_known(&b.elements(self[name])?);
         known.ok_or_else(|| err!(Unsupported, "its operand {name} is not constant"))
     }
 

@@ -81,7 +81,7 @@ impl OnnxWriter<'_> {
             &Op::Cast(to) => Twin::of("Cast").with(Attribute::int("to", schema::data_type(to)?)),
 
             Op::Reshape | Op::Transpose { .. } if graph.is_plain_reshape(node) => {
-                let sizes = graph.ty(result).sizes.iter().map(|size| size.known().unwrap_or(-1));
+                let sizes = graph.ty(result).partial_dims();
                 return self.twin(Twin::of("Reshape").taking(sizes), &operands[..1], &[result]);
             }
             Op::Reshape => Twin::of("Reshape").with(Attribute::int("allowzero", 1)),

@@ -48,7 +48,7 @@ impl Writer<'_> {
         {
             (starts[axis], steps[axis]) = (start, step);
         }
-        if let Some(starts) = starts.iter().map(|start| start.known()).collect::<Option<Vec<_>>>() {
+        if let Some(starts) = Size::all_known(&starts) {
             return Ok(self.strided(&x, &starts, &steps, &dims));
         }
         let reach = Vec::from_iter(dims.iter().zip(&steps).map(|(len, step)| (len - 1) * step + 1));
@@ -63,8 +63,7 @@ impl Writer<'_> {
     pub fn pad(&mut self, node: &Node) -> Result<Ssa> {
         let (x, fill) = (self.value(node.operands[0])?, self.value(node.operands[2])?);
         let (ty, listed) = (self.ty(node.results[0]), self.graph.listed(node.operands[1])?);
-        let Some(margins) = listed.iter().map(|margin| margin.known()).collect::<Option<Vec<_>>>()
-        else {
+        let Some(margins) = Size::all_known(&listed) else {
             let filled = self.broadcast(&fill, &ty.dims);
             return self.with_part(&filled, &x, &listed[..ty.dims.len()]);
         };

@@ -5,27 +5,15 @@ use graphfrost_portable::{
     Binary, Comparison, Kernels, Layout, Op, Profile, Site, Size, Unary, Window,
 };
 
-use crate::kernels::{FLAGS, FLOAT32, INTEGERS, NONE, provided};
+use crate::kernels::{ALL_IN_LITE, FLAGS, FLOAT32, INTEGERS, NONE, provided};
 
 pub const PROFILE: Profile =
     Profile { runtime: "TensorFlow Lite", layout: Layout::ChannelsLast, has_scans: false, kernels };
 
+// TensorFlow Lite does no arithmetic on doubles.
 const NARROW_NUMBERS: Kernels = &[DType::FLOAT, DType::INT32];
-const NUMBERS: Kernels = &[DType::FLOAT, DType::INT32, DType::INT64];
-const NUMBERS_AND_FLAGS: Kernels = &[DType::FLOAT, DType::INT32, DType::INT64, DType::BOOL];
-const STORED: Kernels = &[
-    DType::BOOL,
-    DType::DOUBLE,
-    DType::FLOAT,
-    DType::HALF,
-    DType::INT8,
-    DType::INT16,
-    DType::INT32,
-    DType::INT64,
-    DType::UINT8,
-    DType::UINT16,
-    DType::UINT32,
-];
+const LITE_NUMBERS: Kernels = &[DType::FLOAT, DType::INT32, DType::INT64];
+const LITE_NUMBERS_AND_FLAGS: Kernels = &[DType::FLOAT, DType::INT32, DType::INT64, DType::BOOL];
 
 fn kernels(site: &Site) -> Kernels {
     let Site { graph, node, .. } = site;
@@ -35,16 +23,16 @@ fn kernels(site: &Site) -> Kernels {
         window.is_unpadded() || window.pads_same(Layout::ChannelsLast.spatial(sizes(0)))
     };
     match &node.op {
-        Op::Measure { .. } | Op::Reshape => STORED,
+        Op::Measure { .. } | Op::Reshape => ALL_IN_LITE,
         Op::Sizes { .. } | Op::Iota | Op::Quotient => INTEGERS,
         Op::If | Op::While | Op::NonZero => FLAGS,
         Op::Draw { .. } => FLOAT32,
 
         &Op::Unary(op) => unary(op, site),
-        Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Modulo) => NUMBERS,
+        Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Modulo) => LITE_NUMBERS,
         Op::Binary(Binary::Max | Binary::Min) => {
             if site.may_lose_nan() {
-                NUMBERS
+                LITE_NUMBERS
             } else {
                 INTEGERS
             }
@@ -53,19 +41,19 @@ fn kernels(site: &Site) -> Kernels {
         Op::Binary(Binary::Pow | Binary::Atan2) => FLOAT32,
         Op::Binary(Binary::And | Binary::Or) => FLAGS,
         Op::Binary(Binary::Xor) => provided(graph.data_dtype(node) != DType::BOOL, &[DType::INT32]),
-        Op::Compare(Comparison::Equal) | Op::Select => NUMBERS_AND_FLAGS,
-        Op::Compare(_) => NUMBERS,
+        Op::Compare(Comparison::Equal) | Op::Select => LITE_NUMBERS_AND_FLAGS,
+        Op::Compare(_) => LITE_NUMBERS,
         Op::Clamp => provided(graph.activation(node).is_some() && site.may_lose_nan(), FLOAT32),
-        Op::Cast(to) | Op::Bitcast(to) => provided(STORED.contains(to), STORED),
+        Op::Cast(to) | Op::Bitcast(to) => provided(ALL_IN_LITE.contains(to), ALL_IN_LITE),
 
-        Op::Concat { .. } | Op::Gather { .. } | Op::SetRow => NUMBERS_AND_FLAGS,
+        Op::Concat { .. } | Op::Gather { .. } | Op::SetRow => LITE_NUMBERS_AND_FLAGS,
         Op::Broadcast | Op::Transpose { .. } | Op::Reverse { .. } => {
-            provided(graph.rank(node.results[0]) <= 8, NUMBERS_AND_FLAGS)
+            provided(graph.rank(node.results[0]) <= 8, LITE_NUMBERS_AND_FLAGS)
         }
-        Op::Slice { .. } => up_to(5, NUMBERS_AND_FLAGS),
-        Op::Pad => up_to(5, NUMBERS),
+        Op::Slice { .. } => up_to(5, LITE_NUMBERS_AND_FLAGS),
+        Op::Pad => up_to(5, LITE_NUMBERS),
         Op::Segments(_) | Op::ArgExtreme { .. } => NARROW_NUMBERS,
-        Op::Unique | Op::Reduce { .. } | Op::CumulativeSum { .. } | Op::TopK => NUMBERS,
+        Op::Unique | Op::Reduce { .. } | Op::CumulativeSum { .. } | Op::TopK => LITE_NUMBERS,
         Op::Mean { .. } | Op::Softmax { .. } | Op::ResizeLinear(_) => FLOAT32,
 
         Op::MatMul => provided(sizes(1).len() <= 5, up_to(5, FLOAT32)),
@@ -103,7 +91,7 @@ fn kernels(site: &Site) -> Kernels {
 fn unary(op: Unary, site: &Site) -> Kernels {
     use Unary::*;
     match op {
-        Neg => NUMBERS,
+        Neg => LITE_NUMBERS,
         Not => FLAGS,
         Abs | Ceil | Cos | Exp | Floor | Log | Round | Sigmoid | Sin | Sqrt | Tanh => FLOAT32,
         Elu | GeluTanh | HardSwish | LeakyRelu(_) => FLOAT32,

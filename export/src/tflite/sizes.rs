@@ -42,7 +42,7 @@ impl Writer<'_, '_> {
     }
 
     pub fn size_vector(&mut self, sizes: &[Size]) -> Result<Slot> {
-        if let Some(known) = sizes.iter().map(|size| size.known()).collect::<Option<Vec<_>>>() {
+        if let Some(known) = Size::all_known(sizes) {
             return Ok(self.constant(Tensor::vector(&super::narrow(&known)?)));
         }
         let mut parts = Vec::new();

@@ -79,7 +79,7 @@ impl<'s, 'g> Writer<'s, 'g> {
     }
 
     pub fn dims(&self, value: Value) -> Vec<i64> {
-        self.graph.ty(value).sizes.iter().map(|size| size.known().unwrap_or(-1)).collect()
+        self.graph.ty(value).partial_dims()
     }
 
     /// A new tensor for a value of the graph.

@@ -36,7 +36,7 @@ impl Builder {
         require_sizes(sizes)?;
         let counts = [self.product(&old), self.product(sizes)];
         self.agreed(counts[0], counts[1])?;
-        let dims: Option<Vec<_>> = sizes.iter().map(|size| size.known()).collect();
+        let dims = Size::all_known(sizes);
         if let (Some(tensor), Some(dims)) = (self.tensor(x), &dims) {
             return self.view(ConstantKey::Reshaped(x, dims.clone()), tensor.reshaped(dims)?);
         }
@@ -230,6 +230,13 @@ impl Builder {
         let mut margins = vec![[Known(0); 2]; self.rank(x)];
         margins[axis] = margin;
         self.pad_with(x, &margins, number)
+    }
+
+    /// `x` with copies of `number` at the end of an axis, if that is shorter than `len`.
+    pub fn pad_to(&mut self, x: Value, axis: usize, len: Size, number: f64) -> Result<Value> {
+        let lacking = self.minus(len, self.sizes(x)[axis]);
+        let margin = [Known(0), self.larger(lacking, 0)];
+        self.pad_axis(x, axis, margin, number)
     }
 
     /// The block has a side for each of some axes after the first, which it divides.

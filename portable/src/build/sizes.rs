@@ -186,7 +186,7 @@ impl Builder {
     /// A vector or a scalar of `int32` or `int64`, whose elements [`Self::elements`] can give back.
     pub fn size_tensor(&mut self, dtype: DType, is_scalar: bool, sizes: &[Size]) -> Result<Value> {
         let dims = if is_scalar { Vec::new() } else { vec![sizes.len() as i64] };
-        match sizes.iter().map(|size| size.known()).collect::<Option<Vec<_>>>() {
+        match Size::all_known(sizes) {
             Some(known) if dtype == DType::INT64 => {
                 self.constant(Tensor::from_values(&dims, &known)?)
             }

@@ -1,7 +1,6 @@
 //! Fourier transforms of real signals. Their spectra are [complex](super::complex).
 
 use graphfrost_base::Result;
-use graphfrost_portable::Size::Known;
 use graphfrost_portable::{Builder, Size, Span, Value};
 
 use super::complex::conjugate;
@@ -9,9 +8,7 @@ use crate::node::{TfNode, require};
 
 /// Cuts an axis to `len`, or adds zeros.
 fn with_len(b: &mut Builder, x: Value, axis: usize, len: Size) -> Result<Value> {
-    let lacking = b.minus(len, b.sizes(x)[axis]);
-    let margin = [Known(0), b.larger(lacking, 0)];
-    b.pad_axis(x, axis, margin, 0.0).and_then(|padded| b.slice(padded, &[Span::new(axis, 0, len)]))
+    b.pad_to(x, axis, len, 0.0).and_then(|padded| b.slice(padded, &[Span::new(axis, 0, len)]))
 }
 
 fn half_spectrum(b: &mut Builder, len: Size) -> Size {

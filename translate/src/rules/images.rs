@@ -107,11 +107,7 @@ fn in_blocks(
 ) -> Result<Value> {
     let (x, block) = (op["input"], Known(op.int("block_size")?));
     require(b.rank(x) == 4, "it needs one batch of images")?;
-    if !op.has_channels_first()? {
-        return rule(b, x, block);
-    }
-    let x = b.to_channels_last(x)?;
-    rule(b, x, block).and_then(|result| b.to_channels_first(result))
+    op.with_channels_last(b, x, |b, x| rule(b, x, block))
 }
 
 fn space_to_depth(b: &mut Builder, x: Value, block: Size) -> Result<Value> {

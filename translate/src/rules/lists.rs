@@ -185,10 +185,7 @@ fn grow(b: &mut Builder, list: Value, len: Size) -> Result<Value> {
     if len == b.sizes(list)[0] {
         return Ok(list);
     }
-    let (mut margins, lacking) =
-        (vec![[Known(0); 2]; b.rank(list)], b.minus(len, b.sizes(list)[0]));
-    margins[0][1] = b.larger(lacking, 0);
-    b.pad_with(list, &margins, 0.0)
+    b.pad_to(list, 0, len, 0.0)
 }
 
 /// The list with a row of `items` at each of `indices`, once it has grown to any length that is `needed`.

@@ -96,10 +96,7 @@ struct Best {
 impl Best {
     fn of(b: &mut Builder, kept: Value, most: Size) -> Result<Self> {
         let last = b.rank(kept) - 1;
-        let lacking = b.minus(most, b.sizes(kept)[last]);
-        let margin = [Known(0), b.larger(lacking, 0)];
-        let top =
-            b.pad_axis(kept, last, margin, f64::NEG_INFINITY).and_then(|it| b.top_k(it, most))?;
+        let top = b.pad_to(kept, last, most, f64::NEG_INFINITY).and_then(|it| b.top_k(it, most))?;
         let is_kept = b.less(f64::NEG_INFINITY, top[0])?;
         let count = b
             .cast(is_kept, DType::INT32)

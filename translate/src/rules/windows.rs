@@ -40,11 +40,7 @@ fn on_images(
     op.ignore(&["use_cudnn_on_gpu"]);
     let rank = if op.op().contains("3D") { 5 } else { 4 };
     require(b.rank(images) == rank, "it needs one batch of images")?;
-    if !op.has_channels_first()? {
-        return rule(b, op, images);
-    }
-    let images = b.to_channels_last(images)?;
-    rule(b, op, images).and_then(|result| b.to_channels_first(result))
+    op.with_channels_last(b, images, |b, images| rule(b, op, images))
 }
 
 /// Of a list with an entry for each axis of the op's images: the batch's and the channels', and the rest.
@@ -159,9 +155,7 @@ fn convolve_backwards(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
         (b.conv_transpose(x, op["filter"], window.unpadded())?, Vec::new());
     for (axis, ([before, _], len)) in (1..).zip(margins.into_iter().zip(wanted)) {
         let end = b.plus(before, len);
-        let lacking = b.minus(end, b.sizes(spread)[axis]);
-        let margin = [Known(0), b.larger(lacking, 0)];
-        spread = b.pad_axis(spread, axis, margin, 0.0)?;
+        spread = b.pad_to(spread, axis, end, 0.0)?;
         spans.push(Span::new(axis, before, len));
     }
     b.slice(spread, &spans)
