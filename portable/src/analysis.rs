@@ -59,7 +59,7 @@ impl<'g> Uses<'g> {
         }
     }
 
-    /// If `value` only goes into an activation: that, and its result.
+    /// The activation that is the only user of `value`, and its result.
     pub fn activation(&self, value: Value) -> Option<(Activation, Value)> {
         let user = self.only_user(value)?;
         Some((self.graph.activation(user)?, user.results[0]))

@@ -37,12 +37,12 @@ fn is_plain(dtype: DType) -> bool {
     matches!(dtype, DType::BOOL | DType::FLOAT | DType::DOUBLE | DType::INT32 | DType::INT64)
 }
 
-struct Known {
+struct Elements {
     dims: Vec<i64>,
     numbers: Vec<f64>,
 }
 
-impl Known {
+impl Elements {
     /// A constant that is in memory, or a broadcast of one, which is then not yet stretched.
     fn of(graph: &Graph, value: Value) -> Option<Self> {
         let node = graph.producer(value);
@@ -73,7 +73,7 @@ fn computed(graph: &Graph, value: Value, dims: &[i64], len: usize) -> Option<Vec
         return None;
     }
     let operands =
-        node.operands.iter().map(|&it| Known::of(graph, it)).collect::<Option<Vec<_>>>()?;
+        node.operands.iter().map(|&it| Elements::of(graph, it)).collect::<Option<Vec<_>>>()?;
     let mut index = vec![0; dims.len()];
     let element = |mut place: usize| {
         for (at, &size) in index.iter_mut().zip(dims).rev() {
@@ -82,10 +82,10 @@ fn computed(graph: &Graph, value: Value, dims: &[i64], len: usize) -> Option<Vec
         match &node.op {
             Op::Iota => Some(index[0] as f64),
             &Op::Concat { axis } => {
-                node.operands.iter().zip(&operands).find_map(|(&part, known)| {
+                node.operands.iter().zip(&operands).find_map(|(&part, elements)| {
                     let len = graph.ty(part).sizes[axis].known()?;
                     if index[axis] < len {
-                        return Some(known.at(&index));
+                        return Some(elements.at(&index));
                     }
                     index[axis] -= len;
                     None

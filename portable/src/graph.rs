@@ -52,7 +52,7 @@ pub struct Type {
 }
 
 impl Type {
-    /// Whether it is that of a size.
+    /// Whether it is an `int64` scalar, as an unknown size is.
     pub fn is_size(&self) -> bool {
         self.dtype == DType::INT64 && self.sizes.is_empty()
     }
@@ -85,7 +85,8 @@ pub struct Origin {
     pub location: Option<Arc<Location>>,
 }
 
-/// Nodes in running order, which is that of their ids. They may use the values of the regions around them, and any constant.
+/// Nodes in running order, which is that of their ids. They may use the values of the regions
+/// around them, and any constant.
 #[derive(Debug, Default)]
 pub struct Region {
     pub params: Vec<Value>,

@@ -120,7 +120,7 @@ pub enum Op {
     /// `z`: the discrete Fourier transform of each of a batch of signals, as `[batch, len, 2]`. The
     /// last axis holds the two parts of each number.
     Fourier { is_inverse: bool },
-    /// `x`: the first `len / 2 + 1` terms of that transform, of real signals as `[batch, len]`.
+    /// `x`: the first `len / 2 + 1` terms of [`Self::Fourier`], of real signals as `[batch, len]`.
     RealFourier,
     /// `z`: the magnitude of each complex number, whose parts are along the last axis.
     Magnitude,
@@ -213,7 +213,7 @@ pub enum Unary {
     Floor,
     /// `x · Φ(x)`, where Φ is the normal distribution's integral.
     Gelu,
-    /// The usual approximation of that, by a hyperbolic tangent.
+    /// The usual approximation of [`Self::Gelu`], by a hyperbolic tangent.
     GeluTanh,
     /// `x / 6 + 1 / 2`, kept between 0 and 1.
     HardSigmoid,
@@ -302,7 +302,7 @@ pub enum Cell {
 pub enum Sampling {
     /// The first pixels' centres coincide.
     FromOrigin,
-    /// So do the last pixels'.
+    /// The first pixels' centres coincide, and so do the last pixels'.
     AlignedCorners,
     /// The images' edges coincide.
     HalfPixel,

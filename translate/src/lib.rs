@@ -4,11 +4,13 @@
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 mod control;
+mod interface;
 mod loops;
 mod node;
 mod rules;
 mod tables;
 mod walk;
 
+pub use interface::{Interface, StateForm, StateSlots};
 pub use rules::ops_by_family;
-pub use walk::{Interface, StateForm, StateSlots, translate};
+pub use walk::translate;

@@ -3,47 +3,16 @@
 //! A node that cannot be translated has no values, and nor has anything after it. The walk goes on,
 //! so that the refusal names every op that has no rule.
 
-use graphfrost_base::{HashMap, HashSet, Result, err, escaped, quoted};
+use graphfrost_base::{HashMap, Result, err, escaped};
 use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, order};
-use graphfrost_ops::{Declined, Literal, NodeView, Trait, row};
-use graphfrost_portable::{Builder, Gaps, Graph, Input, Origin, State, Value, channels_first};
+use graphfrost_ops::{Declined, NodeView, Trait, row};
+use graphfrost_portable::{Builder, Gaps, Graph, Origin, Value};
 
+use crate::interface::{self, Interface};
 use crate::loops::LoopHistory;
 use crate::node::{TfNode, require};
 use crate::rules::{Translation, complex};
 use crate::{control, rules};
-
-/// The names by which callers reach the parameters and results of a module's graph.
-pub struct Interface {
-    pub inputs: Vec<(NodeId, String)>,
-    /// Each with its index among the graph's results.
-    pub outputs: Vec<(usize, String)>,
-    pub state: Vec<StateSlots>,
-    pub state_form: StateForm,
-    /// The names of the images that callers give or take with their channels first.
-    pub channels_first: HashSet<String>,
-    /// For each node that opens a table, a number that those of one table share.
-    pub tables: HashMap<(FuncId, NodeId), usize>,
-}
-
-/// How a format holds a written variable.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum StateForm {
-    /// As an input whose default is its first value, and an output.
-    InputWithDefault,
-    /// As an input and an output of one shape. Its first value is another output.
-    Input,
-    /// As a variable of one shape.
-    Variable,
-}
-
-/// A variable, by its index in [`Interface::inputs`], and those of its values among the graph's results.
-pub struct StateSlots {
-    pub variable: String,
-    pub input: usize,
-    pub next: usize,
-    pub first: usize,
-}
 
 /// What each value of one call of a function has become.
 pub(crate) type Translated = Table<ValueId, Option<Value>>;
@@ -80,119 +49,24 @@ pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
         translator.call(init, &[])?;
     }
     translator.is_in_init_op = false;
-    let (func, mut values) = (&module[id], Translated::default());
-    for (index, (param, name)) in interface.inputs.iter().enumerate() {
-        let state = interface.state.iter().find(|state| state.input == index);
-        let first =
-            state.and_then(|state| Literal::tensor_behind(func, func.returned()[state.first]));
-        let (dtype, mut dims) =
-            input_type(func, *param, name, first.as_ref().map(|it| it.dims().len()))?;
-        if let Some(first) = first
-            && interface.state_form != StateForm::InputWithDefault
-        {
-            dims = first.dims().to_vec();
-        }
-        let (b, input) = (&mut translator.builder, Input { name: name.clone(), state: None });
-        b.origin = origin(func, *param);
-        let value = if interface.channels_first.contains(name) {
-            check_is_image(name, dims.len())?;
-            let dims = Vec::from_iter(channels_first(4).into_iter().map(|axis| dims[axis]));
-            let image = b.input(input, dtype, &dims);
-            b.to_channels_last(image)?
-        } else {
-            b.input(input, dtype, &dims)
-        };
-        values[func.result(*param, 0)] = Some(value);
-    }
+    let func = &module[id];
+    let mut values = interface.declare_inputs(&mut translator.builder, func)?;
     translator.nodes(id, &order::of_body(func)?, &mut values)?;
     let Translator { mut builder, gaps, .. } = translator;
     gaps.check()?;
-    let ends = func
-        .params()
-        .iter()
-        .map(|&param| func.result(param, 0))
-        .chain(func.returned().iter().copied());
-    let mut dtypes = ends.filter_map(|value| func.ty(value).dtype);
-    require(
-        !dtypes.any(|it| it.is_complex() || it == DType::VARIANT),
-        "an input or an output is complex, or is a list",
-    )?;
+    interface::check_dtypes(func)?;
 
     let result = |index: usize| values[func.returned()[index]].expect("there was no gap");
-    for &StateSlots { ref variable, input, next, first } in &interface.state {
-        let name = quoted(&interface.inputs[input].1);
-        let tensor = builder.tensor(result(first)).cloned().ok_or_else(|| {
-            err!(Unsupported, "the first value of the state {name} is computed as the model loads")
-                .help("save the model with a checkpoint that holds the variable")
-        })?;
-        if builder.rank(result(next)) != tensor.dims().len() {
-            return Err(err!(
-                Unsupported,
-                "the rank of the state {name} changes from call to call"
-            ));
-        }
-        let is_steady = builder.ty(result(next)).dims().as_deref() == Some(tensor.dims());
-        if interface.state_form == StateForm::Variable && !is_steady {
-            let error =
-                err!(Unsupported, "the shape of the variable {name} may change from call to call");
-            return Err(
-                error.help("give the sizes of the inputs with --input-shape, or export to ONNX")
-            );
-        }
-        if interface.state_form == StateForm::Input {
-            continue;
-        }
-        let next = interface.outputs.iter().position(|&(index, _)| index == next);
-        builder.set_state(
-            input,
-            State {
-                variable: variable.clone(),
-                first: tensor,
-                next: next.expect("it is an output"),
-            },
-        );
-    }
-    let mut outputs = Vec::new();
-    for (index, name) in &interface.outputs {
-        let mut value = result(*index);
-        if interface.channels_first.contains(name) {
-            check_is_image(name, builder.rank(value))?;
-            value = builder.to_channels_first(value)?;
-        }
-        outputs.push((name.clone(), value));
-    }
+    interface.attach_state(&mut builder, result)?;
+    let outputs = interface.name_outputs(&mut builder, result)?;
     let graph = builder.finish(outputs);
     graph.verify()?;
     Ok(graph)
 }
 
-fn origin(func: &Function, node: NodeId) -> Origin {
+pub(crate) fn origin(func: &Function, node: NodeId) -> Origin {
     let node = &func[node];
     Origin { name: node.name.clone(), op: node.op.clone(), location: node.location.clone() }
-}
-
-/// State that declares no rank has `first_rank`, that of its first value.
-fn input_type(
-    func: &Function,
-    param: NodeId,
-    name: &str,
-    first_rank: Option<usize>,
-) -> Result<(DType, Vec<i64>)> {
-    let (ty, open) = (func.ty(func.result(param, 0)), first_rank.map(|rank| vec![-1; rank]));
-    let (Some(dtype), Some(dims)) = (ty.dtype, ty.shape.dims().or(open.as_deref())) else {
-        let error = err!(Unsupported, "the rank of the input {} is not known", quoted(name));
-        let example = format!("{}=?,224,224,3", escaped(name));
-        return Err(error.help(format!("give it with --input-shape, as in {example}")));
-    };
-    Ok((dtype, dims.to_vec()))
-}
-
-fn check_is_image(name: &str, rank: usize) -> Result<()> {
-    if rank == 4 {
-        return Ok(());
-    }
-    Err(err!(Usage, "{} has rank {rank}, and so is no batch of images", quoted(name))
-        .help("leave it out of --channels-first"))
 }
 
 impl Translator<'_> {

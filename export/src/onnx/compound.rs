@@ -119,7 +119,7 @@ impl OnnxWriter<'_> {
     pub(super) fn unique(&mut self, node: &Node) -> Result<()> {
         let x = self.names(&node.operands)?;
         let mut results = self.with_results("Unique", x, vec![Attribute::int("sorted", 0)], 4);
-        // The second says where each element first appears.
+        // ONNX's second result, the place where each element first appears, has no counterpart.
         results.remove(1);
         node.results.iter().zip(results).for_each(|(&result, name)| self.bind(result, name));
         Ok(())

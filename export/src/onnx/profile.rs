@@ -34,7 +34,7 @@ fn kernels(site: &Site) -> Kernels {
         Op::Param | Op::Constant(_) | Op::UnsetList | Op::Table => NONE,
         Op::Measure { .. } | Op::Reshape | Op::Transpose { .. } | Op::Reverse { .. } => ALL,
         Op::Concat { .. } | Op::Slice { .. } | Op::GatherNd { .. } => ALL,
-        // Of a row of strings it copies only the first.
+        // `Gather` copies only the first string of each row that it picks.
         &Op::Gather { axis } => {
             if axis + 1 == sizes(0).len() {
                 ALL

@@ -34,7 +34,7 @@ pub struct OperatorSet {
     pub version: i64,
 }
 
-/// Without its initializers.
+/// A `GraphProto` without its initializers.
 #[derive(Message)]
 pub struct GraphProto {
     #[prost(message, repeated, tag = "1")]

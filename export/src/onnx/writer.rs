@@ -18,7 +18,7 @@ pub struct OnnxWriter<'g> {
     reserved: HashSet<&'g str>,
     names_made: usize,
     origin: Name,
-    /// Those of the graph that is being written.
+    /// The nodes of the graph that is being written.
     nodes: Vec<NodeProto>,
     /// The nodes that restore quantized weights. They lead the main graph, so that no loop repeats them.
     restoring: Vec<NodeProto>,

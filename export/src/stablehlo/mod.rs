@@ -1,8 +1,8 @@
 //! The portable graph as a module of plain StableHLO text, with static shapes.
 
+mod compound;
 mod indexing;
 mod lower;
-mod products;
 mod profile;
 mod syntax;
 mod writer;
@@ -44,12 +44,15 @@ fn check_sizes(graph: &Graph) -> Result<()> {
     };
     let nodes = graph.all_nodes();
     for node in &nodes {
-        let made = node.regions.iter().flat_map(|region| &region.params).chain(&node.results);
-        if made.into_iter().any(is_open) && !node.operands.iter().any(is_open) {
+        let mut made = node.regions.iter().flat_map(|region| &region.params).chain(&node.results);
+        if made.any(is_open) && !node.operands.iter().any(is_open) {
             gap("the size of its result depends on values", &node.origin);
         }
     }
-    gaps.check()?;
+    gaps.check()
+}
+
+fn check_dtypes(graph: &Graph) -> Result<()> {
     let mut ends = graph.body.params.iter().chain(&graph.body.results);
     if ends.any(|&value| graph.dtype(value) == DType::STRING) {
         return Err(err!(
@@ -64,6 +67,7 @@ fn check_sizes(graph: &Graph) -> Result<()> {
 /// `main` loads and stores.
 pub fn encode(graph: &Graph) -> Result<Rope> {
     check_sizes(graph)?;
+    check_dtypes(graph)?;
     let (mut text, mut writer) =
         (Rope::from(b"module @graphfrost {\n".to_vec()), Writer::new(graph));
     let (mut arguments, mut stores) = (Vec::new(), Vec::new());

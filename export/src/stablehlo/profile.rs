@@ -29,7 +29,7 @@ fn kernels(site: &Site) -> Kernels {
         Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::Remainder) => {
             NUMBERS
         }
-        // XLA may be set to pass over a NaN in these, and in TensorFlow it is.
+        // XLA has a setting to pass over a NaN in these, which TensorFlow turns on.
         Op::Binary(Binary::Max | Binary::Min) | Op::Clamp => {
             if site.may_lose_nan() {
                 NUMBERS

@@ -17,7 +17,7 @@ impl Writer<'_, '_> {
         let computed = self.op(builtin, &[x], Vec::new(), DType::FLOAT, dims.clone());
         let mut bound = self.constant(Tensor::scalar(f32::INFINITY));
         if dims.len() > 4 {
-            // The comparison broadcasts only up to that rank.
+            // `LESS` broadcasts only up to rank 4.
             let inputs = [self.shape_of(x)?, bound];
             bound = self.op(lite::FILL, &inputs, Vec::new(), DType::FLOAT, dims.clone());
         }
@@ -55,7 +55,7 @@ impl Writer<'_, '_> {
             self.graph.listed(node.operands[1]).and_then(|it| self.size_vector(&spread(&it, 0)))?;
         if steps.iter().all(|&step| step == 1) && axes.iter().all(|&axis| dims[axis] >= 0) {
             // A length of -1 takes the whole axis.
-            let lens = self.constant(Tensor::vector(&super::narrow(&dims)?));
+            let lens = self.constant(Tensor::vector(&super::to_int32(&dims)?));
             self.define(lite::SLICE, &[x, starts, lens], Vec::new(), result);
             return Ok(());
         }
@@ -139,7 +139,7 @@ impl Writer<'_, '_> {
 
     /// At most one of `dims` is unknown.
     fn reshaped(&mut self, x: Slot, dims: Vec<i64>) -> Result<Slot> {
-        let inputs = [x, self.constant(Tensor::vector(&super::narrow(&dims)?))];
+        let inputs = [x, self.constant(Tensor::vector(&super::to_int32(&dims)?))];
         Ok(self.op(lite::RESHAPE, &inputs, Vec::new(), self.info(x).dtype, dims))
     }
 

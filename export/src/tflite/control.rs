@@ -13,9 +13,9 @@ impl Writer<'_, '_> {
     pub fn branch(&mut self, node: &Node) -> Result<()> {
         let captured = captured_by(self.graph, node);
         let mut options = Vec::new();
-        for (region, key) in node.regions.iter().zip(["then_subgraph_index", "else_subgraph_index"])
-        {
-            let index = self.inner_subgraph(key, |inner| {
+        let sides = [("then", "then_subgraph_index"), ("else", "else_subgraph_index")];
+        for (region, (role, key)) in node.regions.iter().zip(sides) {
+            let index = self.inner_subgraph(role, |inner| {
                 inner.subgraph.inputs =
                     captured.iter().map(|&value| inner.declare(value)).collect();
                 inner.nodes(region)?;
@@ -73,7 +73,6 @@ impl Writer<'_, '_> {
         role: &str,
         build: impl FnOnce(&mut Writer) -> Result<()>,
     ) -> Result<Field> {
-        let role = role.trim_end_matches("_subgraph_index");
         let mut inner = Writer::new(self.shared, format!("{}/{role}", self.origin));
         inner.origin = self.origin.clone();
         build(&mut inner)?;

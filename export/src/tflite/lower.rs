@@ -67,7 +67,7 @@ impl Writer<'_, '_> {
             Op::Bitcast(_) => (lite::BITCAST, self.slots(operands)?, Vec::new()),
 
             Op::Reshape | Op::Transpose { .. } if graph.is_plain_reshape(node) => {
-                let shape = self.constant(Tensor::vector(&super::narrow(&self.dims(result))?));
+                let shape = self.constant(Tensor::vector(&super::to_int32(&self.dims(result))?));
                 (lite::RESHAPE, vec![self.slot(operands[0])?, shape], Vec::new())
             }
             Op::Reshape => (
@@ -236,7 +236,7 @@ impl Writer<'_, '_> {
                 shape = self.op(lite::BROADCAST_ARGS, &shapes, Vec::new(), DType::INT32, vec![len]);
             }
         } else {
-            shape = self.constant(Tensor::vector(&super::narrow(&dims)?));
+            shape = self.constant(Tensor::vector(&super::to_int32(&dims)?));
         }
         for (slot, _) in slots.iter_mut().zip(are_whole).filter(|(_, is_whole)| !is_whole) {
             *slot = self.op(

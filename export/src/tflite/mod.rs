@@ -101,7 +101,7 @@ impl Writer<'_, '_> {
 }
 
 /// Sizes and indices, as the format and its kernels hold them.
-fn narrow(wide: &[i64]) -> Result<Vec<i32>> {
+fn to_int32(wide: &[i64]) -> Result<Vec<i32>> {
     let too_large =
         |number| err!(Limit, "TensorFlow Lite cannot hold a size or an index of {number}");
     wide.iter().map(|&number| i32::try_from(number).map_err(|_| too_large(number))).collect()

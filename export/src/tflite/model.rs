@@ -181,7 +181,7 @@ impl Tables {
     }
 
     fn tensor(&mut self, tensor: &TensorInfo) -> Result<Table> {
-        let dims = super::narrow(&tensor.dims)?;
+        let dims = super::to_int32(&tensor.dims)?;
         let mut fields = vec![
             // An unknown size starts as 1.
             ("shape", Field::Ints(dims.iter().map(|size| size.abs()).collect())),

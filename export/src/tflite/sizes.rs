@@ -22,7 +22,7 @@ impl Writer<'_, '_> {
         let slot = match (&node.op, self.graph.tensor(value)) {
             (_, Some(tensor)) => self.constant(Tensor::from_values(
                 tensor.dims(),
-                &super::narrow(&tensor.integers()?)?,
+                &super::to_int32(&tensor.integers()?)?,
             )?),
             (Op::Sizes { is_scalar: true, .. }, _) => self.narrow(node.operands[0])?,
             (Op::Sizes { .. }, _) => {
@@ -43,12 +43,12 @@ impl Writer<'_, '_> {
 
     pub fn size_vector(&mut self, sizes: &[Size]) -> Result<Slot> {
         if let Some(known) = Size::all_known(sizes) {
-            return Ok(self.constant(Tensor::vector(&super::narrow(&known)?)));
+            return Ok(self.constant(Tensor::vector(&super::to_int32(&known)?)));
         }
         let mut parts = Vec::new();
         for &size in sizes {
             parts.push(match size {
-                Size::Known(size) => self.constant(Tensor::scalar(super::narrow(&[size])?[0])),
+                Size::Known(size) => self.constant(Tensor::scalar(super::to_int32(&[size])?[0])),
                 Size::Dynamic(size) => self.narrow(size)?,
             });
         }
@@ -80,7 +80,7 @@ impl Writer<'_, '_> {
     pub fn shape_of(&mut self, slot: Slot) -> Result<Slot> {
         let dims = self.info(slot).dims.clone();
         if !dims.contains(&-1) {
-            return Ok(self.constant(Tensor::vector(&super::narrow(&dims)?)));
+            return Ok(self.constant(Tensor::vector(&super::to_int32(&dims)?)));
         }
         let options = vec![("out_type", Field::Byte(schema::tensor_type(DType::INT32)?))];
         Ok(self.op(schema::SHAPE, &[slot], options, DType::INT32, vec![dims.len() as i64]))

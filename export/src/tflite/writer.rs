@@ -98,15 +98,11 @@ impl<'s, 'g> Writer<'s, 'g> {
         self.bind(value, Slot(usize::MAX));
     }
 
-    pub fn has(&self, value: Value) -> bool {
-        self.slots.contains_key(&value)
-    }
-
     pub fn slot(&mut self, value: Value) -> Result<Slot> {
         match self.graph.producer(value).op {
             Op::Constant(_) => self.transposed(value, &Vec::from_iter(0..self.graph.rank(value))),
             // Each subgraph makes these for itself, so that kernels can see their constant elements.
-            Op::Sizes { .. } if !self.has(value) => self.sizes(value),
+            Op::Sizes { .. } if !self.slots.contains_key(&value) => self.sizes(value),
             _ => Ok(self.slots[&value]),
         }
     }

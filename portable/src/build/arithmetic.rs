@@ -43,7 +43,7 @@ macro_rules! shorthands {
 
 impl Builder {
     shorthands! {
-        sum => binary(Binary::Add),
+        add => binary(Binary::Add),
         sub => binary(Binary::Sub),
         mul => binary(Binary::Mul),
         div => binary(Binary::Div),
@@ -163,14 +163,14 @@ impl Builder {
     /// The nearest whole number, and at a half the greater.
     pub fn rounded_half_up(&mut self, x: Value) -> Result<Value> {
         let whole = self.unary(Unary::Floor, x)?;
-        let (fraction, next) = (self.sub(x, whole)?, self.sum(whole, 1.0)?);
+        let (fraction, next) = (self.sub(x, whole)?, self.add(whole, 1.0)?);
         self.less(fraction, 0.5).and_then(|is_nearer| self.select(is_nearer, whole, next))
     }
 
     /// The point that lies a `fraction` of the way from one value to another.
     pub fn between(&mut self, [from, to]: [Value; 2], fraction: Value) -> Result<Value> {
         let step = self.sub(to, from).and_then(|distance| self.mul(distance, fraction))?;
-        self.sum(from, step)
+        self.add(from, step)
     }
 
     pub fn clamp(&mut self, x: Value, least: f64, most: f64) -> Result<Value> {
@@ -214,7 +214,7 @@ impl Builder {
             let dims = Vec::from_iter(sizes.iter().filter_map(|size| size.known()));
             return self.constant(Tensor::from_bytes(dtype, &dims, tensor.bytes()?.into())?);
         }
-        Ok(self.add(Op::Bitcast(dtype), &[x], dtype, sizes))
+        Ok(self.add_node(Op::Bitcast(dtype), &[x], dtype, sizes))
     }
 
     /// The operands as values of one dtype, which is `int64` if none of them is a value.
@@ -251,10 +251,10 @@ impl Builder {
             return Ok(kept);
         }
         let Some(operands) = self.turned_inward(operands, sizes.len())? else {
-            return Ok(self.add(op, operands, dtype, sizes));
+            return Ok(self.add_node(op, operands, dtype, sizes));
         };
         let sizes = self.broadcast_sizes(&operands)?;
-        let result = self.add(op, &operands, dtype, sizes);
+        let result = self.add_node(op, &operands, dtype, sizes);
         self.turn_outward(result)
     }
 

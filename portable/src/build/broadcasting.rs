@@ -89,6 +89,6 @@ impl Builder {
             };
             *operand = hoisted;
         }
-        Ok(Some(self.add(op, &operands, self.dtype(value), self.sizes(value))))
+        Ok(Some(self.add_node(op, &operands, self.dtype(value), self.sizes(value))))
     }
 }

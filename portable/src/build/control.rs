@@ -21,11 +21,11 @@ impl Builder {
 
     pub fn unset_list(&mut self, len: Size) -> Value {
         let operand = self.size_value(len);
-        self.add(Op::UnsetList, &[operand], DType::VARIANT, [len])
+        self.add_node(Op::UnsetList, &[operand], DType::VARIANT, [len])
     }
 
     pub fn table(&mut self, keys: Value, values: Value) -> Value {
-        self.add::<Size>(Op::Table, &[keys, values], DType::RESOURCE, [])
+        self.add_node::<Size>(Op::Table, &[keys, values], DType::RESOURCE, [])
     }
 
     pub fn is_unset_list(&self, value: Value) -> bool {

@@ -10,7 +10,7 @@ use crate::{Combine, Distribution, Op, Real, Size, Value};
 impl Builder {
     pub fn iota(&mut self, len: Size) -> Value {
         let operand = self.size_value(len);
-        self.add(Op::Iota, &[operand], DType::INT64, [len])
+        self.add_node(Op::Iota, &[operand], DType::INT64, [len])
     }
 
     pub fn draw(
@@ -21,7 +21,7 @@ impl Builder {
     ) -> Result<Value> {
         let (op, shape) = (Op::Draw { distribution, number: self.draws }, self.size_vector(sizes)?);
         self.draws += 1;
-        Ok(self.add(op, &[shape], dtype, sizes.to_vec()))
+        Ok(self.add_node(op, &[shape], dtype, sizes.to_vec()))
     }
 
     pub fn gather(&mut self, x: Value, indices: Value, axis: usize) -> Result<Value> {
@@ -41,13 +41,13 @@ impl Builder {
             return self.turn_outward(picked);
         }
         let sizes = [&sizes[..axis], &self.sizes(indices), &sizes[axis + 1..]].concat();
-        Ok(self.add(Op::Gather { axis }, &[x, indices], self.dtype(x), sizes))
+        Ok(self.add_node(Op::Gather { axis }, &[x, indices], self.dtype(x), sizes))
     }
 
     pub fn gather_nd(&mut self, x: Value, indices: Value, batch_axes: usize) -> Result<Value> {
         let sizes = self.indexed_sizes(x, indices, batch_axes)?;
         let operands = [x, self.cast(indices, DType::INT64)?];
-        Ok(self.add(Op::GatherNd { batch_axes }, &operands, self.dtype(x), sizes))
+        Ok(self.add_node(Op::GatherNd { batch_axes }, &operands, self.dtype(x), sizes))
     }
 
     pub fn scatter_nd(
@@ -66,7 +66,7 @@ impl Builder {
             return self.set_row(x, indices, updates);
         }
         let operands = [x, self.cast(indices, DType::INT64)?, updates];
-        Ok(self.add(Op::ScatterNd(combine), &operands, self.dtype(x), self.sizes(x)))
+        Ok(self.add_node(Op::ScatterNd(combine), &operands, self.dtype(x), self.sizes(x)))
     }
 
     fn set_row(&mut self, x: Value, index: Value, row: Value) -> Result<Value> {
@@ -74,7 +74,7 @@ impl Builder {
             return self.reshape(row, &self.sizes(x));
         }
         let index = self.reshape(index, &[]).and_then(|it| self.cast(it, DType::INT64))?;
-        Ok(self.add(Op::SetRow, &[x, index, row], self.dtype(x), self.sizes(x)))
+        Ok(self.add_node(Op::SetRow, &[x, index, row], self.dtype(x), self.sizes(x)))
     }
 
     /// The sizes of all the slices of `x` that the rows of `indices` name.
@@ -90,7 +90,7 @@ impl Builder {
     pub fn nonzero(&mut self, x: Value) -> Result<Value> {
         require(self.rank(x) > 0, "it needs at least a vector")?;
         let (flags, rank) = (self.cast(x, DType::BOOL)?, Known(self.rank(x) as i64));
-        Ok(self.add(Op::NonZero, &[flags], DType::INT64, [None, Some(rank)]))
+        Ok(self.add_node(Op::NonZero, &[flags], DType::INT64, [None, Some(rank)]))
     }
 
     /// `keys` is a constant vector of distinct elements.
@@ -99,7 +99,7 @@ impl Builder {
         if self.sizes(keys) == [Known(0)] {
             return self.filled(DType::INT64, 0.0, &self.sizes(x));
         }
-        Ok(self.add(Op::Lookup, &[x, keys], DType::INT64, self.sizes(x)))
+        Ok(self.add_node(Op::Lookup, &[x, keys], DType::INT64, self.sizes(x)))
     }
 
     /// `boxes` and `scores` are as [`Op::Suppress`] takes them, and `thresholds` are the overlap and
@@ -118,7 +118,7 @@ impl Builder {
         self.agreed(self.sizes(boxes)[1], self.sizes(scores)[2])?;
         self.agreed(self.sizes(boxes)[2], Known(4))?;
         let op = Op::Suppress { softness: Real::new(softness) };
-        Ok(self.add(op, &operands, self.dtype(scores), self.sizes(scores)))
+        Ok(self.add_node(op, &operands, self.dtype(scores), self.sizes(scores)))
     }
 
     pub fn unique(&mut self, x: Value) -> Result<Vec<Value>> {

@@ -39,7 +39,7 @@ impl Builder {
             return self.transpose(source, &Vec::from_iter(order.iter().map(|&axis| first[axis])));
         }
         let sizes = order.iter().map(|&axis| sizes[axis]);
-        Ok(self.add(Op::Transpose { order: order.to_vec() }, &[x], self.dtype(x), sizes))
+        Ok(self.add_node(Op::Transpose { order: order.to_vec() }, &[x], self.dtype(x), sizes))
     }
 
     pub fn to_channels_first(&mut self, x: Value) -> Result<Value> {

@@ -50,7 +50,7 @@ pub struct Builder {
     constants: HashMap<ConstantKey, Value>,
     /// If transposes are being moved: the values that have the order of axes that windows take.
     images: Option<HashSet<Value>>,
-    /// For a size that is the common one of several unknown ones: those.
+    /// For a size that several unknown sizes broadcast to, the list of them.
     stretched_from: HashMap<Size, Vec<Size>>,
     draws: usize,
     /// What the nodes that are added now are a part of.
@@ -156,7 +156,7 @@ impl Builder {
     }
 
     /// Adds a node with one result. A size that is `None` is measured on that result.
-    pub(crate) fn add<S: Into<Option<Size>>>(
+    pub(crate) fn add_node<S: Into<Option<Size>>>(
         &mut self,
         op: Op,
         operands: &[Value],
@@ -206,7 +206,7 @@ impl Builder {
     }
 
     fn add_size(&mut self, op: Op, operands: &[Value]) -> Value {
-        self.add::<Size>(op, operands, DType::INT64, [])
+        self.add_node::<Size>(op, operands, DType::INT64, [])
     }
 
     fn new_node(&mut self, op: Op, operands: &[Value], types: Vec<Type>) -> NodeId {

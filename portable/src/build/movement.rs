@@ -56,7 +56,7 @@ impl Builder {
             return self.reshape(self.producer(x).operands[0], sizes);
         }
         let shape = self.size_vector(sizes)?;
-        Ok(self.add(Op::Reshape, &[x, shape], self.dtype(x), sizes.to_vec()))
+        Ok(self.add_node(Op::Reshape, &[x, shape], self.dtype(x), sizes.to_vec()))
     }
 
     pub fn flatten(&mut self, x: Value) -> Result<Value> {
@@ -65,14 +65,14 @@ impl Builder {
     }
 
     /// Inserts an axis of length 1.
-    pub fn expand(&mut self, x: Value, axis: usize) -> Result<Value> {
+    pub fn insert_axis(&mut self, x: Value, axis: usize) -> Result<Value> {
         let mut sizes = self.sizes(x);
         sizes.insert(axis, Known(1));
         self.reshape(x, &sizes)
     }
 
     /// Adds axes of length 1 at the end, up to `rank`.
-    pub fn extend(&mut self, x: Value, rank: usize) -> Result<Value> {
+    pub fn append_axes(&mut self, x: Value, rank: usize) -> Result<Value> {
         let mut sizes = self.sizes(x);
         sizes.resize(rank.max(sizes.len()), Known(1));
         self.reshape(x, &sizes)
@@ -91,7 +91,7 @@ impl Builder {
             }
         }
         let shape = self.size_vector(sizes)?;
-        Ok(self.add(Op::Broadcast, &[x, shape], self.dtype(x), sizes.to_vec()))
+        Ok(self.add_node(Op::Broadcast, &[x, shape], self.dtype(x), sizes.to_vec()))
     }
 
     pub fn filled(&mut self, dtype: DType, number: f64, sizes: &[Size]) -> Result<Value> {
@@ -113,11 +113,11 @@ impl Builder {
                 self.reverse(image, &Vec::from_iter(axes.iter().map(|&it| outward[it])))?;
             return self.turn_outward(reversed);
         }
-        Ok(self.add(Op::Reverse { axes: axes.to_vec() }, &[x], self.dtype(x), self.sizes(x)))
+        Ok(self.add_node(Op::Reverse { axes: axes.to_vec() }, &[x], self.dtype(x), self.sizes(x)))
     }
 
     pub fn concat(&mut self, parts: &[Value], axis: usize) -> Result<Value> {
-        let (dtype, mut sizes) = (self.dtype(parts[0]), self.sizes(parts[0]));
+        let (dtype, sizes) = (self.dtype(parts[0]), self.sizes(parts[0]));
         let fits = |&part: &Value| self.dtype(part) == dtype && self.rank(part) == sizes.len();
         require(parts.iter().all(fits), "its operands differ in rank or dtype")?;
         if let &[only] = parts {
@@ -134,7 +134,7 @@ impl Builder {
             let joined = self.join(&images, axis, self.sizes(images[0]))?;
             return self.turn_outward(joined);
         }
-        self.join(parts, axis, std::mem::take(&mut sizes))
+        self.join(parts, axis, sizes)
     }
 
     /// `sizes` are those of the first part.
@@ -149,7 +149,7 @@ impl Builder {
                 };
             }
         }
-        Ok(self.add(Op::Concat { axis }, parts, self.dtype(parts[0]), sizes))
+        Ok(self.add_node(Op::Concat { axis }, parts, self.dtype(parts[0]), sizes))
     }
 
     /// The spans are of different axes.
@@ -187,7 +187,7 @@ impl Builder {
         spans.iter().for_each(|span| sizes[span.axis] = span.len);
         let (axes, steps) = spans.iter().map(|span| (span.axis, span.step)).unzip();
         let operands = [x, self.size_vector(&starts)?, self.size_vector(&ends)?];
-        Ok(self.add(Op::Slice { axes, steps }, &operands, self.dtype(x), sizes))
+        Ok(self.add_node(Op::Slice { axes, steps }, &operands, self.dtype(x), sizes))
     }
 
     /// `margins` has the sizes before and after each axis, and `fill` is a scalar.
@@ -209,7 +209,7 @@ impl Builder {
         }
         let listed = [0, 1].into_iter().flat_map(|side| margins.iter().map(move |pair| pair[side]));
         let listed = self.size_vector(&Vec::from_iter(listed))?;
-        Ok(self.add(Op::Pad, &[x, listed, fill], self.dtype(x), sizes))
+        Ok(self.add_node(Op::Pad, &[x, listed, fill], self.dtype(x), sizes))
     }
 
     /// The margins that the second operand of an [`Op::Pad`] lists.
@@ -245,7 +245,7 @@ impl Builder {
         for (axis, &side) in (1..).zip(block) {
             (sizes[0], sizes[axis]) = (self.times(sizes[0], side), self.over(sizes[axis], side));
         }
-        self.add(Op::SpaceToBatch { block: block.to_vec() }, &[x], self.dtype(x), sizes)
+        self.add_node(Op::SpaceToBatch { block: block.to_vec() }, &[x], self.dtype(x), sizes)
     }
 
     pub fn batch_to_space(&mut self, x: Value, block: &[i64]) -> Value {
@@ -253,7 +253,7 @@ impl Builder {
         for (axis, &side) in (1..).zip(block) {
             (sizes[0], sizes[axis]) = (self.over(sizes[0], side), self.times(sizes[axis], side));
         }
-        self.add(Op::BatchToSpace { block: block.to_vec() }, &[x], self.dtype(x), sizes)
+        self.add_node(Op::BatchToSpace { block: block.to_vec() }, &[x], self.dtype(x), sizes)
     }
 
     /// Splits the axes of `x`, puts the parts in `order`, and joins them again.

@@ -19,6 +19,6 @@ impl Builder {
         if is_empty {
             return self.filled(self.dtype(x), 0.0, &Vec::from_iter(sizes));
         }
-        Ok(self.add(Op::MatMul, &[x, y], self.dtype(x), sizes))
+        Ok(self.add_node(Op::MatMul, &[x, y], self.dtype(x), sizes))
     }
 }

@@ -22,7 +22,7 @@ impl Builder {
         }
         let op = |axes, keeps_axes| Op::Reduce { combine, axes, keeps_axes };
         let reduced = self.reduced(x, axes, keeps_axes, op)?;
-        // A backend that computes in a wider dtype starts from the bounds of that.
+        // A back end that widens the dtype would give the wider one's bound for no elements.
         let dtype = self.dtype(x);
         let is_narrow = dtype.is_integer() && !matches!(dtype, DType::INT32 | DType::INT64);
         match combine {
@@ -81,19 +81,19 @@ impl Builder {
         }
         let sizes = reduced_sizes(&self.sizes(x), axes, keeps_axes);
         let Some(image) = self.image_behind(x) else {
-            return Ok(self.add(op(axes.to_vec(), keeps_axes), &[x], self.dtype(x), sizes));
+            return Ok(self.add_node(op(axes.to_vec(), keeps_axes), &[x], self.dtype(x), sizes));
         };
         let mut axes = Vec::from_iter(axes.iter().map(|&axis| self.outward(self.rank(x))[axis]));
         axes.sort_unstable();
         let kept = reduced_sizes(&self.sizes(image), &axes, true);
-        let reduced = self.add(op(axes, true), &[image], self.dtype(x), kept);
+        let reduced = self.add_node(op(axes, true), &[image], self.dtype(x), kept);
         let reduced = self.turn_outward(reduced)?;
         self.reshape(reduced, &sizes)
     }
 
     pub fn arg_extreme(&mut self, x: Value, axis: usize, is_greatest: bool) -> Value {
         let sizes = reduced_sizes(&self.sizes(x), &[axis], false);
-        self.add(Op::ArgExtreme { axis, is_greatest }, &[x], DType::INT64, sizes)
+        self.add_node(Op::ArgExtreme { axis, is_greatest }, &[x], DType::INT64, sizes)
     }
 
     pub fn cumulative_sum(
@@ -104,7 +104,7 @@ impl Builder {
         is_reversed: bool,
     ) -> Value {
         let op = Op::CumulativeSum { axis, is_exclusive, is_reversed };
-        self.add(op, &[x], self.dtype(x), self.sizes(x))
+        self.add_node(op, &[x], self.dtype(x), self.sizes(x))
     }
 
     /// The running sums or products, which may leave out each element itself, or run backwards.
@@ -154,7 +154,7 @@ impl Builder {
     }
 
     pub(crate) fn layer_norm(&mut self, x: Value, epsilon: Real) -> Value {
-        self.add(Op::LayerNorm { epsilon }, &[x], self.dtype(x), self.sizes(x))
+        self.add_node(Op::LayerNorm { epsilon }, &[x], self.dtype(x), self.sizes(x))
     }
 
     pub fn top_k(&mut self, x: Value, k: Size) -> Result<Vec<Value>> {
@@ -168,7 +168,7 @@ impl Builder {
 
     pub fn softmax(&mut self, x: Value, is_log: bool) -> Result<Value> {
         require(self.rank(x) > 0, "it needs at least a vector")?;
-        Ok(self.add(Op::Softmax { is_log }, &[x], self.dtype(x), self.sizes(x)))
+        Ok(self.add_node(Op::Softmax { is_log }, &[x], self.dtype(x), self.sizes(x)))
     }
 }
 

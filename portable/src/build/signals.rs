@@ -14,7 +14,7 @@ impl Builder {
         let sizes = self.sizes(turned);
         let batch = [self.product(&sizes[..last]), sizes[last], Known(2)];
         let signals = self.reshape(turned, &batch)?;
-        let spectra = self.add(Op::Fourier { is_inverse }, &[signals], self.dtype(z), batch);
+        let spectra = self.add_node(Op::Fourier { is_inverse }, &[signals], self.dtype(z), batch);
         self.reshape(spectra, &sizes).and_then(|spectra| self.transpose(spectra, &order))
     }
 
@@ -25,7 +25,7 @@ impl Builder {
         let source = if node.op == Op::Reshape { node.operands[0] } else { z };
         let z = if self.producer(source).op == Op::RealFourier { source } else { z };
         let own = self.sizes(z)[..self.rank(z) - 1].to_vec();
-        let magnitudes = self.add(Op::Magnitude, &[z], self.dtype(z), own);
+        let magnitudes = self.add_node(Op::Magnitude, &[z], self.dtype(z), own);
         self.reshape(magnitudes, &sizes)
     }
 
@@ -39,14 +39,14 @@ impl Builder {
         Ok([part(0)?, part(1)?])
     }
 
-    /// Along the last axis.
+    /// The first `len / 2 + 1` terms of the transform of real signals, along the last axis.
     pub fn real_fourier(&mut self, x: Value) -> Result<Value> {
         let mut sizes = self.sizes(x);
         let len = sizes.remove(sizes.len() - 1);
         let (count, half) = (self.product(&sizes), self.over(len, 2));
         let (signals, terms) = (self.reshape(x, &[count, len])?, self.plus(half, 1));
         let spectra =
-            self.add(Op::RealFourier, &[signals], self.dtype(x), [count, terms, Known(2)]);
+            self.add_node(Op::RealFourier, &[signals], self.dtype(x), [count, terms, Known(2)]);
         self.reshape(spectra, &[&sizes[..], &[terms, Known(2)]].concat())
     }
 }

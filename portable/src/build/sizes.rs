@@ -13,6 +13,9 @@ pub(super) const MOST_SIZES: usize = 64;
 /// How far into a size's arithmetic a question about it looks.
 const MOST_DEPTH: usize = 8;
 
+/// A product is taken apart into no more factors, so that shared ones cannot multiply the work.
+const MOST_FACTORS: usize = 8;
+
 impl Builder {
     /// A size as an `int64` scalar.
     pub fn size_value(&mut self, size: Size) -> Value {
@@ -160,7 +163,7 @@ impl Builder {
         while let Some(size) = pending.pop() {
             match (size, self.computed_by(size, Binary::Mul)) {
                 (Known(size), _) => number = number.wrapping_mul(size),
-                (_, Some(parts)) if factors.len() + pending.len() < MOST_DEPTH => {
+                (_, Some(parts)) if factors.len() + pending.len() < MOST_FACTORS => {
                     pending.extend(parts);
                 }
                 _ => factors.push(size),
@@ -197,7 +200,7 @@ impl Builder {
             None => {
                 let operands = Vec::from_iter(sizes.iter().map(|&size| self.size_value(size)));
                 let sizes = dims.into_iter().map(Known);
-                Ok(self.add(Op::Sizes { dtype, is_scalar }, &operands, dtype, sizes))
+                Ok(self.add_node(Op::Sizes { dtype, is_scalar }, &operands, dtype, sizes))
             }
         }
     }

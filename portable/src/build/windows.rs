@@ -88,7 +88,7 @@ impl Builder {
         let (above, mut places) =
             (self.cast(above, DType::FLOAT)?, self.cast(places, DType::FLOAT)?);
         if sampling == Sampling::HalfPixel {
-            places = self.sum(places, 0.5)?;
+            places = self.add(places, 0.5)?;
         }
         self.div(above, below).and_then(|scale| self.mul(places, scale))
     }
@@ -102,13 +102,13 @@ impl Builder {
     ) -> Result<Value> {
         let (mut operands, dtype) = (operands.to_vec(), self.dtype(operands[0]));
         if self.layout == Layout::ChannelsLast {
-            let result = self.add(op, &operands, dtype, sizes);
+            let result = self.add_node(op, &operands, dtype, sizes);
             self.note_image(result);
             return Ok(result);
         }
         operands[0] = self.to_channels_first(operands[0])?;
         let sizes = channels_first(sizes.len()).into_iter().map(|axis| sizes[axis]);
-        let result = self.add(op, &operands, dtype, sizes);
+        let result = self.add_node(op, &operands, dtype, sizes);
         self.turn_outward(result)
     }
 

@@ -37,14 +37,14 @@ pub fn binary(b: &mut Builder, op: Binary, x: Value, y: Value) -> Result<Option<
         }
         Binary::Modulo => {
             let remainder = b.binary(Binary::Remainder, x, y)?;
-            let (is_opposed, moved) = (b.opposes(remainder, y)?, b.sum(remainder, y)?);
+            let (is_opposed, moved) = (b.opposes(remainder, y)?, b.add(remainder, y)?);
             b.select(is_opposed, moved, remainder)
         }
         Binary::Xor if dtype == DType::BOOL => b.equal(x, y).and_then(|is_same| b.not(is_same)),
         Binary::And if dtype.is_integer() => common_bits(b, x, y),
         Binary::Or if dtype.is_integer() => {
             let (common, others) = (b.and(x, y)?, b.binary(Binary::Xor, x, y)?);
-            b.sum(common, others)
+            b.add(common, others)
         }
         _ => return Ok(None),
     };
@@ -76,9 +76,9 @@ fn common_bits(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
         Result::Ok((b.sub(x, lowest).and_then(|even| b.div(even, 2.0))?, lowest))
     };
     let ((x, x_lowest), (y, y_lowest)) = (split(x)?, split(y)?);
-    let (sum, differing) = (b.sum(x, y)?, b.binary(Binary::Xor, x, y)?);
+    let (sum, differing) = (b.add(x, y)?, b.binary(Binary::Xor, x, y)?);
     let (higher, lowest) = (b.sub(sum, differing)?, b.mul(x_lowest, y_lowest)?);
-    b.sum(higher, lowest)
+    b.add(higher, lowest)
 }
 
 /// Each round takes away a multiple that a `float32` estimates, a little low, and so gains 20 bits.
@@ -92,11 +92,11 @@ fn long_division(b: &mut Builder, x: Value, y: Value) -> Result<Value> {
         let ratio = b.cast(rest, DType::FLOAT).and_then(|rest| b.div(rest, rough))?;
         let times = b.mul(ratio, JUST_BELOW_ONE).and_then(|low| b.cast(low, DType::INT64))?;
         rest = b.mul(times, divisor).and_then(|taken| b.sub(rest, taken))?;
-        quotient = b.sum(quotient, times)?;
+        quotient = b.add(quotient, times)?;
     }
     let last = b.at_most(rest, divisor).and_then(|fits| b.cast(fits, DType::INT64))?;
     let signs = [b.unary(Unary::Sign, x)?, b.unary(Unary::Sign, y)?];
-    let (quotient, sign) = (b.sum(quotient, last)?, b.mul(signs[0], signs[1])?);
+    let (quotient, sign) = (b.add(quotient, last)?, b.mul(signs[0], signs[1])?);
     b.mul(quotient, sign)
 }
 
@@ -114,6 +114,6 @@ fn atan2(b: &mut Builder, y: Value, x: Value) -> Result<Value> {
 
 /// Whether a float is negative, or is a negative zero.
 fn has_sign(b: &mut Builder, x: Value) -> Result<Value> {
-    let sum = b.unary(Unary::Reciprocal, x).and_then(|reciprocal| b.sum(x, reciprocal))?;
+    let sum = b.unary(Unary::Reciprocal, x).and_then(|reciprocal| b.add(x, reciprocal))?;
     b.less(sum, 0.0)
 }

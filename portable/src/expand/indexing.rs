@@ -40,11 +40,11 @@ fn as_rows(b: &mut Builder, x: Value, indices: Value, batch_axes: usize) -> Resu
             }
             None => {
                 let numbers = b.iota(size);
-                b.extend(numbers, last - axis)?
+                b.append_axes(numbers, last - axis)?
             }
         };
         places =
-            if axis == 0 { index } else { b.mul(places, size).and_then(|it| b.sum(it, index))? };
+            if axis == 0 { index } else { b.mul(places, size).and_then(|it| b.add(it, index))? };
     }
     let (indexed, row) = sizes.split_at(batch_axes + depth);
     let listed = [&[b.product(indexed)], row].concat();
@@ -56,8 +56,8 @@ pub fn gather(b: &mut Builder, x: Value, indices: Value, axis: usize) -> Result<
     let sizes = b.sizes(x);
     let (row, joined) = (b.product(&sizes[axis + 1..]), b.product(&sizes[axis..]));
     let (flat, within) = (b.reshape(x, &[&sizes[..axis], &[joined]].concat())?, b.iota(row));
-    let starts = b.mul(indices, row).and_then(|starts| b.expand(starts, b.rank(indices)))?;
-    let picked = b.sum(starts, within).and_then(|places| b.gather(flat, places, axis))?;
+    let starts = b.mul(indices, row).and_then(|starts| b.insert_axis(starts, b.rank(indices)))?;
+    let picked = b.add(starts, within).and_then(|places| b.gather(flat, places, axis))?;
     b.reshape(picked, &[&sizes[..axis], &b.sizes(indices), &sizes[axis + 1..]].concat())
 }
 
@@ -68,7 +68,7 @@ pub fn gather_nd(b: &mut Builder, x: Value, indices: Value, batch_axes: usize) -
 
 pub fn set_row(b: &mut Builder, operands: &[Value]) -> Result<Value> {
     let (x, index) = (operands[0], b.reshape(operands[1], &[Known(1); 2])?);
-    Ok(b.add(Op::ScatterNd(None), &[x, index, operands[2]], b.dtype(x), b.sizes(x)))
+    Ok(b.add_node(Op::ScatterNd(None), &[x, index, operands[2]], b.dtype(x), b.sizes(x)))
 }
 
 /// The updates of each place are combined first, and then with what is there.
@@ -111,7 +111,7 @@ pub fn scatter_nd(
 fn segments(b: &mut Builder, combine: Combine, rows: Value, ids: Value, count: Size) -> Value {
     let sizes = [&[count], &b.sizes(rows)[1..]].concat();
     let operands = [rows, ids, b.size_value(count)];
-    b.add(Op::Segments(combine), &operands, b.dtype(rows), sizes)
+    b.add_node(Op::Segments(combine), &operands, b.dtype(rows), sizes)
 }
 
 /// A binary search among the sorted keys, which must be integers.
@@ -126,7 +126,7 @@ pub fn lookup(b: &mut Builder, x: Value, keys: Value) -> Result<Option<Value>> {
         (b.constant(Tensor::vector(&sorted))?, b.constant(Tensor::vector(&places))?);
     let (x, mut low) = (b.cast(x, DType::INT64)?, b.filled(DType::INT64, 0.0, &b.sizes(x))?);
     for step in (0..usize::BITS).rev().map(|bit| 1 << bit).filter(|&step| step < count) {
-        let probe = b.sum(low, step as f64).and_then(|it| b.min(it, (count - 1) as f64))?;
+        let probe = b.add(low, step as f64).and_then(|it| b.min(it, (count - 1) as f64))?;
         let is_reached = b.gather(sorted, probe, 0).and_then(|key| b.at_most(key, x))?;
         low = b.select(is_reached, probe, low)?;
     }

@@ -25,7 +25,7 @@ pub fn reduce_integers(
         };
         x = b.gather(running, last, axis)?;
         if keeps_axes {
-            x = b.expand(x, axis)?;
+            x = b.insert_axis(x, axis)?;
         }
     }
     Ok(Some(x))
@@ -40,7 +40,8 @@ pub fn arg_extreme(b: &mut Builder, x: Value, axis: usize, is_greatest: bool) ->
     let (combine, len) = (if is_greatest { Combine::Max } else { Combine::Min }, b.sizes(x)[axis]);
     let is_extreme = b.reduce(combine, x, &[axis], true).and_then(|it| b.equal(x, it))?;
     let places = b.iota(len);
-    let places = b.extend(places, b.rank(x) - axis).and_then(|it| b.select(is_extreme, it, len))?;
+    let places =
+        b.append_axes(places, b.rank(x) - axis).and_then(|it| b.select(is_extreme, it, len))?;
     b.reduce(Combine::Min, places, &[axis], false)
 }
 
@@ -60,7 +61,7 @@ pub fn layer_norm(b: &mut Builder, x: Value, epsilon: f32) -> Result<Value> {
     let last = [b.rank(x) - 1];
     let deviation = b.mean(x, &last, true).and_then(|mean| b.sub(x, mean))?;
     let variance = b.mul(deviation, deviation).and_then(|squares| b.mean(squares, &last, true))?;
-    let factor = b.sum(variance, f64::from(epsilon)).and_then(|it| b.unary(Unary::Rsqrt, it))?;
+    let factor = b.add(variance, f64::from(epsilon)).and_then(|it| b.unary(Unary::Rsqrt, it))?;
     b.mul(deviation, factor)
 }
 
@@ -68,7 +69,7 @@ pub fn matmul_of_integers(b: &mut Builder, x: Value, y: Value) -> Result<Option<
     if !b.dtype(x).is_integer() {
         return Ok(None);
     }
-    let (x, y) = (b.expand(x, b.rank(x))?, b.expand(y, b.rank(y) - 2)?);
+    let (x, y) = (b.insert_axis(x, b.rank(x))?, b.insert_axis(y, b.rank(y) - 2)?);
     let products = b.mul(x, y)?;
     b.reduce(Combine::Sum, products, &[b.rank(products) - 2], false).map(Some)
 }

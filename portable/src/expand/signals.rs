@@ -32,7 +32,7 @@ pub fn fourier(b: &mut Builder, z: Value, is_inverse: bool) -> Result<Option<Val
 
 pub fn real_fourier(b: &mut Builder, x: Value) -> Result<Value> {
     let terms = b.real_fourier(x).map(|spectra| b.sizes(spectra)[1])?;
-    let z = b.expand(x, 2).and_then(|real| b.pad_axis(real, 2, [Known(0), Known(1)], 0.0))?;
+    let z = b.insert_axis(x, 2).and_then(|real| b.pad_axis(real, 2, [Known(0), Known(1)], 0.0))?;
     b.fourier(z, 1, false).and_then(|spectra| b.slice(spectra, &[Span::new(1, 0, terms)]))
 }
 
@@ -42,6 +42,6 @@ pub fn magnitude(b: &mut Builder, z: Value) -> Result<Value> {
     let (larger, smaller) = (b.max(x, y)?, b.min(x, y)?);
     let (is_diagonal, ratio) = (b.equal(larger, smaller)?, b.div(smaller, larger)?);
     let ratio = b.select(is_diagonal, 1.0, ratio)?;
-    let square = b.mul(ratio, ratio).and_then(|square| b.sum(square, 1.0))?;
+    let square = b.mul(ratio, ratio).and_then(|square| b.add(square, 1.0))?;
     b.unary(Unary::Sqrt, square).and_then(|factor| b.mul(larger, factor))
 }

@@ -44,7 +44,7 @@ pub fn unary(b: &mut Builder, op: Unary, x: Value) -> Result<Option<Value>> {
         Unary::Selu => selu(b, x),
         Unary::Sigmoid => {
             let exp = b.unary(Unary::Neg, x).and_then(|it| b.unary(Unary::Exp, it))?;
-            b.sum(exp, 1.0).and_then(|sum| b.unary(Unary::Reciprocal, sum))
+            b.add(exp, 1.0).and_then(|sum| b.unary(Unary::Reciprocal, sum))
         }
         Unary::Softplus => softplus(b, x),
         Unary::Gelu => {
@@ -53,7 +53,7 @@ pub fn unary(b: &mut Builder, op: Unary, x: Value) -> Result<Option<Value>> {
         }
         Unary::GeluTanh => gelu_tanh(b, x),
         Unary::HardSigmoid => {
-            let clamped = b.sum(x, 3.0).and_then(|raised| b.clamp(raised, 0.0, 6.0))?;
+            let clamped = b.add(x, 3.0).and_then(|raised| b.clamp(raised, 0.0, 6.0))?;
             b.mul(clamped, 1.0 / 6.0)
         }
         Unary::HardSwish => b.unary(Unary::HardSigmoid, x).and_then(|gate| b.mul(x, gate)),
@@ -82,31 +82,31 @@ fn odd(b: &mut Builder, x: Value, half: fn(&mut Builder, Value) -> Result<Value>
 
 /// `√(1 - x²)`
 fn other_leg(b: &mut Builder, x: Value) -> Result<Value> {
-    let (below, above) = (b.sub(1.0, x)?, b.sum(x, 1.0)?);
+    let (below, above) = (b.sub(1.0, x)?, b.add(x, 1.0)?);
     b.mul(below, above).and_then(|square| b.unary(Unary::Sqrt, square))
 }
 
 /// `log1p(term)`, or `log(2x)` where `x` is huge.
 fn log1p_unless_huge(b: &mut Builder, x: Value, term: Value) -> Result<Value> {
-    let far = b.unary(Unary::Log, x).and_then(|log| b.sum(log, LN_2))?;
+    let far = b.unary(Unary::Log, x).and_then(|log| b.add(log, LN_2))?;
     let (near, is_huge) = (b.unary(Unary::Log1p, term)?, b.less(HUGE, x)?);
     b.select(is_huge, far, near)
 }
 
 /// `log1p(t + √t · √(t + 2))` with `t = x - 1`
 fn acosh(b: &mut Builder, x: Value) -> Result<Value> {
-    let (below, above) = (b.sub(x, 1.0)?, b.sum(x, 1.0)?);
+    let (below, above) = (b.sub(x, 1.0)?, b.add(x, 1.0)?);
     let roots = [b.unary(Unary::Sqrt, below)?, b.unary(Unary::Sqrt, above)?];
-    let term = b.mul(roots[0], roots[1]).and_then(|root| b.sum(below, root))?;
+    let term = b.mul(roots[0], roots[1]).and_then(|root| b.add(below, root))?;
     log1p_unless_huge(b, x, term)
 }
 
 /// `log1p(x + x² / (1 + √(1 + x²)))`
 fn asinh(b: &mut Builder, x: Value) -> Result<Value> {
     let square = b.mul(x, x)?;
-    let root = b.sum(square, 1.0).and_then(|sum| b.unary(Unary::Sqrt, sum))?;
-    let excess = b.sum(root, 1.0).and_then(|divisor| b.div(square, divisor))?;
-    b.sum(x, excess).and_then(|term| log1p_unless_huge(b, x, term))
+    let root = b.add(square, 1.0).and_then(|sum| b.unary(Unary::Sqrt, sum))?;
+    let excess = b.add(root, 1.0).and_then(|divisor| b.div(square, divisor))?;
+    b.add(x, excess).and_then(|term| log1p_unless_huge(b, x, term))
 }
 
 fn atanh(b: &mut Builder, x: Value) -> Result<Value> {
@@ -123,13 +123,13 @@ fn half_exp(b: &mut Builder, x: Value) -> Result<Value> {
 
 fn cosh(b: &mut Builder, x: Value) -> Result<Value> {
     let larger = b.unary(Unary::Abs, x).and_then(|magnitude| half_exp(b, magnitude))?;
-    b.div(0.25, larger).and_then(|smaller| b.sum(larger, smaller))
+    b.div(0.25, larger).and_then(|smaller| b.add(larger, smaller))
 }
 
 /// `(t + t / (t + 1)) / 2` with `t = expm1(x)`, until the second term no longer counts.
 fn sinh(b: &mut Builder, x: Value) -> Result<Value> {
     let t = b.unary(Unary::Expm1, x)?;
-    let doubled = b.sum(t, 1.0).and_then(|exp| b.div(t, exp)).and_then(|it| b.sum(t, it))?;
+    let doubled = b.add(t, 1.0).and_then(|exp| b.div(t, exp)).and_then(|it| b.add(t, it))?;
     let (near, far, is_far) = (b.mul(doubled, 0.5)?, half_exp(b, x)?, b.less(22.0, x)?);
     b.select(is_far, far, near)
 }
@@ -146,14 +146,14 @@ fn softplus(b: &mut Builder, x: Value) -> Result<Value> {
     let opposite = b.unary(Unary::Abs, x).and_then(|magnitude| b.unary(Unary::Neg, magnitude))?;
     let small = b.unary(Unary::Exp, opposite)?;
     let terms = [b.unary(Unary::Relu, x)?, b.unary(Unary::Log1p, small)?];
-    b.sum(terms[0], terms[1])
+    b.add(terms[0], terms[1])
 }
 
 fn gelu_tanh(b: &mut Builder, x: Value) -> Result<Value> {
     let [slope, cubic] = GELU_TANH;
     let square = b.mul(x, x)?;
     let bent = polynomial(b, square, &[slope, slope * cubic]).and_then(|it| b.mul(it, x))?;
-    let gate = b.unary(Unary::Tanh, bent).and_then(|tanh| b.sum(tanh, 1.0))?;
+    let gate = b.unary(Unary::Tanh, bent).and_then(|tanh| b.add(tanh, 1.0))?;
     b.mul(x, 0.5).and_then(|half| b.mul(half, gate))
 }
 
@@ -171,14 +171,14 @@ fn unless_far(b: &mut Builder, x: Value, near: Value, far: Value) -> Result<Valu
 
 /// Near zero, the series of `2 · atanh(s)` with `s = x / (2 + x)`.
 fn log1p(b: &mut Builder, x: Value) -> Result<Value> {
-    let s = b.sum(x, 2.0).and_then(|divisor| b.div(x, divisor))?;
+    let s = b.add(x, 2.0).and_then(|divisor| b.div(x, divisor))?;
     let coefficients = Vec::from_iter((0..terms(b, x)).map(|power| 2.0 / f64::from(2 * power + 1)));
     let series = b.mul(s, s).and_then(|square| polynomial(b, square, &coefficients))?;
-    let (near, far) = (b.mul(series, s)?, b.sum(x, 1.0).and_then(|it| b.unary(Unary::Log, it))?);
+    let (near, far) = (b.mul(series, s)?, b.add(x, 1.0).and_then(|it| b.unary(Unary::Log, it))?);
     unless_far(b, x, near, far)
 }
 
-/// Near zero, its series.
+/// The Taylor series near zero, where `exp(x) - 1` would cancel.
 fn expm1(b: &mut Builder, x: Value) -> Result<Value> {
     let reciprocal_factorial = |power| (1..=power).map(|it| 1.0 / f64::from(it)).product();
     let series = polynomial(b, x, &Vec::from_iter((1..=terms(b, x)).map(reciprocal_factorial)))?;
@@ -190,10 +190,10 @@ fn expm1(b: &mut Builder, x: Value) -> Result<Value> {
 fn polynomial(b: &mut Builder, x: Value, coefficients: &[f64]) -> Result<Value> {
     let mut coefficients = coefficients.iter().rev();
     let highest = b.number(b.dtype(x), *coefficients.next().unwrap_or(&0.0))?;
-    coefficients.try_fold(highest, |sum, &next| b.mul(sum, x).and_then(|it| b.sum(it, next)))
+    coefficients.try_fold(highest, |sum, &next| b.mul(sum, x).and_then(|it| b.add(it, next)))
 }
 
-/// Its series near zero, where `1 - erfc(x)` would cancel.
+/// The Taylor series near zero, where `1 - erfc(x)` would cancel.
 fn erf(b: &mut Builder, x: Value) -> Result<Value> {
     let divisors = [1.0, -3.0, 10.0, -42.0, 216.0, -1320.0, 9360.0];
     let square = b.mul(x, x)?;
@@ -205,7 +205,7 @@ fn erf(b: &mut Builder, x: Value) -> Result<Value> {
 
 fn erfc(b: &mut Builder, x: Value) -> Result<Value> {
     let half = b.unary(Unary::Abs, x).and_then(|magnitude| b.mul(magnitude, 0.5))?;
-    let t = b.sum(half, 1.0).and_then(|divisor| b.unary(Unary::Reciprocal, divisor))?;
+    let t = b.add(half, 1.0).and_then(|divisor| b.unary(Unary::Reciprocal, divisor))?;
     let fit = polynomial(b, t, &ERFC_FIT)?;
     let exponent = b.mul(x, x).and_then(|square| b.sub(fit, square))?;
     let tail = b.unary(Unary::Exp, exponent).and_then(|exp| b.mul(exp, t))?;

@@ -11,7 +11,8 @@ const DROPPED: f64 = f64::NEG_INFINITY;
 pub fn suppress(b: &mut Builder, operands: &[Value], softness: f32) -> Result<Value> {
     let &[boxes, scores, most, overlap, least] = operands else { unreachable!("the op has five") };
     let sizes = b.sizes(scores);
-    let (corners, numbers) = (b.expand(boxes, 1).and_then(|it| ordered(b, it))?, b.iota(sizes[2]));
+    let (corners, numbers) =
+        (b.insert_axis(boxes, 1).and_then(|it| ordered(b, it))?, b.iota(sizes[2]));
     let above_least = |b: &mut Builder, scores| {
         b.less(least, scores).and_then(|is_above| b.select(is_above, scores, DROPPED))
     };
@@ -26,11 +27,11 @@ pub fn suppress(b: &mut Builder, operands: &[Value], softness: f32) -> Result<Va
     let last = b.repeat_while(starts, &[first, open, kept], |b, carried| {
         let &[round, open, kept] = carried else { unreachable!("three are carried") };
         let best = b.arg_extreme(open, 2, true);
-        let best = b.expand(best, 2)?;
+        let best = b.insert_axis(best, 2)?;
         let is_best = b.equal(best, numbers)?;
         let kept = b.max(kept, open).and_then(|raised| b.select(is_best, raised, kept))?;
 
-        let best_box = b.gather_nd(boxes, best, 1).and_then(|it| b.expand(it, 2))?;
+        let best_box = b.gather_nd(boxes, best, 1).and_then(|it| b.insert_axis(it, 2))?;
         let shares = ordered(b, best_box).and_then(|best_box| overlaps(b, best_box, corners))?;
         let open = if softness > 0.0 {
             let exponent =
@@ -40,7 +41,7 @@ pub fn suppress(b: &mut Builder, operands: &[Value], softness: f32) -> Result<Va
         } else {
             b.less(overlap, shares).and_then(|is_covered| b.select(is_covered, DROPPED, open))?
         };
-        let (round, open) = (b.sum(round, 1.0)?, b.select(is_best, DROPPED, open)?);
+        let (round, open) = (b.add(round, 1.0)?, b.select(is_best, DROPPED, open)?);
         Ok(vec![goes_on(b, round, open)?, round, open, kept])
     })?;
     Ok(last[2])
@@ -61,7 +62,7 @@ fn overlaps(b: &mut Builder, x: [Value; 2], y: [Value; 2]) -> Result<Value> {
         b.reduce(Combine::Product, sides, &[3], false)
     };
     let (x, y, common) = (area(x)?, area(y)?, area(common)?);
-    let union = b.sum(x, y).and_then(|both| b.sub(both, common))?;
+    let union = b.add(x, y).and_then(|both| b.sub(both, common))?;
     let (share, is_met) = (b.div(common, union)?, b.less(0.0, common)?);
     b.select(is_met, share, 0.0)
 }

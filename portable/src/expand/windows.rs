@@ -20,7 +20,7 @@ pub fn conv(
     b.conv(padded, filter, window.unpadded(), groups).map(Some)
 }
 
-/// A plain one is a convolution, with the filter turned round, of the images spread out by zeros.
+/// Without padding, it is a convolution with the filter turned round, of the images spread out by zeros.
 pub fn conv_transpose(b: &mut Builder, x: Value, filter: Value, window: &Window) -> Result<Value> {
     let (spatial, whole) = (window.lens.len(), b.conv_transpose(x, filter, window.clone())?);
     let (margins, sizes) = (b.margins(window, &[]), b.sizes(whole));
@@ -34,7 +34,7 @@ pub fn conv_transpose(b: &mut Builder, x: Value, filter: Value, window: &Window)
     for (axis, &stride) in (1..).zip(&window.strides) {
         let mut joined = b.sizes(spread);
         joined[axis] = b.times(joined[axis], stride);
-        let apart = b.expand(spread, axis + 1)?;
+        let apart = b.insert_axis(spread, axis + 1)?;
         let apart = b.pad_axis(apart, axis + 1, [Known(0), Known(stride - 1)], 0.0)?;
         spread = b.reshape(apart, &joined)?;
     }
@@ -60,7 +60,7 @@ pub fn max_pool(b: &mut Builder, x: Value, window: &Window) -> Result<Value> {
 pub fn average_pool(b: &mut Builder, x: Value, window: &Window) -> Result<Value> {
     if window.is_unpadded() {
         let taps = b.taps(x, window, 0.0)?;
-        let sum = taps[1..].iter().try_fold(taps[0], |sum, &tap| b.sum(sum, tap))?;
+        let sum = taps[1..].iter().try_fold(taps[0], |sum, &tap| b.add(sum, tap))?;
         return b.div(sum, taps.len() as f64);
     }
     // The average of an image of ones is the share of each window that lies within the image.
@@ -93,7 +93,7 @@ pub fn resize_linear(
             let index = b.cast(*side, DType::INT64).and_then(|it| b.max(it, 0.0))?;
             *side = b.min(index, last).and_then(|index| b.gather(x, index, axis))?;
         }
-        let fraction = b.sub(places, below).and_then(|it| b.extend(it, 4 - axis))?;
+        let fraction = b.sub(places, below).and_then(|it| b.append_axes(it, 4 - axis))?;
         x = b.between(pair, fraction)?;
     }
     Ok(x)

@@ -90,8 +90,8 @@ impl<'g> CountedLoop<'g> {
         let is_read = readers
             .any(|it| it.operands.contains(&list.next) || uses_within(self.graph, it, list.next))
             || body.results.iter().filter(|&&result| result == list.next).count() > 1;
-        let is_so = set == list.param && uses.only_user(set).is_some() && !is_read;
-        if is_so && self.is_step(index) && is_steady(set) { Some(row) } else { None }
+        let is_only_set = set == list.param && uses.only_user(set).is_some() && !is_read;
+        if is_only_set && self.is_step(index) && is_steady(set) { Some(row) } else { None }
     }
 
     /// Whether the first condition compares zero with the same limits. Constant ones were folded.

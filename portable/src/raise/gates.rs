@@ -185,8 +185,8 @@ impl<'a> Step<'a> {
         let &[sequence, index] = graph.operands_of(item, &Op::Gather { axis: 0 })? else {
             return None;
         };
-        let is_so = self.counted.is_outer(sequence) && self.counted.is_step(index);
-        if is_so && graph.rank(sequence) == 3 { Some(sequence) } else { None }
+        let is_own_item = self.counted.is_outer(sequence) && self.counted.is_step(index);
+        if is_own_item && graph.rank(sequence) == 3 { Some(sequence) } else { None }
     }
 }
 

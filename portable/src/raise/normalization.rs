@@ -48,7 +48,7 @@ pub fn layer_norm_with_folded_mean(b: &mut Builder, value: Value) -> Result<Opti
     });
     let Some((moments, scale, offset)) = found else { return Ok(None) };
     match (normalized(b, moments, scale)?, offset) {
-        (Some(scaled), Some(offset)) => b.sum(scaled, offset).map(Some),
+        (Some(scaled), Some(offset)) => b.add(scaled, offset).map(Some),
         (scaled, _) => Ok(scaled),
     }
 }
@@ -62,7 +62,7 @@ fn scaled_factor(graph: &Graph, factor: Value) -> Option<(Moments, Option<Value>
     }
 }
 
-/// From `variance + ε`.
+/// The moments, if `raised` is `mean((x - mean(x))²) + ε`.
 fn moments(graph: &Graph, raised: Value) -> Option<Moments> {
     let (variance, epsilon) = graph
         .either_way(raised, Binary::Add, |it, epsilon| Some((it, graph.scalar_in(epsilon)?)))?;
@@ -83,9 +83,9 @@ fn without_correction(graph: &Graph, variance: Value) -> Option<Value> {
     let [plain, correction] = graph.pair_of(difference, Binary::Sub)?;
     let (mean, of_squares) = (squared(graph, correction)?, graph.producer(plain));
     let deviation = squared(graph, *of_squares.operands.first()?)?;
-    let is_so = graph.scalar_in(least) == Some(0.0)
+    let is_correction = graph.scalar_in(least) == Some(0.0)
         && graph.operands_of(mean, &of_squares.op) == Some(&[deviation]);
-    if is_so { Some(plain) } else { None }
+    if is_correction { Some(plain) } else { None }
 }
 
 fn squared(graph: &Graph, square: Value) -> Option<Value> {

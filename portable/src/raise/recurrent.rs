@@ -76,12 +76,13 @@ pub fn raise(
 
 /// The last row, or `first` if there is none.
 fn last_of(b: &mut Builder, first: Value, rows: Value) -> Result<Value> {
-    let (all, count) = (after(b, first, rows)?, b.size_value(b.sizes(rows)[0]));
+    let (all, count) = (with_first(b, first, rows)?, b.size_value(b.sizes(rows)[0]));
     let last = b.gather(all, count, 0)?;
-    if b.rank(first) == b.rank(last) { Ok(last) } else { b.expand(last, 0) }
+    if b.rank(first) == b.rank(last) { Ok(last) } else { b.insert_axis(last, 0) }
 }
 
-fn after(b: &mut Builder, first: Value, rows: Value) -> Result<Value> {
+/// `rows` with `first` as one more row before them.
+fn with_first(b: &mut Builder, first: Value, rows: Value) -> Result<Value> {
     let first = b.broadcast(first, &[&[Known(1)], &b.sizes(rows)[1..]].concat())?;
     b.concat(&[first, rows], 0)
 }
@@ -202,7 +203,7 @@ impl Layer {
             b.add_with_results(Op::Recurrent(self.cell), &operands, types[..states.len()].to_vec());
         let mut memory = None;
         if let (Some(&first), Some(&last)) = (states.get(1), results.get(1)) {
-            let has_run = b.less(0.0, lens).and_then(|flags| b.expand(flags, 1))?;
+            let has_run = b.less(0.0, lens).and_then(|flags| b.insert_axis(flags, 1))?;
             let last = b.slice(last, &[Span::new(0, 0, batch)])?;
             memory = Some(b.select(has_run, last, first)?);
         }
@@ -228,7 +229,7 @@ impl Run {
         let Some([flags, so_far]) = self.mask else { return Ok(self.states) };
         let (Trace::Held(other) | Trace::Otherwise(other)) = trace;
         let (other, b) = (rewriter.value(other)?, &mut rewriter.b);
-        let held = after(b, other, self.states).and_then(|all| steps_at(b, all, so_far))?;
+        let held = with_first(b, other, self.states).and_then(|all| steps_at(b, all, so_far))?;
         match trace {
             Trace::Held(_) => Ok(held),
             Trace::Otherwise(_) => b.select(flags, held, other),
@@ -241,6 +242,6 @@ fn steps_at(b: &mut Builder, x: Value, steps: Value) -> Result<Value> {
     let sizes = b.sizes(x);
     let (listed, own) = ([b.times(sizes[0], sizes[1]), sizes[2]], b.iota(sizes[1]));
     let starts = b.cast(steps, DType::INT64).and_then(|steps| b.mul(steps, sizes[1]))?;
-    let (rows, places) = (b.reshape(x, &listed)?, b.sum(starts, own)?);
+    let (rows, places) = (b.reshape(x, &listed)?, b.add(starts, own)?);
     b.gather(rows, places, 0)
 }

@@ -5,7 +5,8 @@ use graphfrost_base::Result;
 use crate::Size::Known;
 use crate::{Builder, Graph, Op, Padding, Size, Value, Window};
 
-/// A convolution, which may be one of one axis: such has an axis of length 1 inserted before that.
+/// A convolution. TensorFlow saves a one-dimensional one as two-dimensional, between reshapes that
+/// insert and remove an axis of length 1.
 struct Convolution {
     /// The images, without any such axis.
     x: Value,
@@ -41,14 +42,14 @@ impl Convolution {
         if self.inserted == 0 {
             return b.conv(self.x, self.filter, self.window, self.groups);
         }
-        let images = b.expand(self.x, 1)?;
+        let images = b.insert_axis(self.x, 1)?;
         let result = b.conv(images, self.filter, self.window, self.groups)?;
         let mut sizes = b.sizes(result);
         sizes.remove(1);
         b.reshape(result, &sizes)
     }
 
-    /// Those of the axes of `x`.
+    /// The window's fixed margins for the spatial axes of `x`, and so not for an inserted axis.
     fn margins(&mut self) -> Option<&mut [[i64; 2]]> {
         match &mut self.window.padding {
             Padding::Fixed(margins) => Some(&mut margins[self.inserted..]),

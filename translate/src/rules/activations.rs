@@ -69,6 +69,6 @@ pub fn in_full_precision(
 
 fn softsign(b: &mut Builder, x: Value) -> Result<Value> {
     let magnitude = b.unary(Unary::Abs, x)?;
-    let divisor = b.sum(magnitude, 1.0)?;
+    let divisor = b.add(magnitude, 1.0)?;
     b.div(x, divisor)
 }

@@ -9,8 +9,8 @@ use super::reductions::any;
 use crate::node::{TfNode, require};
 
 pub const RULES: &[Translation] = &[
-    One("Add AddV2", |b, op| b.sum(op["x"], op["y"])),
-    One("AddN", |b, op| op.list("inputs")[1..].iter().try_fold(op.first(), |x, &y| b.sum(x, y))),
+    One("Add AddV2", |b, op| b.add(op["x"], op["y"])),
+    One("AddN", |b, op| op.list("inputs")[1..].iter().try_fold(op.first(), |x, &y| b.add(x, y))),
     One("Sub", |b, op| b.sub(op["x"], op["y"])),
     One("Mul", |b, op| b.mul(op["x"], op["y"])),
     One("Div RealDiv", |b, op| b.div(op["x"], op["y"])),
@@ -66,7 +66,7 @@ pub const RULES: &[Translation] = &[
     One("RightShift", right_shift),
     // A vector as the condition of the older op chooses whole rows.
     One("Select", |b, op| {
-        let condition = b.extend(op["condition"], b.rank(op["t"]))?;
+        let condition = b.append_axes(op["condition"], b.rank(op["t"]))?;
         b.select(condition, op["t"], op["e"])
     }),
     One("SelectV2", |b, op| b.select(op["condition"], op["t"], op["e"])),

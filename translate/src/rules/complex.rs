@@ -42,7 +42,7 @@ pub const OVERLOADS: &[Translation] = &[
     One("Mul", |b, op| {
         let ([x, y], [u, v]) = (b.parts(op["x"])?, b.parts(op["y"])?);
         let products = [b.mul(x, u)?, b.mul(y, v)?, b.mul(x, v)?, b.mul(y, u)?];
-        let sums = [b.sub(products[0], products[1])?, b.sum(products[2], products[3])?];
+        let sums = [b.sub(products[0], products[1])?, b.add(products[2], products[3])?];
         complex(b, sums)
     }),
     One("Exp", |b, op| {
@@ -56,7 +56,7 @@ pub const OVERLOADS: &[Translation] = &[
 
 pub fn complex(b: &mut Builder, [real, imaginary]: [Value; 2]) -> Result<Value> {
     let sizes = b.common_sizes(&[b.sizes(real), b.sizes(imaginary)])?;
-    let mut part = |x| b.broadcast(x, &sizes).and_then(|x| b.expand(x, sizes.len()));
+    let mut part = |x| b.broadcast(x, &sizes).and_then(|x| b.insert_axis(x, sizes.len()));
     let parts = [part(real)?, part(imaginary)?];
     b.concat(&parts, sizes.len())
 }

@@ -29,39 +29,39 @@ pub fn crop_and_resize(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (sizes, images) = (b.sizes(op["image"]), b.cast(op["image"], DType::FLOAT)?);
     let count = b.product(&sizes[..3]);
     let pixels = b.reshape(images, &[count, sizes[3]])?;
-    let image = b.cast(op["box_ind"], DType::INT64).and_then(|it| b.extend(it, 3))?;
+    let image = b.cast(op["box_ind"], DType::INT64).and_then(|it| b.append_axes(it, 3))?;
     let (first_row, mut lines) = (b.mul(image, sizes[1])?, Vec::new());
     for row in rows.neighbours {
-        let start = b.sum(first_row, row).and_then(|row| b.mul(row, sizes[2]))?;
-        let mut pixel = |column| b.sum(start, column).and_then(|place| b.gather(pixels, place, 0));
+        let start = b.add(first_row, row).and_then(|row| b.mul(row, sizes[2]))?;
+        let mut pixel = |column| b.add(start, column).and_then(|place| b.gather(pixels, place, 0));
         let pair = [pixel(columns.neighbours[0])?, pixel(columns.neighbours[1])?];
         lines.push(between(b, pair, columns.fraction)?);
     }
     let sampled = between(b, [lines[0], lines[1]], rows.fraction)?;
-    let is_inside = b.and(rows.is_inside, columns.is_inside).and_then(|it| b.extend(it, 4))?;
+    let is_inside = b.and(rows.is_inside, columns.is_inside).and_then(|it| b.append_axes(it, 4))?;
     b.select(is_inside, sampled, f64::from(op.float("extrapolation_value")?))
 }
 
 fn between(b: &mut Builder, pair: [Value; 2], fraction: Value) -> Result<Value> {
-    b.extend(fraction, 4).and_then(|fraction| b.between(pair, fraction))
+    b.append_axes(fraction, 4).and_then(|fraction| b.between(pair, fraction))
 }
 
 /// `[boxes, count, 1]` for the first `axis`, and `[boxes, 1, count]` for the second.
 fn samples(b: &mut Builder, op: &TfNode, axis: usize, count: Size) -> Result<Samples> {
     let mut corner = |column: usize| {
         let edge = b.slice(op["boxes"], &[Span::new(1, column as i64, 1)])?;
-        b.extend(edge, 3)
+        b.append_axes(edge, 3)
     };
     let (from, to) = (corner(axis)?, corner(axis + 2)?);
     let (last, gaps) = (b.minus(b.sizes(op["image"])[1 + axis], 1), b.minus(count, 1));
     let steps = b.iota(count);
-    let steps = b.cast(steps, DType::FLOAT).and_then(|steps| b.extend(steps, 2 - axis))?;
+    let steps = b.cast(steps, DType::FLOAT).and_then(|steps| b.append_axes(steps, 2 - axis))?;
     let stride = b.sub(to, from).and_then(|it| b.mul(it, last)).and_then(|it| b.div(it, gaps))?;
     let (start, moved) = (b.mul(from, last)?, b.mul(steps, stride)?);
-    let mut places = b.sum(start, moved)?;
+    let mut places = b.add(start, moved)?;
     if gaps.known().is_none_or(|gaps| gaps == 0) {
         let middle =
-            b.sum(from, to).and_then(|it| b.mul(it, 0.5)).and_then(|it| b.mul(it, last))?;
+            b.add(from, to).and_then(|it| b.mul(it, 0.5)).and_then(|it| b.mul(it, last))?;
         places = b.equal(gaps, Known(0)).and_then(|is_alone| b.select(is_alone, middle, places))?;
     }
     let bounds = [b.at_most(0.0, places)?, b.at_most(places, last)?];

@@ -85,16 +85,16 @@ fn cubic(b: &mut Builder, x: Value, axis: usize, to: Size, sampling: Sampling) -
         let distance = b.sub(fraction, offset).and_then(|it| b.unary(Unary::Abs, it))?;
         let mut weight = b.number(DType::FLOAT, highest)?;
         for coefficient in lower {
-            weight = b.mul(weight, distance).and_then(|it| b.sum(it, coefficient))?;
+            weight = b.mul(weight, distance).and_then(|it| b.add(it, coefficient))?;
         }
-        let wanted = b.sum(whole, offset)?;
+        let wanted = b.add(whole, offset)?;
         let taken = b.max(wanted, 0.0).and_then(|it| b.min(it, last))?;
         if is_halved {
             weight =
                 b.equal(wanted, taken).and_then(|is_inside| b.select(is_inside, weight, 0.0))?;
         }
-        let (weight, tap) = (b.extend(weight, 4 - axis)?, b.gather(x, taken, axis)?);
-        (sum, total) = (b.mul(tap, weight).and_then(|it| b.sum(sum, it))?, b.sum(total, weight)?);
+        let (weight, tap) = (b.append_axes(weight, 4 - axis)?, b.gather(x, taken, axis)?);
+        (sum, total) = (b.mul(tap, weight).and_then(|it| b.add(sum, it))?, b.add(total, weight)?);
     }
     if is_halved { b.div(sum, total) } else { Ok(sum) }
 }

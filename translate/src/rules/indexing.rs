@@ -38,7 +38,7 @@ pub const RULES: &[Translation] = &[
     One("SparseToDense", sparse_to_dense),
     One("InvertPermutation", |b, op| {
         require(b.rank(op["x"]) == 1, "it needs a vector")?;
-        let (places, numbers) = (b.expand(op["x"], 1)?, b.iota(b.sizes(op["x"])[0]));
+        let (places, numbers) = (b.insert_axis(op["x"], 1)?, b.iota(b.sizes(op["x"])[0]));
         b.cast(numbers, b.dtype(op["x"])).and_then(|it| b.scatter_nd(op["x"], places, it, None))
     }),
     One("Where", |b, op| b.nonzero(op["input"])),
@@ -68,7 +68,8 @@ fn unique(b: &mut Builder, x: Value) -> Result<Vec<Value>> {
 
     let (unseen, places) =
         (b.size_tensor(DType::INT32, true, &[len])?, b.cast(places, DType::INT32)?);
-    let (unseen, slots) = (b.broadcast(unseen, &b.sizes(results[0]))?, b.expand(results[1], 1)?);
+    let (unseen, slots) =
+        (b.broadcast(unseen, &b.sizes(results[0]))?, b.insert_axis(results[1], 1)?);
     let first_places = b.scatter_nd(unseen, slots, places, Some(Combine::Min))?;
     results[0] = b.gather(x, first_places, 0)?;
     Ok(results)
@@ -101,7 +102,7 @@ pub fn gather_in_batches(
     let (between, picked) = (axis - batch_axes, b.rank(indices) - batch_axes);
     let order = (0..batch_axes).chain([axis]).chain(batch_axes..axis).chain(axis + 1..b.rank(x));
     let (x, indices) =
-        (b.transpose(x, &Vec::from_iter(order))?, b.expand(indices, b.rank(indices))?);
+        (b.transpose(x, &Vec::from_iter(order))?, b.insert_axis(indices, b.rank(indices))?);
     let (gathered, rest) = (b.gather_nd(x, indices, batch_axes)?, batch_axes + picked);
     let back = (0..batch_axes).chain(rest..rest + between).chain(batch_axes..rest);
     b.transpose(gathered, &Vec::from_iter(back.chain(rest + between..b.rank(gathered))))
@@ -125,7 +126,8 @@ fn scatter(
 
 fn sparse_to_dense(b: &mut Builder, op: &TfNode) -> Result<Value> {
     op.ignore(&["validate_indices"]);
-    let (sizes, indices) = (b.elements(op["output_shape"])?, b.extend(op["sparse_indices"], 2)?);
+    let (sizes, indices) =
+        (b.elements(op["output_shape"])?, b.append_axes(op["sparse_indices"], 2)?);
     let count = b.sizes(indices)[0];
     let indices = b.reshape(indices, &[count, Known(sizes.len() as i64)])?;
     let (dense, values) =
@@ -143,14 +145,15 @@ fn bucketize(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let boundaries = op.attr("boundaries")?.as_list().unwrap_or_default().f;
     let dtype = if b.dtype(op["input"]) == DType::DOUBLE { DType::DOUBLE } else { DType::FLOAT };
     let boundaries = b.constant(Tensor::vector(&boundaries)).and_then(|it| b.cast(it, dtype))?;
-    let x = b.cast(op["input"], dtype).and_then(|x| b.expand(x, b.rank(x)))?;
+    let x = b.cast(op["input"], dtype).and_then(|x| b.insert_axis(x, b.rank(x)))?;
     let is_passed = b.less(x, boundaries).and_then(|is_below| b.not(is_below))?;
     count(b, is_passed, DType::INT32)
 }
 
 fn search_sorted(b: &mut Builder, op: &TfNode) -> Result<Value> {
     require(b.rank(op["sorted_inputs"]) == 2 && b.rank(op["values"]) == 2, "it needs matrices")?;
-    let (sorted, values) = (b.expand(op["sorted_inputs"], 1)?, b.expand(op["values"], 2)?);
+    let (sorted, values) =
+        (b.insert_axis(op["sorted_inputs"], 1)?, b.insert_axis(op["values"], 2)?);
     let is_passed = if op.op() == "LowerBound" {
         b.less(sorted, values)?
     } else {

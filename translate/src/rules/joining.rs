@@ -14,7 +14,8 @@ pub const RULES: &[Translation] = &[
         let (rank, parts) = (b.rank(op.first()), op.list("values"));
         require(parts.iter().all(|&part| b.rank(part) == rank), "its operands differ in rank")?;
         let axis = axis(op.int("axis")?, rank + 1)?;
-        let parts = parts.iter().map(|&part| b.expand(part, axis)).collect::<Result<Vec<_>>>()?;
+        let parts =
+            parts.iter().map(|&part| b.insert_axis(part, axis)).collect::<Result<Vec<_>>>()?;
         b.concat(&parts, axis)
     }),
     Many("Unpack", |b, op| {

@@ -24,7 +24,7 @@ pub const RULES: &[Translation] = &[
     One("Einsum", einsum),
     One("BiasAdd BiasAddV1", |b, op| {
         let bias = by_channel(b, op, op["bias"])?;
-        b.sum(op["value"], bias)
+        b.add(op["value"], bias)
     }),
     One("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", batch_norm),
     One("LRN", local_response),
@@ -48,7 +48,7 @@ pub const RULES: &[Translation] = &[
             b.rank(op["features"]) == 2 && b.rank(op["labels"]) == 1,
             "it needs a batch of rows",
         )?;
-        let (logs, labels) = (b.softmax(op["features"], true)?, b.expand(op["labels"], 1)?);
+        let (logs, labels) = (b.softmax(op["features"], true)?, b.insert_axis(op["labels"], 1)?);
         let picked = b.gather_nd(logs, labels, 1)?;
         let classes = b.iota(b.sizes(logs)[1]);
         let is_label = b.cast(labels, DType::INT64).and_then(|labels| b.equal(labels, classes))?;
@@ -81,7 +81,7 @@ fn sparse_product(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (rows, inner) =
         (b.slice(op["a_indices"], &[Span::new(1, outer, 1)])?, b.size_value(Known(1 - outer)));
     let picked = b.gather(op["a_indices"], inner, 1).and_then(|it| b.gather(dense, it, 0))?;
-    let terms = b.expand(op["a_values"], 1).and_then(|factors| b.mul(picked, factors))?;
+    let terms = b.insert_axis(op["a_values"], 1).and_then(|factors| b.mul(picked, factors))?;
     let zeros = b.filled(b.dtype(dense), 0.0, &[sizes[outer as usize], b.sizes(dense)[1]])?;
     b.scatter_nd(zeros, rows, terms, Some(Combine::Sum))
 }
@@ -89,7 +89,11 @@ fn sparse_product(b: &mut Builder, op: &TfNode) -> Result<Value> {
 /// A vector, shaped so that it broadcasts along the channels of the op's first operand.
 fn by_channel(b: &mut Builder, op: &TfNode, vector: Value) -> Result<Value> {
     require(b.rank(op.first()) >= 2 && b.rank(vector) == 1, "it needs a vector for the channels")?;
-    if op.has_channels_first()? { b.extend(vector, b.rank(op.first()) - 1) } else { Ok(vector) }
+    if op.has_channels_first()? {
+        b.append_axes(vector, b.rank(op.first()) - 1)
+    } else {
+        Ok(vector)
+    }
 }
 
 fn batch_norm(b: &mut Builder, op: &TfNode) -> Result<Value> {
@@ -106,10 +110,10 @@ fn batch_norm(b: &mut Builder, op: &TfNode) -> Result<Value> {
         } else {
             (by_channel(b, op, op["mean"])?, by_channel(b, op, op["variance"])?)
         };
-        let variance = b.sum(variance, f64::from(op.float("epsilon")?))?;
+        let variance = b.add(variance, f64::from(op.float("epsilon")?))?;
         let factor = b.unary(Unary::Rsqrt, variance).and_then(|factor| b.mul(factor, scale))?;
         let scaled = b.sub(x, mean).and_then(|deviation| b.mul(deviation, factor))?;
-        b.sum(scaled, offset)
+        b.add(scaled, offset)
     })
 }
 
@@ -126,10 +130,10 @@ fn local_response(b: &mut Builder, op: &TfNode) -> Result<Value> {
         for start in 0..=2 * radius {
             sum = b
                 .slice(squares, &[Span::new(last, start, channels)])
-                .and_then(|it| b.sum(sum, it))?;
+                .and_then(|it| b.add(sum, it))?;
         }
         let scaled = b.mul(sum, f64::from(op.float("alpha")?))?;
-        let base = b.sum(scaled, f64::from(op.float("bias")?))?;
+        let base = b.add(scaled, f64::from(op.float("bias")?))?;
         let factor = b.binary(Binary::Pow, base, -f64::from(op.float("beta")?))?;
         b.mul(x, factor)
     })

@@ -43,7 +43,7 @@ pub const RULES: &[Translation] = &[
         set_items(b, list(b, op)?, indices, items, Some(needed))
     }),
     One("TensorListPushBack", |b, op| {
-        let item = b.expand(op["tensor"], 0)?;
+        let item = b.insert_axis(op["tensor"], 0)?;
         let list = shaped_like(b, list(b, op)?, item)?;
         b.concat(&[list, item], 0)
     }),
@@ -120,7 +120,7 @@ fn stacked(b: &mut Builder, op: &TfNode) -> Result<Value> {
 
 fn set_item(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let needed = op.size(b, "index").map(|index| b.plus(index, 1))?;
-    let (index, item) = (b.reshape(op["index"], &[Known(1)])?, b.expand(op["item"], 0)?);
+    let (index, item) = (b.reshape(op["index"], &[Known(1)])?, b.insert_axis(op["item"], 0)?);
     let needed = if op.flag("resize_if_index_out_of_bounds") { Some(needed) } else { None };
     set_items(b, list(b, op)?, index, item, needed)
 }
@@ -200,5 +200,5 @@ fn set_items(
     if let Some(needed) = needed {
         list = grow(b, list, needed)?;
     }
-    b.expand(indices, 1).and_then(|places| b.scatter_nd(list, places, items, None))
+    b.insert_axis(indices, 1).and_then(|places| b.scatter_nd(list, places, items, None))
 }

@@ -89,13 +89,13 @@ fn range(b: &mut Builder, op: &TfNode) -> Result<Value> {
             .sub(halves[0], halves[1])
             .and_then(|it| b.div(it, delta))
             .and_then(|it| b.mul(it, 2.0))?;
-        let reached = b.mul(whole, delta).and_then(|it| b.sum(start, it))?;
+        let reached = b.mul(whole, delta).and_then(|it| b.add(start, it))?;
         let (left, sign) = (b.sub(limit, reached)?, b.unary(Unary::Sign, delta)?);
         let more = b.div(left, delta)?;
         let rest =
             b.mul(more, delta).and_then(|it| b.sub(left, it)).and_then(|it| b.mul(it, sign))?;
         let last = b.less(0.0, rest).and_then(|is_short| b.cast(is_short, dtype))?;
-        Size::Dynamic(b.sum(whole, more).and_then(|it| b.sum(it, last))?)
+        Size::Dynamic(b.add(whole, more).and_then(|it| b.add(it, last))?)
     } else {
         let [start, limit, delta] =
             [op.size(b, "start")?, op.size(b, "limit")?, op.size(b, "delta")?];
@@ -106,7 +106,7 @@ fn range(b: &mut Builder, op: &TfNode) -> Result<Value> {
     };
     let steps = b.iota(len);
     let distances = b.cast(steps, dtype).and_then(|steps| b.mul(steps, delta))?;
-    b.sum(start, distances)
+    b.add(start, distances)
 }
 
 fn magnitude(b: &mut Builder, size: Size) -> Size {
@@ -121,7 +121,7 @@ fn one_hot(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (indices, depth) = (b.cast(op["indices"], DType::INT64)?, op.size(b, "depth")?);
     let (rank, classes) = (b.rank(indices) + 1, b.iota(depth));
     let axis = axis(op.int("axis")?, rank)?;
-    let (indices, classes) = (b.expand(indices, axis)?, b.extend(classes, rank - axis)?);
+    let (indices, classes) = (b.insert_axis(indices, axis)?, b.append_axes(classes, rank - axis)?);
     b.equal(indices, classes).and_then(|is_on| b.select(is_on, op["on_value"], op["off_value"]))
 }
 
@@ -135,7 +135,7 @@ fn matrix_sizes(b: &Builder, x: Value) -> Result<[Size; 2]> {
 /// How far each element of a matrix lies to the right of the diagonal.
 fn offsets(b: &mut Builder, [rows, columns]: [Size; 2]) -> Result<Value> {
     let (rows, columns) = (b.iota(rows), b.iota(columns));
-    b.expand(rows, 1).and_then(|rows| b.sub(columns, rows))
+    b.insert_axis(rows, 1).and_then(|rows| b.sub(columns, rows))
 }
 
 fn band_part(b: &mut Builder, op: &TfNode) -> Result<Value> {
@@ -176,7 +176,8 @@ fn with_diagonal(
     let (last, before) = (axis(-1, b.rank(diagonal))?, offset.max(0));
     let taken = b.plus(b.sizes(diagonal)[last], before);
     let margin = [Known(before), b.minus(sizes[1], taken)];
-    let by_column = b.pad_axis(diagonal, last, margin, 0.0).and_then(|it| b.expand(it, last))?;
+    let by_column =
+        b.pad_axis(diagonal, last, margin, 0.0).and_then(|it| b.insert_axis(it, last))?;
     let is_diagonal = offsets(b, sizes).and_then(|it| b.equal(it, Known(offset)))?;
     b.select(is_diagonal, by_column, rest)
 }

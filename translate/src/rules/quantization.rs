@@ -31,17 +31,18 @@ fn quantize(b: &mut Builder, op: &TfNode, least: Value, most: Value) -> Result<V
         (b.div(range, highest - lowest)?, b.div(highest - lowest, range)?);
     // The range moves until zero is one of its levels.
     let zero = b.div(least, step).and_then(|below| b.sub(lowest, below))?;
-    let zero = b.clamp(zero, lowest, highest).and_then(|zero| round_up(b, zero))?;
+    let zero = b.clamp(zero, lowest, highest).and_then(|zero| nearest_level(b, zero))?;
     let least = b.sub(lowest, zero).and_then(|levels| b.mul(levels, step))?;
     let most = b.sub(highest, zero).and_then(|levels| b.mul(levels, step))?;
 
     let clamped = b.min(op["inputs"], most).and_then(|lowered| b.max(lowered, least))?;
     let level = b.sub(clamped, least).and_then(|above| b.mul(above, levels_per_unit))?;
-    let level = b.sum(zero, -lowest).and_then(|below| b.sub(level, below))?;
-    round_up(b, level).and_then(|level| b.mul(level, step))
+    let level = b.add(zero, -lowest).and_then(|below| b.sub(level, below))?;
+    nearest_level(b, level).and_then(|level| b.mul(level, step))
 }
 
-/// To the nearest whole number, and at a half to the greater.
-fn round_up(b: &mut Builder, x: Value) -> Result<Value> {
-    b.sum(x, 0.5).and_then(|raised| b.unary(Unary::Floor, raised))
+/// `floor(x + 1/2)`, as TensorFlow's kernel has it. Unlike in [`Builder::rounded_half_up`], the sum
+/// is rounded to the dtype first.
+fn nearest_level(b: &mut Builder, x: Value) -> Result<Value> {
+    b.add(x, 0.5).and_then(|raised| b.unary(Unary::Floor, raised))
 }

@@ -98,7 +98,7 @@ impl Segments {
     /// How many rows each segment has, shaped to broadcast over `result`.
     fn lens(&self, b: &mut Builder, result: Value) -> Result<Value> {
         let ones = b.filled(DType::INT32, 1.0, &b.sizes(self.ids))?;
-        self.combine(b, ones, Combine::Sum).and_then(|lens| b.extend(lens, b.rank(result)))
+        self.combine(b, ones, Combine::Sum).and_then(|lens| b.append_axes(lens, b.rank(result)))
     }
 }
 
@@ -168,7 +168,10 @@ fn count_bins(b: &mut Builder, op: &TfNode) -> Result<Value> {
     if op.op() == "DenseBincount" && b.rank(bins) == 2 {
         sizes.insert(0, b.sizes(bins)[0]);
         let rows = b.iota(sizes[0]);
-        ids = b.mul(rows, count).and_then(|it| b.expand(it, 1)).and_then(|it| b.sum(it, bins))?;
+        ids = b
+            .mul(rows, count)
+            .and_then(|it| b.insert_axis(it, 1))
+            .and_then(|it| b.add(it, bins))?;
     }
     let ids = b.less(bins, count).and_then(|is_within| b.select(is_within, ids, -1.0))?;
     let counts = Segments { ids, count: b.product(&sizes) }.combine(b, weights, Combine::Sum)?;

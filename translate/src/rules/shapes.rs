@@ -25,7 +25,7 @@ pub const RULES: &[Translation] = &[
     One("Reshape", reshape),
     One("ExpandDims", |b, op| {
         let axis = axis(op.integer(b, "dim")?, b.rank(op["input"]) + 1)?;
-        b.expand(op["input"], axis)
+        b.insert_axis(op["input"], axis)
     }),
     One("Squeeze", squeeze),
     One("Transpose", |b, op| {

@@ -172,7 +172,7 @@ fn reverse_sequence(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let order = Vec::from_iter([batch, time].into_iter().chain(others));
     let x = b.transpose(op["input"], &order)?;
     let (steps, lens) = (b.iota(b.sizes(x)[1]), b.cast(op["seq_lengths"], DType::INT64)?);
-    let lens = b.expand(lens, 1)?;
+    let lens = b.insert_axis(lens, 1)?;
     let mirrored = b.sub(lens, 1.0).and_then(|last| b.sub(last, steps))?;
     let places = b.less(steps, lens).and_then(|is_within| b.select(is_within, mirrored, steps))?;
     let reversed = gather_in_batches(b, x, places, 1, 1)?;

@@ -21,7 +21,8 @@ pub fn suppress(b: &mut Builder, op: &TfNode) -> Result<Vec<Value>> {
         None => b.number(DType::FLOAT, f32::MIN.into())?,
     };
     let (most, len) = (op.size(b, "max_output_size")?, b.sizes(op["scores"])[0]);
-    let batch = [b.expand(op["boxes"], 0)?, b.reshape(op["scores"], &[Known(1), Known(1), len])?];
+    let batch =
+        [b.insert_axis(op["boxes"], 0)?, b.reshape(op["scores"], &[Known(1), Known(1), len])?];
     let kept = b.suppress(batch, most, [op["iou_threshold"], least_score], softness as f32)?;
     let best = b.reshape(kept, &[len]).and_then(|kept| Best::of(b, kept, most))?;
 
@@ -75,11 +76,12 @@ pub fn suppress_by_class(b: &mut Builder, op: &TfNode) -> Result<Vec<Value>> {
         if is_shared { b.mul(labels, divisor).and_then(|it| b.sub(places, it))? } else { places };
     let listed = b.reshape(boxes, &[batch, if is_shared { len } else { candidates }, Known(4)])?;
     let listed = b.pad_axis(listed, 1, [Known(0), Known(1)], 0.0)?;
-    let mut corners = b.expand(own, 2).and_then(|own| b.gather_nd(listed, own, 1))?;
+    let mut corners = b.insert_axis(own, 2).and_then(|own| b.gather_nd(listed, own, 1))?;
     if op.flag("clip_boxes") {
         corners = b.clamp(corners, 0.0, 1.0)?;
     }
-    let corners = b.expand(best.is_kept, 2).and_then(|is_kept| b.select(is_kept, corners, 0.0))?;
+    let corners =
+        b.insert_axis(best.is_kept, 2).and_then(|is_kept| b.select(is_kept, corners, 0.0))?;
     let scores = b.select(best.is_kept, best.scores, 0.0)?;
     Ok(vec![corners, scores, b.cast(labels, DType::FLOAT)?, best.count])
 }

@@ -35,6 +35,6 @@ fn find(b: &mut Builder, op: &TfNode) -> Result<Value> {
     require(b.dtype(values) != DType::STRING, "it has a default for each key")?;
     let found =
         b.pad_axis(values, 0, [Known(0), Known(1)], 0.0).and_then(|it| b.gather(it, places, 0))?;
-    let is_missing = b.equal(places, sizes[0]).and_then(|it| b.extend(it, b.rank(found)))?;
+    let is_missing = b.equal(places, sizes[0]).and_then(|it| b.append_axes(it, b.rank(found)))?;
     b.select(is_missing, default, found)
 }

@@ -73,7 +73,8 @@ fn window(op: &TfNode, lens: Vec<i64>) -> Result<Window> {
 
 fn pool_window(op: &TfNode, key: &'static str, rank: usize) -> Result<Window> {
     let window = window(op, spatial(op, key, rank)?)?;
-    // There TensorFlow's kernel in three dimensions shifts its windows, against its own definition.
+    // With `SAME` padding and a stride well past the window, TensorFlow's kernel in three dimensions
+    // shifts its windows, against its own definition.
     let skips = window.lens.iter().zip(&window.strides).any(|(len, stride)| *stride >= len + 2);
     require(
         rank == 4 || window.padding != Padding::Same || !skips,
@@ -112,7 +113,7 @@ fn filter_dims(b: &Builder, op: &TfNode, rank: usize) -> Result<(Vec<i64>, [i64;
 
 fn convolve(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
     let (lens, [inputs, outputs]) = filter_dims(b, op, b.rank(x))?;
-    // With more channels than that, the runtime fails.
+    // An unknown number of channels is taken to be the filter's. Given more, the runtime fails.
     let channels = b.sizes(x)[b.rank(x) - 1].known().unwrap_or(inputs);
     let groups = channels / inputs;
     require(
@@ -196,7 +197,7 @@ fn dilate(b: &mut Builder, op: &TfNode, x: Value) -> Result<Value> {
     let offsets = b.reshape(op["filter"], &[Known(height * width), Known(channels)])?;
     let mut most = b.number(b.dtype(x), -greatest(b.dtype(x)))?;
     for (index, tap) in (0..).zip(taps) {
-        let raised = b.slice(offsets, &[Span::new(0, index, 1)]).and_then(|it| b.sum(tap, it))?;
+        let raised = b.slice(offsets, &[Span::new(0, index, 1)]).and_then(|it| b.add(tap, it))?;
         most = b.less(most, raised).and_then(|is_more| b.select(is_more, raised, most))?;
     }
     Ok(most)
