@@ -37,6 +37,21 @@ impl Function {
         self.token_uses(node).iter().map(|site| site.node)
     }
 
+    /// Whether `node` waits for any node, or any waits for it.
+    pub fn has_control_edges(&self, node: NodeId) -> bool {
+        self.controls(node).len() + self.control_users(node).len() > 0
+    }
+
+    /// The node that uses `value`, if it has exactly one use.
+    pub fn only_user(&self, value: ValueId) -> Option<NodeId> {
+        if let [site] = self.uses(value) { Some(site.node) } else { None }
+    }
+
+    /// Whether `value` is one of the function's results.
+    pub fn is_returned(&self, value: ValueId) -> bool {
+        self.uses(value).iter().any(|site| site.node == self.ret())
+    }
+
     /// The source of each data and control edge into `node`.
     #[inline]
     pub fn predecessors(

@@ -1,8 +1,8 @@
 //! Removes the nodes and functions that nothing needs.
 //!
-//! In a public graph only the results and `control_ret` count, as when
-//! a session runs it. Anywhere else an op that signals or writes counts too: TensorFlow runs those
-//! of a function even when `control_ret` does not cover them, for some kinds of call.
+//! In a public graph only the results and `control_ret` count, as when a session runs it. Anywhere
+//! else an op that signals or writes counts too: TensorFlow runs those of a function even when
+//! `control_ret` does not cover them, for some kinds of call.
 
 use graphfrost_base::Result;
 use graphfrost_ir::order::{self, NodeSet};

@@ -122,9 +122,7 @@ impl LoopFrame {
         };
         let members = HashSet::<_>::from_iter(nodes.iter().copied());
         let inner = nodes.iter().copied().filter(|&node| !is(func, node, "Exit"));
-        let mut readers = inner.flat_map(|node| func.successors(node));
-        let stray = readers.find(|reader| !members.contains(reader));
-        drop(readers);
+        let stray = inner.flat_map(|node| func.successors(node)).find(|it| !members.contains(it));
         let stray = stray.or(func.successors(condition).find(is_stray));
         match stray.or(all("Exit").find(leaves_otherwise)) {
             Some(node) => Err(unusual(func, node)),

@@ -1,9 +1,9 @@
 //! Gives each tensor that is changed in place a new buffer on every run, with a `DeepCopy`.
 //!
-//! TensorFlow folds whatever follows from constants as it loads a graph.
-//! Once the variables are constants, a buffer that was computed on each run would be made once, and
-//! each run would find in it the changes of the last. A buffer that follows from the model's own
-//! constants behaves so already, and is left as it is.
+//! TensorFlow folds whatever follows from constants as it loads a graph. Once the variables are
+//! constants, a buffer that was computed on each run would be made once, and each run would find in
+//! it the changes of the last. A buffer that follows from the model's own constants behaves so
+//! already, and is left as it is.
 
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{Builder, FuncId, Function, Module, Table};

@@ -1,9 +1,9 @@
 //! Gives each call of a function with a seeded random op a copy with a seed of its own.
 //!
-//! Where TensorFlow keeps a function as one, all its calls share a
-//! kernel, and take successive numbers from one stream. Copies of that function would each start the
-//! stream anew and draw the same numbers, so every pass that copies functions runs this one first.
-//! Calls that TensorFlow inlines itself keep their seeds: they draw the same numbers there too.
+//! Where TensorFlow keeps a function as one, all its calls share a kernel, and take successive
+//! numbers from one stream. Copies of that function would each start the stream anew and draw the
+//! same numbers, so every pass that copies functions runs this one first. Calls that TensorFlow
+//! inlines itself keep their seeds: they draw the same numbers there too.
 
 use graphfrost_base::{HashSet, Result, err, limits};
 use graphfrost_ir::calls::{self, Call, CallKind, Callee};

@@ -1,7 +1,7 @@
 //! Removes assertions, numeric checks and printing, which other runtimes do not have.
 //!
-//! An input that would have failed a check gives some result instead,
-//! which a warning says. What is left of a check keeps its loop frame, and is dead when it was.
+//! An input that would have failed a check gives some result instead, which a warning says. What is
+//! left of a check keeps its loop frame, and is dead when it was.
 
 use graphfrost_base::{Result, listing};
 use graphfrost_ir::calls::Call;

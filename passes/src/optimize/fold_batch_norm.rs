@@ -1,9 +1,9 @@
 //! Folds inference-time batch norm into the convolution or matrix product before it.
 //!
-//! Batch norm is a fused op, or any chain of sums and products with
-//! constants for each channel. The scale goes into the weights, and the chain becomes one `BiasAdd`.
-//! Results change by rounding. Only `float32` is folded, and only if nothing else uses the weights
-//! or a step of the chain. A `BatchNormWithGlobalNormalization` first becomes a fused op.
+//! Batch norm is a fused op, or any chain of sums and products with constants for each channel. The
+//! scale goes into the weights, and the chain becomes one `BiasAdd`. Results change by rounding.
+//! Only `float32` is folded, and only if nothing else uses the weights or a step of the chain. A
+//! `BatchNormWithGlobalNormalization` first becomes a fused op.
 
 use graphfrost_base::{Result, limits};
 use graphfrost_ir::{Attr, Builder, DType, Module, NodeId, Tensor, Type, ValueId};
@@ -111,8 +111,7 @@ fn follow(
     let mut chain = Chain { steps: Vec::new(), total: Affine::identity(channels.count), channels };
     while let &[site] = func.uses(value) {
         let (node, input) = (site.node, site.index());
-        let is_ordered = func.controls(node).len() + func.control_users(node).len() > 0;
-        if is_ordered {
+        if func.has_control_edges(node) {
             break;
         }
         let Some(&result) = func.results(node).first() else { break };

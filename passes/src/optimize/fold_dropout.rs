@@ -1,8 +1,7 @@
 //! Removes dropout that keeps everything, as it does once `--set` has fixed its rate.
 //!
-//! Dropout scales its input, draws from [0, 1), and selects or multiplies
-//! by a mask of the draws. It goes if the mask is true for every draw and does not broadcast the
-//! input to a larger shape.
+//! Dropout scales its input, draws from [0, 1), and selects or multiplies by a mask of the draws.
+//! It goes if the mask is true for every draw and does not broadcast the input to a larger shape.
 
 use graphfrost_base::Result;
 use graphfrost_ir::{Module, NodeId, ValueId};

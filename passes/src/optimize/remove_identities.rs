@@ -1,8 +1,7 @@
 //! Removes `Identity` nodes and their kin, and the control edges that order nothing.
 //!
-//! An identity stays if it does work: it reads a ref, moves a tensor
-//! between devices, waits for an effect, or lets a control edge follow one result of a
-//! `Switch`, a branch or a call.
+//! An identity stays if it does work: it reads a ref, moves a tensor between devices, waits for an
+//! effect, or lets a control edge follow one result of a `Switch`, a branch or a call.
 
 use graphfrost_base::Result;
 use graphfrost_ir::order::NodeSet;
@@ -69,7 +68,7 @@ fn is_removable(func: &Function, node: NodeId, anchors: &NodeSet, is_graph: bool
         let returns_param = !is_graph
             && func.is_param(source)
             && func.kind == BodyKind::Graph
-            && func.uses(result).iter().any(|site| site.node == func.ret());
+            && func.is_returned(result);
         !(func.ty(operand).is_ref || moves || is_pivot || returns_param)
     })
 }

@@ -1,8 +1,8 @@
 //! Uses inferred shapes to simplify ops that are not constant themselves.
 //!
-//! An op that provably gives its operand back becomes an `Identity`, a
-//! `Reshape` to a shape with one unknown size gets a constant with -1 there, two reshapes in a row
-//! become one, and an `Assert` that holds becomes a `NoOp`.
+//! An op that provably gives its operand back becomes an `Identity`, a `Reshape` to a shape with
+//! one unknown size gets a constant with -1 there, two reshapes in a row become one, and an
+//! `Assert` that holds becomes a `NoOp`.
 
 use graphfrost_ir::NodeId;
 use graphfrost_ops::{Attempt, Declined, OrDecline, Trait, decline_unless, row};

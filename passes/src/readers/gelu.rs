@@ -16,19 +16,15 @@ fn matches(func: &Function, node: NodeId) -> Option<bool> {
     let scaled = operand_beside(func, argument, &["Mul"], FRAC_1_SQRT_2)
         .or_else(|| operand_beside(func, argument, &["RealDiv"], SQRT_2))?;
     let (x, gate) = if func.op(node) == "Erf" {
-        let sum = *func.results(only_user(func, func.result(node, 0))?).first()?;
+        let sum = *func.results(func.only_user(func.result(node, 0))?).first()?;
         operand_beside(func, sum, &["Add", "AddV2"], 1.0)?;
         (scaled, sum)
     } else {
         let negation = Some(func.producer(scaled)).filter(|&node| func.op(node) == "Neg")?;
         (NodeView::of(func, negation)["x"], func.result(node, 0))
     };
-    let product = only_user(func, gate).filter(|&user| func.op(user) == "Mul")?;
+    let product = func.only_user(gate).filter(|&user| func.op(user) == "Mul")?;
     Some(operand_beside(func, NodeView::of(func, product)["x"], &["Mul"], 0.5)? == x)
-}
-
-fn only_user(func: &Function, value: ValueId) -> Option<NodeId> {
-    if let [site] = func.uses(value) { Some(site.node) } else { None }
 }
 
 /// The other operand, if one of `ops` makes `value` from it and `number`.

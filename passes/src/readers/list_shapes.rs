@@ -1,9 +1,9 @@
 //! Tells the ops that reserve and stack a list the shape of the items that a loop puts in it, if that
 //! is static.
 //!
-//! Keras leaves the batch size of a recurrent layer's outputs open, and
-//! TensorFlow Lite can only lower a list whose size it knows. Early releases of TensorFlow did not
-//! record the shape of what an array gathers, without which OpenVINO cannot feed it to another.
+//! Keras leaves the batch size of a recurrent layer's outputs open, and TensorFlow Lite can only
+//! lower a list whose size it knows. Early releases of TensorFlow did not record the shape of what
+//! an array gathers, without which OpenVINO cannot feed it to another.
 
 use graphfrost_ir::calls::{self, CallKind};
 use graphfrost_ir::{Attr, Function, NodeId, Shape, ValueId};

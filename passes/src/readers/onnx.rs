@@ -48,7 +48,7 @@ pub const PASS: Pass = Pass {
     apply: |module, _, context| rewrite_nodes(module, context, guard),
 };
 
-/// The ops that it has a handler for.
+/// The ops that tf2onnx has a handler for.
 static OPS: OpList = LazyLock::new(|| ops_in(include_str!("ops/onnx.txt")));
 static DTYPES: dtypes::Failures = dtypes::Failures::new(include_str!("dtypes/onnx.txt"));
 
@@ -99,13 +99,13 @@ fn replace_operand(rewriter: &mut Rewriter, node: NodeId) -> Attempt<()> {
     let (name, operand) = match rewriter.func.op(node) {
         "Select" | "SelectV2" => ("condition", as_test_for_infinity(rewriter, node)?),
         "OneHot" => ("indices", without_negative_indices(rewriter, node)?),
-        // It loses shapes at a `Merge`, and without one it puts the larger margin on the wrong side.
+        // tf2onnx loses shapes at a `Merge`, and then puts the larger margin on the wrong side.
         "Conv2DBackpropInput" if rewriter.anchors[node] => {
             let image = rewriter.operand(node, "out_backprop");
             let shape = rewriter.sizes(node, rewriter.expressible_dims(image)?);
             ("out_backprop", rewriter.op(node, "Reshape", &[image, shape]))
         }
-        // It adds an axis to a lone shift, even if that has one.
+        // tf2onnx adds an axis to a lone shift, even if that has one.
         "Roll" if rewriter.dims(rewriter.operand(node, "shift"))? == [1] => {
             let scalar = rewriter.sizes(node, &[]);
             for name in ["axis", "shift"] {
@@ -165,25 +165,23 @@ fn judge(scope: &JudgedFunction) -> Result<Verdicts> {
     Ok(scope.judge_each(|it| {
         let view = it.view();
         let is_complex = |&value: &ValueId| func.ty(value).dtype.is_some_and(DType::is_complex);
-        let is_exposed = |value: &ValueId| {
-            func.is_param(it.node) || func.uses(*value).iter().any(|site| site.node == func.ret())
-        };
+        let is_exposed = |value: &ValueId| func.is_param(it.node) || func.is_returned(*value);
         let mut exposed = func.results(it.node).iter().filter(|value| is_exposed(value));
         require(!exposed.any(is_complex), "of complex numbers")?;
-        // It casts to `float16` in its place, which overflows, and clashes with the constants.
+        // tf2onnx takes `float16` for `bfloat16`, which overflows, and clashes with the constants.
         if it.result_dtype() == Some(DType::BFLOAT16)
             && (func.is_param(it.node) || it.op() == "Cast")
         {
             return Err(Gap::DType(DType::BFLOAT16));
         }
         match it.op() {
-            // It takes an input of unknown rank for a scalar, in a graph from before the two differed.
+            // tf2onnx takes an input of unknown rank for a scalar, in graphs that spell both alike.
             _ if func.is_param(it.node) && is_ambiguous && it.dims_of(it.result()).is_err() => {
                 Err(Gap::Doubt)
             }
             _ if func.is_param(it.node) => Ok(()),
             "AvgPool" | "AvgPool3D" | "MaxPool" | "MaxPool3D" => it.pools_within_images(),
-            // Its guard needs the shape that tf2onnx has lost.
+            // `replace_operand` can restore the shape lost at a `Merge` only if a `Reshape` can name it.
             "Conv2DBackpropInput"
                 if is_merged[it.node]
                     && view.str("padding") == Some("SAME")
@@ -224,7 +222,7 @@ fn judge(scope: &JudgedFunction) -> Result<Verdicts> {
                 require(loops::counts_iterations(func, view["index"]), OUT_OF_ORDER)
             }
             op if OPS.contains(op) => Ok(()),
-            // It rewrites these as a part of patterns that it knows.
+            // tf2onnx rewrites these as a part of patterns that it knows.
             op if op::is_v1_control_flow(op) || op.starts_with("TensorArray") => Err(Gap::Doubt),
             "QuantizeAndDequantizeV2"
             | "QuantizeAndDequantizeV3"
@@ -262,7 +260,7 @@ fn fills_lists_in_order(scope: &JudgedFunction, it: &JudgedNode) -> Verdict {
                 .is_some_and(|at| only_last_is_used(it.func, it.func.result(it.node, at)));
         require(counts || keeps_last, OUT_OF_ORDER)?;
     }
-    // Its names for the tensors of an inner loop may clash with those of the outer one.
+    // tf2onnx's names for the tensors of an inner loop may clash with those of the outer one.
     if body.nodes().any(|node| is_loop(body.op(node))) { Err(Gap::Doubt) } else { Ok(()) }
 }
 

@@ -76,7 +76,7 @@ fn takes_name(func: &Function, value: ValueId) -> bool {
     !(func.is_param(node) || is_call || is_dropped)
 }
 
-/// The ops that it has a translator for.
+/// The ops that OpenVINO has a translator for.
 static OPS: OpList = LazyLock::new(|| ops_in(include_str!("ops/openvino.txt")));
 static DTYPES: dtypes::Failures = dtypes::Failures::new(include_str!("dtypes/openvino.txt"));
 
@@ -92,7 +92,7 @@ fn is_spared(rewriter: &Rewriter, node: NodeId) -> bool {
     }
 }
 
-/// OpenVINO then takes the wrong elements, unless there is an ellipsis.
+/// OpenVINO takes the wrong elements of a slice that both adds and drops axes, with no ellipsis.
 fn adds_and_drops_axes(slice: &NodeView) -> bool {
     let has = |mask| slice.int(mask) != Some(0);
     has("new_axis_mask") && has("shrink_axis_mask") && !has("ellipsis_mask")
@@ -124,7 +124,7 @@ fn judge(scope: &JudgedFunction) -> Result<Verdicts> {
             "FakeQuantWithMinMaxArgs" | "FakeQuantWithMinMaxVars" => {
                 require(view.int("num_bits") != Some(16), "to 16 bits")
             }
-            // Only one of unknown depth is not expanded.
+            // An `LRN` is left only if its depth is unknown: any other has been expanded.
             "LRN" => Err(Gap::Shape),
             "MutableHashTable" | "MutableHashTableV2" => Err(Gap::Op),
             "LoopCond" => require(!loops::is_nested(func, &frames, it.node), "within another loop"),

@@ -1,7 +1,7 @@
 //! Gives each unseeded random op a seed of its own, if there are several.
 //!
-//! tf2onnx gives all unseeded ops one seed, and both it and OpenVINO merge
-//! nodes that look alike. Two draws would then be the same.
+//! tf2onnx gives all unseeded ops one seed, and both it and OpenVINO merge nodes that look alike.
+//! Two draws would then be the same.
 
 use graphfrost_ir::{Attr, Module, Node};
 

@@ -18,7 +18,7 @@ pub(super) static PROFILE: Profile = Profile {
     dtypes: &DTYPES,
     adapt: |module, context| run_all(&[list_shapes::PASS], module, context),
     outputs: outputs::Needs {
-        // It replaces these by an `If` or a `While` before it looks for the outputs.
+        // The converter makes an `If` or a `While` of these before it looks for the outputs.
         keeps: |func, value| !op::is_v1_control_flow(func.op(func.producer(value))),
         copy: |builder, value| builder.identity(value),
         has_no_ports: true,

@@ -39,7 +39,8 @@ pub struct Promoted {
 
 /// Leaves a module of graphs with no variable in it. `entry`, which nothing calls, gains a
 /// parameter and an output for each variable whose starting value matters; the caller must have
-/// that value. So it does for each of the `carried` that it touches. A refusal leaves the module half edited.
+/// that value. It gains them too for each of the `carried` that it touches. A refusal leaves the
+/// module half edited.
 pub fn promote(
     module: &mut Module,
     entry: FuncId,
@@ -74,7 +75,8 @@ fn run_passes(
     let options = Options { functions: Some(&stateful), ..Options::default() };
     sequence::PASS.run_with(module, options, context)?;
 
-    // Its warnings do not apply: promoted state needs no lock, and what it leaves is refused next.
+    // The warnings of `decompose` do not apply: promoted state needs no lock, and what the pass
+    // leaves is refused next.
     let warnings = context.warnings.len();
     decompose::PASS.run(module, context)?;
     context.warnings.truncate(warnings);

@@ -1,9 +1,9 @@
 //! Turns each variable that a function opens with `VarHandleOp` into a resource argument.
 //!
-//! Handles to one variable share one argument. New arguments follow the
-//! old ones in order of first appearance, and callers pass them down. Handles stay if they are in a
-//! region, are marked `_is_initialized = false`, or are anonymous in a function that others call,
-//! where each call must get a fresh variable.
+//! Handles to one variable share one argument. New arguments follow the old ones in order of first
+//! appearance, and callers pass them down. Handles stay if they are in a region, are marked
+//! `_is_initialized = false`, or are anonymous in a function that others call, where each call must
+//! get a fresh variable.
 
 use graphfrost_base::{HashMap, IndexMap, Result, err, quoted};
 use graphfrost_ir::calls::{self, Call, CallKind, Callee};

@@ -1,8 +1,8 @@
 //! Turns ref variables that nothing writes into resource variables.
 //!
-//! The handle goes wherever the ref went, through `RefSwitch` and its kin.
-//! An `Identity` becomes the read, and any other consumer gets a scaffold read. A variable is named
-//! by its `shared_name`, else by its node, and only else by `_class`, which merely tells of colocation.
+//! The handle goes wherever the ref went, through `RefSwitch` and its kin. An `Identity` becomes
+//! the read, and any other consumer gets a scaffold read. A variable is named by its `shared_name`,
+//! else by its node, and only else by `_class`, which merely tells of colocation.
 
 use std::cell::LazyCell;
 

@@ -1,8 +1,8 @@
 //! Turns a handle that is picked out of a stack of handles into the result of a `Case`.
 //!
-//! A handle inside a tensor cannot be followed, but one that a branch
-//! returns can. The op that picked it stays, to pick the branch out of `0, 1, 2, ...`, so that negative
-//! and invalid indices behave as before.
+//! A handle inside a tensor cannot be followed, but one that a branch returns can. The op that
+//! picked it stays, to pick the branch out of `0, 1, 2, ...`, so that negative and invalid indices
+//! behave as before.
 
 use graphfrost_base::Result;
 use graphfrost_ir::{

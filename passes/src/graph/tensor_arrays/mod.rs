@@ -139,7 +139,7 @@ fn convert_access(func: &mut Function, node: NodeId, op: ArrayOp, array: &Array)
     let (list_op, operands) = match op {
         ArrayOp::Write => ("TensorListSetItem", vec![old["flow_in"], old["index"], old["value"]]),
         ArrayOp::Scatter => match fixed_size_if_empty(b.func, old["flow_in"], array) {
-            // Unlike the op below, this one says that the list does not grow.
+            // Unlike a scatter into an existing list, this op says that the list does not grow.
             Some(size) => {
                 let shape = shape_operand(&mut b, &array.item_shape)?;
                 ("TensorListScatterV2", vec![old["value"], old["indices"], shape, size])

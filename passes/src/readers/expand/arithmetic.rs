@@ -73,7 +73,8 @@ fn leaky_relu(rewriter: &mut Rewriter, node: NodeId) -> Attempt<()> {
         }
         let (_, alpha) = beside_scalar(rewriter, product).filter(|&(factor, _)| factor == x)?;
         let alpha = known_scalar(rewriter, alpha)?;
-        Some((x, alpha as f32)).filter(|&(_, narrow)| f64::from(narrow) == alpha && alpha <= 1.0)
+        let narrow = alpha as f32;
+        if f64::from(narrow) == alpha && alpha <= 1.0 { Some((x, narrow)) } else { None }
     };
     let (x, alpha) = [(a, b), (b, a)].into_iter().find_map(slope).or_no_match()?;
     float_type(rewriter, node)?;

@@ -17,7 +17,7 @@ pub fn scalar(rewriter: &mut Rewriter, node: NodeId, dtype: DType, value: f64) -
     Ok(rewriter.constant(node, Tensor::from_bytes(dtype, &[], element)?))
 }
 
-/// It computes in `float64` if the node does, and otherwise in `float32`.
+/// Writes the ops that replace a node, in `float64` if the node has it, and otherwise in `float32`.
 pub struct Formula<'f, 'b> {
     rewriter: &'f mut Rewriter<'b>,
     node: NodeId,
@@ -59,7 +59,7 @@ impl Formula<'_, '_> {
         self.op(op, &[x, number])
     }
 
-    /// It keeps the axes, with one element each.
+    /// The mean along `axes`, which stay with one element each.
     pub fn mean(&mut self, x: ValueId, axes: ValueId) -> ValueId {
         let mean = self.op("Mean", &[x, axes]);
         let node = self.rewriter.func.producer(mean);

@@ -1,7 +1,7 @@
 //! Writes ops in terms of commoner ones.
 //!
-//! Each expansion keeps the relative precision of its op. An op stays if
-//! its expansion needs a constant or a shape that is not known.
+//! Each expansion keeps the relative precision of its op. An op stays if its expansion needs a
+//! constant or a shape that is not known.
 
 mod arithmetic;
 mod formula;
@@ -31,7 +31,7 @@ pub const PASS: Pass = Pass {
     },
 };
 
-/// It is given the node and its first operand.
+/// Rewrites one op. It is given the node and its first operand.
 type Expander = fn(&mut Rewriter, NodeId, ValueId) -> Attempt<()>;
 
 /// An expansion may use the ops of a later stage. Shapes are inferred anew for each stage.

@@ -166,8 +166,7 @@ fn cut(
 ) -> Attempt<()> {
     let func = &*rewriter.func;
     decline_unless(!lens.contains(&-1), "the size of a part is not known")?;
-    let is_ordered = func.controls(node).len() + func.control_users(node).len() > 0;
-    decline_unless(!is_ordered, "it has control edges")?;
+    decline_unless(!func.has_control_edges(node), "it has control edges")?;
     let (mut starts, mut sizes) = (vec![0; rank], vec![-1; rank]);
     for (result, &len) in func.results(node).to_vec().into_iter().zip(lens) {
         sizes[axis] = len;

@@ -1,9 +1,9 @@
 //! Spells out the broadcasts that OpenCV does not have. It has those of a constant along the
 //! channels, and of one value for each channel of each image.
 //!
-//! A computed operand is repeated to the shape of the result. With any
-//! other constant, the op runs on a matrix whose rows are as long as the constant. An op stays if a
-//! size to repeat to is unknown.
+//! A computed operand is repeated to the shape of the result. With any other constant, the op runs
+//! on a matrix whose rows are as long as the constant. An op stays if a size to repeat to is
+//! unknown.
 
 use graphfrost_ir::{Attr, Builder, DType, NodeId, Tensor, ValueId};
 use graphfrost_ops::{Attempt, Declined, Literal, OrDecline, decline_unless};
@@ -77,7 +77,7 @@ fn repeat(
         && from.len() == 4
         && from[..3] == to[..3]
     {
-        // This alone needs no known height and width.
+        // A convolution repeats the channels, and unlike a resize needs no known height and width.
         let ones = Tensor::splat(DType::FLOAT, &[1, 1, 1, channels], 1f32.to_le_bytes())?;
         let operands = [x, rewriter.constant(node, ones)];
         let attrs = [("padding", Attr::string("VALID")), ("strides", Attr::ints([1; 4]))];

@@ -136,9 +136,10 @@ fn channels_first_values(
             let users = func.uses(value).iter().map(|site| site.node);
             for node in users.chain([func.producer(value)]).filter(|&node| is_visited.insert(node))
             {
-                pending.extend(
-                    Some(images(node)).filter(|all| all.contains(&value)).unwrap_or_default(),
-                );
+                let joined = images(node);
+                if joined.contains(&value) {
+                    pending.extend(joined);
+                }
             }
         }
     }

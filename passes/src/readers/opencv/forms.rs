@@ -44,7 +44,7 @@ pub fn judge(scope: &JudgedFunction) -> graphfrost_base::Result<Verdicts> {
             require(it.first_dims()?.len() > 1, "of a vector")?;
         }
         if is_product_of_tensors(it.func, it.node) {
-            // It works their shapes out as it loads, with 1 for an open batch size.
+            // OpenCV works the factors' shapes out as it loads, with 1 for an open batch size.
             let has_fixed_batch = !it.dims_of(it.result())?.contains(&-1);
             if has_mixed_inputs || has_open_batch && has_fixed_batch {
                 return Err(Gap::Shape);
@@ -112,7 +112,7 @@ fn layer(it: &JudgedNode) -> Verdict {
         require(is_expected, "with computed weights or parameters")?;
     }
     require(!it.dims_of(it.result()).is_ok_and(|dims| dims.contains(&0)), "with an empty result")?;
-    // It holds a vector as a matrix, on which its layers disagree.
+    // OpenCV holds a vector as a matrix, on which its layers disagree.
     let is_vector = it.dims_of(it.result()).is_ok_and(|dims| dims.len() == 1);
     require(
         !is_vector || it.op() == "Reshape" || it.source(it.first()) == op::PARAM,
@@ -123,7 +123,7 @@ fn layer(it: &JudgedNode) -> Verdict {
 
 fn constant(it: &JudgedNode) -> Verdict {
     let tensor = Literal::tensor_behind(it.func, it.result()).ok_or(Gap::Op)?;
-    let is_output = it.func.uses(it.result()).iter().any(|site| site.node == it.func.ret());
+    let is_output = it.func.is_returned(it.result());
     require(
         matches!(tensor.dtype(), DType::FLOAT | DType::INT32),
         "of other types than float32 and int32",
@@ -153,7 +153,7 @@ fn arithmetic(it: &JudgedNode) -> Verdict {
     Ok(())
 }
 
-/// It gives positions as floats, and takes the axis as it holds the tensor.
+/// OpenCV gives the result of an `ArgMax` as floats, and counts its axis in its own layout.
 fn position(it: &JudgedNode) -> Verdict {
     let is_output = it.users().eq([op::RETURN]);
     require(
@@ -199,9 +199,7 @@ fn convolution(it: &JudgedNode) -> Verdict {
 /// The importer turns the three nodes of a dilated convolution into one, which pads evenly.
 fn dilation(it: &JudgedNode) -> Verdict {
     let func = it.func;
-    let only_user = |node: NodeId| {
-        if let [site] = func.uses(func.result(node, 0)) { Some(site.node) } else { None }
-    };
+    let only_user = |node: NodeId| func.only_user(func.result(node, 0));
     let source = |node| func.operands(node).first().map(|&value| func.producer(value));
     let is_whole = || {
         let first =

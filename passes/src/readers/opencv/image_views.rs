@@ -1,9 +1,9 @@
 //! Runs ops on matrices and upright images, between two reshapes, for a reader that knows only those.
 //!
-//! Ops on the last axis of a sequence or an image take a matrix. 1-D
-//! convolutions, pools and most reductions take an image one pixel wide. An image is transposed with
-//! a fifth axis, so that it is not taken for one. Axes are spelled one way: a matrix's last as -1,
-//! and any other from the start. An op with too many unknown sizes stays.
+//! Ops on the last axis of a sequence or an image take a matrix. 1-D convolutions, pools and most
+//! reductions take an image one pixel wide. An image is transposed with a fifth axis, so that it is
+//! not taken for one. Axes are spelled one way: a matrix's last as -1, and any other from the
+//! start. An op with too many unknown sizes stays.
 
 use graphfrost_ir::{Attr, DType, NodeId, Place, Tensor, ValueId, key};
 use graphfrost_ops::{Attempt, Declined, Literal, OrDecline, Trait, decline_unless, row};

@@ -46,7 +46,7 @@ pub(super) static PROFILE: Profile = Profile {
     judge: forms::judge,
 };
 
-/// It has `float32` alone, which `forms` checks.
+/// OpenCV has `float32` alone, which `forms` checks.
 static DTYPES: dtypes::Failures = dtypes::Failures::new("");
 
 fn adapt(module: &mut Module, context: &mut Context) -> Result<Changed> {

@@ -1,9 +1,9 @@
 //! Adds ops that compute nothing, where OpenCV's importer would guess wrongly without them.
 //!
-//! OpenCV keeps images channels-first, and guesses from a tensor's
-//! neighbours whether it is one. A 1x1 `MaxPool` says that it is, and a `Transpose` that moves nothing
-//! says that it is not. The importer also merges some pairs of nodes without checking that it may, and
-//! a product with 1 keeps them apart. It miscounts its inputs unless each has a user.
+//! OpenCV keeps images channels-first, and guesses from a tensor's neighbours whether it is one. A
+//! 1x1 `MaxPool` says that it is, and a `Transpose` that moves nothing says that it is not. The
+//! importer also merges some pairs of nodes without checking that it may, and a product with 1
+//! keeps them apart. It miscounts its inputs unless each has a user.
 
 use graphfrost_base::Result;
 use graphfrost_ir::{Attr, Builder, DType, Function, NodeId, Place, Table, Tensor, ValueId};
@@ -152,7 +152,7 @@ fn is_convolution(op: &str) -> bool {
     matches!(op, "Conv2D" | "DepthwiseConv2dNative")
 }
 
-/// Such ops say what their operand and their result are.
+/// The ops whose operand and result OpenCV is sure to take for images.
 fn is_window(op: &str) -> bool {
     is_convolution(op) || matches!(op, "AvgPool" | "MaxPool")
 }
@@ -164,7 +164,7 @@ fn only_feeds_windows(func: &Function, value: ValueId) -> bool {
 fn would_be_merged_wrongly(func: &Function, value: ValueId) -> bool {
     let (node, uses) = (func.producer(value), func.uses(value));
     let has_user = |test: fn(&str) -> bool| uses.iter().any(|site| test(func.op(site.node)));
-    let only_user = if let [site] = uses { Some(site.node) } else { None };
+    let only_user = func.only_user(value);
     if func.op(node) == "Pad" {
         // The padding of the height and the width replaces the convolution's own, and any other is lost.
         let margins = Literal::tensor_behind(func, NodeView::of(func, node)["paddings"])
@@ -174,11 +174,11 @@ fn would_be_merged_wrongly(func: &Function, value: ValueId) -> bool {
         return has_user(is_convolution) && !is_sound;
     }
     if func.is_param(node) {
-        // It may have the parts written straight into the whole, which an input never is.
+        // OpenCV may have the parts written straight into the whole, which an input never is.
         return has_user(|op| op == "ConcatV2");
     }
     if func.op(node) == "Max" {
-        // It takes a softmax that is spelled out for one along its own choice of axis.
+        // OpenCV takes a softmax that is spelled out for one along its own choice of axis.
         return has_user(|op| op == "Sub");
     }
     if absorbed_op(func, value).is_some() {
@@ -186,7 +186,7 @@ fn would_be_merged_wrongly(func: &Function, value: ValueId) -> bool {
             && !only_user.is_some_and(|user| is_absorbed(func, user));
     }
     // A node that is merged into another cannot be asked for by name.
-    is_absorbed(func, node) && uses.iter().any(|site| site.node == func.ret())
+    is_absorbed(func, node) && func.is_returned(value)
 }
 
 /// Whether the node adds a bias that OpenCV rightly makes a part of the layer before it.
@@ -202,7 +202,7 @@ fn prepare_reshape(rewriter: &mut Rewriter, node: NodeId) -> Attempt<()> {
     let (input, result) =
         (rewriter.operand(node, "tensor"), rewriter.dims(rewriter.func.result(node, 0))?);
     let input = match (rewriter.dims(input)?.len(), result) {
-        // It reads past the end of a shape that has one size.
+        // OpenCV reads past the end of a shape that has one size.
         (4, [_]) => {
             let row = reshaped(rewriter, node, input, &[1, -1]);
             mark_as_plain(rewriter, node, row, 2)
