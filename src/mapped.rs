@@ -40,8 +40,7 @@ pub fn tensor(
     else {
         return Err(err!(Invalid, "{reader} lacks its file, dtype or shape").in_file(graph));
     };
-    let (Some(dims), Some(width)) = (shape.dims().filter(|_| shape.is_static()), dtype.width())
-    else {
+    let (Some(dims), Some(width)) = (shape.static_dims(), dtype.width()) else {
         return Err(err!(Invalid, "{reader} cannot map a tensor of {dtype}{shape}").in_file(graph));
     };
     let Some(found) = locate(graph, Path::new(path)) else {

@@ -102,7 +102,10 @@ pub fn convert(
         .reading(&opened.access.reads)
         .needing(modules(&container).flat_map(files::needed_by));
     let replaceable = in_place::replaceable(&opened, &container, destination.out, options)?;
-    let guard = replaceable.into_iter().fold(strict.clone(), OutputGuard::rewriting);
+    let mut guard = strict.clone();
+    if let Some(input) = replaceable {
+        guard = guard.rewriting(input);
+    }
     guard.write(destination, |outputs| {
         outputs.made_from(&opened.input);
         let saved = files::save(outputs, destination.out, &container, &|_, _| {});

@@ -64,7 +64,7 @@ impl Checkpoints {
             return;
         }
         // `tf.saved_model.load` opens the checkpoint even of a model that has no variables.
-        let object_graph = object_graph.filter(|_| is_saved_model);
+        let object_graph = if is_saved_model { object_graph } else { None };
         let is_needed = !values.is_empty() || object_graph.is_some();
         let checkpoint = match home.open_checkpoint(None) {
             Ok(checkpoint) => checkpoint,

@@ -183,8 +183,9 @@ impl Buffer<'_> {
 
     fn put_produced(&mut self, tensor: &Tensor) -> Result<()> {
         let work = self.work;
-        let Some(view) = tensor.tiled().filter(|_| work.may_scatter) else {
-            return tensor.for_each_chunk(|chunk| self.put(chunk));
+        let view = match tensor.tiled() {
+            Some(view) if work.may_scatter => view,
+            _ => return tensor.for_each_chunk(|chunk| self.put(chunk)),
         };
         self.flush()?;
         view.scatter(|offset, run| work.write_at(self.offset + offset, run))?;

@@ -40,7 +40,7 @@ impl<'a> AssetTracer<'a> {
         let (mut callers, mut openers) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
         for (id, func) in subject.module.functions() {
             for (node, call) in calls::calls_in(subject.module, func) {
-                let body = call.callees.last().filter(|_| call.kind == CallKind::Loop);
+                let body = if call.kind == CallKind::Loop { call.callees.last() } else { None };
                 let body = body.map(|body| body.func);
                 for callee in call.callees {
                     let sites = callers.entry(callee.func).or_default();

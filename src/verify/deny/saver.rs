@@ -50,9 +50,12 @@ impl<'a> Saver<'a> {
 
     /// Whether a node has this risk only as a part of the saver.
     pub fn owns(&self, func: FuncId, node: NodeId, risk: Risk) -> bool {
-        let is_in = |reached: &Reached| match self.module.graph == Some(func) {
-            true => reached.nodes[node],
-            false => reached.functions[func],
+        let is_in = |reached: &Reached| {
+            if self.module.graph == Some(func) {
+                reached.nodes[node]
+            } else {
+                reached.functions[func]
+            }
         };
         let writes_on_loading = risk == Risk::FileWrites && is_in(&self.in_loading);
         row(self.module[func].op(node)).is(Trait::BelongsToSaver)
