@@ -133,7 +133,9 @@ fn check_format(out: &Path, written: Option<&str>) -> Result<()> {
     for name in parts::names_of(out) {
         let extension = name.extension().unwrap_or_default();
         let promised = FOREIGN_FORMATS.into_iter().find(|it| extension.eq_ignore_ascii_case(it));
-        if let Some(format) = promised.filter(|_| promised != written) {
+        if let Some(format) = promised
+            && promised != written
+        {
             return Err(err!(Usage, "this command does not write the format .{format}")
                 .in_file(out)
                 .help(

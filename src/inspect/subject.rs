@@ -52,7 +52,7 @@ pub fn rehearse(
     };
     let subject = Shaped::of(subject);
     // With outputs of the user's choice, the subject is none of the signatures.
-    let whole = signature.filter(|_| options.settings.outputs.is_empty());
+    let whole = if options.settings.outputs.is_empty() { signature } else { None };
     if whole.is_none() {
         record(&subject.rehearsal, None);
     }

@@ -29,7 +29,8 @@ impl LabelValue {
                     FieldReader::new(bytes).all(|f| f.is_ok_and(|f| f.number <= field::FUNC));
                 let decoded = match attr.to_proto() {
                     None if bytes.is_empty() => Some(Decoded::List(ListValue::default())),
-                    decoded => decoded.filter(|_| is_known),
+                    decoded if is_known => decoded,
+                    _ => None,
                 };
                 match decoded.map(Attr::from_proto) {
                     Some(Attr::Encoded(canonical)) => Self::Encoded(canonical),

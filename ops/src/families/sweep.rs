@@ -56,7 +56,9 @@ fn try_once(rng: &mut Rng, def: &OpDef) -> bool {
     let mut node = Node::new(def.name.as_str());
     for each in &def.attr {
         let is_stated = each.default_value.is_none() || each.r#type == "type" || rng.u8(..4) == 0;
-        if let Some(value) = attr(rng, each).filter(|_| is_stated) {
+        if let Some(value) = attr(rng, each)
+            && is_stated
+        {
             node.attrs.set(&each.name, value);
         }
     }
@@ -101,7 +103,7 @@ fn each_rule_and_kernel_fits_its_ops_and_they_agree_on_shapes() {
         |row: &&Row| row.has_shape_rule() || row.has_kernel() || row.counts_multiply_adds();
     let (mut kernels, mut used) = (0, 0);
     for def in all_rows().filter(has_code).flat_map(Row::names).filter_map(ops::builtin) {
-        let results = (0..DRAWS).filter(|_| try_once(&mut rng, def)).count();
+        let results: usize = (0..DRAWS).map(|_| usize::from(try_once(&mut rng, def))).sum();
         if row(&def.name).has_kernel() {
             kernels += 1;
             used += usize::from(results > 0);

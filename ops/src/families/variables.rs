@@ -25,7 +25,8 @@ pub const ROWS: &[Row] = &[
     reading("ReadVariableOp").with(&[ReadsWhole]).shape(|op| Ok(stored_dims(op)?.to_vec())),
     reading("_ReadVariablesOp").with(&[ReadsWhole]),
     reading("ResourceGather").with(&[Compound]).shape(|op| {
-        let row = stored_dims(op)?.get(1..).filter(|_| op.int("batch_dims") == Some(0));
+        let stored = stored_dims(op)?;
+        let row = if op.int("batch_dims") == Some(0) { stored.get(1..) } else { None };
         Ok([op["indices"].dims()?, row.known()?].concat())
     }),
     reading("ResourceGatherNd").with(&[Compound]),

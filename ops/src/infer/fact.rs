@@ -99,7 +99,10 @@ impl Fact {
 
     /// The shape that this vector of sizes describes.
     pub fn as_shape(&self) -> Shape {
-        self.with_gaps().filter(|_| self.shape.rank() == Some(1)).map_or(Shape::UNKNOWN, Shape::of)
+        if self.shape.rank() != Some(1) {
+            return Shape::UNKNOWN;
+        }
+        self.with_gaps().map_or(Shape::UNKNOWN, Shape::of)
     }
 
     /// Forgets what `other` does not share, and says whether that was anything.

@@ -209,7 +209,7 @@ fn freeze(
     warnings.into_iter().for_each(|warning| context.warn(warning));
 
     let subject = written::WrittenVariables {
-        signature: signature.filter(|_| settings.outputs.is_empty()),
+        signature: if settings.outputs.is_empty() { signature } else { None },
         inputs: &inputs,
         starts: &starts,
     };
@@ -243,8 +243,10 @@ fn freeze(
         target => readers::prepare(&mut module, target, context)?,
     }
     keep_loadable(&mut module, settings.target, context)?;
-    for id in module.function_ids().into_iter().filter(|_| settings.keep_devices) {
-        edit::forget_missing_colocations(&mut module[id]);
+    if settings.keep_devices {
+        for id in module.function_ids() {
+            edit::forget_missing_colocations(&mut module[id]);
+        }
     }
     starts.warn_of_guesses(context);
     let Settler { frozen, dropped_writes, .. } = settler;
@@ -361,7 +363,9 @@ fn clear_placement(func: &mut Function, keep_devices: bool) {
             node.device = Name::default();
         }
     }
-    for param in func.params().to_vec().into_iter().filter(|_| !keep_devices) {
-        func[param].device = Name::default();
+    if !keep_devices {
+        for param in func.params().to_vec() {
+            func[param].device = Name::default();
+        }
     }
 }

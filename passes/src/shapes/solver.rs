@@ -249,9 +249,11 @@ fn copies_made_by(
         for (index, &argument) in arguments[callee.operands.clone()].iter().enumerate() {
             pairs.push(((id, argument), (callee.func, inner.param(index))));
         }
-        for (index, &returned) in (0..).zip(inner.returned()).filter(|_| callee.returns) {
-            let result = func.find_result(node, &Port::Index(index));
-            pairs.extend(result.map(|result| ((callee.func, returned), (id, result))));
+        if callee.returns {
+            for (index, &returned) in (0..).zip(inner.returned()) {
+                let result = func.find_result(node, &Port::Index(index));
+                pairs.extend(result.map(|result| ((callee.func, returned), (id, result))));
+            }
         }
     }
     Some(pairs)
@@ -266,5 +268,5 @@ fn first_flow_of_written_array(func: &Function, node: NodeId) -> Option<ValueId>
     while row(func.op(maker)).passing == Some(Passing::First) {
         maker = func.producer(*func.operands(maker).first()?);
     }
-    func.results(maker).get(1).copied().filter(|_| func.op(maker) == "TensorArrayV3")
+    if func.op(maker) == "TensorArrayV3" { func.results(maker).get(1).copied() } else { None }
 }
