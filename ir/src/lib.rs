@@ -18,6 +18,7 @@ mod module;
 pub mod names;
 mod node;
 pub mod order;
+pub mod quantized;
 mod shape;
 pub mod signature;
 pub mod spelling;
@@ -35,12 +36,12 @@ pub use dtype::DType;
 pub use function::{BodyKind, Function, Mapping, Output, Place, Port, Use};
 pub use ids::{BlockId, FuncId, Id, IdMap, NodeId, Table, ValueId};
 pub use location::{Frame, Location};
-pub use module::{GlobalTensor, Initial, Module};
+pub use module::{GlobalTensor, Initial, Island, Module};
 pub use node::{Naming, Node};
 pub use shape::Shape;
 pub use tensor::{Element, Payload, Tensor};
 pub use types::Type;
-pub use vocabulary::{key, op, saved_model};
+pub use vocabulary::{key, op, replicate, saved_model};
 
 /// A name, an op or a key: cheap to clone, and held in place if it is short.
 pub type Name = ecow::EcoString;

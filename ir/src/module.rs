@@ -7,7 +7,7 @@ use graphfrost_base::{HashMap, IndexMap};
 use graphfrost_proto::{ops, tf};
 
 use crate::stored::StoredGraph;
-use crate::{Attr, Attrs, FuncId, Function, Id, Name, Node, Tensor, Type};
+use crate::{Attr, Attrs, FuncId, Function, Id, Name, Node, NodeId, Tensor, Type, key};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -30,7 +30,20 @@ pub struct Module {
     pub initializers: Vec<Name>,
     /// Other attributes of an MLIR module.
     pub attrs: Attrs,
+    /// The islands that MLIR text had, in its order. Any edit outdates them.
+    pub islands: Vec<Island>,
     pub stored: StoredGraph,
+}
+
+/// A `tf_executor.island` that was more than one op with its results, as the parser dissolved it.
+#[derive(Clone, Debug)]
+pub struct Island {
+    pub func: FuncId,
+    /// The first waits for the island's control inputs, and each other for the one before it. The
+    /// last stands for the island's control token.
+    pub ops: Vec<NodeId>,
+    /// An `Identity` for each result of the island that is not the last op's. It waits for that op.
+    pub copies: Vec<NodeId>,
 }
 
 /// State of a whole model, which exported functions take as bound inputs.
@@ -102,6 +115,7 @@ impl Module {
         self.by_name.contains_key(name)
             || self.globals.contains_key(name)
             || self.assets.contains_key(name)
+            || self.attrs.iter().any(|(key, _)| key.strip_prefix(key::PROGRAM_GLOBAL_PREFIX) == Some(name))
     }
 
     pub fn find(&self, name: &str) -> Option<FuncId> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::quantized::Quantized;
 use crate::{DType, Shape, Tensor};
 
 /// What is known of a value; any part may be unknown.
@@ -20,6 +21,7 @@ pub struct Type {
 #[derive(Debug, PartialEq, Eq, Hash)]
 enum TypeDetail {
     Subtypes(SmallVec<[Type; 1]>),
+    Quantized(Quantized),
     Foreign(String),
 }
 
@@ -58,7 +60,19 @@ impl Type {
     pub fn foreign_spelling(&self) -> Option<&str> {
         match self.detail.as_deref()? {
             TypeDetail::Foreign(spelling) => Some(spelling),
-            TypeDetail::Subtypes(_) => None,
+            TypeDetail::Subtypes(_) | TypeDetail::Quantized(_) => None,
+        }
+    }
+
+    /// An unranked tensor of quantized elements. It has no dtype, since no graph can hold it.
+    pub fn of_quantized(element: Quantized) -> Self {
+        Self { detail: Some(Arc::new(TypeDetail::Quantized(element))), ..Self::UNKNOWN }
+    }
+
+    pub fn quantized(&self) -> Option<&Quantized> {
+        match self.detail.as_deref()? {
+            TypeDetail::Quantized(element) => Some(element),
+            TypeDetail::Subtypes(_) | TypeDetail::Foreign(_) => None,
         }
     }
 
@@ -109,7 +123,10 @@ impl fmt::Display for Type {
         match (self.dtype, self.foreign_spelling()) {
             (_, Some(spelling)) => write!(f, "{}", graphfrost_base::escaped(spelling))?,
             (Some(dtype), _) => write!(f, "{dtype}")?,
-            (None, _) => f.write_str("unknown")?,
+            (None, _) => match self.quantized() {
+                Some(element) => write!(f, "{element}")?,
+                None => f.write_str("unknown")?,
+            },
         }
         if self.shape.rank().is_some() { write!(f, "{}", self.shape) } else { Ok(()) }
     }

@@ -12,6 +12,8 @@ pub mod op {
     pub const CALL: &str = "$call";
     /// MLIR's own call, to the function in its `callee` attribute.
     pub const FUNC_CALL: &str = "func.call";
+    /// The one op in the body of a function that MLIR text only declares.
+    pub const EXTERNAL: &str = "func.external";
 
     /// The op without the `Ref` of `RefSwitch` and its kin.
     pub fn without_ref(op: &str) -> &str {
@@ -65,6 +67,11 @@ pub mod key {
         ["$", "tf_saved_model.", "graphfrost."].iter().any(|prefix| key.starts_with(prefix))
     }
 
+    /// On a module: starts the key of each `ml_program.global`, which ends in the global's name. The
+    /// value is the dictionary of its attributes, as it was spelled.
+    pub const PROGRAM_GLOBAL_PREFIX: &str = "$ml_program.global ";
+    /// On an op of another dialect: the keys that MLIR text had between `<{` and `}>`.
+    pub const PROPERTIES: &str = "$properties";
     /// On any node: the shapes that its TensorFlow inferred, which may be stale.
     pub const OUTPUT_SHAPES: &str = "_output_shapes";
     /// On [`super::op::CALL`]: the function.
@@ -89,6 +96,17 @@ pub mod key {
     pub const CONTAINER: &str = "graphfrost.container";
     /// Beside [`RESOURCE_NAME`]: the variable's device, if it has one.
     pub const DEVICE: &str = "graphfrost.device";
+}
+
+/// `tf_device.replicate`, which runs its region once for each replica, and its attributes.
+pub mod replicate {
+    pub const OP: &str = "tf_device.replicate";
+    /// An integer: the number of replicas.
+    pub const REPLICAS: &str = "n";
+    /// Two integers: how many operands are replicated, and how many after those are packed.
+    pub const SEGMENTS: &str = "operandSegmentSizes";
+    /// Starts the key of each device alias. The value lists a device for each replica.
+    pub const DEVICES_PREFIX: &str = "$devices ";
 }
 
 /// The names that a SavedModel's loader looks for.

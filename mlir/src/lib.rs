@@ -9,6 +9,7 @@ mod dialect;
 mod exportable;
 mod lower;
 mod print;
+mod replicate;
 mod spelling;
 mod syntax;
 

@@ -23,10 +23,10 @@ pub const IMPLICIT_READ: &str = "graphfrost.implicit_read";
 pub const COMPUTED_BY: &str = "graphfrost.computed_by";
 /// On an op whose signature is unknown: each result's `argument:index`.
 pub const PORTS: &str = "graphfrost.ports";
-/// On an op of another dialect: the keys that were between `<{` and `}>`.
-pub const PROPERTIES: &str = "$properties";
-/// The one op in the body of a function that is only declared.
-pub const EXTERNAL: &str = "func.external";
+/// On a load or store of `ml_program`: the global's symbol.
+pub const GLOBAL: &str = "global";
+/// On `tfl.quantize`: the type of its result, once more.
+pub const QUANTIZED_TYPE: &str = "qtype";
 pub const OPERAND_SEGMENTS: &str = "operandSegmentSizes";
 pub const RESULT_SEGMENTS: &str = "resultSegmentSizes";
 

@@ -8,6 +8,9 @@ use super::function::FunctionLowering;
 use super::scope::Bound;
 use crate::syntax::MlirOp;
 
+/// The ops and the copies of a [`graphfrost_ir::Island`].
+pub(super) type Dissolved = (Vec<NodeId>, Vec<NodeId>);
+
 impl<'s> FunctionLowering<'_, '_, 's> {
     /// Returns the nodes whose control tokens are fetched.
     pub(super) fn graph(&mut self, graph: &mut MlirOp<'s>) -> Result<Vec<NodeId>> {
@@ -46,28 +49,53 @@ impl<'s> FunctionLowering<'_, '_, 's> {
             return Err(err!(Invalid, "an island's operands must all be control tokens"));
         }
         let (ops, end) = contents(island, "tf_executor.yield");
-        let (mark, mut last) = (self.scope.open(), None);
+        let (mark, mut nodes) = (self.scope.open(), Vec::new());
         for mut op in ops {
             let node = self.op(&mut op, self.func.body())?;
             self.func.set_controls(node, &before);
-            (before, last) = (vec![node], Some(node));
+            before = vec![node];
+            nodes.push(node);
         }
-        let yielded = self.scope.values(&self.func, &end.operands)?;
+        let mut yielded = self.scope.values(&self.func, &end.operands)?;
         self.scope.close(mark);
-        let last = match last {
-            Some(last) => last,
-            None => {
-                // An empty island is done when the values that it passes on are ready.
-                let producers = yielded.iter().map(|&value| self.func.producer(value));
-                before.extend(producers.filter(|&producer| !self.func.is_param(producer)));
-                let located = self.lowering.located(&island.position, &island.loc)?;
-                let node = self.func.add_node(self.func.end(), located.recast("NoOp"), &[], []);
-                self.func.set_controls(node, &before);
-                node
-            }
+        let last = match nodes.last() {
+            Some(&last) => last,
+            None => self.fill_empty_island(island, &before, &mut yielded)?,
         };
-        let results = yielded.into_iter().map(|value| Bound::Value(self.after(last, value)));
-        Ok(results.chain([Bound::Control(last)]).collect())
+        let wraps = nodes.len() <= 1 && yielded == self.func.results(last);
+        let values = Vec::from_iter(yielded.into_iter().map(|value| self.after(last, value)));
+        if !wraps && !nodes.is_empty() {
+            let producers = values.iter().map(|&value| self.func.producer(value));
+            self.islands.push((nodes, producers.filter(|&node| node != last).collect()));
+        }
+        Ok(values.into_iter().map(Bound::Value).chain([Bound::Control(last)]).collect())
+    }
+
+    /// Adds the op of an island that has none, and makes `yielded` its results. The island is done
+    /// when the values that it passes on are ready.
+    fn fill_empty_island(
+        &mut self,
+        island: &MlirOp<'s>,
+        controls: &[NodeId],
+        yielded: &mut Vec<ValueId>,
+    ) -> Result<NodeId> {
+        let (located, func) = (self.lowering.located(&island.position, &island.loc)?, &mut self.func);
+        let types = Vec::from_iter(yielded.iter().map(|&value| func.ty(value).clone()));
+        // An identity would read a ref, which has to stay one.
+        if types.is_empty() || types.iter().any(|ty| ty.is_ref) {
+            let producers = yielded.iter().map(|&value| func.producer(value));
+            let waits = producers.filter(|&producer| !func.is_param(producer));
+            let waits = Vec::from_iter(controls.iter().copied().chain(waits));
+            let node = func.add_node(func.end(), located.recast("NoOp"), &[], []);
+            func.set_controls(node, &waits);
+            return Ok(node);
+        }
+        let identity = located.recast(if types.len() == 1 { "Identity" } else { "IdentityN" });
+        let node = func.add_node(func.end(), identity, yielded, types);
+        signature::derive_attrs(func, node);
+        func.set_controls(node, controls);
+        *yielded = func.results(node).to_vec();
+        Ok(node)
     }
 
     /// `value`, once `node` has run.

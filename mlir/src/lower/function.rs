@@ -2,12 +2,13 @@
 
 use graphfrost_base::{Result, count, err, escaped, quoted};
 use graphfrost_ir::{
-    Attr, Attrs, BlockId, BodyKind, Function, Name, Naming, Node, NodeId, Place, Type,
+    Attr, Attrs, BlockId, BodyKind, Function, Name, Naming, Node, NodeId, Place, Type, op,
 };
 
+use super::executor::Dissolved;
 use super::scope::{Bound, ValueScope};
 use super::{Lowering, take_string};
-use crate::spelling::{ENTRY_FUNCTION, EXTERNAL, IMPLICIT_READ};
+use crate::spelling::{ENTRY_FUNCTION, IMPLICIT_READ};
 use crate::syntax::{Attribute, Block, Dict, MlirOp, ParsedAttr};
 
 /// A function that is being filled.
@@ -15,10 +16,11 @@ pub(super) struct FunctionLowering<'l, 'p, 's> {
     pub lowering: &'l Lowering<'p, 's>,
     pub func: Function,
     pub scope: ValueScope<'p, 's>,
+    pub islands: Vec<Dissolved>,
 }
 
 impl<'s> Lowering<'_, 's> {
-    pub(super) fn function(&self, op: &mut MlirOp<'s>, name: Name) -> Result<Function> {
+    pub(super) fn function(&self, op: &mut MlirOp<'s>, name: Name) -> Result<(Function, Vec<Dissolved>)> {
         let stated = op.attrs.take("function_type").or_else(|| op.attrs.take("type"));
         let Some(ParsedAttr::FunctionType(inputs, results)) = stated.map(|stated| stated.value)
         else {
@@ -26,7 +28,7 @@ impl<'s> Lowering<'_, 's> {
         };
         let func = Function::new(name, BodyKind::Sequence);
         let mut body =
-            FunctionLowering { lowering: self, func, scope: ValueScope::new(self.parser) };
+            FunctionLowering { lowering: self, func, scope: ValueScope::new(self.parser), islands: Vec::new() };
         match op.regions.pop().flatten() {
             Some(block) => body.function_body(block, &inputs, &results)?,
             None => body.declaration(inputs, results),
@@ -49,7 +51,7 @@ impl<'s> Lowering<'_, 's> {
             name_interface(&mut func, entry)?;
         }
         func.attrs = self.signature_attrs(std::mem::take(&mut op.attrs))?;
-        Ok(func)
+        Ok((func, body.islands))
     }
 
     /// `tf.KEY` is TensorFlow's own attribute `KEY`. A `KEY` of no dialect becomes `$KEY`.
@@ -128,7 +130,7 @@ impl<'s> FunctionLowering<'_, '_, 's> {
             func.result(param, 0)
         });
         let params: Vec<_> = params.collect();
-        let node = func.add_node(func.end(), Node::new(EXTERNAL), &params, results);
+        let node = func.add_node(func.end(), Node::new(op::EXTERNAL), &params, results);
         for value in func.results(node).to_vec() {
             func.push_output("", value);
         }

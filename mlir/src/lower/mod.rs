@@ -7,10 +7,11 @@ mod scope;
 
 use graphfrost_base::{HashSet, Result, err, escaped, quoted};
 use graphfrost_ir::stored::Gradient;
-use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, key};
+use graphfrost_ir::{Attr, GlobalTensor, Initial, Island, Module, Name, key};
 use graphfrost_proto::Message;
 use graphfrost_proto::tf::{self, VersionDef};
 
+use crate::print::{put_name, put_string};
 use crate::spelling::{COMPUTED_BY, GRADIENT, GRAPH, SEMANTICS, VERSIONS};
 use crate::syntax::{Attribute, Dict, MlirOp, MlirParser, ParsedAttr, Ty};
 
@@ -31,10 +32,17 @@ pub fn module<'s>(parser: &MlirParser<'s>, mut ops: Vec<MlirOp<'s>>) -> Result<M
         ops = only.regions.pop().flatten().unwrap_or_default().ops;
     }
     let names = ops.iter_mut().map(|op| lowering.declare(op)).collect::<Result<Vec<_>>>()?;
+    let mut globals = Vec::new();
     for (mut op, name) in ops.into_iter().zip(names) {
         let at = op.at;
-        lowering.item(&mut op, name, &mut module).map_err(|error| parser.blame(at, error))?;
+        let lowered = if op.name == "ml_program.global" {
+            lowering.program_global(op, name).map(|global| globals.push(global))
+        } else {
+            lowering.item(&mut op, name, &mut module)
+        };
+        lowered.map_err(|error| parser.blame(at, error))?;
     }
+    module.attrs = module.attrs.as_slice().iter().cloned().chain(globals).collect();
     module.graph = module.graph.or(module.find("main"));
     Ok(module)
 }
@@ -62,6 +70,29 @@ impl<'s> Lowering<'_, 's> {
         Ok(Some(name))
     }
 
+    /// The attribute of the module that holds an `ml_program.global`.
+    fn program_global(&self, mut op: MlirOp<'s>, name: Option<Name>) -> Result<(Name, Attr)> {
+        let has_type = op.attrs.0.iter().any(|(key, _)| key == "type");
+        let Some(name) = name.filter(|_| has_type) else {
+            return Err(err!(Invalid, "{} needs the attributes sym_name and type", op.name));
+        };
+        op.attrs.0.push(("sym_name".into(), ParsedAttr::Exact(Attr::string(&name)).into()));
+        op.attrs.0.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let mut text = String::new();
+        for (key, attribute) in &op.attrs.0 {
+            text.push_str(if text.is_empty() { "{" } else { ", " });
+            put_name(&mut text, key);
+            if let Some(implied) = attribute.plain().filter(|_| attribute.span.is_empty()) {
+                text.push_str(" = ");
+                put_string(&mut text, implied.as_bytes().unwrap_or_default());
+            } else if !attribute.span.is_empty() {
+                text.extend([" = ", &self.parser.spelling(attribute.span.clone())?]);
+            }
+        }
+        text.push('}');
+        Ok((format!("{}{name}", key::PROGRAM_GLOBAL_PREFIX).into(), Attr::Foreign(text.into())))
+    }
+
     fn item(&self, op: &mut MlirOp<'s>, name: Option<Name>, module: &mut Module) -> Result<()> {
         let kind = op.name.clone();
         let missing = |key| err!(Invalid, "{} needs the attribute {key}", escaped(&kind));
@@ -78,7 +109,10 @@ impl<'s> Lowering<'_, 's> {
                     .stored
                     .gradients
                     .extend(gradient.map(|gradient| gradient_def(&name, gradient)));
-                let id = module.add_function(self.function(op, name)?);
+                let (func, islands) = self.function(op, name)?;
+                let id = module.add_function(func);
+                let islands = islands.into_iter();
+                module.islands.extend(islands.map(|(ops, copies)| Island { func: id, ops, copies }));
                 if is_graph && module.graph.is_none() {
                     module.graph = Some(id);
                 }

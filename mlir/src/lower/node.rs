@@ -1,11 +1,12 @@
 //! One op as a node: its name, and the attributes that a `NodeDef` has where MLIR has types.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use graphfrost_base::{IndexMap, Result, err, escaped, quoted};
 use graphfrost_ir::{
     Attr, Attrs, Frame, Function, Location, Name, Node, NodeId, Place, Port, Type, ValueId, key,
-    op, signature,
+    op, replicate, signature,
 };
 use graphfrost_proto::ops;
 use graphfrost_proto::tf::OpDef;
@@ -14,8 +15,8 @@ use graphfrost_proto::tf::op_def::ArgDef;
 
 use super::Lowering;
 use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
-use crate::spelling::{self, OPERAND_SEGMENTS, PORTS, PROPERTIES, RESULT_SEGMENTS};
-use crate::syntax::{Attribute, Dict, Loc, MlirOp, ParsedAttr, attr_value};
+use crate::spelling::{self, GLOBAL, OPERAND_SEGMENTS, PORTS, QUANTIZED_TYPE, RESULT_SEGMENTS};
+use crate::syntax::{Attribute, Dict, Loc, MlirOp, ParsedAttr, Ty, attr_value};
 
 impl<'s> Lowering<'_, 's> {
     /// Adds `op`, without its regions.
@@ -46,8 +47,19 @@ impl<'s> Lowering<'_, 's> {
     pub(super) fn node(&self, op: &mut MlirOp<'s>) -> Result<Node> {
         let mut node = self.located(&op.position, &op.loc)?;
         let own = op.name.strip_prefix("tf.").filter(|own| !own.contains(['.', '$']));
+        let structured = match op.name.as_str() {
+            replicate::OP => crate::replicate::read(&mut op.attrs)?,
+            _ => Vec::new(),
+        };
+        if op.name == "tfl.quantize" {
+            op.attrs.0.retain(|(key, attribute)| !repeats_result(key, attribute, &op.result_types));
+        }
         let attrs = self.attrs(std::mem::take(&mut op.attrs), |key| (key, own.is_some()));
         node.attrs = attrs.map_err(|error| self.parser.blame(op.at, error))?;
+        if !structured.is_empty() {
+            let others = node.attrs.iter().map(|(key, attr)| (key.to_string(), attr.clone()));
+            node.attrs = BTreeMap::from_iter(others.chain(structured)).into_iter().collect();
+        }
         node.op = own.unwrap_or(&op.name).into();
         let fail = |error| Err(self.parser.blame(op.at, error));
         if own.is_some() {
@@ -55,7 +67,12 @@ impl<'s> Lowering<'_, 's> {
         } else if !op.name.contains('.') || op.name.starts_with('$') {
             return fail(err!(Invalid, "the op {} names no dialect", quoted(&op.name)));
         } else if !op.properties.is_empty() {
-            node.attrs.set(PROPERTIES, Attr::strings(&op.properties));
+            node.attrs.set(key::PROPERTIES, Attr::strings(&op.properties));
+        }
+        if op.name.starts_with("ml_program.")
+            && let Some(global) = node.attrs.func(GLOBAL).filter(|&it| !self.symbols.contains(it))
+        {
+            return fail(err!(Invalid, "undefined global {}", quoted(global)));
         }
         let callee = match node.op.as_str() {
             op::CALL => node.attrs.func(key::CALLEE),
@@ -102,12 +119,23 @@ impl<'s> Lowering<'_, 's> {
 
     fn foreign(&self, attribute: &Attribute) -> Result<Attr> {
         Ok(match &attribute.value {
+            ParsedAttr::Type(Ty::Tensor(ty)) if ty.quantized().is_some() => {
+                Attr::Foreign(crate::print::type_text(ty).into())
+            }
             ParsedAttr::Unit => Attr::Foreign("unit".into()),
             ParsedAttr::Integers(sizes) if attribute.span.is_empty() => {
                 spelling::segment_sizes(sizes)
             }
             _ => Attr::Foreign(self.parser.spelling(attribute.span.clone())?.into()),
         })
+    }
+}
+
+/// Whether this is a `qtype` that says nothing new. The printer adds it again, so passes need not.
+fn repeats_result(key: &str, attribute: &Attribute, results: &[Type]) -> bool {
+    match (key, &attribute.value, results) {
+        (QUANTIZED_TYPE, ParsedAttr::Type(Ty::Tensor(ty)), [result]) => ty == result,
+        _ => false,
     }
 }
 

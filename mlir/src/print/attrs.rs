@@ -58,7 +58,7 @@ impl MlirPrinter<'_> {
         self.attr(attr).map_err(|error| error.note(format!("in attribute {}", quoted(key))))
     }
 
-    fn attr(&mut self, attr: &Attr) -> Result<()> {
+    pub(super) fn attr(&mut self, attr: &Attr) -> Result<()> {
         if attr.is_tensor() {
             return self.tensor(&attr.to_tensor()?);
         }

@@ -9,7 +9,7 @@ use super::MlirPrinter;
 use super::attrs::{AttrEntries, foreign, put_string_attr, unit};
 use super::prepare::prepared;
 use super::tokens::{put_name, put_string, put_type, put_types};
-use crate::spelling::{CONTROL_TYPE, ENTRY_FUNCTION, EXTERNAL, GRADIENT, GRAPH, PROPERTIES};
+use crate::spelling::{CONTROL_TYPE, ENTRY_FUNCTION, GRADIENT, GRAPH};
 
 impl MlirPrinter<'_> {
     pub(super) fn function(&mut self, id: FuncId) -> Result<()> {
@@ -43,7 +43,7 @@ impl MlirPrinter<'_> {
         self.params(func, func.body())?;
         self.outputs(func)?;
         self.dict(" attributes ", entries)?;
-        if func.nodes().next().is_some_and(|first| func.op(first) == EXTERNAL) {
+        if func.nodes().next().is_some_and(|first| func.op(first) == op::EXTERNAL) {
             return Ok(());
         }
         self.open();
@@ -161,7 +161,7 @@ impl MlirPrinter<'_> {
         self.operands(func.operands(node), controls.unwrap_or_default());
         self.text.push(')');
         let listed =
-            func[node].attrs.get(PROPERTIES).and_then(Attr::as_strings).unwrap_or_default();
+            func[node].attrs.get(key::PROPERTIES).and_then(Attr::as_strings).unwrap_or_default();
         let listed = graphfrost_base::HashSet::from_iter(listed);
         let (properties, attrs): (AttrEntries, _) =
             node_entries(&func[node].attrs).into_iter().partition(|(key, _)| listed.contains(key));
@@ -237,7 +237,7 @@ impl MlirPrinter<'_> {
 }
 
 pub(super) fn node_entries(attrs: &Attrs) -> AttrEntries {
-    let shown = attrs.iter().filter(|(key, _)| *key != PROPERTIES);
+    let shown = attrs.iter().filter(|(key, _)| *key != key::PROPERTIES);
     shown.map(|(key, attr)| (key.to_string(), attr.clone())).collect()
 }
 
@@ -264,11 +264,13 @@ fn has_entry_function(func: &Function) -> bool {
 
 fn entry_function(func: &Function) -> Result<Attr> {
     let parsed = &func[func.ret()].attrs;
+    let stated = parsed.str("$control_outputs").unwrap_or_default();
+    // Text need not list every token that it fetches, and one that a pass added is no output.
+    let listed = if func.is_from_text() { stated.split_terminator(',').count() } else { usize::MAX };
+    let controls = func.controls(func.ret()).take(listed);
     let control_outputs = match func.kind {
-        BodyKind::Graph => {
-            joined(func.controls(func.ret()).map(|node| func[node].name.as_str()), "control")
-        }
-        BodyKind::Sequence => parsed.str("$control_outputs").unwrap_or_default().to_owned(),
+        BodyKind::Graph => joined(controls.map(|node| func[node].name.as_str()), "control"),
+        BodyKind::Sequence => stated.to_owned(),
     };
     let entries = [
         ("control_outputs", control_outputs),

@@ -22,7 +22,7 @@ use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, NodeId, Table, Va
 
 use crate::spelling::{COMPUTED_BY, SEMANTICS, VERSIONS};
 use attrs::{AttrEntries, foreign, unit};
-pub(crate) use tokens::type_text;
+pub(crate) use tokens::{put_name, put_string, type_text};
 
 #[derive(Clone, Copy, Debug)]
 pub struct PrintOptions {
@@ -83,8 +83,9 @@ struct MlirPrinter<'a> {
 impl MlirPrinter<'_> {
     fn module(&mut self) -> Result<()> {
         let module = self.module;
-        let mut entries: AttrEntries =
-            module.attrs.iter().map(|(key, attr)| (key.to_string(), attr.clone())).collect();
+        let attrs = module.attrs.iter().map(|(key, attr)| (key.to_string(), attr.clone()));
+        let (globals, mut entries): (AttrEntries, AttrEntries) =
+            attrs.partition(|(key, _)| key.starts_with(key::PROGRAM_GLOBAL_PREFIX));
         entries.extend(module.versions.as_ref().map(|versions| {
             let bad: Vec<_> = versions.bad_consumers.iter().map(|bad| format!("{bad} : i32")).collect();
             let (bad, least, producer) = (bad.join(", "), versions.min_consumer, versions.producer);
@@ -100,6 +101,12 @@ impl MlirPrinter<'_> {
         self.dict(" attributes ", entries)?;
         self.open();
         self.saved_model_ops()?;
+        for (_, global) in globals {
+            self.line()?;
+            self.text.push_str("\"ml_program.global\"() ");
+            self.attr(&global)?;
+            self.text.push_str(" : () -> ()");
+        }
         for (id, _) in module.functions() {
             self.function(id)?;
         }

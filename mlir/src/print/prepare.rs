@@ -5,14 +5,15 @@ use graphfrost_base::{Result, err, limits};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{
     Attr, Attrs, DType, Function, Module, Node, NodeId, Place, Port, Shape, Type, ValueId, key,
-    names, op, signature,
+    names, op, replicate, signature,
 };
 use graphfrost_proto::tf::OpDef;
 use graphfrost_proto::tf::attr_value::Value;
 
-use super::attrs::unit;
+use super::attrs::{foreign, unit};
+use super::type_text;
 use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
-use crate::spelling::{self, IMPLICIT_READ, OPERAND_SEGMENTS, PORTS, RESULT_SEGMENTS};
+use crate::spelling::{self, IMPLICIT_READ, OPERAND_SEGMENTS, PORTS, QUANTIZED_TYPE, RESULT_SEGMENTS};
 
 pub fn prepared(module: &Module, original: &Function) -> Result<Function> {
     let mut func = original.clone();
@@ -71,7 +72,7 @@ fn complete_ports(func: &mut Function, node: NodeId, added: &mut usize) -> Resul
 /// Gives a value of unknown dtype the one that a user of it expects.
 fn learn(func: &mut Function, value: ValueId, expected: &Type) {
     let mut ty = func.ty(value).clone();
-    if ty.dtype.is_none() && ty.foreign_spelling().is_none() {
+    if ty.dtype.is_none() && ty.foreign_spelling().is_none() && ty.quantized().is_none() {
         (ty.dtype, ty.is_ref) = (expected.dtype, ty.is_ref || expected.is_ref);
         func.set_type(value, ty);
     }
@@ -142,6 +143,14 @@ fn enter_dialect(module: &Module, func: &mut Function, node: NodeId) {
         callee.into_iter().for_each(|callee| func[node].attrs.set(key::CALLEE, callee));
     }
     let op = func[node].op.clone();
+    if op == replicate::OP {
+        crate::replicate::spell(&mut func[node].attrs);
+    } else if let ("tfl.quantize", &[result]) = (op.as_str(), func.results(node))
+        && !func[node].attrs.contains(QUANTIZED_TYPE)
+    {
+        let ty = foreign(type_text(func.ty(result)));
+        func[node].attrs.set(QUANTIZED_TYPE, ty);
+    }
     let plain = op.strip_prefix("Stateless").filter(|plain| FUNCTIONAL_OPS.contains(plain));
     if let Some(def) = module.op_def(&op) {
         spell_empty_lists(def, &mut func[node].attrs);

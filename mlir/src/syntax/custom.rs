@@ -1,6 +1,6 @@
 //! Ops in custom syntax, each read into the generic op that it stands for.
 
-use graphfrost_base::{Result, err};
+use graphfrost_base::{Error, Result, err};
 use graphfrost_ir::{Attr, DType, Shape, Type};
 
 use super::{Attribute, Block, MlirOp, MlirParser, Operand, ParsedAttr};
@@ -34,14 +34,19 @@ impl<'s> MlirParser<'s> {
             "cf.br" | "cf.cond_br" | "br" | "cond_br" => Err(self.several_blocks()),
             _ => match name.strip_prefix("tf_executor.") {
                 Some(kind) => self.control_flow(kind, op),
-                None => {
-                    let error = err!(Unsupported, "the custom syntax of {name} is not known");
-                    Err(self.blame(at, error).help(format!(
-                        "write it as \"{name}\"(...), as --mlir-print-op-generic does"
-                    )))
-                }
+                None => self.short_form(op, at),
             },
         }
+    }
+
+    pub(super) fn unknown_syntax(&self, name: &str, at: usize) -> Error {
+        let error = err!(Unsupported, "the custom syntax of {name} is not known");
+        self.blame(at, error)
+            .help(format!("write it as \"{name}\"(...), as --mlir-print-op-generic does"))
+    }
+
+    pub(super) fn visibility(&mut self) -> Option<&'static str> {
+        ["public", "private", "nested"].into_iter().find(|word| self.eat_word(word))
     }
 
     /// A region, and then any attributes.
@@ -64,8 +69,7 @@ impl<'s> MlirParser<'s> {
     }
 
     fn function(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
-        let visibility =
-            ["public", "private", "nested"].into_iter().find(|word| self.eat_word(word));
+        let visibility = self.visibility();
         let name = self.symbol()?;
         let dict =
             |parser: &mut Self| Ok(Attribute::from(ParsedAttr::Dict(parser.optional_dict()?)));
@@ -106,11 +110,11 @@ impl<'s> MlirParser<'s> {
         self.signature(op)
     }
 
-    fn constant(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
+    pub(super) fn constant(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
         op.attrs = self.optional_dict()?;
         let value = self.attribute()?;
         let Some(Attr::Tensor(tensor)) = value.plain() else {
-            let error = err!(Unsupported, "only a dense tensor can follow arith.constant");
+            let error = err!(Unsupported, "only a dense tensor can follow {}", op.name);
             return Err(self.blame(value.span.start, error).help("use the generic syntax"));
         };
         op.result_types.push(Type::of(tensor));

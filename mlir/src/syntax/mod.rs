@@ -10,7 +10,9 @@ mod custom;
 mod dense;
 mod locations;
 mod ops;
+mod quantized;
 mod scanner;
+mod short_forms;
 mod types;
 
 use std::cell::Cell;

@@ -49,16 +49,22 @@ impl<'s> MlirParser<'s> {
         if self.peek() == b'[' {
             return Err(self.several_blocks());
         }
-        if self.eat("<") {
-            op.attrs = self.optional_dict()?;
-            op.properties = op.attrs.0.iter().map(|(key, _)| key.clone()).collect();
-            self.expect(">")?;
-        }
+        self.properties(op)?;
         if self.eat("(") {
             op.regions = self.list(")", |parser| parser.region(Vec::new()))?;
         }
         self.extend_dict(&mut op.attrs)?;
         self.signature(op)
+    }
+
+    /// `<{...}>`, if that comes next.
+    pub(super) fn properties(&mut self, op: &mut MlirOp<'s>) -> Result<()> {
+        if self.eat("<") {
+            op.attrs = self.optional_dict()?;
+            op.properties = op.attrs.0.iter().map(|(key, _)| key.clone()).collect();
+            self.expect(">")?;
+        }
+        Ok(())
     }
 
     /// `: (operand types) -> result types`.

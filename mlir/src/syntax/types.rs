@@ -113,6 +113,11 @@ impl MlirParser<'_> {
                 if has_subtypes { self.list(">", Self::value_type)? } else { Vec::new() };
             return Ok(Ty::Element(Type::unranked(dtype).with_ref(is_ref).with_subtypes(subtypes)));
         }
+        if name == "!quant.uniform"
+            && let Some(element) = self.quantized()?
+        {
+            return Ok(Ty::Element(Type::of_quantized(element)));
+        }
         if !self.is_alias(name, self.last_end) {
             return self.skip_angles().map(|()| Ty::Other);
         }

@@ -1,0 +1,5 @@
+// FAIL: opt %
+func.func @main() {
+  %steps = ml_program.global_load @steps : tensor<i32>
+  func.return
+}
