@@ -97,7 +97,7 @@ impl OptOptions {
 pub struct OptReport {
     /// The result as MLIR text. Empty if it went to a file.
     pub text: String,
-    /// What was chosen on the caller's behalf.
+    /// What was chosen on the caller's behalf, and why a pass decided as it did.
     pub notes: Vec<String>,
     /// What the passes left undone, and what the output lacks.
     pub warnings: Vec<String>,
@@ -138,6 +138,7 @@ pub fn opt(model: impl AsRef<Path>, pipeline: &str, options: &OptOptions) -> Res
             }
         };
         modules.iter_mut().try_for_each(|module| pipeline.run(module, &mut context))?;
+        report.notes.extend(context.notes);
         report.warnings.extend(context.warnings);
         deliver(modules, &opened, options, &mut report)
     };

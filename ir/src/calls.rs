@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use graphfrost_base::{Result, err, limits, listing, quoted};
+use graphfrost_base::{Error, Result, err, limits, listing, quoted};
 use graphfrost_proto::tf::OpDef;
 
 use crate::{FuncId, Function, Module, Name, NodeId, Table, key, op, signature};
@@ -199,21 +199,23 @@ pub fn callees_first(
                             .skip_while(|(id, _)| *id != next)
                             .map(|(id, _)| module[*id].name()),
                     );
-                    return Err(err!(
+                    let error = err!(
                         Unsupported,
                         "function {} is recursive",
                         quoted(module[next].name())
                     )
                     .note(format!("it calls itself by way of {chain}"))
-                    .help("rewrite the recursion as a tf.while_loop and export the model again"));
+                    .help("rewrite the recursion as a tf.while_loop and export the model again");
+                    return Err(point_at_call(module, id, next, error));
                 }
                 Some(next) if path.len() == limits::CALL_DEPTH => {
                     let name = quoted(module[next].name());
-                    return Err(err!(
+                    let error = err!(
                         Limit,
                         "calls are nested too deeply: {name} is more than {} calls down",
                         limits::CALL_DEPTH
-                    ));
+                    );
+                    return Err(point_at_call(module, id, next, error));
                 }
                 Some(next) => path.push((next, callees(next))),
                 None => {
@@ -225,6 +227,16 @@ pub fn callees_first(
         }
     }
     Ok(order)
+}
+
+/// Gives `error` the line and column at which `caller` calls `callee`, if it came from text.
+fn point_at_call(module: &Module, caller: FuncId, callee: FuncId, error: Error) -> Error {
+    let func = &module[caller];
+    let mut calls = calls_in(module, func).into_iter();
+    match calls.find(|(_, call)| call.callees.iter().any(|it| it.func == callee)) {
+        Some((node, _)) if func.is_from_text() => func.blame(node, error),
+        _ => error,
+    }
 }
 
 /// The functions that something outside the module may run.

@@ -115,7 +115,10 @@ impl Module {
         self.by_name.contains_key(name)
             || self.globals.contains_key(name)
             || self.assets.contains_key(name)
-            || self.attrs.iter().any(|(key, _)| key.strip_prefix(key::PROGRAM_GLOBAL_PREFIX) == Some(name))
+            || self
+                .attrs
+                .iter()
+                .any(|(key, _)| key.strip_prefix(key::PROGRAM_GLOBAL_PREFIX) == Some(name))
     }
 
     pub fn find(&self, name: &str) -> Option<FuncId> {

@@ -5,6 +5,7 @@
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 mod declined;
+pub mod dialects;
 pub mod eval;
 mod families;
 pub mod geometry;

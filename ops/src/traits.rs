@@ -47,6 +47,8 @@ pub enum Trait {
     Elementwise,
     /// It is elementwise, with one operand.
     Unary,
+    /// Its operands may come in any order.
+    Commutative,
     /// It gives its first operand's elements in the same order, under another shape.
     Reshapes,
     /// It only moves the elements of its first argument, and graphs use it to take shapes apart and

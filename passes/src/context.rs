@@ -37,6 +37,8 @@ pub struct Snapshot<'a> {
 #[derive(Default)]
 pub struct Context<'a> {
     pub warnings: IndexSet<String>,
+    /// What a pass decided, where its result does not show why.
+    pub notes: Vec<String>,
     pub findings: Findings,
     observer: Option<&'a dyn Fn(Snapshot)>,
     declined: Vec<String>,
@@ -55,6 +57,10 @@ impl<'a> Context<'a> {
 
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.insert(warning.into());
+    }
+
+    pub(crate) fn note(&mut self, note: String) {
+        self.notes.push(note);
     }
 
     pub(crate) fn note_declined(&mut self, func: &Function, node: NodeId, reason: &str) {

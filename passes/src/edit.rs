@@ -4,8 +4,8 @@ use graphfrost_base::{HashMap, HashSet, Result};
 use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::order::NodeSet;
 use graphfrost_ir::{
-    Attr, Builder, FuncId, Function, Mapping, Module, Name, Naming, NodeId, Shape, ValueId, key,
-    op, signature,
+    Attr, BlockId, Builder, FuncId, Function, Mapping, Module, Name, Naming, NodeId, Shape, Type,
+    ValueId, key, op, signature,
 };
 
 /// Whether a node's frame, and whether it is dead, may hang on its control edges.
@@ -38,6 +38,20 @@ pub fn barrier(
         func.add_control(barrier, before);
     }
     barrier
+}
+
+/// Adds a parameter at `position`. The later ones keep their uses, but become other nodes.
+pub fn insert_param(func: &mut Function, block: BlockId, position: usize, ty: Type) -> NodeId {
+    let later = func.block_params(block)[position..].to_vec();
+    let param = func.push_block_param(block, ty);
+    for &old in &later {
+        let new = func.push_block_param(block, func.ty(func.result(old, 0)).clone());
+        func[new] = func[old].clone();
+        func.replace_all_uses(func.result(old, 0), func.result(new, 0));
+        func.redirect_control_users(old, &[new]);
+    }
+    func.retain_block_params(block, |index| !(position..position + later.len()).contains(&index));
+    param
 }
 
 /// Brings a node's attributes in line with operands and results that were retyped, added or removed.

@@ -3,6 +3,7 @@
 //! Internal to `graphfrost`: nothing here is a stable API.
 
 pub mod analysis;
+pub mod checkpoints;
 mod context;
 mod edit;
 mod examples;
@@ -18,6 +19,8 @@ pub mod registry;
 mod rewriter;
 pub mod shapes;
 pub mod state;
+pub mod tflite;
+pub mod tpu;
 pub mod variables;
 
 pub use context::{Changed, Context, Snapshot};

@@ -5,6 +5,7 @@
 use graphfrost_base::{Error, IndexMap, Result, did_you_mean, err, listing, quoted};
 use graphfrost_ir::{Module, verify};
 
+use crate::graph::break_up_islands;
 use crate::registry::PASSES;
 use crate::{Context, Options, Pass};
 
@@ -46,6 +47,9 @@ impl Pipeline {
             return verify::check_form(module);
         }
         verify::check(module)?;
+        if self.0.iter().any(|(pass, _)| pass.name == break_up_islands::PASS.name) {
+            break_up_islands::loosen(module)?;
+        }
         for (pass, named) in &self.0 {
             pass.run_with(module, Options { named: named.clone(), ..Options::default() }, context)?;
             verify::check(module)

@@ -49,6 +49,17 @@ pub const PASSES: &[Pass] = &[
     crate::state::lifting::MAIN_PASS,
     crate::state::promote_resources::PASS,
     crate::state::unsequence::PASS,
+    crate::tflite::analyze::PASS,
+    crate::tflite::legalize::PASS,
+    crate::tflite::quantize::PASS,
+    crate::tpu::dynamic_layout::PASS,
+    crate::tpu::merge_variables::PASS,
+    crate::tpu::reformat_variables::PASS,
+    crate::checkpoints::insert_save::PASS,
+    crate::checkpoints::insert_restore::PASS,
+    crate::checkpoints::merge_save::PASS,
+    crate::optimize::cse::PASS,
+    crate::graph::break_up_islands::PASS,
 ];
 
 pub const STEPS: &[Step] = &[

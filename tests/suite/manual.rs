@@ -182,7 +182,7 @@ fn each_step_that_is_shown_is_a_pass_or_is_listed_as_none() {
 
 #[test]
 fn each_pass_is_described_outside_the_tables() {
-    let pages = ["passes.md", "state-passes.md", "optimize.md", "runtimes.md"];
+    let pages = ["passes.md", "state-passes.md", "device-passes.md", "optimize.md", "runtimes.md"];
     let texts = pages.map(|name| fs::read_to_string(page(name)).unwrap());
     let prose = texts.iter().flat_map(|text| text.split(END));
     let prose = String::from_iter(prose.filter_map(|part| part.split("<!-- generated").next()));

@@ -168,6 +168,11 @@ impl Function {
         self[self.ret()].location.as_ref().is_some_and(|location| location.text.is_some())
     }
 
+    /// Whether its text had a `tf.entry_function`, whose entries the return node keeps.
+    pub fn has_entry_names(&self) -> bool {
+        !self[self.ret()].attrs.is_empty()
+    }
+
     pub fn body(&self) -> BlockId {
         BlockId::from_index(0)
     }
@@ -368,6 +373,14 @@ impl Function {
             op => escaped(op).to_string(),
         };
         if name.is_empty() { op } else { format!("{op} {}", quoted(name)) }
+    }
+
+    /// The node as a warning names it, which has no other way to say where it is.
+    pub fn locate(&self, node: NodeId) -> String {
+        match self[node].location.as_ref().and_then(|location| location.text.as_ref()) {
+            Some(text) => format!("{} at {}:{}", self.describe(node), text.line, text.column),
+            None => format!("{} in function {}", self.describe(node), quoted(&self.name)),
+        }
     }
 
     /// Adds to an error about `node` whatever is known of where it is and where it came from.

@@ -79,7 +79,8 @@ impl<'s> FunctionLowering<'_, '_, 's> {
         controls: &[NodeId],
         yielded: &mut Vec<ValueId>,
     ) -> Result<NodeId> {
-        let (located, func) = (self.lowering.located(&island.position, &island.loc)?, &mut self.func);
+        let (located, func) =
+            (self.lowering.located(&island.position, &island.loc)?, &mut self.func);
         let types = Vec::from_iter(yielded.iter().map(|&value| func.ty(value).clone()));
         // An identity would read a ref, which has to stay one.
         if types.is_empty() || types.iter().any(|ty| ty.is_ref) {

@@ -20,15 +20,23 @@ pub(super) struct FunctionLowering<'l, 'p, 's> {
 }
 
 impl<'s> Lowering<'_, 's> {
-    pub(super) fn function(&self, op: &mut MlirOp<'s>, name: Name) -> Result<(Function, Vec<Dissolved>)> {
+    pub(super) fn function(
+        &self,
+        op: &mut MlirOp<'s>,
+        name: Name,
+    ) -> Result<(Function, Vec<Dissolved>)> {
         let stated = op.attrs.take("function_type").or_else(|| op.attrs.take("type"));
         let Some(ParsedAttr::FunctionType(inputs, results)) = stated.map(|stated| stated.value)
         else {
             return Err(err!(Invalid, "a function needs the attribute function_type"));
         };
         let func = Function::new(name, BodyKind::Sequence);
-        let mut body =
-            FunctionLowering { lowering: self, func, scope: ValueScope::new(self.parser), islands: Vec::new() };
+        let mut body = FunctionLowering {
+            lowering: self,
+            func,
+            scope: ValueScope::new(self.parser),
+            islands: Vec::new(),
+        };
         match op.regions.pop().flatten() {
             Some(block) => body.function_body(block, &inputs, &results)?,
             None => body.declaration(inputs, results),

@@ -112,7 +112,11 @@ impl<'s> Lowering<'_, 's> {
                 let (func, islands) = self.function(op, name)?;
                 let id = module.add_function(func);
                 let islands = islands.into_iter();
-                module.islands.extend(islands.map(|(ops, copies)| Island { func: id, ops, copies }));
+                module.islands.extend(islands.map(|(ops, copies)| Island {
+                    func: id,
+                    ops,
+                    copies,
+                }));
                 if is_graph && module.graph.is_none() {
                     module.graph = Some(id);
                 }

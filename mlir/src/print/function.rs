@@ -253,7 +253,7 @@ fn signature_entries(attrs: &Attrs) -> AttrEntries {
 /// A function that came from text has one if it had one there, whatever names passes have added.
 fn has_entry_function(func: &Function) -> bool {
     if func.is_from_text() {
-        return !func[func.ret()].attrs.is_empty();
+        return func.has_entry_names();
     }
     let mut names = func.params().iter().map(|&param| &func[param].name);
     func.public
@@ -266,7 +266,8 @@ fn entry_function(func: &Function) -> Result<Attr> {
     let parsed = &func[func.ret()].attrs;
     let stated = parsed.str("$control_outputs").unwrap_or_default();
     // Text need not list every token that it fetches, and one that a pass added is no output.
-    let listed = if func.is_from_text() { stated.split_terminator(',').count() } else { usize::MAX };
+    let listed =
+        if func.is_from_text() { stated.split_terminator(',').count() } else { usize::MAX };
     let controls = func.controls(func.ret()).take(listed);
     let control_outputs = match func.kind {
         BodyKind::Graph => joined(controls.map(|node| func[node].name.as_str()), "control"),

@@ -13,7 +13,9 @@ use graphfrost_proto::tf::attr_value::Value;
 use super::attrs::{foreign, unit};
 use super::type_text;
 use crate::dialect::{self, FUNCTIONAL_OPS, IS_STATELESS, SHAPE_INVARIANT};
-use crate::spelling::{self, IMPLICIT_READ, OPERAND_SEGMENTS, PORTS, QUANTIZED_TYPE, RESULT_SEGMENTS};
+use crate::spelling::{
+    self, IMPLICIT_READ, OPERAND_SEGMENTS, PORTS, QUANTIZED_TYPE, RESULT_SEGMENTS,
+};
 
 pub fn prepared(module: &Module, original: &Function) -> Result<Function> {
     let mut func = original.clone();

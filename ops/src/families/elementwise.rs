@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use graphfrost_ir::{DType, Shape, Tensor};
 
 use super::{broadcast, common_shape, unchanged};
-use crate::Trait::{Elementwise, Unary};
+use crate::Trait::{Commutative, Elementwise, Unary};
 use crate::eval::cells::{Cells, Walk};
 use crate::eval::number::Number::{self, Float, Int};
 use crate::eval::number::Numbers;
@@ -20,6 +20,10 @@ const fn unary(names: &'static str) -> Row {
 
 const fn binary(names: &'static str) -> Row {
     Row::of(names).with(&[Elementwise]).shape(broadcast)
+}
+
+const fn commutative(names: &'static str) -> Row {
+    binary(names).with(&[Commutative])
 }
 
 pub const ROWS: &[Row] = &[
@@ -41,13 +45,14 @@ pub const ROWS: &[Row] = &[
         .lends(|op, _| op.dtype("SrcT") == op.dtype("DstT"))
         .facts(cast_facts)
         .kernel(cast),
-    binary(
-        "Atan2 BitwiseAnd BitwiseOr BitwiseXor DivNoNan Mod MulNoNan Pow SquaredDifference \
-         TruncateDiv",
-    ),
-    binary("Add AddV2").kernel(|op| zip(op, Number::sum)),
+    binary("Atan2 DivNoNan Mod MulNoNan Pow TruncateDiv"),
+    commutative("BitwiseAnd BitwiseOr BitwiseXor SquaredDifference"),
+    Row::of("ApproximateEqual").with(&[Commutative]),
+    // It also joins strings.
+    binary("Add").kernel(|op| zip(op, Number::sum)),
+    commutative("AddV2").kernel(|op| zip(op, Number::sum)),
     binary("Sub").kernel(|op| zip(op, |x, y| x.combine(y, i128::checked_sub, |x, y| Some(x - y)))),
-    binary("Mul").kernel(|op| zip(op, Number::product)),
+    commutative("Mul").kernel(|op| zip(op, Number::product)),
     binary("Div").kernel(|op| zip(op, quotient)),
     binary("RealDiv").kernel(|op| {
         decline_unless(
@@ -60,10 +65,14 @@ pub const ROWS: &[Row] = &[
         zip(op, |x, y| x.combine(y, |x, y| divide(x - modulo(x, y)?, y), |_, _| None))
     }),
     binary("FloorMod").kernel(|op| zip(op, |x, y| x.combine(y, modulo, |_, _| None))),
-    binary("Maximum LogicalOr").kernel(|op| zip(op, Number::maximum)),
-    binary("Minimum LogicalAnd").kernel(|op| zip(op, Number::minimum)),
-    binary("Equal").shape(equality_dims).kernel(|op| compare(op, |it| it == Some(Ordering::Equal))),
-    binary("NotEqual")
+    binary("Maximum").kernel(|op| zip(op, Number::maximum)),
+    binary("Minimum").kernel(|op| zip(op, Number::minimum)),
+    commutative("LogicalOr").kernel(|op| zip(op, Number::maximum)),
+    commutative("LogicalAnd").kernel(|op| zip(op, Number::minimum)),
+    commutative("Equal")
+        .shape(equality_dims)
+        .kernel(|op| compare(op, |it| it == Some(Ordering::Equal))),
+    commutative("NotEqual")
         .shape(equality_dims)
         .kernel(|op| compare(op, |it| it != Some(Ordering::Equal))),
     binary("Less").kernel(|op| compare(op, |order| order.is_some_and(Ordering::is_lt))),
@@ -72,6 +81,7 @@ pub const ROWS: &[Row] = &[
     binary("GreaterEqual").kernel(|op| compare(op, |order| order.is_some_and(Ordering::is_ge))),
     Row::of("Bucketize ClipByValue ComplexAbs Imag Real").shape(unchanged),
     Row::of("AddN")
+        .with(&[Commutative])
         .lends_only_operand()
         .shape(|op| Ok(common_shape(op.list("inputs"))?.dims().known()?.to_vec())),
 ];

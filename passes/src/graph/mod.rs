@@ -1,5 +1,6 @@
 //! Passes on the shape of a graph: its calls, its branches, its ends and what it can do without.
 
+pub mod break_up_islands;
 pub mod externalize;
 pub mod fold_branches;
 pub mod hide_shapes;

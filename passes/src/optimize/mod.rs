@@ -1,6 +1,7 @@
 //! `--optimize`: the passes that make a frozen graph smaller and keep what it computes.
 
 pub(crate) mod affine;
+pub mod cse;
 pub mod fold_batch_norm;
 pub mod fold_constants;
 pub mod fold_dropout;

@@ -1,6 +1,5 @@
 //! The passes that make state explicit, so that it goes in and out of a graph as tensors.
 
-mod aliases;
 pub mod convert_refs;
 pub mod decompose;
 mod gate;

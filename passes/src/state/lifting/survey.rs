@@ -7,10 +7,10 @@ use graphfrost_ir::{
 };
 use graphfrost_ops::row;
 
+use crate::analysis::aliases::{Aliases, CallerHandles};
 use crate::analysis::effects::Effect;
 use crate::analysis::regions::{self, Regions};
 use crate::analysis::resources::{Resource, Resources, Site, passed_value};
-use crate::state::aliases::{Aliases, CallerHandles};
 
 /// The resources that the nodes meet, in order of first appearance.
 pub type Survey = IndexMap<Resource, Usage>;

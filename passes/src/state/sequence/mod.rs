@@ -13,8 +13,8 @@ use graphfrost_base::Result;
 use graphfrost_ir::{BodyKind, FuncId, Module, order};
 
 use self::guards::Guards;
-use super::aliases::{Aliases, CallerHandles};
 use crate::Changed;
+use crate::analysis::aliases::{Aliases, CallerHandles};
 use crate::analysis::effects::Impacts;
 use crate::analysis::resources::Resources;
 use crate::{Bodies, Pass};

@@ -8,14 +8,14 @@ use crate::analysis::resources::{Resource, Resources, passed_value};
 
 /// What to assume of the handles that code outside the module passes in.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum CallerHandles {
+pub(crate) enum CallerHandles {
     Distinct,
     MayAlias,
 }
 
 /// For each function, a union-find forest of its resources.
 #[derive(Default)]
-pub(super) struct Aliases(Table<FuncId, HashMap<Resource, Resource>>);
+pub(crate) struct Aliases(Table<FuncId, HashMap<Resource, Resource>>);
 
 impl Aliases {
     pub fn of(module: &Module, resources: &Resources, outside: CallerHandles) -> Self {
@@ -61,11 +61,15 @@ impl Aliases {
     }
 
     fn join_params(&mut self, id: FuncId, func: &Function, outside: CallerHandles) {
-        let mut first_unknown = None;
+        let (mut first_unknown, mut by_unique_id) = (None, HashMap::default());
         for (index, &param) in func.params().iter().enumerate() {
             let attrs = &func[param].attrs;
             if !func.ty(func.param(index)).is_handle() || attrs.contains(key::BOUND_INPUT) {
                 continue;
+            }
+            if let Some(unique_id) = attrs.int("_resource_arg_unique_id") {
+                let first = *by_unique_id.entry(unique_id).or_insert(index);
+                self.join(id, &Resource::Param(index), &Resource::Param(first));
             }
             let earlier = match VariableId::recorded_in(attrs) {
                 Some(variable) if !variable.is_anonymous() => Resource::Variable(variable.into()),
