@@ -23,7 +23,8 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let Some(saved) = Saved::find(module, context)? else { return Ok(Changed::No) };
     let initializer = &module[saved.initializer];
     if module.has_symbol(SAVE_FUNCTION) {
-        let holder = module.find(SAVE_FUNCTION).map_or(initializer, |id| &module[id]);
+        let holder = module.find(SAVE_FUNCTION).map(|id| &module[id]);
+        let holder = holder.filter(|func| func.is_from_text()).unwrap_or(initializer);
         let error = err!(Refused, "redefinition of symbol named {}", quoted(SAVE_FUNCTION))
             .help("the pass has run already: remove that function to run it again");
         return Err(holder.blame(holder.ret(), error));

@@ -7,7 +7,7 @@
 use graphfrost_base::{Error, Result, err, quoted};
 use graphfrost_ir::{BodyKind, Builder, FuncId, Mapping, Module, Naming, Node, calls};
 
-use super::{FILE_PREFIX, SAVE_FUNCTION, add_prefix, find_prefix, prefix_type};
+use super::{FILE_PREFIX, SAVE_FUNCTION, SAVE_OP, add_prefix, find_prefix, prefix_type};
 use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
@@ -37,7 +37,7 @@ fn run(module: &mut Module) -> Result<Changed> {
 
     let done = Builder::new(func, end, Node::default()).identity(prefix);
     let done = func.producer(done);
-    (func[done].name, func[done].naming) = ("tf_quant__save_op".into(), Naming::Interface);
+    (func[done].name, func[done].naming) = (SAVE_OP.into(), Naming::Interface);
     for &fetched in save.predecessors(save.ret()).filter_map(|node| mapping.nodes.get(&node)) {
         func.add_control(done, fetched);
     }

@@ -15,6 +15,8 @@ use graphfrost_ops::through_identities;
 use crate::{Context, edit};
 
 const SAVE_FUNCTION: &str = "tf_quant__save";
+/// The node that saves when it is fetched. It is for a saver to run, and not for each call.
+pub(crate) const SAVE_OP: &str = "tf_quant__save_op";
 /// The signature key of the argument that says where the checkpoint is.
 const FILE_PREFIX: &str = "__tf_file_prefix";
 

@@ -11,6 +11,7 @@ use graphfrost_ir::{
 };
 
 use crate::analysis::resources::Opened;
+use crate::checkpoints::SAVE_OP;
 use crate::findings::Lowered;
 use crate::{Bodies, Pass};
 use crate::{Changed, Context, edit};
@@ -185,7 +186,8 @@ fn name_outputs(graph: &mut Function) -> Vec<(NodeId, usize)> {
     // A session runs only what a fetch needs, so the outputs must wait for what else has to run.
     let needed =
         order::ancestors(graph, graph.returned().iter().map(|&value| graph.producer(value)));
-    let must_run: Vec<_> = graph.controls(graph.ret()).filter(|&node| !needed[node]).collect();
+    let must_run = graph.controls(graph.ret()).filter(|&node| !needed[node]);
+    let must_run: Vec<_> = must_run.filter(|&node| graph[node].name != SAVE_OP).collect();
 
     let mut by_name = IndexMap::<(Name, usize), Vec<Fetch>>::default();
     for (index, (output, &value)) in graph.outputs().iter().zip(graph.returned()).enumerate() {

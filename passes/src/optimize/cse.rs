@@ -12,7 +12,7 @@ use graphfrost_base::{HashMap, RandomState, Result};
 use graphfrost_ir::calls::Call;
 use graphfrost_ir::{
     Attr, Attrs, BlockId, BodyKind, DType, FuncId, Function, Module, Name, NodeId, Tensor, Type,
-    ValueId, key, op, signature,
+    ValueId, key, op,
 };
 use graphfrost_ops::{Trait, dialects, row};
 
@@ -195,14 +195,11 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// A node's attributes in the order of their keys, with the defaults spelled out.
+    /// A node's attributes in the order of their keys. As in MLIR, a default that is spelled out
+    /// differs from one that is not.
     fn attrs(&self, node: NodeId) -> Attrs {
-        let mut attrs = self.func[node].attrs.clone();
-        attrs.remove(key::PROPERTIES);
-        if let Some(def) = self.module.op_def(self.func.op(node)) {
-            signature::add_defaults(def, &mut attrs);
-        }
-        let mut entries = attrs.as_slice().to_vec();
+        let mut entries = self.func[node].attrs.as_slice().to_vec();
+        entries.retain(|(key, _)| key != key::PROPERTIES);
         entries.sort_by(|(a, _), (b, _)| a.cmp(b));
         entries.into_iter().collect()
     }

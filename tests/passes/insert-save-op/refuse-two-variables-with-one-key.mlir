@@ -1,0 +1,16 @@
+// FAIL: opt % --pipeline insert-save-op
+//
+// A key has no place for the container.
+!t = tensor<f32>
+!h = tensor<!tf_type.resource<tensor<f32>>>
+module attributes {tf_saved_model.semantics} {
+  "tf_saved_model.session_initializer"() {initializers = [@init]} : () -> ()
+  func.func @init() attributes {tf_saved_model.exported_names = ["init"], tf_saved_model.initializer_type = "restore_op"} {
+    %one = "tf.Const"() {value = dense<1.0> : !t} : () -> !t
+    %a = "tf.VarHandleOp"() {container = "left", shared_name = "w"} : () -> !h
+    %b = "tf.VarHandleOp"() {container = "right", shared_name = "w"} : () -> !h
+    "tf.AssignVariableOp"(%a, %one) : (!h, !t) -> ()
+    "tf.AssignVariableOp"(%b, %one) : (!h, !t) -> ()
+    func.return
+  }
+}
