@@ -22,6 +22,7 @@ const FOLDERS: [&str; 7] = [
 /// Words that are written as ops are, and are none.
 const NO_OPS: &str = "CaseRegion IfRegion WhileRegion Yield _XlaMustCompile TensorScatter \
     False True NaN Initializer GraphDef MetaGraph SavedModel TensorValues \
+    SentencepieceTokenizeOp VariablesFormatState \
     OpenCV OpenVINO TensorFlow Lite";
 
 /// Each file's path and its code, without comments and tests.

@@ -11,6 +11,8 @@ use crate::edit;
 
 pub const LAUNCH: &str = "tf_device.launch";
 pub const PARALLEL_EXECUTE: &str = "tf_device.parallel_execute";
+/// On a launch or an argument: its device, which an op of TensorFlow has in a field of its own.
+pub const DEVICE: &str = "device";
 
 /// Refuses a malformed op of these kinds, so that the rest of this file can rely on their form.
 pub fn check(module: &Module) -> Result<()> {
@@ -21,7 +23,7 @@ pub fn check(module: &Module) -> Result<()> {
             let needs = match func.op(node) {
                 LAUNCH
                     if regions::kind(func, node).is_none()
-                        || func[node].attrs.str("device").is_none() =>
+                        || func[node].attrs.str(DEVICE).is_none() =>
                 {
                     "a device, and one region that returns its results"
                 }
@@ -73,7 +75,7 @@ pub fn compile_in(func: &Function, launch: NodeId) -> Option<NodeId> {
 
 /// The device that a node or an argument names; empty if it names none.
 pub fn device(func: &Function, node: NodeId) -> &str {
-    func[node].attrs.str("device").unwrap_or(&func[node].device)
+    func[node].attrs.str(DEVICE).unwrap_or(&func[node].device)
 }
 
 /// Adds a launch on the device of the launch `model`, around an op without results.
@@ -85,7 +87,7 @@ pub fn add_launch(
     operands: &[ValueId],
 ) {
     let node = func[model].part(op);
-    let launch = node.recast(LAUNCH).with_attr("device", Attr::string(device(func, model)));
+    let launch = node.recast(LAUNCH).with_attr(DEVICE, Attr::string(device(func, model)));
     let launch = func.add_node(place, launch, &[], []);
     let region = func.push_region(launch);
     let inner = func.add_node(Place::End(region), node, operands, []);

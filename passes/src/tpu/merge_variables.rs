@@ -172,7 +172,7 @@ impl Execute {
             .with_attr(UPDATE_INDICES, Attr::ints(updates));
         func[self.node].device = Name::default();
         signature::derive_attrs(func, self.node);
-        func[self.launch].attrs.retain(|key| key == "device");
+        func[self.launch].attrs.retain(|key| key == device_ops::DEVICE);
     }
 }
 
