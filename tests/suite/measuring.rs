@@ -50,6 +50,19 @@ fn each_kind_of_product_counts_its_multiply_adds_for_a_batch_of_one() {
 }
 
 #[test]
+fn a_batch_norm_gives_statistics_and_takes_only_the_rank_of_its_format() {
+    let types = |x: &[i64]| {
+        let norm = node("y FusedBatchNorm x c c c c", &[FLOAT]);
+        let text = placeholder("x", x) + &weight("c", &[3]) + &norm;
+        let nodes = of_text("g.pbtxt", &text, InspectOptions::new()).node_list.unwrap();
+        let norm = nodes.iter().find(|node| node.name == "y").unwrap();
+        Vec::from_iter(norm.outputs.iter().map(ToString::to_string))
+    };
+    assert_eq!(types(&[1, 2, 2, 3])[..2], ["float32[1,2,2,3]", "float32[3]"]);
+    assert_eq!(types(&[1, 2, 2, 2, 3])[0], "float32[...]");
+}
+
+#[test]
 fn a_while_counts_its_body_once_for_each_round() {
     let text = r#"
         func.func @main(%x: tensor<?x?x4xf32>, %h: tensor<4x4xf32>) -> tensor<4x4xf32> {

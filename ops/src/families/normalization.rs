@@ -32,6 +32,8 @@ fn with_channels(op: &Inference, vector: &Fact) -> Inferred<Dims> {
 
 /// The result, and four statistics of each channel. The shape of a sixth result depends on the device.
 fn batch_norm_dims(op: &Inference) -> Inferred<Vec<Dims>> {
+    let is_volume = matches!(op.str("data_format"), Some("NDHWC" | "NCDHW"));
+    op["x"].ranked(if is_volume { 5 } else { 4 })?;
     // In training, the mean and the variance may be empty.
     let mut vectors = vec![op["scale"], op["offset"]];
     if !op.flag("is_training") {
