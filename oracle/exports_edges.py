@@ -70,6 +70,18 @@ EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
     "ties for the least": (partial(tf.argmin, axis=0), [ints([1, 0], [1, 0], [2, 0])]),
     "ties among the top": (lambda x: tf.math.top_k(x, 4).indices, [floats(1, 2, 1, 2, 1, 2)]),
     "ties between zeros": (lambda x: tf.math.top_k(x, 3).indices, [floats(-0.0, 0, -0.0, -1)]),
+    "a branch that gives a constant": (
+        lambda x: tf.cond(x[0, 0] > 1, lambda: x[0] * 2, lambda: tf.constant([11, 22, 33])),
+        [ints([1, 1, 1])],
+    ),
+    "a branch that the shapes rule out": (
+        lambda x, y: tf.cond(tf.equal(tf.size(x), tf.size(y)), lambda: x + y, lambda: x),
+        [floats(1, 2), floats(1, 2, 3)],
+    ),
+    "a map over no rows": (
+        lambda x: tf.reduce_sum(tf.map_fn(lambda row: row * 2, tf.boolean_mask(x, x[:, 0] > 0)), 0),
+        [floats([-1, 2, 3], [-4, 5, 6])],
+    ),
     "halves round to even": (tf.round, [floats(-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 8388609)]),
     "values on a boundary": (
         lambda x: tf.raw_ops.Bucketize(input=x, boundaries=[0, 1, 1, 2]),

@@ -63,6 +63,11 @@ impl Plan {
                 }
             }
         }
+        // A weight that leaves a region as it is could be put to any use.
+        let inner = graph.all_nodes().into_iter().flat_map(|node| &node.regions);
+        for result in inner.chain([&graph.body]).flat_map(|region| &region.results) {
+            roles.remove(result);
+        }
         Self { quantization, roles }
     }
 

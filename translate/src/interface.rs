@@ -93,7 +93,7 @@ impl Interface {
                 ));
             }
             let is_steady = b.ty(result(next)).dims().as_deref() == Some(tensor.dims());
-            if self.state_form == StateForm::Variable && !is_steady {
+            if self.state_form != StateForm::InputWithDefault && !is_steady {
                 let error = err!(
                     Unsupported,
                     "the shape of the variable {name} may change from call to call"

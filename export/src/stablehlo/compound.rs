@@ -41,6 +41,8 @@ impl Writer<'_> {
             if i32::try_from(x.ty.dims[last]).is_ok() { DType::INT32 } else { DType::INT64 };
         let places = self.iota(Shaped::new(index, &x.ty.dims[..]), last);
         let scalars = [x.ty.dtype, x.ty.dtype, index, index].map(|it| Shaped::new(it, []));
+        // XLA's own top-k, which it may put here, ranks -0 below 0 and so breaks their tie.
+        let x = &if x.ty.dtype.is_float() { self.with_positive_zeros(x)? } else { x.clone() };
         let (attributes, types) = (
             format!("dimension = {last} : i64, is_stable = true"),
             vec![x.ty.clone(), places.ty.clone()],
@@ -58,6 +60,13 @@ impl Writer<'_> {
         let (starts, steps) = (vec![0; dims.len()], vec![1; dims.len()]);
         let [values, places] = [0, 1].map(|at| self.strided(&sorted[at], &starts, &steps, dims));
         Ok(vec![values, self.op("convert", &[&places], "", Shaped::new(DType::INT64, dims))])
+    }
+
+    fn with_positive_zeros(&mut self, x: &Ssa) -> Result<Ssa> {
+        let zeros = self.filled(x.ty.clone(), 0.0)?;
+        let flags = Shaped::new(DType::BOOL, &x.ty.dims[..]);
+        let is_zero = self.op("compare EQ,", &[x, &zeros], "", flags);
+        Ok(self.op("select", &[&is_zero, &zeros, x], "", x.ty.clone()))
     }
 
     pub fn matmul(&mut self, node: &Node) -> Result<Ssa> {

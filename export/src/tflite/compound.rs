@@ -73,6 +73,25 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    pub fn set_row(&mut self, node: &Node) -> Result<()> {
+        let (result, rank) = (node.results[0], self.graph.rank(node.results[0]));
+        let (rows, mut row) = (self.slot(node.operands[0])?, self.slot(node.operands[2])?);
+        let mut start = vec![Known(0); rank];
+        // The body of a loop that never runs is still prepared, and the kernel then refuses to put
+        // a row among none. Cut to the shape of the rows, the row is empty too.
+        if self.dims(result)[0] == -1 && rank <= 5 {
+            let (steps, mut dims) = (vec![Known(1); rank], self.info(row).dims.clone());
+            dims[0] = -1;
+            let inputs =
+                [row, self.size_vector(&start)?, self.shape_of(rows)?, self.size_vector(&steps)?];
+            row = self.op(lite::STRIDED_SLICE, &inputs, Vec::new(), self.graph.dtype(result), dims);
+        }
+        start[0] = self.graph.as_size(node.operands[1]);
+        let inputs = [rows, row, self.size_vector(&start)?];
+        self.define(lite::DYNAMIC_UPDATE_SLICE, &inputs, Vec::new(), result);
+        Ok(())
+    }
+
     /// The kernel takes a row of two margins for each axis.
     pub fn pad(&mut self, node: &Node) -> Result<()> {
         let (listed, rank) =

@@ -1,7 +1,7 @@
 //! Regions as subgraphs. A subgraph sees nothing around it, so what a region uses is passed in.
 
 use graphfrost_base::{HashSet, IndexSet, Result};
-use graphfrost_ir::DType;
+use graphfrost_ir::{DType, Tensor};
 use graphfrost_portable::{Graph, Node, Op, Region, Value};
 
 use super::flat::Field;
@@ -12,14 +12,17 @@ use super::writer::Writer;
 impl Writer<'_, '_> {
     pub fn branch(&mut self, node: &Node) -> Result<()> {
         let captured = captured_by(self.graph, node);
-        let mut options = Vec::new();
+        let (mut options, is_guard) = (Vec::new(), tests_sizes(self.graph, node.operands[0]));
         let sides = [("then", "then_subgraph_index"), ("else", "else_subgraph_index")];
         for (region, (role, key)) in node.regions.iter().zip(sides) {
             let index = self.inner_subgraph(role, |inner| {
                 inner.subgraph.inputs =
                     captured.iter().map(|&value| inner.declare(value)).collect();
+                if is_guard {
+                    inner.defer_preparation(&captured)?;
+                }
                 inner.nodes(region)?;
-                inner.give(&region.results)
+                inner.give_back(&region.results)
             })?;
             options.push((key, index));
         }
@@ -47,7 +50,7 @@ impl Writer<'_, '_> {
         let round = self.inner_subgraph("body", |inner| {
             take(inner);
             inner.nodes(body)?;
-            inner.give(&body.results)?;
+            inner.give_back(&body.results)?;
             let handed_on = inner.slots(&captured)?;
             inner.subgraph.outputs.extend(handed_on);
             Ok(())
@@ -94,10 +97,75 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    /// As [`Self::give`], for a region. The runtime points a region's outputs at its caller's memory,
+    /// which corrupts the heap if one was computed ahead and owns its own.
+    fn give_back(&mut self, results: &[Value]) -> Result<()> {
+        self.give(results)?;
+        let ahead = self.computed_ahead();
+        for (index, slot) in self.subgraph.outputs.clone().into_iter().enumerate() {
+            if ahead.contains(&slot) {
+                self.subgraph.outputs[index] = self.late_copy(slot)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The tensors that kernels may compute once, while they are prepared: those that follow from
+    /// constants and shapes alone.
+    fn computed_ahead(&self) -> HashSet<Slot> {
+        let mut ahead = HashSet::default();
+        for operator in &self.subgraph.operators {
+            let is_ahead =
+                |slot: &Slot| ahead.contains(slot) || self.info(*slot).contents.is_some();
+            if operator.builtin == lite::SHAPE || operator.inputs.iter().flatten().all(is_ahead) {
+                ahead.extend(&operator.outputs);
+            }
+        }
+        ahead
+    }
+
+    /// A copy that is made only when the subgraph runs, since `EXPAND_DIMS` computes nothing ahead.
+    fn late_copy(&mut self, slot: Slot) -> Result<Slot> {
+        let (dtype, dims) = (self.info(slot).dtype, self.info(slot).dims.clone());
+        let (inputs, longer) =
+            ([slot, self.constant(Tensor::scalar(0i32))], [&[1], &dims[..]].concat());
+        let inputs =
+            [self.op(lite::EXPAND_DIMS, &inputs, Vec::new(), dtype, longer), self.shape_of(slot)?];
+        Ok(self.op(lite::RESHAPE, &inputs, Vec::new(), dtype, dims))
+    }
+
+    /// The runtime prepares both branches, and stops if the shapes do not suit the one that a guard
+    /// rules out. It puts off whatever follows a tensor whose shape is computed late.
+    fn defer_preparation(&mut self, captured: &[Value]) -> Result<()> {
+        for &value in captured {
+            let (slot, dims) = (self.slot(value)?, self.dims(value));
+            if dims.contains(&-1) {
+                let inputs = [slot, self.shape_of(slot).and_then(|shape| self.late_copy(shape))?];
+                self.define(lite::RESHAPE, &inputs, Vec::new(), value);
+            }
+        }
+        Ok(())
+    }
+
     fn copy(&mut self, slot: Slot) -> Result<Slot> {
         let (inputs, info) = ([slot, self.shape_of(slot)?], self.info(slot));
         Ok(self.op(lite::RESHAPE, &inputs, Vec::new(), info.dtype, info.dims.clone()))
     }
+}
+
+/// Whether a condition follows from sizes, by way of scalars alone.
+fn tests_sizes(graph: &Graph, condition: Value) -> bool {
+    let (mut seen, mut pending) = (HashSet::default(), vec![condition]);
+    while let Some(value) = pending.pop() {
+        let node = graph.producer(value);
+        if matches!(node.op, Op::Measure { .. }) {
+            return true;
+        }
+        let is_small =
+            |&it: &Value| graph.rank(it) == 0 || matches!(graph.producer(it).op, Op::Sizes { .. });
+        pending.extend(node.operands.iter().copied().filter(|it| is_small(it) && seen.insert(*it)));
+    }
+    false
 }
 
 /// The values from outside that a node's regions use. Constants and lists of sizes are made anew.

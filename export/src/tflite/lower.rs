@@ -2,7 +2,7 @@
 
 use graphfrost_base::Result;
 use graphfrost_ir::{DType, Tensor};
-use graphfrost_portable::{Binary, Combine, Comparison, Distribution, Node, Op, Size, Unary};
+use graphfrost_portable::{Binary, Combine, Comparison, Distribution, Node, Op, Unary};
 
 use super::flat::Field;
 use super::model::{Options, Slot};
@@ -96,16 +96,7 @@ impl Writer<'_, '_> {
                 vec![self.slot(operands[0])?, self.narrow(operands[1])?],
                 axis_option(axis),
             ),
-            Op::SetRow => {
-                let mut start = vec![Size::Known(0); graph.rank(result)];
-                start[0] = graph.as_size(operands[1]);
-                let inputs = vec![
-                    self.slot(operands[0])?,
-                    self.slot(operands[2])?,
-                    self.size_vector(&start)?,
-                ];
-                (lite::DYNAMIC_UPDATE_SLICE, inputs, Vec::new())
-            }
+            Op::SetRow => return self.set_row(node),
             Op::Segments(combine) => {
                 let builtin = match combine {
                     Combine::Sum => lite::UNSORTED_SEGMENT_SUM,

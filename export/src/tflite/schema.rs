@@ -121,6 +121,7 @@ builtins! {
     PADV2 = 60,
     LESS_EQUAL = 63,
     SLICE = 65,
+    EXPAND_DIMS = 70,
     SIN = 66,
     TRANSPOSE_CONV = 67 with TRANSPOSE_CONV_OPTIONS,
     EQUAL = 71,

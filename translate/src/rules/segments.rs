@@ -158,12 +158,17 @@ fn mean(b: &mut Builder, op: &TfNode, rows: Value, takes_root: bool) -> Result<V
 fn count_bins(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let (bins, count) = (b.cast(op.first(), DType::INT64)?, op.size(b, "size")?);
     let (weights, all) = (b.flatten(op["weights"])?, b.product(&b.sizes(bins)));
-    let lacking = b.minus(all, b.sizes(weights)[0]);
-    let weights = b
-        .pad_axis(weights, 0, [Known(0), lacking], 1.0)
-        .and_then(|it| b.reshape(it, &b.sizes(bins)))?;
-    let is_binary = op.has_attr("binary_output") && op.flag("binary_output");
-    let weights = if is_binary { b.filled(op.dtype("T")?, 1.0, &b.sizes(bins))? } else { weights };
+    let (dtype, is_binary) =
+        (op.dtype("T")?, op.has_attr("binary_output") && op.flag("binary_output"));
+    let weights = if is_binary || b.sizes(weights) == [Known(0)] {
+        // More runtimes can sum segments of these, and a plain count fits in them.
+        let narrow = if dtype == DType::INT64 { DType::INT32 } else { dtype };
+        b.filled(narrow, 1.0, &b.sizes(bins))?
+    } else {
+        let lacking = b.minus(all, b.sizes(weights)[0]);
+        let padded = b.pad_axis(weights, 0, [Known(0), lacking], 1.0)?;
+        b.reshape(padded, &b.sizes(bins))?
+    };
     let (mut ids, mut sizes) = (bins, vec![count]);
     if op.op() == "DenseBincount" && b.rank(bins) == 2 {
         sizes.insert(0, b.sizes(bins)[0]);
@@ -176,7 +181,7 @@ fn count_bins(b: &mut Builder, op: &TfNode) -> Result<Value> {
     let ids = b.less(bins, count).and_then(|is_within| b.select(is_within, ids, -1.0))?;
     let counts = Segments { ids, count: b.product(&sizes) }.combine(b, weights, Combine::Sum)?;
     let counts = if is_binary { b.min(counts, 1.0)? } else { counts };
-    b.reshape(counts, &sizes)
+    b.cast(counts, dtype).and_then(|counts| b.reshape(counts, &sizes))
 }
 
 fn partition(b: &mut Builder, op: &TfNode) -> Result<Vec<Value>> {
