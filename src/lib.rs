@@ -1,4 +1,4 @@
-//! Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
+//! Export, freeze, inspect and compare TensorFlow models, without TensorFlow.
 //!
 //! The subcommands [`freeze()`], [`convert()`], [`opt()`], [`inspect()`], [`verify()`] and [`diff()`]
 //! are functions here, which take paths and any options, and return a report. Nothing in a model is
@@ -57,6 +57,9 @@
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
 mod callback;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod convert;
 mod diff;
 mod error;

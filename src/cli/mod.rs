@@ -1,5 +1,7 @@
 //! The `graphfrost` command. Each subcommand is a module that parses its flags, calls the library
-//! and shows the result.
+//! and shows the result. It is part of the library so that the Python package can hold it too.
+
+#![allow(missing_docs)]
 
 mod convert;
 mod diff;
@@ -15,14 +17,29 @@ mod selection;
 mod signals;
 mod terminal;
 mod verify;
+pub mod words;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
+use crate::{Error, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-use graphfrost::{Error, Result};
 use graphfrost_base::err;
 
-/// Freeze, convert, inspect and compare TensorFlow models, without TensorFlow.
+pub use inspect::layout::render as inspection_text;
+pub use report::{export_summary, freeze_summary};
+pub use terminal::message;
+pub use verify::{VerifyJson, render as verification_text};
+
+/// The exit status.
+#[derive(Clone, Copy, Debug)]
+pub enum Status {
+    Success = 0,
+    /// A difference or a fault.
+    Finding = 1,
+    Error = 2,
+}
+
+/// Export, freeze, inspect and compare TensorFlow models, without TensorFlow.
 #[derive(Parser)]
 #[command(name = "graphfrost", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
@@ -33,6 +50,7 @@ struct Cli {
 const AFTER_HELP: &str = "\
 Examples:
   graphfrost inspect model/
+  graphfrost export model/ -o model.onnx
   graphfrost freeze model/ -o frozen.pb
   graphfrost diff model/ frozen.pb
 
@@ -55,7 +73,7 @@ enum Command {
     },
 }
 
-fn run(command: Command) -> Result<ExitCode> {
+fn run(command: Command) -> Result<Status> {
     match command {
         Command::Freeze(args) => freeze::run(args),
         Command::Export(args) => export::run(args),
@@ -69,16 +87,17 @@ fn run(command: Command) -> Result<ExitCode> {
     }
 }
 
-fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+fn completions(shell: clap_complete::Shell) -> Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "graphfrost", &mut script);
     terminal::print(String::from_utf8_lossy(&script))?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
-fn main() -> ExitCode {
+/// Runs the command line `words`, whose first is the program. It takes over the process's signals.
+pub fn main(words: &[OsString]) -> Status {
     signals::install();
-    let error = match Cli::try_parse().map(|cli| run(cli.command)) {
+    let error = match Cli::try_parse_from(words).map(|cli| run(cli.command)) {
         Ok(Ok(status)) => return status,
         Ok(Err(error)) => {
             terminal::error(&error);
@@ -91,10 +110,10 @@ fn main() -> ExitCode {
             usage_error(&misuse)
         }
     };
-    if asks_for_json() {
+    if asks_for_json(words) {
         terminal::error_json(&error);
     }
-    ExitCode::from(2)
+    Status::Error
 }
 
 fn usage_error(misuse: &clap::Error) -> Error {
@@ -103,6 +122,6 @@ fn usage_error(misuse: &clap::Error) -> Error {
 }
 
 /// Looks at the words themselves, since they need not parse.
-fn asks_for_json() -> bool {
-    std::env::args_os().skip(1).take_while(|word| word != "--").any(|word| word == "--json")
+fn asks_for_json(words: &[OsString]) -> bool {
+    words.iter().skip(1).take_while(|&word| word != "--").any(|word| word == "--json")
 }

@@ -3,13 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt::Display;
 
-use graphfrost::{
-    CheckpointSummary, GraphForm, GraphSummary, Inspection, NodeSummary, TensorSummary,
-};
+use crate::{CheckpointSummary, GraphForm, GraphSummary, Inspection, NodeSummary, TensorSummary};
 use graphfrost_base::{byte_size, count, escaped, quoted};
 use graphfrost_ops::{Trait, row};
 
-use crate::terminal::{BOLD, GREEN, RED};
+use crate::cli::terminal::{BOLD, GREEN, RED};
 
 const ROWS: usize = 20;
 const LINE_WIDTH: usize = 100;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use graphfrost::{FreezeOptions, Mutable};
+use crate::FreezeOptions;
 
-use crate::flags::named;
-use crate::terminal;
+use crate::cli::flags::named;
+use crate::cli::terminal;
+use crate::cli::words::MutableArg;
 
 #[derive(clap::Args)]
 pub struct ModelSelection {
@@ -47,16 +48,6 @@ pub struct ModelSelection {
     print_after_all: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum MutableArg {
-    /// Drop the writes that no output can see, and refuse any other
-    Error,
-    /// Leave them in the graph, with an init op for their saved values
-    Keep,
-    /// Make the graph pure: state goes in and out as tensors
-    Promote,
-}
-
 fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
@@ -78,11 +69,7 @@ pub fn shape(text: &str) -> Result<(String, Vec<i64>), String> {
 
 impl ModelSelection {
     pub fn options(&self) -> FreezeOptions {
-        let mutable = match self.mutable {
-            MutableArg::Error => Mutable::Error,
-            MutableArg::Keep => Mutable::Keep,
-            MutableArg::Promote => Mutable::Promote,
-        };
+        let mutable = self.mutable.into();
         let mut options = FreezeOptions::new()
             .inputs(named(&self.inputs))
             .outputs(named(&self.outputs))

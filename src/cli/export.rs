@@ -1,14 +1,16 @@
 //! `graphfrost export`.
 
+use crate::cli::Status;
+use crate::cli::words::ExportFormatArg;
+use crate::cli::words::QuantizeArg;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use graphfrost::{ExportFormat, ExportOptions, Quantize, Result};
+use crate::{ExportOptions, Result};
 
-use crate::flags::named;
-use crate::progress::ProgressDisplay;
-use crate::report;
-use crate::selection::ModelSelection;
+use crate::cli::flags::named;
+use crate::cli::progress::ProgressDisplay;
+use crate::cli::report;
+use crate::cli::selection::ModelSelection;
 
 /// Write a model as ONNX, TensorFlow Lite or StableHLO, or its weights as safetensors or .npz
 #[derive(clap::Args)]
@@ -41,28 +43,6 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum ExportFormatArg {
-    /// ONNX, opset 20
-    Onnx,
-    /// TensorFlow Lite, with built-in ops only
-    Tflite,
-    /// StableHLO text, with static shapes
-    Stablehlo,
-    /// Only the weights, as a safetensors file
-    Safetensors,
-    /// Only the weights, as NumPy's archive
-    Npz,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum QuantizeArg {
-    /// Half the size
-    Float16,
-    /// A quarter of the size, with a scale for each channel
-    Int8,
-}
-
 const EXAMPLES: &str = "\
 Examples:
   graphfrost export model/ -o model.onnx
@@ -72,7 +52,7 @@ Examples:
   graphfrost export counter/ --mutable promote --json -o model.onnx
   graphfrost export run/ckpt-20 -o weights.safetensors";
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let progress = ProgressDisplay::new();
     let mut freezing = args.selection.options().on_progress(progress.reporter());
     if args.all_signatures {
@@ -83,21 +63,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .channels_first(named(&args.channels_first))
         .portable(args.portable);
     if let Some(dtype) = args.quantize {
-        options = options.quantize(match dtype {
-            QuantizeArg::Float16 => Quantize::Float16,
-            QuantizeArg::Int8 => Quantize::Int8,
-        });
+        options = options.quantize(dtype.into());
     }
     if let Some(format) = args.to {
-        options = options.format(match format {
-            ExportFormatArg::Onnx => ExportFormat::Onnx,
-            ExportFormatArg::Tflite => ExportFormat::TfLite,
-            ExportFormatArg::Stablehlo => ExportFormat::StableHlo,
-            ExportFormatArg::Safetensors => ExportFormat::Safetensors,
-            ExportFormatArg::Npz => ExportFormat::Npz,
-        });
+        options = options.format(format.into());
     }
-    let report = graphfrost::export(&args.model, &args.out, &options);
+    let report = crate::export(&args.model, &args.out, &options);
     drop(progress);
     report::show_export(&report?, &args.out, args.json)
 }

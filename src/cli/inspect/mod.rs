@@ -1,16 +1,16 @@
 //! `graphfrost inspect`.
 
-mod layout;
+pub mod layout;
 
+use crate::cli::Status;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use graphfrost::{InspectOptions, Result};
+use crate::{InspectOptions, Result};
 use graphfrost_base::escaped;
 
-use crate::flags::named;
-use crate::selection;
-use crate::terminal::{self, BOLD};
+use crate::cli::flags::named;
+use crate::cli::selection;
+use crate::cli::terminal::{self, BOLD};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +67,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let mut options = InspectOptions::new()
         .outputs(named(&args.outputs))
         .nodes(args.nodes)
@@ -89,11 +89,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(name) => show_tensor(&args, name, &options)?,
         None => show_summary(&args, &options)?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 fn show_summary(args: &Args, options: &InspectOptions) -> Result<()> {
-    let report = graphfrost::inspect(&args.path, options)?;
+    let report = crate::inspect(&args.path, options)?;
     if let Some(page) = &args.html {
         report.write_html(page)?;
     }
@@ -109,7 +109,7 @@ fn show_summary(args: &Args, options: &InspectOptions) -> Result<()> {
 }
 
 fn show_tensor(args: &Args, name: &str, options: &InspectOptions) -> Result<()> {
-    let tensor = graphfrost::inspect_tensor(&args.path, name, options)?;
+    let tensor = crate::inspect_tensor(&args.path, name, options)?;
     if args.json {
         return terminal::print_json(&tensor);
     }

@@ -1,18 +1,19 @@
 //! `graphfrost diff`.
 
+use crate::cli::Status;
+use crate::cli::words::SectionArg;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::Duration;
 
-use graphfrost::{DiffOptions, Result, Section};
+use crate::{DiffOptions, Result};
 use graphfrost_base::{decode_text, err, escaped};
 use graphfrost_proto::text;
 use similar::TextDiff;
 
-use crate::flags::named;
-use crate::terminal::{self, BOLD};
+use crate::cli::flags::named;
+use crate::cli::terminal::{self, BOLD};
 
 /// Tell whether two models are the same, only retrained, or changed, and where
 ///
@@ -66,16 +67,6 @@ pub struct Args {
     git: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum SectionArg {
-    /// Signatures, inputs and outputs
-    Interface,
-    /// Nodes and functions too: a retrained model passes
-    Structure,
-    /// Any difference
-    Weights,
-}
-
 const EXAMPLES: &str = "\
 Examples:
   graphfrost diff old/ new/
@@ -87,9 +78,9 @@ Examples:
 
 Exit status: 1 for a difference that --fail-on covers, 2 for any error, and otherwise 0.";
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let (Some(a), Some(b)) = (&args.a, &args.b) else { return drive_git(&args) };
-    Ok(if compare(a, b, &args)? { ExitCode::SUCCESS } else { ExitCode::from(1) })
+    Ok(if compare(a, b, &args)? { Status::Success } else { Status::Finding })
 }
 
 /// Says whether the two pass.
@@ -97,11 +88,7 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     let mut options = DiffOptions::new()
         .tolerance(args.atol, args.rtol)
         .strict(args.strict)
-        .fail_on(match args.fail_on {
-            SectionArg::Interface => Section::Interface,
-            SectionArg::Structure => Section::Structure,
-            SectionArg::Weights => Section::Weights,
-        })
+        .fail_on(args.fail_on.into())
         .force(args.force)
         .trust_links(args.trust_links);
     if let Some(tags) = &args.tags {
@@ -110,7 +97,7 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     if let Some(key) = &args.signature {
         options = options.signature(key);
     }
-    let diff = graphfrost::diff(a, b, &options)?;
+    let diff = crate::diff(a, b, &options)?;
     terminal::notes(diff.notes());
     terminal::warnings(diff.warnings());
     if let Some(page) = &args.html {
@@ -128,7 +115,7 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
 
 /// Git stops at any status but 0, so a file that cannot be read is only reported. Label maps and
 /// many tools' settings are `.pbtxt` files too, and get the diff that git would have shown.
-fn drive_git(args: &Args) -> Result<ExitCode> {
+fn drive_git(args: &Args) -> Result<Status> {
     let (path, files) = match &args.git[..] {
         [path] => (path, None),
         [path, old, _, _, new, _, _] | [_, old, _, _, new, _, _, path, ..] => {
@@ -139,7 +126,7 @@ fn drive_git(args: &Args) -> Result<ExitCode> {
     terminal::print(format!("{BOLD}{}{BOLD:#}\n", escaped(&path.to_string_lossy())))?;
     let Some([old, new]) = files else {
         terminal::print("Unmerged\n")?;
-        return Ok(ExitCode::SUCCESS);
+        return Ok(Status::Success);
     };
     let is_absent = |file: &Path| file == Path::new("/dev/null");
     let texts = text_of(old).zip(text_of(new));
@@ -156,7 +143,7 @@ fn drive_git(args: &Args) -> Result<ExitCode> {
     if shows_text && let Some((a, b)) = texts {
         terminal::print(text_diff(&a, &b))?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 /// The contents of a file, unless it is binary.

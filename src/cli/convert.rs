@@ -1,12 +1,13 @@
 //! `graphfrost convert`.
 
+use crate::cli::Status;
+use crate::cli::words::Extract;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use graphfrost::{ConvertOptions, Result};
+use crate::{ConvertOptions, Result};
 
-use crate::flags::named;
-use crate::{report, terminal};
+use crate::cli::flags::named;
+use crate::cli::{report, terminal};
 
 /// Change a model's encoding, between binary, text and MLIR
 ///
@@ -34,11 +35,6 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Extract {
-    Graphdef,
-}
-
 const EXAMPLES: &str = "\
 Examples:
   graphfrost convert frozen.pb -o frozen.pbtxt
@@ -46,17 +42,17 @@ Examples:
   graphfrost convert frozen.pb -o frozen.mlir
   graphfrost convert model/ --to graphdef --tags serve -o graph.pb";
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let mut options =
         ConvertOptions::new().graph_only(args.to == Some(Extract::Graphdef)).force(args.force);
     if let Some(tags) = args.tags {
         options = options.tags(named(&tags));
     }
-    let report = graphfrost::convert(args.model, &args.out, &options)?;
+    let report = crate::convert(args.model, &args.out, &options)?;
     terminal::notes(&report.notes);
     terminal::warnings(&report.warnings);
     if args.json {
         report::show_json(&report, &args.out)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

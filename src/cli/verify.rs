@@ -1,14 +1,14 @@
 //! `graphfrost verify`.
 
+use crate::cli::Status;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::{Result, Risk, Verification, VerifyOptions};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use graphfrost::{Result, Risk, Verification, VerifyOptions};
 use graphfrost_base::{count, escaped};
 
-use crate::terminal::{self, GREEN, RED, YELLOW};
+use crate::cli::terminal::{self, GREEN, RED, YELLOW};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,19 +48,25 @@ fn risk() -> impl TypedValueParser<Value = Risk> {
     PossibleValuesParser::new(Risk::ALL.iter().map(|risk| risk.name())).try_map(|word| word.parse())
 }
 
-#[derive(serde::Serialize)]
-struct VerifyJson {
+#[derive(Debug, serde::Serialize)]
+pub struct VerifyJson {
     sound: bool,
     models: Vec<Verification>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+impl From<Vec<Verification>> for VerifyJson {
+    fn from(models: Vec<Verification>) -> Self {
+        Self { sound: models.iter().all(Verification::is_sound), models }
+    }
+}
+
+pub fn run(args: Args) -> Result<Status> {
     // A mistyped path stops the run before any long reading.
     let options = VerifyOptions::new().trust_links(args.trust_links).deny(args.deny);
     let pending = args
         .paths
         .iter()
-        .map(|path| graphfrost::verify_with(path, &options))
+        .map(|path| crate::verify_with(path, &options))
         .collect::<Result<Vec<_>>>()?;
     let mut models = Vec::new();
     for model in pending.into_iter().flatten() {
@@ -71,14 +77,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let faulty = models.iter().filter(|model| !model.is_sound()).count();
     if args.json {
-        terminal::print_json(&VerifyJson { sound: faulty == 0, models })?;
+        terminal::print_json(&VerifyJson::from(models))?;
     } else if models.len() > 1 {
         terminal::print(format!("{} sound, {faulty} with faults\n", models.len() - faulty))?;
     }
-    Ok(ExitCode::from(u8::from(faulty > 0)))
+    Ok(if faulty > 0 { Status::Finding } else { Status::Success })
 }
 
-fn render(model: &Verification) -> String {
+pub fn render(model: &Verification) -> String {
     let (style, verdict) = if model.is_sound() { (GREEN, "ok  ") } else { (RED, "FAIL") };
     let amount = |n, noun| (n > 0).then(|| count(n, noun));
     let facts = [

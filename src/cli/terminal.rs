@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use crate::{Error, ErrorKind, Result};
 use anstyle::{AnsiColor, Style};
-use graphfrost::{Error, ErrorKind, Result};
 use graphfrost_base::err;
 
 pub const BOLD: Style = Style::new().bold();

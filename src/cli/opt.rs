@@ -1,14 +1,14 @@
 //! `graphfrost opt`.
 
+use crate::cli::Status;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use graphfrost::{OptOptions, Result};
+use crate::{OptOptions, Result};
 use graphfrost_passes::registry::PASSES;
 
-use crate::flags::named;
-use crate::terminal::{self, BOLD};
+use crate::cli::flags::named;
+use crate::cli::terminal::{self, BOLD};
 
 /// Run passes by name, and print the result as MLIR text
 ///
@@ -62,9 +62,9 @@ Examples:
   graphfrost opt model/ --pipeline optimize-global-tensors,freeze-global-tensors -o frozen.mlir
   graphfrost opt step.mlir --pipeline 'func.func(tf-device-decompose-resource-ops)'";
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let Some(model) = args.model else {
-        return terminal::print(list()).map(|()| ExitCode::SUCCESS);
+        return terminal::print(list()).map(|()| Status::Success);
     };
     let mut options = OptOptions::new()
         .locations(!args.no_locations)
@@ -80,10 +80,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.print_after_all {
         options = options.after_each_pass(|text| terminal::message(text));
     }
-    let report = graphfrost::opt(model, &args.pipeline.unwrap_or_default(), &options)?;
+    let report = crate::opt(model, &args.pipeline.unwrap_or_default(), &options)?;
     terminal::notes(&report.notes);
     terminal::warnings(report.warnings);
-    terminal::print(report.text).map(|()| ExitCode::SUCCESS)
+    terminal::print(report.text).map(|()| Status::Success)
 }
 
 fn list() -> String {

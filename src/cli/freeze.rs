@@ -1,13 +1,15 @@
 //! `graphfrost freeze`.
 
+use crate::cli::Status;
+use crate::cli::words::FormatArg;
+use crate::cli::words::TargetArg;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use graphfrost::{Format, FreezeOptions, Result, Target};
+use crate::{FreezeOptions, Result};
 
-use crate::progress::ProgressDisplay;
-use crate::report;
-use crate::selection::ModelSelection;
+use crate::cli::progress::ProgressDisplay;
+use crate::cli::report;
+use crate::cli::selection::ModelSelection;
 
 /// Turn a model and its weights into one graph that needs no other file
 #[derive(clap::Args)]
@@ -43,28 +45,6 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FormatArg {
-    /// One file
-    Graphdef,
-    /// A folder with no variables, which keeps the signature and the init op
-    SavedModel,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum TargetArg {
-    /// TensorFlow itself
-    Tensorflow,
-    /// OpenCV's dnn module
-    Opencv,
-    /// OpenVINO
-    Openvino,
-    /// tf2onnx, and through it any ONNX runtime
-    Onnx,
-    /// TensorFlow Lite's converter
-    Tflite,
-}
-
 const EXAMPLES: &str = "\
 Examples:
   graphfrost freeze model/ -o frozen.pb
@@ -77,17 +57,8 @@ Examples:
 
 impl Args {
     fn options(&self) -> FreezeOptions {
-        let target = match self.target {
-            TargetArg::Tensorflow => Target::TensorFlow,
-            TargetArg::Opencv => Target::OpenCv,
-            TargetArg::Openvino => Target::OpenVino,
-            TargetArg::Onnx => Target::Onnx,
-            TargetArg::Tflite => Target::TfLite,
-        };
-        let format = match self.to {
-            FormatArg::Graphdef => Format::GraphDef,
-            FormatArg::SavedModel => Format::SavedModel,
-        };
+        let target = self.target.into();
+        let format = self.to.into();
         let mut options = self.selection.options().format(format).target(target);
         if self.all_signatures {
             options = options.all_signatures();
@@ -97,13 +68,10 @@ impl Args {
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let progress = ProgressDisplay::new();
-    let report = graphfrost::freeze(
-        &args.model,
-        &args.out,
-        &args.options().on_progress(progress.reporter()),
-    );
+    let report =
+        crate::freeze(&args.model, &args.out, &args.options().on_progress(progress.reporter()));
     drop(progress);
     report::show(&report?, &args.out, args.json)
 }

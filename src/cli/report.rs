@@ -1,23 +1,27 @@
 //! Shows what `freeze`, `freeze_graph`, `export` or `convert` made, to people or as JSON.
 
+use crate::cli::Status;
 use std::fmt::Write;
 use std::path::Path;
-use std::process::ExitCode;
 
-use graphfrost::{ExportReport, ExternalWeights, FreezeReport, Result};
+use crate::{ExportReport, ExternalWeights, FreezeReport, Result};
 use graphfrost_base::{byte_size, count, escaped, listing};
 use graphfrost_export::is_standard_output;
 use serde::Serialize;
 
-use crate::terminal::{self, BOLD, GREEN};
+use crate::cli::terminal::{self, BOLD, GREEN};
 
-pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<ExitCode> {
+pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<Status> {
     terminal::warnings(&report.warnings);
-    deliver(report, &summary(report, out), out, as_json)
+    deliver(report, &freeze_summary(report, out), out, as_json)
 }
 
-pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<ExitCode> {
+pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<Status> {
     terminal::warnings(&report.warnings);
+    deliver(report, &export_summary(report, out), out, as_json)
+}
+
+pub fn export_summary(report: &ExportReport, out: &Path) -> String {
     let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
     let mut text = format!("{GREEN}Exported{GREEN:#} {BOLD}{}{BOLD:#} ({size})\n", escaped(&path));
     let inputs = report.inputs.iter().map(|(key, name)| ("input", keyed(key, name)));
@@ -34,10 +38,10 @@ pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<E
     for (label, value) in inputs.chain(outputs).chain(state).chain(data).chain(weights) {
         let _ = writeln!(text, "  {label:<9} {value}");
     }
-    deliver(report, &text, out, as_json)
+    text
 }
 
-fn deliver(report: &impl Serialize, summary: &str, out: &Path, as_json: bool) -> Result<ExitCode> {
+fn deliver(report: &impl Serialize, summary: &str, out: &Path, as_json: bool) -> Result<Status> {
     if as_json {
         show_json(report, out)?;
     } else if is_standard_output(out) {
@@ -45,7 +49,7 @@ fn deliver(report: &impl Serialize, summary: &str, out: &Path, as_json: bool) ->
     } else {
         terminal::print(summary)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 /// When the file `out` goes to standard output, nothing else may.
@@ -57,7 +61,7 @@ pub fn show_json(report: &impl Serialize, out: &Path) -> Result<()> {
     terminal::print_json(report)
 }
 
-fn summary(report: &FreezeReport, out: &Path) -> String {
+pub fn freeze_summary(report: &FreezeReport, out: &Path) -> String {
     let (variables, nodes) =
         (count(report.frozen_variables, "variable"), count(report.nodes, "node"));
     let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));

@@ -1,16 +1,16 @@
 //! `graphfrost freeze_graph`. Flags are read as the script's `argparse` reads them: by any unique
 //! prefix, with the last value winning, and with an empty value meaning none.
 
+use crate::cli::Status;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use crate::{Result, Script};
 use clap::ArgAction;
-use graphfrost::{Result, Script};
 use graphfrost_base::err;
 
-use crate::progress::ProgressDisplay;
-use crate::report;
+use crate::cli::progress::ProgressDisplay;
+use crate::cli::report;
 
 /// Stand in for TensorFlow's freeze_graph.py, with its flags
 #[derive(clap::Args)]
@@ -90,7 +90,7 @@ fn list(given: Option<String>) -> Vec<String> {
     text.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let script = Script {
         input_graph: path(args.input_graph),
         input_meta_graph: path(args.input_meta_graph),
