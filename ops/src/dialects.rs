@@ -65,3 +65,15 @@ pub fn is_commutative(op: &str) -> bool {
         _ => false,
     }
 }
+
+/// Whether the op changes some of its operands in place, to carry state to its next run.
+pub fn keeps_state_in_operands(op: &str) -> bool {
+    matches!(
+        op,
+        "tfl.svdf"
+            | "tfl.lstm"
+            | "tfl.unidirectional_sequence_lstm"
+            | "tfl.unidirectional_sequence_rnn"
+            | "tfl.bidirectional_sequence_lstm"
+    )
+}

@@ -94,7 +94,11 @@ pub enum Impact {
 
 /// The impact of every function that is called.
 #[derive(Debug, Default)]
-pub struct Impacts(Table<FuncId, Impact>);
+pub struct Impacts {
+    impacts: Table<FuncId, Impact>,
+    /// Which functions read files or the like, which an op that is not stateful may do too.
+    read_outside: Table<FuncId, bool>,
+}
 
 impl Impacts {
     /// Fails on recursion.
@@ -103,7 +107,9 @@ impl Impacts {
         let called = calls.flat_map(|(_, call)| call.callees).map(|callee| callee.func);
         let mut impacts = Self::default();
         for id in calls::callees_first(module, called)? {
-            impacts.0[id] = impacts.function(module, id);
+            impacts.impacts[id] = impacts.function(module, id);
+            impacts.read_outside[id] =
+                module[id].nodes().any(|node| impacts.reads_outside(module, &module[id], node));
         }
         Ok(impacts)
     }
@@ -127,13 +133,21 @@ impl Impacts {
             .unwrap_or_default()
     }
 
+    /// Whether a node, or a function that it calls, reads what lies outside the graph.
+    pub fn reads_outside(&self, module: &Module, func: &Function, node: NodeId) -> bool {
+        let calls_reader =
+            |call: Call| call.callees.iter().any(|callee| self.read_outside[callee.func]);
+        row(func.op(node)).is(Trait::ReadsOutside)
+            || Call::of(module, func, node).is_some_and(calls_reader)
+    }
+
     fn with_callees(&self, module: &Module, func: &Function, node: NodeId) -> Impact {
         let Some(call) = Call::of(module, func, node) else {
             return own_impact(module, func, node);
         };
         let own =
             if call.kind.is_lined_up() { Impact::Pure } else { own_impact(module, func, node) };
-        call.callees.iter().map(|callee| self.0[callee.func]).fold(own, Impact::max)
+        call.callees.iter().map(|callee| self.impacts[callee.func]).fold(own, Impact::max)
     }
 }
 

@@ -5,7 +5,6 @@
 
 use graphfrost_base::{IndexMap, Result};
 use graphfrost_ir::{FuncId, Module, NodeId, Table};
-use graphfrost_ops::{Trait, row};
 
 use super::aliases::{Aliases, CallerHandles};
 use super::effects::{self, Effect, Impact, Impacts};
@@ -91,7 +90,7 @@ impl Ordering {
             } else {
                 // Random streams, the clock and files count as one more resource, with no name.
                 // Draws without a seed are alike in any order, and so only read it.
-                let reads_outside = row(func.op(node)).is(Trait::ReadsOutside);
+                let reads_outside = self.impacts.reads_outside(module, func, node);
                 let observes = reads_outside
                     || impact == Impact::Observes
                         && is_more_than_accesses

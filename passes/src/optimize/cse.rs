@@ -145,6 +145,12 @@ impl<'a> Search<'a> {
         if !func.regions(node).is_empty() {
             return Behavior::MayWrite;
         }
+        let mut uses = func.results(node).iter().flat_map(|&result| func.uses(result));
+        if dialects::is_pure(op)
+            && uses.any(|site| dialects::keeps_state_in_operands(func.op(site.node)))
+        {
+            return Behavior::Stays;
+        }
         if dialects::is_pure(op) {
             return Behavior::Pure;
         }
@@ -155,7 +161,9 @@ impl<'a> Search<'a> {
         let impact = self.impacts.node(self.module, func, node);
         if Call::of(self.module, func, node).is_some() {
             // MLIR looks into no function. It believes only these calls to be pure, and we check.
-            let is_pure = matches!(op, "PartitionedCall" | op::CALL) && impact == Impact::Pure;
+            let is_pure = matches!(op, "PartitionedCall" | op::CALL)
+                && impact == Impact::Pure
+                && !self.impacts.reads_outside(self.module, func, node);
             return if is_pure { Behavior::Pure } else { Behavior::MayWrite };
         }
         match impact {

@@ -12,6 +12,7 @@ use graphfrost_ir::variable::HANDLE_OP;
 use graphfrost_ir::{Attr, DType, FuncId, Function, Module, Name, NodeId, Type, ValueId};
 
 use super::{HANDLE, READ, VERDICT, WRITE, unsupported_uses};
+use crate::analysis::regions;
 use crate::analysis::resources::{Resource, Resources};
 use crate::{Bodies, Changed, Context, Pass};
 
@@ -30,12 +31,21 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     }
     let origins = origins(module)?;
     let staying = staying(module, &origins, context);
-    let mut changed = Changed::No;
+    // TensorFlow has two spellings of its default container, which TensorFlow Lite would tell apart.
+    let (mut changed, mut containers) = (Changed::No, HashMap::default());
     for id in module.function_ids() {
         for node in Vec::from_iter(module[id].nodes()) {
             let Some((op, handle)) = replacement(&module[id], node) else { continue };
             if !origins.get(&(id, handle)).into_iter().flatten().any(|it| staying.contains(it)) {
                 replace(&mut module[id], node, op);
+                if op == HANDLE
+                    && let Some(origin) = origins.get(&(id, handle))
+                {
+                    let attrs = &mut module[id][node].attrs;
+                    let first =
+                        containers.entry(origin).or_insert_with(|| attrs.get("container").cloned());
+                    attrs.set("container", first.clone().expect("a new handle has a container"));
+                }
                 changed = Changed::Yes;
             }
         }
@@ -54,6 +64,21 @@ fn origins(module: &Module) -> Result<Origins> {
             let targets = resources[id].targets(value).iter();
             let resolved = targets.flat_map(|target| arguments.resolve(module, id, target));
             origins.insert((id, value), resolved.collect());
+        }
+        // Handles are not traced through a region of another dialect, so any that goes in may be any
+        // within, and any that comes out.
+        let func = &module[id];
+        for node in func
+            .nodes()
+            .filter(|&node| !func.regions(node).is_empty() && regions::kind(func, node).is_none())
+        {
+            let given = func.operands(node).iter().filter_map(|&it| origins.get(&(id, it)));
+            let given = Vec::from_iter(given.flatten().cloned());
+            let params = func.regions(node).iter().flat_map(|&region| func.block_params(region));
+            let values = params.chain([&node]).flat_map(|&maker| func.results(maker));
+            for &value in values.filter(|&&value| func.ty(value).is_handle()) {
+                origins.entry((id, value)).or_default().extend(given.iter().cloned());
+            }
         }
     }
     Ok(origins)

@@ -146,6 +146,9 @@ impl Execute {
         let positions = replicate.operands(input);
         let qualifies = self.replicate.is_some_and(|innermost| innermost.node == replicate.node)
             && !is_replicated(self.key)
+            // The copies take the place of the replicate's operands, so nothing may share them.
+            && func.uses(value).len() == 1
+            && input < replicate.replicated
             && func.operands(replicate.node)[positions.clone()]
                 .iter()
                 .all(|it| on_host.contains(it));

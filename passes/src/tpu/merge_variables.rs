@@ -83,7 +83,9 @@ impl Execute {
         let is_beside =
             |node, op| func.op(node) == op && func.block_of(node) == func.block_of(self.outermost);
         let (mut variables, mut handles) = (Vec::new(), HashSet::default());
-        for (operand, &value) in func.operands(self.node).iter().enumerate() {
+        // The last operand is the program's key.
+        let (_, arguments) = func.operands(self.node).split_last()?;
+        for (operand, &value) in arguments.iter().enumerate() {
             let read = func.producer(value);
             if !is_beside(read, "ReadVariableOp") || !self.is_local(func, func.operand(read, 0)) {
                 continue;

@@ -1,13 +1,14 @@
 //! Which nodes of a function may touch a variable, by where they stand in its text.
 //!
 //! A node touches what its handles stand for, and what the functions that it calls open. Separate
-//! arguments of a function that only outside code calls are taken to be different variables.
+//! arguments of a function that only outside code calls are taken to be different variables, and a
+//! function with no body to touch only what it is passed.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use graphfrost_base::{HashMap, Result};
-use graphfrost_ir::{FuncId, Function, Id, Module, NodeId, Table, Use, ValueId};
+use graphfrost_base::{HashMap, HashSet, Result};
+use graphfrost_ir::{DType, FuncId, Function, Id, Module, NodeId, Table, Use, ValueId};
 use graphfrost_ops::{Trait, row};
 
 use super::device_ops::Replicate;
@@ -65,7 +66,23 @@ impl Touches {
         for access in facts.accesses.iter().filter(|it| facts.calls.contains_key(&it.node)) {
             touches.insert(origin(&access.resource), access.node);
         }
+        touches.add_datasets(func, &nodes);
         touches
+    }
+
+    /// A dataset that has captured a variable touches it whenever an element is drawn.
+    fn add_datasets(&mut self, func: &Function, nodes: &[NodeId]) {
+        let is_variant = |&value: &ValueId| func.ty(value).dtype == Some(DType::VARIANT);
+        let makers = nodes.iter().filter(|&&node| func.results(node).iter().any(is_variant));
+        let makers = makers.filter(|&&node| func.op(node).contains("Dataset"));
+        let handles =
+            makers.flat_map(|&node| func.operands(node)).filter(|&&it| func.ty(it).is_handle());
+        let captured = HashSet::from_iter(handles.flat_map(|&it| self.origins(it)).cloned());
+        for &node in nodes {
+            if func.op(node).contains("Iterator") || func.operands(node).iter().any(is_variant) {
+                captured.iter().for_each(|origin| self.insert(origin.clone(), node));
+            }
+        }
     }
 
     /// Follows handles into a replicate and on through identities, where [`Resources`] does not.
