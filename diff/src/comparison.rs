@@ -114,6 +114,17 @@ impl Comparison {
         });
     }
 
+    /// Whether nodes differ, and the comparison passes all the same.
+    pub fn lets_changed_structure_through(&self) -> bool {
+        !self.report.structure.is_empty() && self.report.passes()
+    }
+
+    pub fn output_type_differs(&mut self, name: &str, [ours, theirs]: [String; 2]) {
+        let mut entry = Entry::paired(ChangeKind::Changed, [name; 2], "output");
+        entry.details.push(Detail::new("type", Some(ours), Some(theirs)));
+        self.report.interface.push(entry);
+    }
+
     /// Compares two programs: two bare graphs, or some signatures of two models.
     pub fn programs(&mut self, programs: [Program; 2]) -> Result<()> {
         let strict = self.options.strict;

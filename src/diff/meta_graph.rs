@@ -230,7 +230,8 @@ impl GraphPair<'_> {
             module: &loaded[side].module,
             interface: Interface::Whole { fetched: &[] },
             values: Some(&values[side]),
-        }))
+        }))?;
+        super::output_types::compare(loaded.map(|it| &it.module), out)
     }
 
     /// Every saved tensor that has not been listed. A model without signatures may be no more than that.

@@ -3,6 +3,7 @@
 mod frozen;
 mod gradients;
 mod meta_graph;
+mod output_types;
 mod report;
 mod saved_functions;
 mod side;
@@ -133,6 +134,12 @@ pub fn diff(
     let mut comparison = Comparison::new(names, options.comparing);
     let sides = both(on_both(paths, |path| DiffSide::open(path, options)))?;
     match &sides {
+        [DiffSide::Checkpoint(_), DiffSide::Checkpoint(_)]
+            if options.comparing.fail_on != Section::Weights =>
+        {
+            let error = err!(Usage, "checkpoints have only weights, so any two would pass");
+            return Err(error.help("give the models, or leave out --fail-on").into());
+        }
         [DiffSide::Checkpoint(a), DiffSide::Checkpoint(b)] => comparison.tensors([a, b])?,
         [DiffSide::Model(a), DiffSide::Model(b)] => {
             compare_models([a, b], options, &mut comparison)?
@@ -240,7 +247,8 @@ fn compare_modules(
         module: modules[side],
         interface,
         values: Some(&values[side]),
-    }))
+    }))?;
+    output_types::compare(modules, out)
 }
 
 /// Compares the files that both modules name. One that only one names shows in the structure.

@@ -74,3 +74,23 @@ fn a_tensor_gives_its_elements_in_their_own_kind() {
     assert_eq!(tensor("string").strings().unwrap().nth(1), Some(&b"frost"[..]));
     assert!(tensor("string").bytes().is_none() && tensor("int8").floats().is_none());
 }
+
+#[test]
+fn a_bare_graphs_output_type_is_part_of_its_interface() {
+    let scratch = crate::scratch::Scratch::empty();
+    let [narrow, wide] = ["DT_INT32", "DT_INT64"].map(|dtype| {
+        let graph = format!(
+            r#"node {{ name: "x" op: "Placeholder" attr {{ key: "dtype" value {{ type: DT_FLOAT }} }} }}
+            node {{ name: "y" op: "Cast" input: "x" attr {{ key: "SrcT" value {{ type: DT_FLOAT }} }}
+                attr {{ key: "DstT" value {{ type: {dtype} }} }} }}"#
+        );
+        scratch.write(&format!("{dtype}.pbtxt"), graph)
+    });
+    run(&[&"diff", &narrow, &wide, &"--fail-on=interface"]).exits(1);
+}
+
+#[test]
+fn checkpoints_cannot_be_gated_on_structure() {
+    let [a, b] = ["dense", "keras-conv"].map(|name| fixture(&format!("{name}/model/variables")));
+    run(&[&"diff", &a, &b, &"--fail-on=structure"]).exits(2).says("only weights");
+}

@@ -5,9 +5,9 @@
 
 use graphfrost_base::{HashMap, HashSet};
 use graphfrost_ir::calls::{self, CallKind, Callee};
-use graphfrost_ir::names::split_tensor;
+use graphfrost_ir::names::{NodesByName, split_tensor};
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{FuncId, NodeId, ValueId, key, op};
+use graphfrost_ir::{FuncId, NodeId, ValueId, key, op, order};
 use graphfrost_ops::{Effect, Trait, row};
 use graphfrost_proto::tf::saved_object::Kind;
 
@@ -17,7 +17,7 @@ type Value = (FuncId, ValueId);
 
 pub struct AssetTracer<'a> {
     subject: Subject<'a>,
-    /// The graph's nodes that a loader feeds with an asset's path.
+    /// The graph's nodes that a loader feeds with an asset's path, and that only it runs.
     fed: HashSet<&'a str>,
     /// The graph's nodes that callers feed, with whatever they like.
     inputs: HashSet<&'a str>,
@@ -51,9 +51,26 @@ impl<'a> AssetTracer<'a> {
         }
         let feeds = subject.loaded.into_iter().flat_map(|it| &it.assets);
         let signatures = subject.loaded.into_iter().flat_map(|it| &it.signatures);
-        let fed = feeds.map(|feed| split_tensor(&feed.tensor).0).collect();
+        let mut fed: HashSet<_> = feeds.map(|feed| split_tensor(&feed.tensor).0).collect();
+        // A loader feeds the paths only as it loads. A signature sees whatever the node itself holds.
+        if let Some(graph) = subject.module.graph.map(|id| &subject.module[id]) {
+            let (by_name, outputs) =
+                (NodesByName::of(graph), signatures.clone().flat_map(|it| &it.outputs));
+            let outputs = outputs.filter_map(|it| by_name.get(graph, split_tensor(&it.tensor).0));
+            let is_served = order::ancestors(graph, outputs);
+            fed.retain(|name| by_name.get(graph, name).is_some_and(|node| !is_served[node]));
+        }
         let inputs = signatures.flat_map(|it| &it.inputs).map(|it| split_tensor(&it.tensor).0);
         Self { subject, fed, inputs: inputs.collect(), callers, openers, known: HashMap::default() }
+    }
+
+    /// Whether a constant, or a name on the way from it to `value`, is an input that callers feed.
+    pub fn can_be_fed(&self, id: FuncId, value: ValueId) -> bool {
+        let func = &self.subject.module[id];
+        let source = |&node: &NodeId| func.operands(node).first().map(|&it| func.producer(it));
+        let mut way = std::iter::successors(Some(func.producer(value)), source);
+        self.subject.module.graph == Some(id)
+            && way.any(|node| self.inputs.contains(func[node].name.as_str()))
     }
 
     pub fn is_asset(&mut self, func: FuncId, value: ValueId) -> bool {

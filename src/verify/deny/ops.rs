@@ -33,7 +33,10 @@ pub fn check_ops(subject: Subject, denied: &[Risk]) -> Vec<(Risk, Error)> {
             for (risk, deed) in risks_of(func.op(node)).filter(|(risk, _)| denied.contains(risk)) {
                 let path = path_operand(module, func, node);
                 let is_harmless = saver.owns(id, node, risk)
-                    || touches_no_file(func, node, path)
+                    || prints_to_console(func, node)
+                    || path.is_some_and(|it| {
+                        caches_in_memory(func, node, it) && !assets.can_be_fed(id, it)
+                    })
                     || risk == Risk::FileReads && path.is_some_and(|it| assets.is_asset(id, it));
                 if !is_harmless {
                     let fault = risk.found(format!("{} {deed}", func.describe(node)));
@@ -74,14 +77,17 @@ fn path_operand(module: &Module, func: &Function, node: NodeId) -> Option<ValueI
     func.operands(node).get(index).copied()
 }
 
-/// Whether a node only prints to the console, or has an empty path, as a cache in memory does.
-fn touches_no_file(func: &Function, node: NodeId, path: Option<ValueId>) -> bool {
-    if func.op(node) == "PrintV2" {
-        let stream = func[node].attrs.get("output_stream");
-        return stream.is_none_or(|it| it.as_str().is_some_and(|it| !it.contains("://")));
-    }
-    let path = path.and_then(|path| Literal::tensor_behind(func, path));
-    path.is_some_and(|path| path.splat_element().is_some_and(<[u8]>::is_empty))
+fn prints_to_console(func: &Function, node: NodeId) -> bool {
+    let stream = func[node].attrs.get("output_stream");
+    func.op(node) == "PrintV2"
+        && stream.is_none_or(|it| it.as_str().is_some_and(|it| !it.contains("://")))
+}
+
+/// A dataset's cache with an empty path stays in memory.
+fn caches_in_memory(func: &Function, node: NodeId, path: ValueId) -> bool {
+    let path = Literal::tensor_behind(func, path);
+    matches!(func.op(node), "CacheDataset" | "CacheDatasetV2")
+        && path.is_some_and(|path| path.splat_element().is_some_and(<[u8]>::is_empty))
 }
 
 /// The graphs that a model holds in strings, by their holders' names, if it could run them.

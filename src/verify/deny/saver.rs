@@ -3,13 +3,17 @@
 //! Names prove nothing. A saver's op is the saver's if using the model does not run it: no signature,
 //! init op or saved function leads to it. Loading runs the restore op, so that may read but not write.
 
-use graphfrost_ir::calls::Call;
+use graphfrost_ir::calls::{self, Call};
 use graphfrost_ir::names::{NodesByName, split_tensor};
 use graphfrost_ir::order::{self, NodeSet};
-use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, op};
+use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, op};
 use graphfrost_ops::{Trait, row};
 
 use super::{Risk, Subject};
+
+/// The ops with which savers work out the names of their shards.
+const PATH_OPS: [&str; 6] =
+    ["Identity", "Pack", "Select", "ShardedFilename", "StaticRegexFullMatch", "StringJoin"];
 
 pub struct Saver<'a> {
     module: &'a Module,
@@ -65,12 +69,27 @@ impl<'a> Saver<'a> {
 }
 
 /// What callers may fetch from a graph with no signature: whatever depends on an input. The only
-/// input of a saver is its path, a scalar string.
+/// input of a saver is its path: a scalar string from which nothing but other paths is computed.
 fn possible_outputs(graph: &Function) -> Vec<NodeId> {
+    let is_saver = |node: NodeId| row(graph.op(node)).is(Trait::BelongsToSaver);
+    // A saver in a function is called with the path, and gives back at most a path.
+    let may_call_saver = |node: NodeId| {
+        let is_string = |&result: &ValueId| graph.ty(result).dtype == Some(DType::STRING);
+        calls::structure(graph.op(node)).is_some() && graph.results(node).iter().all(is_string)
+    };
+    let makes_paths = |node: NodeId| {
+        let op = graph.op(node);
+        PATH_OPS.contains(&op) || op::is_placeholder(op) || is_saver(node) || may_call_saver(node)
+    };
+    let sources = |node: NodeId| graph.operands(node).iter().map(|&it| graph.producer(it));
+    let computing = graph.nodes().filter(|&node| !makes_paths(node));
+    let is_computed_with =
+        order::reach(computing, |node| sources(node).filter(|&it| !is_saver(it)));
     let is_path = |node: NodeId| {
         let attrs = &graph[node].attrs;
         attrs.dtype("dtype") == Some(DType::STRING)
             && attrs.shape("shape").is_some_and(|shape| shape.rank() == Some(0))
+            && !is_computed_with[node]
     };
     let inputs = graph.nodes_where(op::is_placeholder).into_iter().filter(|&node| !is_path(node));
     let fed = order::descendants(graph, inputs.chain(graph.params().iter().copied()));

@@ -113,15 +113,36 @@ fn a_save_counts_if_using_or_loading_the_model_runs_it() {
     let x = node("x", "Placeholder", &[], &[("dtype", "type: DT_STRING")]);
     assert_eq!(risks_of(&[&x, &save(), &y(&["x"])]), []);
     assert_eq!(risks_of(&[&x, &save(), &y(&["x", "^save"])]), [Risk::FileWrites]);
+
+    let text =
+        node("x", "Placeholder", &[], &[("dtype", "type: DT_STRING"), ("shape", "shape {}")]);
+    let number = node("y", "StringToNumber", &["x", "^save"], &[]);
+    let versions = "versions { producer: 1000 }";
+    assert_eq!(risks_of(&[&text, &save(), &number, versions]), [Risk::FileWrites]);
 }
 
 #[test]
 fn a_model_with_an_asset_may_read_only_that() {
     let asset = "asset_file_def { tensor_info { name: 'asset:0' } filename: 'words' }";
-    for (source, risks) in [("asset", &[][..]), ("other", &[Risk::FileReads])] {
-        let (scratch, read) = (Scratch::empty(), node("y", "ReadFile", &[source], &[]));
+    // A signature would read the path that the node holds, and not the one that a loader feeds.
+    let cases = [
+        ("unused", "asset", &[][..]),
+        ("unused", "other", &[Risk::FileReads]),
+        ("y", "asset", &[Risk::FileReads]),
+    ];
+    for (name, source, risks) in cases {
+        let (scratch, mut read) = (Scratch::empty(), node(name, "ReadFile", &[source], &[]));
+        if name != "y" {
+            read += &string("y", "");
+        }
         scratch.write("assets/words", "frost");
         let nodes = [&*string("asset", "words"), &string("other", "words"), &read];
         assert_eq!(risks_in(&scratch.write("saved_model.pbtxt", served(&nodes, asset))), risks);
     }
+}
+
+#[test]
+fn an_empty_path_is_harmless_only_in_a_cache() {
+    let read = node("y", "ReadFile", &["path"], &[]);
+    assert_eq!(risks_of(&[&served(&[&string("path", ""), &read], "")]), [Risk::FileReads]);
 }
