@@ -113,6 +113,9 @@ class VerifyReport(Report):
     sound: bool
     models: list[dict[str, Any]]
 
+    def __bool__(self) -> bool:
+        return self.sound
+
 
 class Diff(Report):
     """How two models differ. A notebook shows the report's page."""
@@ -126,3 +129,6 @@ class Diff(Report):
     weights: list[dict[str, Any]]
     compared: dict[str, Any]
     warnings: list[str]
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Diff is neither true nor false: test its `same` or its `passes`")

@@ -62,17 +62,25 @@ impl<'py> Keywords<'py> {
         Ok(shapes)
     }
 
-    /// Constants by name, as the text that the library reads.
-    pub fn constants(&self, name: &str) -> PyResult<Vec<(String, String)>> {
-        let entries = self.entries::<Bound<PyAny>>(name)?.into_iter();
-        entries.map(|(key, value)| Ok((key, self.literal(name, value, 0)?))).collect()
+    /// Constants by name.
+    pub fn constants(&self, name: &str) -> PyResult<Vec<(String, Constant)>> {
+        let mut constants = Vec::new();
+        for (key, value) in self.entries::<Bound<PyAny>>(name)? {
+            let value = plain(value)?;
+            let constant = if value.is_instance_of::<PyString>() {
+                Constant::String(self.extract::<String>(name, &value)?.into())
+            } else if let Ok(bytes) = value.cast::<PyBytes>() {
+                Constant::String(bytes.as_bytes().into())
+            } else {
+                Constant::Text(self.literal(name, value, 0)?)
+            };
+            constants.push((key, constant));
+        }
+        Ok(constants)
     }
 
-    fn literal(&self, name: &str, mut value: Bound<'py, PyAny>, depth: usize) -> PyResult<String> {
-        // NumPy's arrays and scalars, whose own text is rounded and cut short.
-        if value.hasattr("tolist")? {
-            value = value.call_method0("tolist")?;
-        }
+    fn literal(&self, name: &str, value: Bound<'py, PyAny>, depth: usize) -> PyResult<String> {
+        let mut value = plain(value)?;
         if value.is_instance_of::<PyBytes>() {
             value = value.call_method0("decode")?;
         }
@@ -86,7 +94,6 @@ impl<'py> Keywords<'py> {
         if value.is_instance_of::<PyString>() {
             let text: String = self.extract(name, &value)?;
             return match ['"', '\''].into_iter().find(|&quote| !text.contains(quote)) {
-                _ if depth == 0 => Ok(text),
                 Some(quote) => Ok(format!("{quote}{text}{quote}")),
                 None => {
                     Err(self.misused("a string in a list cannot hold both kinds of quote".into()))
@@ -124,4 +131,16 @@ impl<'py> Keywords<'py> {
     pub fn misused(&self, message: String) -> PyErr {
         exception(self.0.py(), &err!(Usage, "{message}").into())
     }
+}
+
+/// What an input is fixed to.
+pub enum Constant {
+    String(Vec<u8>),
+    /// Numbers and lists, as the command takes them.
+    Text(String),
+}
+
+/// Turns NumPy's arrays and scalars into Python's, since their own text is rounded and cut short.
+fn plain(value: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    if value.hasattr("tolist")? { value.call_method0("tolist") } else { Ok(value) }
 }

@@ -10,7 +10,7 @@ use graphfrost::{
 };
 use pyo3::prelude::*;
 
-use crate::keywords::Keywords;
+use crate::keywords::{Constant, Keywords};
 use crate::running::exception;
 
 /// Calls a setter for each value that was given, which may be none, one or a mapping's entries.
@@ -34,7 +34,10 @@ fn selection(given: &Keywords) -> PyResult<FreezeOptions> {
         .with(given.optional::<PathBuf>("checkpoint")?, FreezeOptions::checkpoint)
         .with(given.names("inputs")?, FreezeOptions::inputs)
         .with(given.names("outputs")?, FreezeOptions::outputs)
-        .with(given.constants("set")?, |options, (name, value)| options.set(name, value))
+        .with(given.constants("set")?, |options, (name, value)| match value {
+            Constant::String(bytes) => options.set_string(name, bytes),
+            Constant::Text(text) => options.set(name, text),
+        })
         .with(given.shapes("input_shape")?, |options, (name, dims)| options.input_shape(name, dims))
         .with(given.entries::<String>("rename")?, |options, (old, new)| options.rename(old, new))
         .with(given.choice::<MutableArg>("mutable")?.map(Into::into), FreezeOptions::mutable)

@@ -149,3 +149,21 @@ def test_ctrl_c_stops_a_call_and_keeps_the_old_output(tmp_path):
     # The abandoned work now has its input, and time to write if it were going to.
     time.sleep(0.5)
     assert (out.read_text(), sorted(tmp_path.iterdir())) == ("old", [pipe, out])
+
+
+@pytest.mark.parametrize(("value", "shown"), [("[CLS], a", "[CLS], a"), (b"\xff", "\\377")])
+def test_a_string_is_never_taken_for_a_list(tmp_path, value, shown):
+    graph, out = tmp_path / "g.pbtxt", tmp_path / "f.pbtxt"
+    graph.write_text(
+        'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }'
+    )
+    graphfrost.freeze(graph, out, outputs=["x"], set={"x": value})
+    assert f'string_val: "{shown}"' in out.read_text()
+
+
+def test_a_failed_check_is_not_true(tmp_path):
+    (tmp_path / "broken.pbtxt").write_text("node {")
+    assert graphfrost.verify(DENSE)
+    assert not graphfrost.verify(tmp_path / "broken.pbtxt")
+    with pytest.raises(TypeError, match="passes"):
+        bool(graphfrost.diff(DENSE, RETRAINED))

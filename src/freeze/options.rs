@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::Shape;
-use graphfrost_passes::freeze::{self, Settings};
+use graphfrost_passes::freeze::{self, Constant, Settings};
 use graphfrost_passes::readers::Reader;
 
 use crate::callback::Callback;
@@ -110,7 +110,13 @@ impl FreezeOptions {
 
     /// Fixes an input to a value, written as `false`, `0.5`, `1,2,3` or `[[1,2],[3,4]]`.
     pub fn set(mut self, input: impl Into<String>, value: impl Into<String>) -> Self {
-        self.settings.constants.push((input.into(), value.into()));
+        self.settings.constants.push((input.into(), Constant::Typed(value.into())));
+        self
+    }
+
+    /// Fixes an input to one string, which is never taken for a list.
+    pub fn set_string(mut self, input: impl Into<String>, value: impl Into<Vec<u8>>) -> Self {
+        self.settings.constants.push((input.into(), Constant::String(value.into())));
         self
     }
 

@@ -7,6 +7,8 @@ use graphfrost_ir::loaded::{AssetFeed, Loaded};
 use graphfrost_ir::{Module, names};
 use graphfrost_passes::freeze::files_read;
 
+use graphfrost_passes::freeze::Constant;
+
 use super::FreezeOptions;
 
 /// Takes out each `--set` that names the path of a table's file, and makes its value an asset.
@@ -16,8 +18,12 @@ pub fn take_choices(loaded: &mut Loaded, mut options: FreezeOptions) -> FreezeOp
     }
     let read = files_read(&loaded.module).filter(|file| file.fills_table);
     let paths: HashSet<_> = read.map(|file| file.constant).collect();
-    let is_path = |(name, _): &mut (String, String)| paths.contains(names::split_tensor(name).0);
-    for (tensor, file) in options.settings.constants.extract_if(.., is_path) {
+    let is_path = |(name, _): &mut (String, Constant)| paths.contains(names::split_tensor(name).0);
+    for (tensor, constant) in options.settings.constants.extract_if(.., is_path) {
+        let file = match constant {
+            Constant::Typed(text) => text,
+            Constant::String(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        };
         loaded.assets.retain(|it| names::split_tensor(&it.tensor) != names::split_tensor(&tensor));
         loaded.assets.push(AssetFeed { tensor, file });
     }

@@ -132,7 +132,7 @@ impl Tensor {
         Self::new(dtype, dims, Data::Inline(leading.into()))
     }
 
-    fn repeating_strings(dims: &[i64], mut leading: Vec<Vec<u8>>) -> Result<Self> {
+    pub fn repeating_strings(dims: &[i64], mut leading: Vec<Vec<u8>>) -> Result<Self> {
         let len = Self::count_elements(dims)?.try_into().unwrap_or(usize::MAX);
         leading.resize(leading.len().max(1).min(len), Vec::new());
         Self::new(DType::STRING, dims, Data::Strings(leading.into()))

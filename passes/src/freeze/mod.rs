@@ -63,7 +63,7 @@ pub struct Settings {
     /// In place of the signature's outputs.
     pub outputs: Vec<String>,
     /// Inputs to fix, and their values as text.
-    pub constants: Vec<(String, String)>,
+    pub constants: Vec<(String, Constant)>,
     pub input_shapes: Vec<(String, Shape)>,
     /// The old key and the new of some inputs and outputs.
     pub renames: Vec<(String, String)>,
@@ -368,4 +368,13 @@ fn clear_placement(func: &mut Function, keep_devices: bool) {
             func[param].device = Name::default();
         }
     }
+}
+
+/// What an input is fixed to.
+#[derive(Clone, Debug)]
+pub enum Constant {
+    /// As people type it after `--set NAME=`.
+    Typed(String),
+    /// One string, whatever brackets or commas it holds.
+    String(Vec<u8>),
 }

@@ -1,9 +1,10 @@
 //! Copies what some tensors need out of a model's graph, as a module of its own.
 
+use crate::freeze::Constant;
 use graphfrost_base::{HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::{
-    Attr, BodyKind, Function, Mapping, Module, Name, Naming, NodeId, Port, Shape, Tensor, Type,
-    ValueId, calls, key, names, op, order, signature,
+    Attr, BodyKind, DType, Function, Mapping, Module, Name, Naming, NodeId, Port, Shape, Tensor,
+    Type, ValueId, calls, key, names, op, order, signature,
 };
 
 use super::{End, Outlet, Selection, WholeModel};
@@ -91,12 +92,27 @@ impl<'a> Cut<'a> {
         self.inputs.push(Input { key, param, signature: self.signature, is_declared });
     }
 
-    pub fn fix(&mut self, end: &End, text: &str) -> Result<()> {
+    pub fn fix(&mut self, end: &End, constant: &Constant) -> Result<()> {
         let ty = self.type_of(end);
         let dtype = ty
             .dtype
             .ok_or_else(|| err!(Usage, "the dtype of {} is not known", quoted(&end.key)))?;
-        self.constant(end.outlet, Tensor::parse(text, dtype, &ty.shape)?);
+        let tensor = match constant {
+            Constant::String(bytes) if dtype == DType::STRING => {
+                let dims =
+                    if ty.shape.rank().is_none() { Some(&[][..]) } else { ty.shape.static_dims() };
+                let dims = dims.ok_or_else(|| {
+                    err!(Usage, "one string is given, but {} is needed", ty.shape)
+                        .help("give a list")
+                })?;
+                Tensor::repeating_strings(dims, vec![bytes.clone()])?
+            }
+            Constant::String(bytes) => {
+                Tensor::parse(&String::from_utf8_lossy(bytes), dtype, &ty.shape)?
+            }
+            Constant::Typed(text) => Tensor::parse(text, dtype, &ty.shape)?,
+        };
+        self.constant(end.outlet, tensor);
         Ok(())
     }
 

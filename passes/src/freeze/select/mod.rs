@@ -108,9 +108,9 @@ impl<'a> WholeModel<'a> {
         let mut inputs = self.inputs(listed_inputs, &settings.inputs)?;
 
         self.check_outside_loops(listed_inputs, settings)?;
-        for (name, text) in &settings.constants {
+        for (name, constant) in &settings.constants {
             let input = self.typed(name, listed_inputs)?;
-            cut.fix(&input, text)
+            cut.fix(&input, constant)
                 .map_err(|error| error.note(format!("in --set {}", quoted(name))))?;
         }
         inputs.retain(|input| !cut.is_fed(input.outlet));
