@@ -7,7 +7,6 @@ mod state;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -222,7 +221,7 @@ fn the_git_set_up_of_the_manual_works() {
     let repository = Scratch::empty();
     let shell = |script: &str| {
         let tools = Path::new(env!("CARGO_BIN_EXE_graphfrost")).parent().unwrap().display();
-        let output = Command::new("sh")
+        let output = std::process::Command::new("sh")
             .args(["-c", script])
             .current_dir(repository.path(""))
             .env_clear()
