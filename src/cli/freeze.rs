@@ -63,8 +63,10 @@ impl Args {
         if self.all_signatures {
             options = options.all_signatures();
         }
-        let options = options.optimize(self.optimize).keep_devices(self.keep_devices);
-        self.external_weights.iter().fold(options, FreezeOptions::external_weights)
+        if let Some(folder) = &self.external_weights {
+            options = options.external_weights(folder);
+        }
+        options.optimize(self.optimize).keep_devices(self.keep_devices)
     }
 }
 

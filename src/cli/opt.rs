@@ -71,9 +71,15 @@ pub fn run(args: Args) -> Result<Status> {
         .elide_tensors(args.elide_tensors)
         .force(args.force)
         .trust_links(args.trust_links);
-    options = args.out.into_iter().fold(options, OptOptions::output);
-    options = args.signature.into_iter().fold(options, OptOptions::signature);
-    options = args.checkpoint.into_iter().fold(options, OptOptions::checkpoint);
+    if let Some(out) = args.out {
+        options = options.output(out);
+    }
+    if let Some(signature) = args.signature {
+        options = options.signature(signature);
+    }
+    if let Some(checkpoint) = args.checkpoint {
+        options = options.checkpoint(checkpoint);
+    }
     if let Some(tags) = args.tags {
         options = options.tags(named(&tags));
     }

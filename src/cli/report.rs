@@ -110,9 +110,10 @@ fn weights_row(ExternalWeights { folder, files, bytes, .. }: &ExternalWeights) -
 }
 
 fn list_rows(report: &FreezeReport, out: &Path) -> Vec<ReportRow> {
-    let (init_label, init_remark) = match out.is_dir() {
-        true => ("init op", ", which the loader runs"),
-        false => ("run first", ", once after loading"),
+    let (init_label, init_remark) = if out.is_dir() {
+        ("init op", ", which the loader runs")
+    } else {
+        ("run first", ", once after loading")
     };
     let dropped: Vec<_> = report.dropped_writes.iter().map(|write| write.node.clone()).collect();
     let signatures = Vec::from_iter(report.signatures.keys().cloned());

@@ -79,13 +79,24 @@ impl ModelSelection {
         if self.print_after_all {
             options = options.after_each_pass(|text| terminal::message(text));
         }
-        options = self.tags.iter().fold(options, |options, tags| options.tags(named(tags)));
-        options = self.signature.iter().fold(options, FreezeOptions::signature);
-        options = self.checkpoint.iter().fold(options, FreezeOptions::checkpoint);
-        options = self.set.iter().fold(options, |options, (name, value)| options.set(name, value));
-        options = self.rename.iter().fold(options, |options, (old, new)| options.rename(old, new));
-        self.input_shape
-            .iter()
-            .fold(options, |options, (name, dims)| options.input_shape(name, dims.iter().copied()))
+        if let Some(tags) = &self.tags {
+            options = options.tags(named(tags));
+        }
+        if let Some(key) = &self.signature {
+            options = options.signature(key);
+        }
+        if let Some(path) = &self.checkpoint {
+            options = options.checkpoint(path);
+        }
+        for (name, value) in &self.set {
+            options = options.set(name, value);
+        }
+        for (old, new) in &self.rename {
+            options = options.rename(old, new);
+        }
+        for (name, dims) in &self.input_shape {
+            options = options.input_shape(name, dims.iter().copied());
+        }
+        options
     }
 }

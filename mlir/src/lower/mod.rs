@@ -73,8 +73,9 @@ impl<'s> Lowering<'_, 's> {
     /// The attribute of the module that holds an `ml_program.global`.
     fn program_global(&self, mut op: MlirOp<'s>, name: Option<Name>) -> Result<(Name, Attr)> {
         let has_type = op.attrs.0.iter().any(|(key, _)| key == "type");
-        let Some(name) = name.filter(|_| has_type) else {
-            return Err(err!(Invalid, "{} needs the attributes sym_name and type", op.name));
+        let name = match name {
+            Some(name) if has_type => name,
+            _ => return Err(err!(Invalid, "{} needs the attributes sym_name and type", op.name)),
         };
         op.attrs.0.push(("sym_name".into(), ParsedAttr::Exact(Attr::string(&name)).into()));
         op.attrs.0.sort_by(|(a, _), (b, _)| a.cmp(b));
@@ -82,7 +83,9 @@ impl<'s> Lowering<'_, 's> {
         for (key, attribute) in &op.attrs.0 {
             text.push_str(if text.is_empty() { "{" } else { ", " });
             put_name(&mut text, key);
-            if let Some(implied) = attribute.plain().filter(|_| attribute.span.is_empty()) {
+            if attribute.span.is_empty()
+                && let Some(implied) = attribute.plain()
+            {
                 text.push_str(" = ");
                 put_string(&mut text, implied.as_bytes().unwrap_or_default());
             } else if !attribute.span.is_empty() {

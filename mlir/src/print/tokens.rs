@@ -75,7 +75,8 @@ pub fn put_type(text: &mut String, ty: &Type) {
     text.push_str("tensor<");
     put_shape(text, &ty.shape);
     text.push_str(if ty.shape.rank() == Some(0) { "" } else { "x" });
-    match (ty.quantized(), ty.dtype.filter(|_| ty.is_ref).and_then(spelling::ref_element)) {
+    let ref_element = if ty.is_ref { ty.dtype.and_then(spelling::ref_element) } else { None };
+    match (ty.quantized(), ref_element) {
         (Some(element), _) => put!(*text, "{element}"),
         (_, Some(name)) => put!(*text, "!tf_type.{name}"),
         _ => text.push_str(ty.dtype.and_then(spelling::element).unwrap_or(UNKNOWN_ELEMENT)),

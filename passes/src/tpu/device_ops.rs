@@ -69,7 +69,10 @@ pub fn launch_around(func: &Function, node: NodeId) -> Option<NodeId> {
 
 /// The `_TPUCompileMlir` that `launch` wraps, if it is a launch that does.
 pub fn compile_in(func: &Function, launch: NodeId) -> Option<NodeId> {
-    let region = func.regions(launch).first().filter(|_| func.op(launch) == LAUNCH)?;
+    if func.op(launch) != LAUNCH {
+        return None;
+    }
+    let region = func.regions(launch).first()?;
     wrapped(func, *region).filter(|&node| func.op(node) == "_TPUCompileMlir")
 }
 

@@ -95,7 +95,8 @@ impl TrainingLoop {
     fn of(func: &Function, node: NodeId) -> Option<Self> {
         let only = |region, op| {
             let mut found = func.nodes_within(region).filter(|&inner| func.op(inner) == op);
-            found.next().filter(|_| found.next().is_none())
+            let first = found.next();
+            if found.next().is_none() { first } else { None }
         };
         regions::kind(func, node)?;
         let replicate = Replicate::of(func, only(func.regions(node)[1], replicate::OP)?)?;
@@ -104,7 +105,10 @@ impl TrainingLoop {
         let key = *func.operands(execute).last()?;
         let compiler = func.producer(names(func, key).last()?);
         let compile = device_ops::compile_in(func, compiler)?;
-        let key = *func.results(compiler).get(1).filter(|_| !is_within(func, compiler, launch))?;
+        if is_within(func, compiler, launch) {
+            return None;
+        }
+        let key = *func.results(compiler).get(1)?;
         Some(Self { node, replicate, execute, launch, compile, key })
     }
 
@@ -114,7 +118,10 @@ impl TrainingLoop {
         let variable = |(operand, &value): (usize, &ValueId)| {
             let (argument, _) = sole_source(func, value);
             let (replicate, input) = Replicate::giving(func, argument)?;
-            let stored = func.ty(value).subtype().filter(|_| func.ty(value).is_handle())?;
+            if !func.ty(value).is_handle() {
+                return None;
+            }
+            let stored = func.ty(value).subtype()?;
             let qualifies = replicate.node == self.replicate.node
                 && mirrored.contains(&(input as i64))
                 && func.uses(argument).len() == 1
