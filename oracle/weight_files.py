@@ -4,7 +4,7 @@ import json
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -32,11 +32,12 @@ def require_exported(tool: Tool, model: Path, saved: Arrays) -> None:
         name: array.astype(np.float32) if array.dtype.name == "bfloat16" else array
         for name, array in saved.items()
     }
+    files: list[tuple[str, Callable[[Path], Arrays], Arrays]] = [
+        ("w.safetensors", safetensors.numpy.load_file, in_safetensors),
+        ("w.npz", read_npz, in_npz),
+    ]
     with tempfile.TemporaryDirectory() as scratch:
-        for name, read, expected in [
-            ("w.safetensors", safetensors.numpy.load_file, in_safetensors),
-            ("w.npz", read_npz, in_npz),
-        ]:
+        for name, read, expected in files:
             tool.run("export", model, "-o", Path(scratch, name))
             support.require_same_outputs(expected, read(Path(scratch, name)))
 
