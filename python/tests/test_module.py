@@ -133,11 +133,13 @@ def test_ctrl_c_stops_a_call_and_keeps_the_old_output(tmp_path):
     os.mkfifo(pipe)
     out.write_text("old")
     stopped = threading.Event()
+    # A background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def feed():
         with pipe.open("w") as model:
             os.kill(os.getpid(), signal.SIGINT)
-            stopped.wait()
+            stopped.wait(timeout=30)
             model.write('node { name: "a" op: "NoOp" }')
 
     feeder = threading.Thread(target=feed, daemon=True)
