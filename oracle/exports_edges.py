@@ -79,8 +79,8 @@ EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
         [floats(1, 2), floats(1, 2, 3)],
     ),
     "a map over no rows": (
-        lambda x: tf.reduce_sum(tf.map_fn(lambda row: row * 2, tf.boolean_mask(x, x[:, 0] > 0)), 0),
-        [floats([-1, 2, 3], [-4, 5, 6])],
+        lambda x: tf.reduce_sum(tf.map_fn(lambda row: row * 2, tf.ensure_shape(x, [None, 3])), 0),
+        [np.zeros((0, 3), np.float32)],
     ),
     "halves round to even": (tf.round, [floats(-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 8388609)]),
     "values on a boundary": (

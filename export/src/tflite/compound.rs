@@ -76,6 +76,10 @@ impl Writer<'_, '_> {
     pub fn set_row(&mut self, node: &Node) -> Result<()> {
         let (result, rank) = (node.results[0], self.graph.rank(node.results[0]));
         let (rows, mut row) = (self.slot(node.operands[0])?, self.slot(node.operands[2])?);
+        if self.dims(result)[0] == 0 {
+            self.bind(result, rows);
+            return Ok(());
+        }
         let mut start = vec![Known(0); rank];
         // The body of a loop that never runs is still prepared, and the kernel then refuses to put
         // a row among none. Cut to the shape of the rows, the row is empty too.
