@@ -3,9 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
-
 pub use graphfrost_base::ErrorKind;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 /// The result of anything that graphfrost does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

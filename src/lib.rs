@@ -1,7 +1,7 @@
 //! Export, freeze, inspect and compare TensorFlow models, without TensorFlow.
 //!
-//! The subcommands [`freeze()`], [`convert()`], [`opt()`], [`inspect()`], [`verify()`] and [`diff()`]
-//! are functions here, which take paths and any options, and return a report. Nothing in a model is
+//! The subcommands [`export()`], [`freeze()`], [`convert()`], [`opt()`], [`inspect()`], [`verify()`]
+//! and [`diff()`] are functions here, which take paths and any options, and return a report. Nothing in a model is
 //! ever run, and an output appears whole or not at all.
 //!
 //! What these pages show stays compatible from one release to the next, though reports may gain
@@ -71,6 +71,7 @@ mod inspect;
 mod mapped;
 mod mlir;
 mod opt;
+mod saved_objects;
 mod verify;
 mod weights;
 
@@ -81,6 +82,8 @@ pub use export::{
     ExportFormat, ExportOptions, ExportReport, ExportedSignature, ExportedState, ExportedWeights,
     LeftOutTensor, Quantize, export,
 };
+#[doc(hidden)]
+pub use freeze::Script;
 pub use freeze::{
     DroppedWrite, ExternalWeights, Format, FreezeOptions, FreezeReport, Mutable, SignatureTensors,
     StateTensors, Target, freeze,
@@ -94,6 +97,3 @@ pub use inspect::{
 pub use opt::{OptOptions, OptReport, opt};
 pub use verify::{Risk, Verification, VerifyOptions, verify, verify_with};
 pub use weights::{Weight, Weights};
-
-#[doc(hidden)]
-pub use freeze::Script;

@@ -1,8 +1,7 @@
 //! The one error type: what failed, where, why, and what to try.
 
-use std::fmt;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use crate::escaped;
 
@@ -134,6 +133,13 @@ impl Error {
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help.get_or_insert_with(|| help.into());
+        self
+    }
+
+    /// Says what to try, in place of a deeper level's advice that does not hold here.
+    #[must_use]
+    pub fn help_instead(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
         self
     }
 

@@ -94,7 +94,9 @@ struct Runs<'a> {
 impl Assembly {
     fn runs(&self) -> Runs<'_> {
         let mut runs = Runs { assembly: self, upcoming: BinaryHeap::new(), position: 0 };
-        (0..self.parts.len()).for_each(|part| runs.schedule(part, 0));
+        for part in 0..self.parts.len() {
+            runs.schedule(part, 0);
+        }
         runs
     }
 

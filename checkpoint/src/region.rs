@@ -3,7 +3,8 @@
 use graphfrost_base::{Result, err, quoted};
 use graphfrost_ir::Shape;
 use graphfrost_proto::tf::TensorSliceProto;
-use graphfrost_proto::tf::tensor_slice_proto::{Extent, extent::HasLengthHack};
+use graphfrost_proto::tf::tensor_slice_proto::Extent;
+use graphfrost_proto::tf::tensor_slice_proto::extent::HasLengthHack;
 use smallvec::{SmallVec, smallvec};
 
 use crate::record::Record;
@@ -145,7 +146,9 @@ mod tests {
     #[test]
     fn signed_numbers_take_the_fewest_bytes() {
         let mut key = Vec::new();
-        [-1, 0, 63, 64, 300, 8192].into_iter().for_each(|value| put_signed(&mut key, value));
+        for value in [-1, 0, 63, 64, 300, 8192] {
+            put_signed(&mut key, value);
+        }
         assert_eq!(key, b"\x7f\x80\xbf\xc0\x40\xc1\x2c\xe0\x20\x00");
     }
 

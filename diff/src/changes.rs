@@ -138,11 +138,14 @@ impl<'g> Matched<'g> {
         let is_changed = !details.is_empty();
         self.input_details(pair, &mut details);
         let is_named = matches!(a.role, VertexRole::Node | VertexRole::Function);
-        let kind = match () {
-            () if is_changed => ChangeKind::Changed,
-            () if !details.is_empty() => ChangeKind::Rewired,
-            () if self.strict && is_named && a.name != b.name => ChangeKind::Renamed,
-            () => return None,
+        let kind = if is_changed {
+            ChangeKind::Changed
+        } else if !details.is_empty() {
+            ChangeKind::Rewired
+        } else if self.strict && is_named && a.name != b.name {
+            ChangeKind::Renamed
+        } else {
+            return None;
         };
         Some(self.change(kind, pair, details))
     }

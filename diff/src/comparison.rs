@@ -37,14 +37,13 @@ pub struct NamedTensor {
 impl Comparison {
     /// `names` are what the report calls the two sides.
     pub fn new(names: [String; 2], options: CompareOptions) -> Self {
-        let (warnings, reported, unread, compared) = Default::default();
         Self {
             options,
             report: Report::new(names, options.fail_on),
-            warnings,
-            reported,
-            unread,
-            compared,
+            warnings: IndexSet::default(),
+            reported: Reported::default(),
+            unread: IndexMap::default(),
+            compared: HashMap::default(),
         }
     }
 
@@ -100,7 +99,9 @@ impl Comparison {
         compare(self);
         let Report { interface, structure, weights, .. } = &mut self.report;
         for (entries, before) in [interface, structure, weights].into_iter().zip(before) {
-            entries[before..].iter_mut().for_each(|entry| entry.tags = Some(tags.to_owned()));
+            for entry in &mut entries[before..] {
+                entry.tags = Some(tags.to_owned());
+            }
         }
     }
 

@@ -49,8 +49,11 @@ enum Role {
 impl Plan {
     pub fn of(graph: &Graph, quantization: Option<Quantization>) -> Self {
         let mut roles = HashMap::<Value, Option<Role>>::default();
-        let nodes = if quantization.is_some() { graph.all_nodes() } else { Vec::new() };
-        for node in nodes {
+        if quantization.is_none() {
+            return Self { quantization, roles };
+        }
+        let nodes = graph.all_nodes();
+        for &node in &nodes {
             for (index, &operand) in node.operands.iter().enumerate() {
                 let is_large =
                     |it: &Tensor| it.dtype() == DType::FLOAT && it.len() >= LEAST_ELEMENTS;
@@ -64,7 +67,7 @@ impl Plan {
             }
         }
         // A weight that leaves a region as it is could be put to any use.
-        let inner = graph.all_nodes().into_iter().flat_map(|node| &node.regions);
+        let inner = nodes.into_iter().flat_map(|node| &node.regions);
         for result in inner.chain([&graph.body]).flat_map(|region| &region.results) {
             roles.remove(result);
         }
@@ -180,6 +183,8 @@ fn scaled(tensor: &Tensor, axis: usize) -> Result<Stored> {
 
 #[cfg(test)]
 mod tests {
+    use graphfrost_portable::{Builder, Input};
+
     use super::*;
 
     fn rows_of(first: f32, second: f32) -> Tensor {
@@ -195,6 +200,23 @@ mod tests {
         };
         assert_eq!(levels.values::<i8>().unwrap(), [127, 64, 0, -127, 127, 0, 0, -127]);
         assert_eq!(scales, [2.0, 1e-6 / 127.0]);
+    }
+
+    #[test]
+    fn a_weight_that_is_an_output_too_stays_exact() {
+        for is_output in [false, true] {
+            let (mut b, ones) =
+                (Builder::default(), Tensor::from_values(&[32, 32], &[1f32; 1024]).unwrap());
+            let x = b.input(Input { name: "x".into(), state: None }, DType::FLOAT, &[1, 32]);
+            let weight = b.constant(ones.clone()).unwrap();
+            let mut outputs = vec![("y".to_owned(), b.matmul(x, weight).unwrap())];
+            if is_output {
+                outputs.push(("weight".to_owned(), weight));
+            }
+            let plan = Plan::of(&b.finish(outputs), Some(Quantization::Int8));
+            let stored = plan.store(weight, &ones, |axis| axis).unwrap();
+            assert_eq!(matches!(stored, Stored::Plain), is_output);
+        }
     }
 
     #[test]

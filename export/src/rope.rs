@@ -86,7 +86,9 @@ impl Rope {
         self.bytes.pop();
         self.bytes.copy_within(start..end, start + growth);
         self.bytes[start - 1..start + growth].copy_from_slice(&varint[..=growth]);
-        self.holes[first_hole..].iter_mut().for_each(|hole| hole.at += growth);
+        for hole in &mut self.holes[first_hole..] {
+            hole.at += growth;
+        }
     }
 
     /// Appends a hole for a tensor's raw elements. A refusal for size lists the tensor as `name`.
@@ -247,7 +249,9 @@ mod tests {
                 Ok(())
             };
             let mut rope = Rope::new();
-            (0..2).for_each(|_| wire::put_bytes_field(&mut outer, 8, &inner));
+            for _ in 0..2 {
+                wire::put_bytes_field(&mut outer, 8, &inner);
+            }
             for _ in 0..2 {
                 wire::put_bytes_field(&mut expected, 1, &outer);
                 let twice = |rope: &mut Rope| (0..2).try_for_each(|_| rope.message(8, hole));
@@ -262,7 +266,9 @@ mod tests {
     fn a_message_past_the_limit_lists_its_largest_tensors() {
         let (mut rope, large) = (Rope::new(), Tensor::vector(&vec![0u8; 1 << 20]));
         rope.elements(&Tensor::vector(&vec![0u8; 2 << 20]), Some("embedding"));
-        (0..2048).for_each(|_| rope.elements(&large, None));
+        for _ in 0..2048 {
+            rope.elements(&large, None);
+        }
         let error = rope.to_vec().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Limit);
         assert_eq!(error.notes()[1].trim(), "2.0 MiB  \"embedding\" uint8[2097152]");

@@ -286,7 +286,9 @@ impl Attr {
             (field::LIST, _) if lists_types() => {
                 let mut list =
                     self.as_list().filter(|list| list.r#type.iter().any(|&n| is_ref(n)))?;
-                list.r#type.iter_mut().for_each(|number| *number = base(*number));
+                for number in &mut list.r#type {
+                    *number = base(*number);
+                }
                 Some(Self::list(list))
             }
             _ => None,

@@ -78,6 +78,21 @@ impl Attrs {
         self.get(key)?.as_str()
     }
 
+    /// A string that need not be UTF-8. Empty if the attribute is absent or anything else.
+    pub fn bytes(&self, key: &str) -> &[u8] {
+        self.get(key).and_then(Attr::as_bytes).unwrap_or_default()
+    }
+
+    /// A list of strings. Empty if the attribute is absent or anything else.
+    pub fn strings(&self, key: &str) -> Vec<String> {
+        self.get(key).and_then(Attr::as_strings).unwrap_or_default()
+    }
+
+    /// A list of integers. Empty if the attribute is absent or anything else.
+    pub fn ints(&self, key: &str) -> Vec<i64> {
+        self.get(key).and_then(Attr::as_ints).unwrap_or_default()
+    }
+
     pub fn dtype(&self, key: &str) -> Option<DType> {
         self.get(key)?.as_dtype()
     }

@@ -173,6 +173,28 @@ pub fn calls_in(module: &Module, func: &Function) -> Vec<(NodeId, Call)> {
     func.nodes().filter_map(|node| Some((node, Call::of(module, func, node)?))).collect()
 }
 
+/// The function of each callee of some of `func`'s nodes.
+pub fn callees_of(
+    module: &Module,
+    func: &Function,
+    nodes: impl IntoIterator<Item = NodeId>,
+) -> Vec<FuncId> {
+    let calls = nodes.into_iter().filter_map(|node| Call::of(module, func, node));
+    calls.flat_map(|call| call.callees).map(|callee| callee.func).collect()
+}
+
+/// `roots` and the functions that they reach, even by recursion.
+pub fn reachable(module: &Module, roots: impl IntoIterator<Item = FuncId>) -> Table<FuncId, bool> {
+    let (mut is_reached, mut pending) = (Table::default(), Vec::from_iter(roots));
+    while let Some(id) = pending.pop() {
+        if is_reached.insert(id) {
+            let calls = calls_in(module, &module[id]).into_iter();
+            pending.extend(calls.flat_map(|(_, call)| call.callees).map(|callee| callee.func));
+        }
+    }
+    is_reached
+}
+
 /// `roots` and the functions that they reach, each after all that it calls. Recursion is an error.
 pub fn callees_first(
     module: &Module,

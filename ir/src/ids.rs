@@ -123,6 +123,8 @@ impl<K: Id> Index<&K> for IdMap<K> {
 
 impl<K: Id> Extend<(K, K)> for IdMap<K> {
     fn extend<I: IntoIterator<Item = (K, K)>>(&mut self, pairs: I) {
-        pairs.into_iter().for_each(|(id, image)| self.insert(id, image));
+        for (id, image) in pairs {
+            self.insert(id, image);
+        }
     }
 }

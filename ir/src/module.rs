@@ -137,6 +137,26 @@ impl Module {
             .filter_map(|(index, func)| Some((FuncId::from_index(index), func.as_deref()?)))
     }
 
+    /// The nodes of every function.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.functions().flat_map(|(_, func)| func.nodes().map(move |node| &func[node]))
+    }
+
+    /// Whether any node has an op that passes `test`.
+    pub fn has_op(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.nodes().any(|node| test(&node.op))
+    }
+
+    /// The graph of a module that was loaded or frozen, and so has one.
+    pub fn graph_id(&self) -> FuncId {
+        self.graph.expect("a loaded or frozen module has a graph")
+    }
+
+    /// The function of [`Self::graph_id`].
+    pub fn graph_body(&self) -> &Function {
+        &self[self.graph_id()]
+    }
+
     pub fn function_count(&self) -> usize {
         self.by_name.len()
     }

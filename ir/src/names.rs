@@ -126,7 +126,9 @@ pub fn needed(func: &Function) -> Vec<(NodeId, Name)> {
     let (claimants, unfit): (Vec<_>, Vec<_>) = nodes.iter().copied().partition(is_acceptable);
     let (kept, namesakes) = NodesByName::among(func, &claimants);
     let mut is_renamed = NodeSet::default();
-    unfit.into_iter().chain(namesakes).for_each(|node| is_renamed[node] = true);
+    for node in unfit.into_iter().chain(namesakes) {
+        is_renamed[node] = true;
+    }
     nodes.retain(|&node| is_renamed[node]);
     let wanted = |node: NodeId| match func[node].name.as_str() {
         "" if func.is_param(node) => "arg".into(),

@@ -113,11 +113,10 @@ impl Shape {
                 _ => {}
             }
         }
-        match (unknown_rank, dims.is_empty()) {
-            (true, true) => Ok(Self::UNKNOWN),
-            (true, false) => Err(err!(Invalid, "a shape has both dimensions and an unknown rank")),
-            (false, _) => Ok(Self::of(dims)),
+        if unknown_rank && !dims.is_empty() {
+            return Err(err!(Invalid, "a shape has both dimensions and an unknown rank"));
         }
+        Ok(if unknown_rank { Self::UNKNOWN } else { Self::of(dims) })
     }
 
     /// Appends the fields of a `TensorShapeProto`.

@@ -48,11 +48,7 @@ impl VariableId {
     /// name, whereas all handles without one share a variable.
     pub fn opened_by(func: &Function, id: NodeId) -> Self {
         let node = &func[id];
-        let text = |key| {
-            String::from_utf8_lossy(
-                node.attrs.get(key).and_then(Attr::as_bytes).unwrap_or_default(),
-            )
-        };
+        let text = |key| String::from_utf8_lossy(node.attrs.bytes(key));
         let name = match &*text("shared_name") {
             "" if is_ref_op(&node.op) => node.name.clone(),
             shared if shared == node.name => node.name.clone(),

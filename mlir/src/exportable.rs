@@ -48,8 +48,9 @@ fn complete(func: &mut Function, node: NodeId) {
     let shapes =
         Vec::from_iter(func.results(node).iter().map(|&value| func.ty(value).shape.clone()));
     let attrs = &mut func[node].attrs;
-    if let ("Placeholder", [shape], false) =
-        (def.name.as_str(), &shapes[..], attrs.contains("shape"))
+    if def.name == "Placeholder"
+        && !attrs.contains("shape")
+        && let [shape] = &shapes[..]
     {
         attrs.set("shape", Attr::shape(shape));
     }

@@ -15,10 +15,9 @@ mod syntax;
 
 use std::path::Path;
 
+pub use exportable::make_exportable;
 use graphfrost_base::{Result, err};
 use graphfrost_ir::Module;
-
-pub use exportable::make_exportable;
 pub use print::{PrintOptions, print, write};
 use syntax::MlirParser;
 

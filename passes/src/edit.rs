@@ -40,6 +40,13 @@ pub fn barrier(
     barrier
 }
 
+/// Makes `node` take `value` at `index` by way of an op that hides its shape from TensorFlow.
+pub fn hide_shape(func: &mut Function, node: NodeId, index: usize, value: ValueId) {
+    let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
+    let hidden = Builder::before(func, node).op("PlaceholderWithDefault", &[value], &unknown);
+    func.set_operand(node, index, hidden);
+}
+
 /// Adds a parameter at `position`. The later ones keep their uses, but become other nodes.
 pub fn insert_param(func: &mut Function, block: BlockId, position: usize, ty: Type) -> NodeId {
     let later = func.block_params(block)[position..].to_vec();
@@ -94,7 +101,7 @@ pub fn forget_missing_colocations(func: &mut Function) {
         .collect();
     for node in colocated {
         let attrs = &mut func[node].attrs;
-        let mut class = attrs.get("_class").and_then(Attr::as_strings).unwrap_or_default();
+        let mut class = attrs.strings("_class");
         class.retain(|entry| entry.strip_prefix("loc:@").is_some_and(|name| names.contains(name)));
         if class.is_empty() {
             attrs.remove("_class");

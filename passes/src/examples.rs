@@ -5,15 +5,12 @@ use graphfrost_ir::{Function, Module, NodeId};
 use graphfrost_ops::{Literal, NodeView, Trait, having, parsed_tensors};
 
 /// If the graph parses examples, makes the help of an export's refusal name the parsed tensors.
-pub fn advise_on_examples(module: &Module, error: Error) -> Error {
+pub fn advise_on_examples(module: &Module, mut error: Error) -> Error {
     if error.kind() != ErrorKind::Unsupported {
         return error;
     }
     let Some(id) = module.graph else { return error };
     let (graph, mut names) = (&module[id], Vec::new());
-    // An error keeps the first help that it is given, so this is a copy without one.
-    let mut advised =
-        error.notes().iter().fold(Error::new(error.kind(), error.message()), Error::note);
     for node in graph.nodes_where(having(Trait::ParsesExamples)) {
         let results = graph.results(node);
         let tensors = parsed_tensors(&graph[node], results.len()).unwrap_or_default();
@@ -24,7 +21,7 @@ pub fn advise_on_examples(module: &Module, error: Error) -> Error {
             let name = format!("{}:{port}", escaped(&graph[node].name));
             if let Some(key) = feature_keys(graph, node, tensor.group).get(tensor.feature) {
                 let (group, part) = (tensor.group.replace('_', " "), tensor.part);
-                advised = advised
+                error = error
                     .note(format!("{name} has the {part} of the {group} feature {}", quoted(key)));
             }
             names.push(name);
@@ -33,13 +30,7 @@ pub fn advise_on_examples(module: &Module, error: Error) -> Error {
     if names.is_empty() {
         return error;
     }
-    if let Some(file) = error.file() {
-        advised = advised.in_file(file);
-    }
-    if let Some(position) = error.position() {
-        advised = advised.at(position);
-    }
-    advised.help(format!(
+    error.help_instead(format!(
         "the model parses serialized tf.Examples; to feed their features instead, pass --inputs {}",
         names.join(",")
     ))
@@ -49,7 +40,7 @@ pub fn advise_on_examples(module: &Module, error: Error) -> Error {
 fn feature_keys(graph: &Function, node: NodeId, group: &str) -> Vec<String> {
     let (op, name) = (NodeView::of(graph, node), format!("{group}_keys"));
     if !op.has_operand(&name) {
-        return op.attrs().get(&name).and_then(|keys| keys.as_strings()).unwrap_or_default();
+        return op.attrs().strings(&name);
     }
     let mut keys = Vec::new();
     for &operand in op.list(&name) {

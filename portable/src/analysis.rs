@@ -33,7 +33,9 @@ impl<'g> Uses<'g> {
                 let is_only = own.contains(operand) && !self.users.contains_key(operand);
                 self.users.insert(*operand, if is_only { Some(id) } else { None });
             }
-            node.regions.iter().for_each(|inner| self.visit(inner));
+            for inner in &node.regions {
+                self.visit(inner);
+            }
             own.extend(&node.results);
         }
         self.users.extend(region.results.iter().map(|&result| (result, None)));

@@ -36,7 +36,9 @@ impl Graph {
                 }
             }
             let mut regions = std::mem::take(&mut self.nodes[node.0 as usize].regions);
-            regions.iter_mut().for_each(|inner| self.prune(inner, sizes, needed));
+            for inner in &mut regions {
+                self.prune(inner, sizes, needed);
+            }
             self.nodes[node.0 as usize].regions = regions;
         }
         kept.reverse();

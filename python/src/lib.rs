@@ -95,8 +95,7 @@ mod native {
         }
         run(py, move || {
             let tensor = graphfrost::inspect_tensor(path, &name, &options)?;
-            let values = if all { format!("{tensor:#}") } else { tensor.to_string() };
-            Ok(Shown::new(&tensor, &format!("{}\n{values}", tensor.ty()), &[]))
+            Ok(Shown::new(&tensor, &cli::tensor_text(&name, &tensor, all), &[]))
         })
     }
 
@@ -106,9 +105,7 @@ mod native {
         paths.insert(0, given.required("path")?);
         let options = options::verify(py, &given)?;
         run(py, move || {
-            let pending = paths.iter().map(|path| graphfrost::verify_with(path, &options));
-            let pending = pending.collect::<graphfrost::Result<Vec<_>>>()?;
-            let models = Vec::from_iter(pending.into_iter().flatten());
+            let models = Vec::from_iter(cli::verify_all(&paths, &options)?);
             let text = String::from_iter(models.iter().map(cli::verification_text));
             Ok(Shown::new(&cli::VerifyJson::from(models), &text, &[]))
         })

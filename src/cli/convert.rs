@@ -1,13 +1,11 @@
 //! `graphfrost convert`.
 
-use crate::cli::Status;
-use crate::cli::words::Extract;
 use std::path::PathBuf;
 
-use crate::{ConvertOptions, Result};
-
 use crate::cli::flags::named;
-use crate::cli::{report, terminal};
+use crate::cli::words::Extract;
+use crate::cli::{Status, report, terminal};
+use crate::{ConvertOptions, Result};
 
 /// Change a model's encoding, between binary, text and MLIR
 ///
@@ -52,7 +50,7 @@ pub fn run(args: Args) -> Result<Status> {
     terminal::notes(&report.notes);
     terminal::warnings(&report.warnings);
     if args.json {
-        report::show_json(&report, &args.out)?;
+        report::deliver_json(&report, Some(&args.out))?;
     }
     Ok(Status::Success)
 }

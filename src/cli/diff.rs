@@ -1,19 +1,19 @@
 //! `graphfrost diff`.
 
-use crate::cli::Status;
-use crate::cli::words::SectionArg;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::{DiffOptions, Result};
 use graphfrost_base::{decode_text, err, escaped};
 use graphfrost_proto::text;
 use similar::TextDiff;
 
 use crate::cli::flags::named;
 use crate::cli::terminal::{self, BOLD};
+use crate::cli::words::SectionArg;
+use crate::cli::{Status, report};
+use crate::{DiffOptions, Result};
 
 /// Tell whether two models are the same, only retrained, or changed, and where
 ///
@@ -103,13 +103,7 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     if let Some(page) = &args.html {
         diff.write_html(page)?;
     }
-    // When the page goes to standard output, nothing else may.
-    match (args.html.as_deref().is_some_and(graphfrost_export::is_standard_output), args.json) {
-        (false, true) => terminal::print_json(&diff)?,
-        (false, false) => terminal::print(diff.styled(args.all))?,
-        (true, true) => terminal::message(serde_json::json!(diff)),
-        (true, false) => terminal::message(diff.styled(args.all).trim_end()),
-    }
+    report::deliver(&diff, &diff.styled(args.all), args.html.as_deref(), args.json)?;
     Ok(diff.passes())
 }
 

@@ -1,16 +1,13 @@
 //! `graphfrost export`.
 
-use crate::cli::Status;
-use crate::cli::words::ExportFormatArg;
-use crate::cli::words::QuantizeArg;
 use std::path::PathBuf;
-
-use crate::{ExportOptions, Result};
 
 use crate::cli::flags::named;
 use crate::cli::progress::ProgressDisplay;
-use crate::cli::report;
 use crate::cli::selection::ModelSelection;
+use crate::cli::words::{ExportFormatArg, QuantizeArg};
+use crate::cli::{Status, report};
+use crate::{ExportOptions, Result};
 
 /// Write a model as ONNX, TensorFlow Lite or StableHLO, or its weights as safetensors or .npz
 #[derive(clap::Args)]

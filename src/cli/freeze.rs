@@ -1,15 +1,12 @@
 //! `graphfrost freeze`.
 
-use crate::cli::Status;
-use crate::cli::words::FormatArg;
-use crate::cli::words::TargetArg;
 use std::path::PathBuf;
 
-use crate::{FreezeOptions, Result};
-
 use crate::cli::progress::ProgressDisplay;
-use crate::cli::report;
 use crate::cli::selection::ModelSelection;
+use crate::cli::words::{FormatArg, TargetArg};
+use crate::cli::{Status, report};
+use crate::{FreezeOptions, Result};
 
 /// Turn a model and its weights into one graph that needs no other file
 #[derive(clap::Args)]
@@ -75,5 +72,5 @@ pub fn run(args: Args) -> Result<Status> {
     let report =
         crate::freeze(&args.model, &args.out, &args.options().on_progress(progress.reporter()));
     drop(progress);
-    report::show(&report?, &args.out, args.json)
+    report::show_freeze(&report?, &args.out, args.json)
 }

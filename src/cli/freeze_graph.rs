@@ -1,16 +1,15 @@
 //! `graphfrost freeze_graph`. Flags are read as the script's `argparse` reads them: by any unique
 //! prefix, with the last value winning, and with an empty value meaning none.
 
-use crate::cli::Status;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::{Result, Script};
 use clap::ArgAction;
 use graphfrost_base::err;
 
 use crate::cli::progress::ProgressDisplay;
-use crate::cli::report;
+use crate::cli::{Status, report};
+use crate::{Result, Script};
 
 /// Stand in for TensorFlow's freeze_graph.py, with its flags
 #[derive(clap::Args)]
@@ -117,5 +116,5 @@ pub fn run(args: Args) -> Result<Status> {
     let progress = ProgressDisplay::new();
     let report = script.run(&out, progress.reporter());
     drop(progress);
-    report::show(&report?, &out, false)
+    report::show_freeze(&report?, &out, false)
 }

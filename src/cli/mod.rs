@@ -21,14 +21,15 @@ pub mod words;
 
 use std::ffi::OsString;
 
-use crate::{Error, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use graphfrost_base::err;
-
 pub use inspect::layout::render as inspection_text;
+pub use inspect::tensor_text;
 pub use report::{export_summary, freeze_summary};
 pub use terminal::message;
-pub use verify::{VerifyJson, render as verification_text};
+pub use verify::{VerifyJson, render as verification_text, verify_all};
+
+use crate::{Error, Result};
 
 /// The exit status.
 #[derive(Clone, Copy, Debug)]

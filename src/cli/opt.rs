@@ -1,14 +1,14 @@
 //! `graphfrost opt`.
 
-use crate::cli::Status;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use crate::{OptOptions, Result};
 use graphfrost_passes::registry::PASSES;
 
+use crate::cli::Status;
 use crate::cli::flags::named;
 use crate::cli::terminal::{self, BOLD};
+use crate::{OptOptions, Result};
 
 /// Run passes by name, and print the result as MLIR text
 ///

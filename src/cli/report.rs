@@ -1,29 +1,30 @@
-//! Shows what `freeze`, `freeze_graph`, `export` or `convert` made, to people or as JSON.
+//! Shows a report to people or as JSON, and words those of `freeze` and `export`.
 
-use crate::cli::Status;
-use std::fmt::Write;
 use std::path::Path;
 
-use crate::{ExportReport, ExternalWeights, FreezeReport, Result};
 use graphfrost_base::{byte_size, count, escaped, listing};
 use graphfrost_export::is_standard_output;
 use serde::Serialize;
 
+use crate::cli::Status;
 use crate::cli::terminal::{self, BOLD, GREEN};
+use crate::{ExportReport, ExternalWeights, FreezeReport, Result};
 
-pub fn show(report: &FreezeReport, out: &Path, as_json: bool) -> Result<Status> {
+pub fn show_freeze(report: &FreezeReport, out: &Path, as_json: bool) -> Result<Status> {
     terminal::warnings(&report.warnings);
-    deliver(report, &freeze_summary(report, out), out, as_json)
+    deliver(report, &freeze_summary(report, out), Some(out), as_json)?;
+    Ok(Status::Success)
 }
 
 pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<Status> {
     terminal::warnings(&report.warnings);
-    deliver(report, &export_summary(report, out), out, as_json)
+    deliver(report, &export_summary(report, out), Some(out), as_json)?;
+    Ok(Status::Success)
 }
 
 pub fn export_summary(report: &ExportReport, out: &Path) -> String {
     let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
-    let mut text = format!("{GREEN}Exported{GREEN:#} {BOLD}{}{BOLD:#} ({size})\n", escaped(&path));
+    let heading = format!("{GREEN}Exported{GREEN:#} {BOLD}{}{BOLD:#} ({size})\n", escaped(&path));
     let inputs = report.inputs.iter().map(|(key, name)| ("input", keyed(key, name)));
     let outputs = report.outputs.iter().map(|(key, name)| ("output", keyed(key, name)));
     let state = report
@@ -35,26 +36,29 @@ pub fn export_summary(report: &ExportReport, out: &Path) -> String {
         let source = weights.checkpoint.as_deref().unwrap_or("the graph's constants");
         ("weights", format!("{} from {}", count(weights.tensors, "tensor"), escaped(source)))
     });
-    for (label, value) in inputs.chain(outputs).chain(state).chain(data).chain(weights) {
-        let _ = writeln!(text, "  {label:<9} {value}");
-    }
-    text
+    heading + &table(inputs.chain(outputs).chain(state).chain(data).chain(weights))
 }
 
-fn deliver(report: &impl Serialize, summary: &str, out: &Path, as_json: bool) -> Result<Status> {
+/// Shows a report as `text` or as JSON. If the file that the run has `written` went to standard
+/// output, nothing else may, and the report goes to standard error.
+pub fn deliver(
+    report: &impl Serialize,
+    text: &str,
+    written: Option<&Path>,
+    as_json: bool,
+) -> Result<()> {
     if as_json {
-        show_json(report, out)?;
-    } else if is_standard_output(out) {
-        terminal::message(summary.trim_end());
+        deliver_json(report, written)
+    } else if written.is_some_and(is_standard_output) {
+        terminal::message(text.trim_end());
+        Ok(())
     } else {
-        terminal::print(summary)?;
+        terminal::print(text)
     }
-    Ok(Status::Success)
 }
 
-/// When the file `out` goes to standard output, nothing else may.
-pub fn show_json(report: &impl Serialize, out: &Path) -> Result<()> {
-    if is_standard_output(out) {
+pub fn deliver_json(report: &impl Serialize, written: Option<&Path>) -> Result<()> {
+    if written.is_some_and(is_standard_output) {
         terminal::message(serde_json::json!(report));
         return Ok(());
     }
@@ -65,7 +69,7 @@ pub fn freeze_summary(report: &FreezeReport, out: &Path) -> String {
     let (variables, nodes) =
         (count(report.frozen_variables, "variable"), count(report.nodes, "node"));
     let (path, size) = (out.to_string_lossy(), byte_size(report.output_bytes));
-    let mut text = format!(
+    let heading = format!(
         "{GREEN}Froze{GREEN:#} {variables} into {BOLD}{}{BOLD:#} ({nodes}, {size})\n",
         escaped(&path)
     );
@@ -74,15 +78,14 @@ pub fn freeze_summary(report: &FreezeReport, out: &Path) -> String {
         .checkpoint
         .iter()
         .map(|prefix| ("from", escaped(&prefix.to_string_lossy()).to_string()));
-    for (label, value) in
-        source.chain(tensor_rows(report)).chain(weights).chain(list_rows(report, out))
-    {
-        let _ = writeln!(text, "  {label:<9} {value}");
-    }
-    text
+    heading + &table(source.chain(tensor_rows(report)).chain(weights).chain(list_rows(report, out)))
 }
 
 type ReportRow = (&'static str, String);
+
+fn table(rows: impl Iterator<Item = ReportRow>) -> String {
+    rows.map(|(label, value)| format!("  {label:<9} {value}\n")).collect()
+}
 
 fn tensor_rows(report: &FreezeReport) -> impl Iterator<Item = ReportRow> {
     let inputs = report.inputs.iter().map(|(key, tensor)| ("input", keyed(key, tensor)));

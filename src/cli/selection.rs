@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use crate::FreezeOptions;
-
 use crate::cli::flags::named;
 use crate::cli::terminal;
 use crate::cli::words::MutableArg;

@@ -17,7 +17,8 @@ pub fn install() {
 /// Windows has no way to wait for a signal but to look for it.
 #[cfg(windows)]
 fn watch() {
-    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::SeqCst;
     use std::time::Duration;
 
     const PULSE: Duration = Duration::from_millis(20);
@@ -55,7 +56,9 @@ fn watch() {
     });
     // With nobody to wait for them, signals must keep their default action.
     if waiter.is_ok() {
-        wanted.for_each(|signal| drop(handle.add_signal(signal)));
+        for signal in wanted {
+            let _ = handle.add_signal(signal);
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use crate::{Error, ErrorKind, Result};
 use anstyle::{AnsiColor, Style};
 use graphfrost_base::err;
+
+use crate::{Error, ErrorKind, Result};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default().bold();
@@ -35,7 +36,9 @@ pub fn message(text: impl Display) {
 }
 
 pub fn notes(notes: &[String]) {
-    notes.iter().for_each(|note| message(format_args!("note: {note}")));
+    for note in notes {
+        message(format_args!("note: {note}"));
+    }
 }
 
 pub fn warnings<W: Display>(warnings: impl IntoIterator<Item = W>) {

@@ -1,14 +1,14 @@
 //! `graphfrost verify`.
 
-use crate::cli::Status;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use crate::{Result, Risk, Verification, VerifyOptions};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use graphfrost_base::{count, escaped};
 
+use crate::cli::Status;
 use crate::cli::terminal::{self, GREEN, RED, YELLOW};
+use crate::{Result, Risk, Verification, VerifyOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,15 +61,9 @@ impl From<Vec<Verification>> for VerifyJson {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    // A mistyped path stops the run before any long reading.
     let options = VerifyOptions::new().trust_links(args.trust_links).deny(args.deny);
-    let pending = args
-        .paths
-        .iter()
-        .map(|path| crate::verify_with(path, &options))
-        .collect::<Result<Vec<_>>>()?;
     let mut models = Vec::new();
-    for model in pending.into_iter().flatten() {
+    for model in verify_all(&args.paths, &options)? {
         if !args.json {
             terminal::print(render(&model))?;
         }
@@ -82,6 +76,15 @@ pub fn run(args: Args) -> Result<Status> {
         terminal::print(format!("{} sound, {faulty} with faults\n", models.len() - faulty))?;
     }
     Ok(if faulty > 0 { Status::Finding } else { Status::Success })
+}
+
+/// Finds what each path holds first, so that a mistyped one stops the run before any long reading.
+pub fn verify_all(
+    paths: &[PathBuf],
+    options: &VerifyOptions,
+) -> Result<impl Iterator<Item = Verification>> {
+    let pending = paths.iter().map(|path| crate::verify_with(path, options));
+    Ok(pending.collect::<Result<Vec<_>>>()?.into_iter().flatten())
 }
 
 pub fn render(model: &Verification) -> String {

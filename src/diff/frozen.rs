@@ -5,7 +5,7 @@ use graphfrost_base::{Error, HashMap, Result, err};
 use graphfrost_diff::{Interface, Program, SignatureKind, Values};
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::NodesByName;
-use graphfrost_ir::{Function, Module, NodeId, names, op, variable};
+use graphfrost_ir::{Module, names, op, variable};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self, Settings, WritePolicy};
 use graphfrost_passes::graph::lower_entry;
@@ -43,8 +43,8 @@ impl FrozenSide {
     pub fn like(graph: &Module, loaded: &Loaded, strict: bool) -> FreezeAttempt {
         let settings = Settings {
             mutable: WritePolicy::Keep,
-            always_drop_unseen_writes: !has_variables(graph),
-            keep_devices: strict && any_node(graph, |func, node| !func[node].device.is_empty()),
+            always_drop_unseen_writes: !graph.has_op(variable::is_variable_op),
+            keep_devices: strict && graph.nodes().any(|node| !node.device.is_empty()),
             ..Settings::default()
         };
         Self::with(loaded, loaded.signatures.clone(), &settings)
@@ -116,14 +116,6 @@ fn expose_defaults(module: &Module, signatures: &mut [Signature]) {
             Some(Endpoint { key: format!("{}/default", input.key), tensor, ty: input.ty.clone() })
         }));
     }
-}
-
-pub fn has_variables(module: &Module) -> bool {
-    any_node(module, |func, node| variable::is_variable_op(func.op(node)))
-}
-
-fn any_node(module: &Module, test: impl Fn(&Function, NodeId) -> bool) -> bool {
-    module.functions().any(|(_, func)| func.nodes().any(|node| test(func, node)))
 }
 
 pub fn refusal_warning(model: &ComparedModel, refusal: &Error) -> String {

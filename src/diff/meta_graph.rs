@@ -8,7 +8,7 @@ use graphfrost_base::{Error, HashSet, IndexSet, Result};
 use graphfrost_diff::{Comparison, DiffVerdict, Interface, Program, SignatureKind, on_both};
 use graphfrost_import::Signatures;
 use graphfrost_ir::loaded::{Loaded, Signature};
-use graphfrost_ir::names;
+use graphfrost_ir::{names, variable};
 
 use super::frozen::{self, FrozenSide};
 use super::saved_functions::{self, SavedFunctions};
@@ -97,7 +97,9 @@ fn shared_signatures(
 ) -> Result<Vec<String>> {
     let mut keys = both(graphs.map(SideGraph::signature_keys))?;
     if let Some(only) = &options.signature {
-        keys.iter_mut().for_each(|keys| keys.retain(|key| key == only));
+        for keys in &mut keys {
+            keys.retain(|key| key == only);
+        }
         if keys.iter().all(Vec::is_empty) {
             // Loading it fails, and offers the choices.
             graphs[0].load(Signatures::Named(only.clone()))?;
@@ -134,7 +136,8 @@ impl GraphPair<'_> {
         if self.with_values && loaded.iter().all(frozen::can_join) {
             // By default, freezing drops the writes that no output sees, and with them all variables.
             let [a, b] = both([0, 1].map(|side| self.graphs[side].stands_alone(&loaded[side])))?;
-            let drops_writes = a != b && !frozen::has_variables(&loaded[usize::from(b)].module);
+            let drops_writes =
+                a != b && !loaded[usize::from(b)].module.has_op(variable::is_variable_op);
             match on_both(loaded.each_mut(), |loaded| FrozenSide::of(loaded, strict, drops_writes))
             {
                 [Ok(a), Ok(b)] => return self.frozen([a, b], out),
@@ -181,7 +184,9 @@ impl GraphPair<'_> {
         let [a, b] = both([0, 1].map(|side| self.graphs[side].stands_alone(loaded[side])))?;
         let counts_state = a == b || loaded[0].signatures.is_empty();
         let mut sides = Unfrozen::pair(sides);
-        sides.iter_mut().for_each(|side| side.unwrap_init_ops(counts_state));
+        for side in &mut sides {
+            side.unwrap_init_ops(counts_state);
+        }
         self.unfrozen(&sides, loaded, out)
     }
 
@@ -194,7 +199,9 @@ impl GraphPair<'_> {
             let init_ops = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
             Unfrozen { init_ops, ..unfrozen(loaded[side], Vec::new()) }
         }));
-        sides.iter_mut().for_each(|side| side.unwrap_init_ops(false));
+        for side in &mut sides {
+            side.unwrap_init_ops(false);
+        }
         self.unfrozen(&sides, loaded, out)
     }
 
@@ -247,7 +254,9 @@ impl GraphPair<'_> {
         let all = sides.iter().flatten();
         let listed: HashSet<_> =
             all.filter(|it| listed.contains(&*it.label)).map(|it| it.key.clone()).collect();
-        sides.iter_mut().for_each(|tensors| tensors.retain(|it| !listed.contains(&it.key)));
+        for tensors in &mut sides {
+            tensors.retain(|it| !listed.contains(&it.key));
+        }
         out.tensors([&sides[0], &sides[1]])
     }
 

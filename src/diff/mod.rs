@@ -12,23 +12,22 @@ mod values;
 
 use std::path::Path;
 
+use frozen::FrozenSide;
 use graphfrost_base::{ErrorKind, IndexMap, IndexSet, Result, err, listing, quoted};
 use graphfrost_diff::{CompareOptions, Comparison, Interface, Program, Tolerance, on_both};
+pub use graphfrost_diff::{DiffVerdict as Verdict, Section};
 use graphfrost_import::{Signatures, declared_variables};
 use graphfrost_ir::Module;
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::saved_model_view;
-
-pub use graphfrost_diff::{DiffVerdict as Verdict, Section};
+use meta_graph::attempt;
 pub use report::{Diff, Difference};
+use side::{ComparedModel, DiffSide, SideGraph};
 pub(crate) use unfrozen::Unfrozen;
+use values::Mapped;
 
 use crate::files;
 use crate::guard::OutputGuard;
-use frozen::FrozenSide;
-use meta_graph::attempt;
-use side::{ComparedModel, DiffSide, SideGraph};
-use values::Mapped;
 
 /// How to [`diff`]. By default floats must agree bit for bit, and inner names do not count.
 #[derive(Clone, Debug, Default)]
@@ -155,12 +154,14 @@ pub fn diff(
         ("--tags", options.tags.is_some() && !models.clone().any(ComparedModel::is_saved_model)),
         ("--signature", options.signature.is_some() && models.clone().next().is_none()),
     ];
-    files::without_effect(&idle, "unless a SavedModel is compared")
-        .for_each(|it| comparison.warn(it));
+    for warning in files::without_effect(&idle, "unless a SavedModel is compared") {
+        comparison.warn(warning);
+    }
     models.clone().try_for_each(|model| model.opened.input.check_unchanged())?;
-    let guard = (models.clone()).fold(OutputGuard::new(options.force), |guard, model| {
-        guard.reading(&model.opened.access.reads)
-    });
+    let mut guard = OutputGuard::new(options.force);
+    for model in models.clone() {
+        guard = guard.reading(&model.opened.access.reads);
+    }
     let notes = models.flat_map(|model| model.notes.clone()).collect();
     Ok(Diff { report: comparison.finish()?, notes, guard })
 }
@@ -211,8 +212,12 @@ fn compare_meta_graphs(models: [&ComparedModel; 2], options: &DiffOptions, out: 
         out.interface_differs("tags", [Some(&a.tags()), Some(&b.tags())]);
         pairs.push([a, b]);
     } else {
-        lone[0].iter().for_each(|graph| out.interface_differs("tags", [Some(&graph.tags()), None]));
-        lone[1].iter().for_each(|graph| out.interface_differs("tags", [None, Some(&graph.tags())]));
+        for graph in &lone[0] {
+            out.interface_differs("tags", [Some(&graph.tags()), None]);
+        }
+        for graph in &lone[1] {
+            out.interface_differs("tags", [None, Some(&graph.tags())]);
+        }
     }
     for &graphs in &pairs {
         let compare =

@@ -195,7 +195,9 @@ impl ComparedModel {
     }
 
     pub fn pass_on(&self, warnings: &[String], out: &mut Comparison) {
-        warnings.iter().for_each(|warning| out.warn(format!("{}: {warning}", self.name())));
+        for warning in warnings {
+            out.warn(format!("{}: {warning}", self.name()));
+        }
     }
 
     pub fn skip_values(&self, lack: &str, out: &mut Comparison) {
@@ -248,7 +250,7 @@ impl ComparedModel {
                 .then_some("has variables that the checkpoint beside it does not fit");
         }
         let lacks_table = || {
-            let graph = &loaded.module[loaded.module.graph.expect("a loaded model has a graph")];
+            let graph = loaded.module.graph_body();
             let mut tables = graph.nodes().filter(|&node| values::may_open_resource(graph, node));
             tables.any(|node| loaded.saved.table(&graph[node]).is_err())
         };

@@ -5,7 +5,7 @@ use graphfrost_diff::{Interface, Program, SignatureKind, Values, on_both};
 use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::{
-    Builder, Function, Module, Naming, Node, NodeId, Port, Table, calls, names, op, order, verify,
+    Builder, Function, Module, Naming, Node, NodeId, Port, calls, names, op, order, verify,
 };
 use graphfrost_ops::{Trait, row};
 use graphfrost_passes::Context;
@@ -77,7 +77,7 @@ impl Unfrozen {
         if module.functions().any(|(_, func)| func.attrs.contains(gradients::KEY)) {
             return None;
         }
-        keep_only(module, roots)?;
+        keep_only(module, roots);
         verify::check(module).ok()?;
         for pass in [inline::PASS, remove_scaffolding::PASS] {
             pass.run(module, &mut Context::default()).ok()?;
@@ -128,17 +128,13 @@ fn pin<'a>(
 }
 
 /// Removes the nodes and functions that `roots` do not need.
-fn keep_only(module: &mut Module, roots: Vec<NodeId>) -> Option<()> {
-    let id = module.graph?;
+fn keep_only(module: &mut Module, roots: Vec<NodeId>) {
+    let id = module.graph_id();
     let graph = &mut module[id];
     let needed = order::ancestors(graph, roots);
     graph.remove_nodes(&Vec::from_iter(graph.nodes().filter(|&node| !needed[node])));
-    let mut is_called = Table::default();
-    for callee in calls::callees_first(module, [id]).ok()? {
-        is_called.insert(callee);
-    }
+    let is_called = calls::reachable(module, [id]);
     for unused in module.function_ids().into_iter().filter(|&id| !is_called[id]) {
         module.remove_function(unused);
     }
-    Some(())
 }

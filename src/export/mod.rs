@@ -14,13 +14,13 @@ use graphfrost_passes::freeze::WritePolicy;
 use graphfrost_passes::readers::Reader;
 use graphfrost_passes::{Context, exporting};
 use graphfrost_portable::Graph;
+use options::GraphFormat;
+pub use options::{ExportFormat, ExportOptions, Quantize};
+pub use report::{ExportReport, ExportedSignature, ExportedState, ExportedWeights, LeftOutTensor};
 
 use crate::freeze::{self, Prepared};
 use crate::guard::{Destination, OutputGuard};
 use crate::mlir;
-use options::GraphFormat;
-pub use options::{ExportFormat, ExportOptions, Quantize};
-pub use report::{ExportReport, ExportedSignature, ExportedState, ExportedWeights, LeftOutTensor};
 
 /// Writes a model in another runtime's format, or only its [`Weights`](crate::Weights), for which
 /// `model` may be a checkpoint. On any error `out` stays as it was.
@@ -83,7 +83,9 @@ fn export_graph(
     let extension = if options.is_portable { None } else { Some(format.extension()) };
     let guard = OutputGuard::new(freezing.force).reading(&all[0].reads).writing(extension);
     guard.write(Destination::file(out), |outputs| {
-        all[0].saved_files.iter().chain([&all[0].input]).for_each(|it| outputs.made_from(it));
+        for it in all[0].saved_files.iter().chain([&all[0].input]) {
+            outputs.made_from(it);
+        }
         let mut stage = Stage { outputs, guard: &guard, out, options, report: &mut report };
         let encoded = match format {
             _ if options.is_portable => {
@@ -135,10 +137,9 @@ struct Stage<'a> {
 
 impl Stage<'_> {
     fn rope(&mut self, path: &Path, rope: &Rope) -> Result<()> {
-        let reporter = &self.options.freezing.progress;
+        let freezing = &self.options.freezing;
         self.report.output_bytes += rope.len();
-        self.outputs
-            .rope(path, rope, &|done, total| reporter.iter().for_each(|it| it.0(done, total)))
+        self.outputs.rope(path, rope, &|done, total| freezing.report_progress(done, total))
     }
 
     /// Stages the file of weights, if there is one, and returns the model.

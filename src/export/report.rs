@@ -116,17 +116,15 @@ impl ExportReport {
     }
 
     pub(super) fn of_weights(weights: ExportedWeights, warnings: Vec<String>) -> Self {
-        let (inputs, outputs, state, signature, signatures, output_bytes, data_file) =
-            Default::default();
         let weights = Some(weights);
         Self {
-            inputs,
-            outputs,
-            state,
-            signature,
-            signatures,
-            output_bytes,
-            data_file,
+            inputs: BTreeMap::new(),
+            outputs: BTreeMap::new(),
+            state: Vec::new(),
+            signature: None,
+            signatures: BTreeMap::new(),
+            output_bytes: 0,
+            data_file: None,
             weights,
             warnings,
         }

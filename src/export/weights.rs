@@ -74,7 +74,9 @@ pub fn export(
         .writing(Some(format.extension));
     guard.write(Destination::file(out), |outputs| {
         let inputs = checkpoint.iter().flat_map(|it| it.open_files()).chain(weights.graph.clone());
-        inputs.for_each(|file| outputs.made_from(&file));
+        for file in inputs {
+            outputs.made_from(&file);
+        }
         Stage { outputs, guard: &guard, out, options, report: &mut report }.rope(out, &rope)
     })?;
     Ok(report)

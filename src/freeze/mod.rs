@@ -17,14 +17,13 @@ use graphfrost_ir::{Module, saved_model, verify};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
 use graphfrost_passes::graph::{externalize, lower_entry};
+pub use options::{Format, FreezeOptions, Mutable, Target};
+pub use report::{DroppedWrite, ExternalWeights, FreezeReport, SignatureTensors, StateTensors};
+pub use script::Script;
 
 use crate::files::{self, OpenedModel};
 use crate::guard::OutputGuard;
 use crate::mlir;
-
-pub use options::{Format, FreezeOptions, Mutable, Target};
-pub use report::{DroppedWrite, ExternalWeights, FreezeReport, SignatureTensors, StateTensors};
-pub use script::Script;
 
 /// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.
 ///
@@ -137,7 +136,9 @@ fn run_passes<T>(
 ) -> Result<(T, Vec<String>)> {
     let (input, reads) = (&opened.input, &opened.access.reads);
     for file in externalize::mapped_files(&loaded.module) {
-        files::places_of(file.as_ref(), input.path()).for_each(|place| reads.add(&place));
+        for place in files::places_of(file.as_ref(), input.path()) {
+            reads.add(&place);
+        }
     }
     let show = options.after_each_pass.as_ref().map(mlir::observer);
     let mut context = Context::observed_by(show.as_deref());

@@ -205,6 +205,12 @@ impl FreezeOptions {
         self
     }
 
+    pub(crate) fn report_progress(&self, done: u64, total: u64) {
+        if let Some(report) = &self.progress {
+            report.0(done, total);
+        }
+    }
+
     /// Calls `report`, from any thread, with the bytes written so far and in all.
     pub fn on_progress(mut self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         self.progress = Some(Callback(Arc::new(report)));

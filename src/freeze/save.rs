@@ -55,7 +55,9 @@ fn stage(
     options: &FreezeOptions,
 ) -> Result<(FreezeReport, Container)> {
     let Standalone { mut module, mut report, signatures, tags, inputs, .. } = graph;
-    inputs.iter().for_each(|file| outputs.made_from(file));
+    for file in &inputs {
+        outputs.made_from(file);
+    }
     let weights = match destination.weights {
         Some(folder) => move_weights(&mut module, folder)?,
         None => Vec::new(),
@@ -68,7 +70,7 @@ fn stage(
         }
     };
 
-    let progress = |done, total| options.progress.iter().for_each(|report| report.0(done, total));
+    let progress = |done, total| options.report_progress(done, total);
     if let Some(folder) = destination.weights {
         check_size(&container)?;
         report.external_weights = Some(write_weights(outputs, folder, &weights, &progress)?);

@@ -55,7 +55,9 @@ impl Script {
         message
             .check_size_advising("graphfrost freeze --external-weights DIR has no such limit")?;
         guard.write(Destination::file(out), |outputs| {
-            inputs.iter().for_each(|file| outputs.made_from(file));
+            for file in &inputs {
+                outputs.made_from(file);
+            }
             outputs.message(out, &message, &progress)
         })?;
         report.output_bytes = message.len();
@@ -66,7 +68,9 @@ impl Script {
         let opened = files::open(self.model()?)?.trusting_links(self.trust_links);
         // A graph that another flag outranks is not read, but is an input all the same.
         let given = [&self.input_graph, &self.input_saver].into_iter().flatten();
-        given.for_each(|file| opened.access.reads.add(file));
+        for file in given {
+            opened.access.reads.add(file);
+        }
         let mut loaded = opened.load(&self.request()?)?;
         if let Some(nodes) = self.initializers() {
             loaded.init_ops = nodes.iter().map(|name| names::split_tensor(name).0.into()).collect();
@@ -234,7 +238,7 @@ fn add_anchor(graph: &mut Function, node: NodeId) -> String {
 
 /// Where a node has gone, inlined or with nothing to do, a `NoOp` takes its name and its work.
 fn remove_anchors(Standalone { module, report, .. }: &mut Standalone) {
-    let id = module.graph.expect("a frozen module has a graph");
+    let id = module.graph_id();
     let graph = &mut module[id];
     let nodes = NodesByName::of(graph);
     for (key, tensor) in std::mem::take(&mut report.outputs) {

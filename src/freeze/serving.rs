@@ -24,7 +24,7 @@ pub fn describe(
     tags: Option<Vec<String>>,
     report: &mut FreezeReport,
 ) -> Serving {
-    let id = module.graph.expect("a frozen module has a graph");
+    let id = module.graph_id();
     let init_op = join_init_ops(&mut module[id], report);
     read_refs(&mut module[id], report);
     report.nodes = module[id].nodes().count();
@@ -122,7 +122,9 @@ fn read_refs(graph: &mut Function, report: &mut FreezeReport) {
 
 fn namer(graph: &Function) -> Namer {
     let mut namer = Namer::default();
-    graph.nodes().for_each(|node| _ = namer.claim(&graph[node].name));
+    for node in graph.nodes() {
+        namer.claim(&graph[node].name);
+    }
     namer
 }
 
@@ -172,7 +174,9 @@ impl<'a> Tensors<'a> {
                 tensor
             };
             if let Some(info) = self.repointed(key, info, &mut find) {
-                parts.iter().for_each(|part| _ = loose.remove(part));
+                for part in &parts {
+                    loose.remove(part);
+                }
                 infos.insert(key.clone(), info);
             }
         }

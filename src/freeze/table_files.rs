@@ -5,9 +5,7 @@ use std::path::Path;
 use graphfrost_base::{HashSet, Result, err, escaped, quoted};
 use graphfrost_ir::loaded::{AssetFeed, Loaded};
 use graphfrost_ir::{Module, names};
-use graphfrost_passes::freeze::files_read;
-
-use graphfrost_passes::freeze::Constant;
+use graphfrost_passes::freeze::{Constant, files_read};
 
 use super::FreezeOptions;
 

@@ -33,7 +33,7 @@ impl Shaped {
     }
 
     pub fn graph_id(&self) -> FuncId {
-        self.rehearsal.module.graph.expect("a rehearsal has a graph")
+        self.rehearsal.module.graph_id()
     }
 
     pub fn ty(&self, id: FuncId, value: ValueId) -> TensorType {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use graphfrost_base::{HashMap, HashSet};
-use graphfrost_ir::calls::Call;
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, op, order};
+use graphfrost_ir::{FuncId, Function, NodeId, calls, op, order};
 use graphfrost_ops::{Outside, row};
 use graphfrost_proto::ops;
 
@@ -33,7 +32,8 @@ impl Tally {
 pub fn count(model: &Loaded, graph: FuncId, roots: Vec<NodeId>, summary: &mut GraphSummary) {
     let module = &model.module;
     let needed_in_graph = order::ancestors(&module[graph], roots);
-    let called = called_by(module, graph, &needed_in_graph);
+    let run = module[graph].nodes().filter(|&node| needed_in_graph[node]);
+    let called = calls::reachable(module, calls::callees_of(module, &module[graph], run));
     let mut tallies = HashMap::<&str, Tally>::default();
     // The nodes of graphs in strings: who holds them, whether that is needed, and the nodes.
     let mut holders = Vec::<(String, bool, Vec<HeldNode>)>::new();
@@ -109,18 +109,4 @@ fn external_effect(outside: Outside) -> ExternalEffect {
         Outside::UsesNetwork => ExternalEffect::UsesNetwork,
         Outside::RunsCode => ExternalEffect::RunsCode,
     }
-}
-
-/// The functions that some nodes of the graph lead to. Recursion is no obstacle here.
-fn called_by(module: &Module, graph: FuncId, nodes: &order::NodeSet) -> Table<FuncId, bool> {
-    let (mut called, mut pending) = (Table::default(), vec![graph]);
-    called.insert(graph);
-    while let Some(id) = pending.pop() {
-        let func = &module[id];
-        let callers = func.nodes().filter(|&node| id != graph || nodes[node]);
-        let callees =
-            callers.filter_map(|node| Call::of(module, func, node)).flat_map(|call| call.callees);
-        pending.extend(callees.map(|callee| callee.func).filter(|&callee| called.insert(callee)));
-    }
-    called
 }

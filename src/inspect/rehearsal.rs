@@ -48,7 +48,8 @@ impl Rehearsal {
             always_drop_unseen_writes: true,
             ..lenient.clone()
         };
-        let keeping_all = Settings { spared: opened_variables(&model.module).collect(), ..lenient };
+        let keeping_all =
+            Settings { spared: freeze::opened_variables(&model.module).collect(), ..lenient };
         for (settings, form) in
             [(keeping_written, GraphForm::PartlyFrozen), (keeping_all, GraphForm::Unfrozen)]
         {
@@ -62,7 +63,7 @@ impl Rehearsal {
     fn frozen(model: &Loaded, signature: Option<&Signature>, settings: &Settings) -> Result<Self> {
         let mut frozen = freeze::run(model, signature, settings, &mut Context::default())?;
         let constants = frozen.variables.into_iter().filter_map(|it| it.variable);
-        let kept = variable::opened_in(graph_of(&frozen.module)).map(|(_, variable)| variable);
+        let kept = variable::opened_in(frozen.module.graph_body()).map(|(_, variable)| variable);
         let variables = constants.chain(kept).collect();
         let lowered = lower_entry::lower(&mut frozen.module, &mut Context::default())?;
         let inputs =
@@ -98,7 +99,7 @@ impl Rehearsal {
             variables: HashSet::default(),
             obstacle: Some(obstacle),
         };
-        let graph = graph_of(&model.module);
+        let graph = model.module.graph_body();
         let outputs = saved.values(&saved.outputs).into_iter().flatten();
         let is_needed = order::ancestors(graph, outputs.map(|value| graph.producer(value)));
         let needed = variable::opened_in(graph).filter(|&(node, _)| is_needed[node]);
@@ -111,7 +112,7 @@ impl Rehearsal {
     }
 
     pub fn graph(&self) -> &Function {
-        graph_of(&self.module)
+        self.module.graph_body()
     }
 
     /// The value of each of [`Self::inputs`] or [`Self::outputs`], if the graph has it.
@@ -119,12 +120,4 @@ impl Rehearsal {
         let nodes = NodesByName::of(self.graph());
         ends.iter().map(|(_, tensor)| nodes.value(self.graph(), tensor)).collect()
     }
-}
-
-fn graph_of(module: &Module) -> &Function {
-    &module[module.graph.expect("a model that has been loaded or frozen has a graph")]
-}
-
-fn opened_variables(module: &Module) -> impl Iterator<Item = VariableId> {
-    module.functions().flat_map(|(_, func)| variable::opened_in(func)).map(|(_, variable)| variable)
 }

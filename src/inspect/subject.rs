@@ -36,7 +36,9 @@ pub fn rehearse(
     }
     let subject = Rehearsal::of(model, signature, &settings);
     let is_asked_for = !options.settings.outputs.is_empty() || !settings.input_shapes.is_empty();
-    if let (true, GraphForm::AsSaved, Some(error)) = (is_asked_for, subject.form, &subject.obstacle)
+    if is_asked_for
+        && subject.form == GraphForm::AsSaved
+        && let Some(error) = &subject.obstacle
     {
         return Err(error.clone().in_file(file));
     }

@@ -30,7 +30,7 @@ pub fn graph(
         init_ops: model.init_ops.clone(),
         ..GraphSummary::default()
     };
-    let id = model.module.graph.expect("a loaded model has a graph");
+    let id = model.module.graph_id();
     let graph = &model.module[id];
     if model.signatures.is_empty() {
         let outputs = likely::outputs(&model);

@@ -162,12 +162,14 @@ fn name_after_keys(func: &mut Function) {
         let param = &mut func[param];
         name(&mut param.name, &param.attrs);
     }
-    func.outputs_mut().iter_mut().for_each(|output| name(&mut output.name, &output.attrs));
+    for output in func.outputs_mut().iter_mut() {
+        name(&mut output.name, &output.attrs);
+    }
 }
 
 /// An argument's or a result's key, if its path is made of names.
 fn index_path(attrs: &Attrs) -> String {
-    attrs.get(key::INDEX_PATH).and_then(Attr::as_strings).unwrap_or_default().join("/")
+    attrs.strings(key::INDEX_PATH).join("/")
 }
 
 /// `ends` with their tensors, which are also the keys of those that have none.

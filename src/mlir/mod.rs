@@ -106,7 +106,9 @@ pub fn save(
     options: &PrintOptions,
 ) -> Result<()> {
     for tensor in modules.iter().flat_map(tensors) {
-        tensor.files().iter().for_each(|file| outputs.made_from(file));
+        for file in &tensor.files() {
+            outputs.made_from(file);
+        }
     }
     outputs.stream(path, |out| write(modules, options, out))
 }
@@ -117,7 +119,7 @@ fn tensors(module: &Module) -> impl Iterator<Item = &Tensor> {
         Initial::Tensor(tensor) => Some(tensor),
         Initial::Computed(_) => None,
     });
-    let nodes = module.functions().flat_map(|(_, func)| func.nodes().map(move |node| &func[node]));
+    let nodes = module.nodes();
     values.chain(nodes.flat_map(|node| node.attrs.iter()).filter_map(|(_, attr)| match attr {
         Attr::Tensor(tensor) => Some(tensor),
         _ => None,

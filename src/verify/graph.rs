@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use graphfrost_base::{Error, HashSet, err, listing, quoted};
+use graphfrost_base::{Error, err, listing, quoted};
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_ir::{FuncId, Function, Module, NodeId, calls, op, verify};
+use graphfrost_ir::{Function, Module, NodeId, calls, op, verify};
 use graphfrost_proto::ops;
 
 use super::{Verification, nodes, shapes};
@@ -17,7 +17,10 @@ pub fn check(model: &Loaded, file: &Path, report: &mut Verification) -> bool {
     // `tf.saved_model.load` imports every function. Any other loader leaves one alone until it runs.
     let mut used = whole.clone();
     if !model.has_object_graph {
-        unused_functions(whole).into_iter().for_each(|id| _ = used.remove_function(id));
+        let is_used = calls::reachable(whole, whole.graph);
+        for id in whole.function_ids().into_iter().filter(|&id| !is_used[id]) {
+            used.remove_function(id);
+        }
     }
     let mut faults = structure_faults(&used);
     faults.extend(nodes::check_graph(whole));
@@ -86,16 +89,4 @@ fn missing_callee(module: &Module, func: &Function, node: NodeId) -> Option<Erro
     let missing = attrs.flat_map(|(_, attr)| attr.function_names()).find(is_missing)?;
     let (caller, missing) = (func.describe(node), quoted(&missing));
     Some(func.blame(node, err!(Invalid, "{caller} calls {missing}, which is not in the library")))
-}
-
-/// The functions that no node of the graph leads to.
-fn unused_functions(module: &Module) -> Vec<FuncId> {
-    let mut pending = Vec::from_iter(module.graph);
-    let mut used = HashSet::from_iter(module.graph);
-    while let Some(id) = pending.pop() {
-        let callees =
-            calls::calls_in(module, &module[id]).into_iter().flat_map(|(_, call)| call.callees);
-        pending.extend(callees.map(|callee| callee.func).filter(|&callee| used.insert(callee)));
-    }
-    module.function_ids().into_iter().filter(|id| !used.contains(id)).collect()
 }

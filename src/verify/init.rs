@@ -34,7 +34,7 @@ pub fn check(model: &Loaded) -> Vec<Error> {
         init_ops: model.init_ops.clone(),
     };
     let Some(Unfrozen { module, init_ops, .. }) = whole.inlined() else { return Vec::new() };
-    let graph = &module[module.graph.expect("a loaded model has a graph")];
+    let graph = module.graph_body();
     let mut init = InlinedInit {
         model,
         module: &module,

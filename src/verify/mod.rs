@@ -16,17 +16,17 @@ mod weights;
 
 use std::path::Path;
 
+pub use deny::Risk;
+use deny::Subject;
+use discover::Discovered;
 use graphfrost_base as base;
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Request, Signatures};
 use serde::Serialize;
+use weights::Checkpoints;
 
 use crate::files::{Model, OpenedModel};
 use crate::{Error, FileKind};
-pub use deny::Risk;
-use deny::Subject;
-use discover::Discovered;
-use weights::Checkpoints;
 
 /// How to [`verify_with`].
 #[derive(Clone, Debug, Default)]

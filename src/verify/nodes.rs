@@ -111,7 +111,7 @@ fn check_way_back(func: &Function, node: NodeId) -> Result<()> {
 }
 
 fn check_placement(func: &Function, node: NodeId, by_name: Option<&NodesByName>) -> Result<()> {
-    let class = func[node].attrs.get("_class").and_then(Attr::as_strings).unwrap_or_default();
+    let class = func[node].attrs.strings("_class");
     let mut others = class.iter().filter_map(|entry| entry.strip_prefix("loc:@"));
     // A colocated node takes the other's device in place of its own.
     if others.clone().all(|other| other == func[node].name) && !is_device(&func[node].device) {

@@ -7,6 +7,8 @@ use graphfrost_ir::{Function, Module, Shape, Type};
 use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 
+use crate::saved_objects;
+
 struct ObjectChecker<'a> {
     graph: &'a tf::SavedObjectGraph,
     module: &'a Module,
@@ -17,7 +19,7 @@ struct ObjectChecker<'a> {
 
 /// `assets` is the length of the MetaGraph's list of them.
 pub fn check(graph: &tf::SavedObjectGraph, module: &Module, assets: usize) -> Vec<Error> {
-    let top = &module[module.graph.expect("a loaded model has a graph")];
+    let top = module.graph_body();
     let objects = ObjectChecker { graph, module, top, by_name: NodesByName::of(top), assets };
     let nodes = graph.nodes.iter().enumerate().map(|(number, object)| {
         objects
@@ -30,18 +32,6 @@ pub fn check(graph: &tf::SavedObjectGraph, module: &Module, assets: usize) -> Ve
 }
 
 impl ObjectChecker<'_> {
-    fn object(&self, number: i32) -> Result<&tf::SavedObject> {
-        let found = usize::try_from(number).ok().and_then(|number| self.graph.nodes.get(number));
-        found.ok_or_else(|| {
-            err!(Invalid, "the object graph refers to object {number}, which it lacks")
-        })
-    }
-
-    fn function(&self, name: &str) -> Result<&Function> {
-        let missing = || err!(Invalid, "the saved function {} is not in the library", quoted(name));
-        Ok(&self.module[self.module.find(name).ok_or_else(missing)?])
-    }
-
     fn check_object(&self, object: &tf::SavedObject) -> Result<()> {
         let edges = object.children.iter().chain(&object.dependencies).map(|edge| edge.node_id);
         let slots = object
@@ -50,19 +40,23 @@ impl ObjectChecker<'_> {
             .flat_map(|it| [it.original_variable_node_id, it.slot_variable_node_id]);
         let savers =
             object.saveable_objects.values().flat_map(|it| [it.save_function, it.restore_function]);
-        edges.chain(slots).chain(savers).try_for_each(|number| self.object(number).map(drop))?;
+        edges
+            .chain(slots)
+            .chain(savers)
+            .try_for_each(|number| saved_objects::object(self.graph, number).map(drop))?;
         self.check_run_on_load(object)?;
         match &object.kind {
             None if object.registered_name.is_empty() => {
                 Err(err!(Invalid, "a saved object is of no kind"))
             }
-            Some(Kind::Function(saved)) => {
-                saved.concrete_functions.iter().try_for_each(|name| self.check_listed(name))
+            Some(Kind::Function(_) | Kind::BareConcreteFunction(_)) => {
+                saved_objects::trace_names(object)
+                    .iter()
+                    .try_for_each(|name| self.check_listed(name))
             }
-            Some(Kind::BareConcreteFunction(saved)) => {
-                self.check_listed(&saved.concrete_function_name)
+            Some(Kind::CapturedTensor(saved)) => {
+                saved_objects::function(self.module, &saved.concrete_function).map(drop)
             }
-            Some(Kind::CapturedTensor(saved)) => self.function(&saved.concrete_function).map(drop),
             Some(Kind::Asset(saved)) if saved.asset_file_def_index as usize >= self.assets => {
                 Err(err!(
                     Invalid,
@@ -90,24 +84,16 @@ impl ObjectChecker<'_> {
         let savers = object.saveable_objects.values();
         let mut run = Vec::from_iter(savers.flat_map(|it| [it.save_function, it.restore_function]));
         if matches!(object.kind, Some(Kind::Resource(_))) && object.registered_name.is_empty() {
-            let child = |name| object.children.iter().find(|child| child.local_name == name);
-            let unmade = || err!(Invalid, "a saved resource has no function that makes it");
-            run.push(child("_create_resource").ok_or_else(unmade)?.node_id);
-            run.extend(child("_initialize").map(|child| child.node_id));
+            run.push(saved_objects::maker(object)?);
+            run.extend(saved_objects::child(object, "_initialize"));
         }
         for number in run {
-            let names = match &self.object(number)?.kind {
-                Some(Kind::Function(saved)) => &saved.concrete_functions[..],
-                Some(Kind::BareConcreteFunction(saved)) => {
-                    std::slice::from_ref(&saved.concrete_function_name)
-                }
-                _ => &[],
-            };
-            for name in names {
+            for name in saved_objects::trace_names(saved_objects::object(self.graph, number)?) {
                 if let Some(trace) = self.graph.concrete_functions.get(name)
                     && let Some(arguments) =
                         trace.canonicalized_input_signature.as_ref().and_then(count_tensors)
-                    && arguments + trace.bound_inputs.len() < self.function(name)?.params().len()
+                    && arguments + trace.bound_inputs.len()
+                        < saved_objects::function(self.module, name)?.params().len()
                 {
                     let name = quoted(name);
                     return Err(err!(
@@ -122,7 +108,7 @@ impl ObjectChecker<'_> {
 
     fn check_listed(&self, name: &str) -> Result<()> {
         if !self.graph.concrete_functions.contains_key(name) {
-            self.function(name)?;
+            saved_objects::function(self.module, name)?;
             return Err(err!(
                 Invalid,
                 "the object graph does not describe the saved function {}",
@@ -133,7 +119,7 @@ impl ObjectChecker<'_> {
     }
 
     fn check_trace(&self, name: &str, trace: &tf::SavedConcreteFunction) -> Result<()> {
-        let (func, name) = (self.function(name)?, quoted(name));
+        let (func, name) = (saved_objects::function(self.module, name)?, quoted(name));
         let signatures = [&trace.canonicalized_input_signature, &trace.output_signature];
         if signatures.iter().any(|it| it.as_ref().is_none_or(|it| it.kind.is_none())) {
             return Err(err!(
@@ -145,8 +131,8 @@ impl ObjectChecker<'_> {
             return Err(err!(Invalid, "the saved function {name} captures more than it takes"));
         }
         for &number in &trace.bound_inputs {
-            let object =
-                self.object(number).map_err(|error| error.note(format!("{name} captures it")))?;
+            let object = saved_objects::object(self.graph, number)
+                .map_err(|error| error.note(format!("{name} captures it")))?;
             if matches!(object.kind, Some(Kind::Function(_) | Kind::BareConcreteFunction(_))) {
                 return Err(err!(
                     Invalid,

@@ -97,8 +97,8 @@ fn of_collections(model: &Loaded, meta: &MetaGraph, references: &mut Vec<Referen
             (Some(Kind::BytesList(messages)), Some((_, fields))) => {
                 for field in messages.value.iter().flat_map(|message| FieldReader::new(message)) {
                     let field = field.map_err(|_| err!(Damaged, "{user} cannot be parsed"))?;
-                    if let (true, Value::Bytes(name @ [_, ..])) =
-                        (fields.contains(&field.number), field.value)
+                    if fields.contains(&field.number)
+                        && let Value::Bytes(name @ [_, ..]) = field.value
                     {
                         references.push((user.clone(), String::from_utf8_lossy(name).into_owned()));
                     }

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use graphfrost_base::{Result, err, quoted};
+use graphfrost_base::{IndexMap, Reads, Result, err, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_import::{Request, Signatures, declared_variables};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::saved_model::KEPT_VARIABLES_INIT_OP;
 use graphfrost_ir::{DType, Initial, Module, Tensor};
-use graphfrost_ops::{Trait, row};
+use graphfrost_ops::{Trait, having};
 
 use super::{Entry, Source, Weights};
 use crate::files::{Model, ModelOrCheckpoint, OpenedModel};
@@ -29,20 +29,29 @@ impl Weights {
             ModelOrCheckpoint::Model(model) => {
                 let weights = Self::of_model(&model, request)
                     .map_err(|error| error.in_file(model.input.path()))?;
-                model.access.reads.paths().iter().for_each(|file| weights.reads.add(file));
+                for file in &model.access.reads.paths() {
+                    weights.reads.add(file);
+                }
                 Ok(Self { graph: Some(model.input), notes: model.notes, ..weights })
             }
         }
     }
 
     fn empty() -> Self {
-        let (all, checkpoint, graph, reads, notes) = Default::default();
-        Self { all, checkpoint, graph, reads, notes }
+        Self {
+            all: IndexMap::default(),
+            checkpoint: None,
+            graph: None,
+            reads: Reads::default(),
+            notes: Vec::new(),
+        }
     }
 
     fn of_checkpoint(checkpoint: Checkpoint) -> Result<Self> {
         let mut weights = Self::empty();
-        checkpoint.files().iter().for_each(|file| weights.reads.add(file));
+        for file in &checkpoint.files() {
+            weights.reads.add(file);
+        }
         for ((key, name), (_, header)) in
             checkpoint.layer_names()?.into_iter().zip(checkpoint.entries())
         {
@@ -150,10 +159,7 @@ fn is_restored(loaded: &Loaded) -> Result<bool> {
 
 /// Whether `freeze --mutable keep` wrote the graph, whose constants then hold its variables' values.
 fn is_frozen_with_state(module: &Module) -> bool {
-    let mut nodes = module.functions().flat_map(|(_, func)| func.nodes().map(move |it| &func[it]));
-    let has_init_op = module
-        .graph
-        .map(|id| &module[id])
-        .is_some_and(|graph| graph.nodes().any(|node| graph[node].name == KEPT_VARIABLES_INIT_OP));
-    has_init_op && !nodes.any(|node| row(&node.op).is(Trait::Restores))
+    let graph = module.graph_body();
+    let has_init_op = graph.nodes().any(|node| graph[node].name == KEPT_VARIABLES_INIT_OP);
+    has_init_op && !module.has_op(having(Trait::Restores))
 }

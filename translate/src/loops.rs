@@ -7,7 +7,6 @@ use graphfrost_ops::through_identities;
 use graphfrost_portable::{Builder, Region, Size, Value};
 
 use crate::control::Results;
-
 use crate::walk::Translator;
 
 /// A loop within others is translated again for each of their tries, which could take exponentially many.
@@ -140,7 +139,9 @@ impl Translator<'_> {
 /// All of a loop's values, with `values` at the indices of those that are carried.
 fn with_carried(all: &[Value], carried: &[usize], values: &[Value]) -> Vec<Value> {
     let mut all = all.to_vec();
-    carried.iter().zip(values).for_each(|(&index, &value)| all[index] = value);
+    for (&index, &value) in carried.iter().zip(values) {
+        all[index] = value;
+    }
     all
 }
 

@@ -33,7 +33,7 @@ pub(crate) struct Translator<'m> {
 
 /// The module must be frozen, so that its graph has no effects.
 pub fn translate(module: &Module, interface: &Interface) -> Result<Graph> {
-    let id = module.graph.expect("a frozen module has a graph");
+    let id = module.graph_id();
     let mut translator = Translator {
         module,
         interface,

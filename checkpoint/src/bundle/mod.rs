@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use graphfrost_base::{Error, ErrorKind, HashMap, HashSet, InputFile, Result};
-use graphfrost_base::{err, foreign, limits, quoted};
+use graphfrost_base::{
+    Error, ErrorKind, HashMap, HashSet, InputFile, Result, err, foreign, limits, quoted,
+};
 use graphfrost_ir::tensor::FileRange;
 use graphfrost_ir::{DType, Shape, Tensor};
 use graphfrost_proto::tf::bundle_header_proto::Endianness;

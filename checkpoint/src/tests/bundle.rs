@@ -25,7 +25,9 @@ fn pinwheel(dtype: DType) -> BundleWriter {
     let mut bundle = BundleWriter::small();
     let boxes =
         [[(0, 1), (0, 2)], [(0, 2), (2, 1)], [(2, 1), (1, 2)], [(1, 2), (0, 1)], [(1, 1); 2]];
-    boxes.into_iter().for_each(|extents| bundle.add_box(dtype, [3, 3], extents));
+    for extents in boxes {
+        bundle.add_box(dtype, [3, 3], extents);
+    }
     bundle
 }
 
@@ -141,7 +143,9 @@ fn a_slice_checks_the_bytes_that_it_leaves_out() {
 fn gaps_and_overlaps() {
     for rows in [&[(0, 1)][..], &[(0, 3), (2, 2)], &[(0, 2), (1, 2)]] {
         let mut bundle = BundleWriter::small();
-        rows.iter().for_each(|&rows| bundle.add_box(DType::UINT8, [4, 2], [rows, (0, -1)]));
+        for &rows in rows {
+            bundle.add_box(DType::UINT8, [4, 2], [rows, (0, -1)]);
+        }
         assert_says(read(&bundle, "m", ""), &["\"m\"", "overlap or leave a gap"]);
     }
 }

@@ -7,7 +7,6 @@ mod v1;
 mod writer;
 
 use graphfrost_base::Result;
-
 pub use writer::slice;
 
 #[track_caller]

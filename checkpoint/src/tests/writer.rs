@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
 use graphfrost_ir::tensor::Crc32c;
-use graphfrost_proto::tf::tensor_slice_proto::{Extent, extent::HasLengthHack};
+use graphfrost_proto::tf::tensor_slice_proto::Extent;
+use graphfrost_proto::tf::tensor_slice_proto::extent::HasLengthHack;
 use graphfrost_proto::wire::put_varint;
 use graphfrost_proto::{Message, tf};
 
@@ -48,7 +49,9 @@ pub fn raw_table(blocks: TableEntries, compression: u8) -> Vec<u8> {
     let mut file = Vec::new();
     let mut append = |stored: &[u8], compression| {
         let (start, mut handle) = (file.len(), Vec::new());
-        [start, stored.len()].into_iter().for_each(|n| put_varint(&mut handle, n as u64));
+        for n in [start, stored.len()] {
+            put_varint(&mut handle, n as u64);
+        }
         file.extend([stored, &[compression]].concat());
         file.extend(Crc32c::of(&file[start..]).masked().to_le_bytes());
         handle
@@ -110,7 +113,9 @@ impl BundleWriter {
             strings.iter().flat_map(|string| fixed(string.len() as u32)).collect();
         let rest = [&fixed(Crc32c::of(&lengths).masked())[..], &strings.concat()].concat();
         let mut stored = Vec::new();
-        strings.iter().for_each(|string| put_varint(&mut stored, string.len() as u64));
+        for string in strings {
+            put_varint(&mut stored, string.len() as u64);
+        }
         self.add(key, DType::STRING, dims, &[&stored[..], &rest].concat());
         self.entry(key).crc32c = Crc32c::of(&[lengths, rest].concat()).masked();
     }

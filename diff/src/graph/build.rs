@@ -107,7 +107,7 @@ impl<'m> GraphBuilder<'m> {
     }
 
     fn add_reached(&mut self, signatures: &[loaded::Signature], init_ops: &[String]) -> Result<()> {
-        let id = self.module.graph.expect("a model with signatures has a graph");
+        let id = self.module.graph_id();
         let func = &self.module[id];
         let by_name = NodesByName::of(func);
         let find = |tensor: &str| {
@@ -283,7 +283,7 @@ impl<'m> GraphBuilder<'m> {
         if node.is_some_and(|node| variable::is_variable_op(&node.op)) {
             return;
         }
-        let text = |key: &str| attrs.get(key).and_then(Attr::as_bytes).unwrap_or_default().to_vec();
+        let text = |key: &str| attrs.bytes(key).to_vec();
         for key in &found.shared {
             let name = match (text(key), node) {
                 (name, _) if !name.is_empty() => name,

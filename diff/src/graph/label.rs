@@ -104,8 +104,14 @@ pub struct Labeller<'m> {
 
 impl<'m> Labeller<'m> {
     pub fn new(modules: [&'m Module; 2], strict: bool) -> Self {
-        let (labels, described, defaults, values) = Default::default();
-        Self { modules, strict, labels, described, defaults, values }
+        Self {
+            modules,
+            strict,
+            labels: IndexSet::default(),
+            described: HashMap::default(),
+            defaults: HashMap::default(),
+            values: HashMap::default(),
+        }
     }
 
     pub fn finish(self) -> Vec<Label> {

@@ -8,10 +8,9 @@ mod build;
 mod label;
 mod value;
 
+pub use build::build;
 use graphfrost_base::{Error, HashMap, HashSet};
 use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type, variable};
-
-pub use build::build;
 pub use label::Label;
 pub use value::LabelValue;
 

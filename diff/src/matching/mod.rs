@@ -17,11 +17,11 @@ mod hash;
 mod reseed;
 
 use graphfrost_base::HashMap;
+use grow::Likeness;
+use hash::{Hashes, ValuedHashes};
 
 use crate::graph::{Edge, Graph, ROOT, Slot, VertexId, VertexRole};
 use crate::{hash_of, on_both};
-use grow::Likeness;
-use hash::{Hashes, ValuedHashes};
 
 pub type Pair = [VertexId; 2];
 

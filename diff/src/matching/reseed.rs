@@ -88,7 +88,9 @@ impl GraphMatcher<'_> {
     fn pair_locally(&mut self, left: &mut Leftovers, labels: [&[u64]; 2]) -> bool {
         (1..=3).rev().any(|radius| {
             self.colour(left, |side, id| labels[side][id as usize]);
-            (0..radius).for_each(|_| self.refine(left, Reach::Step));
+            for _ in 0..radius {
+                self.refine(left, Reach::Step);
+            }
             self.pair_unique_colours(left)
         })
     }
@@ -218,7 +220,9 @@ impl GraphMatcher<'_> {
         for side in 0..2 {
             let (graph, members) = (self.graphs[side], &left.members[side]);
             let (colours, previous) = (&mut left.colours[side], &mut left.previous[side]);
-            members.iter().for_each(|&id| previous[id as usize] = colours[id as usize]);
+            for &id in members {
+                previous[id as usize] = colours[id as usize];
+            }
             let far_end = |colours: &[u64], edge: &Edge, far: VertexId| {
                 let is_settled = reach == Reach::Sweep && !self.hashes[side].closes_cycle(edge);
                 let own = || if is_settled { colours } else { &*previous }[far as usize];

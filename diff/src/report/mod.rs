@@ -103,9 +103,17 @@ pub struct Detail {
 
 impl Report {
     pub(crate) fn new(names: [String; 2], fail_on: Section) -> Self {
-        let (interface, structure, weights, warnings, regions) = Default::default();
         let compared = Compared { nodes: 0, weights: 0, variables: true };
-        Self { interface, structure, weights, warnings, fail_on, names, compared, regions }
+        Self {
+            interface: Vec::new(),
+            structure: Vec::new(),
+            weights: Vec::new(),
+            warnings: Vec::new(),
+            fail_on,
+            names,
+            compared,
+            regions: Vec::new(),
+        }
     }
 
     /// Whether nothing differs in the section to fail on, or in one before it.
@@ -114,10 +122,12 @@ impl Report {
     }
 
     pub fn verdict(&self) -> DiffVerdict {
-        match (self.interface.is_empty() && self.structure.is_empty(), self.weights.is_empty()) {
-            (true, true) => DiffVerdict::Same,
-            (true, false) => DiffVerdict::Retrained,
-            (false, _) => DiffVerdict::Changed,
+        if !self.interface.is_empty() || !self.structure.is_empty() {
+            DiffVerdict::Changed
+        } else if !self.weights.is_empty() {
+            DiffVerdict::Retrained
+        } else {
+            DiffVerdict::Same
         }
     }
 
@@ -188,8 +198,17 @@ impl Entry {
     pub(crate) fn one_sided(side: usize, name: &str, op: &str) -> Self {
         let [a, b] = [0, 1].map(|each| (each == side).then(|| name.to_owned()));
         let kind = if side == 0 { ChangeKind::Removed } else { ChangeKind::Added };
-        let (function, tags, ty, elements, details) = Default::default();
-        Self { kind, a, b, op: op.to_owned(), function, tags, ty, elements, details }
+        Self {
+            kind,
+            a,
+            b,
+            op: op.to_owned(),
+            function: None,
+            tags: None,
+            ty: None,
+            elements: None,
+            details: Vec::new(),
+        }
     }
 
     /// The entry's name on the second side, or else on the first.

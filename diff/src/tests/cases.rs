@@ -63,7 +63,9 @@ fn a_deep_graph_with_every_activation_changed_has_one_entry_for_each() {
     let layers =
         |prefix, value| (0..1000).map(|n| (format!("{prefix}{n}"), value)).collect::<Vec<_>>();
     let (a, mut b) = (stack(&layers("a", 1.0)), stack(&layers("b", 2.0)));
-    b.graph.nodes.iter_mut().filter(|node| node.op == "Relu").for_each(|node| node.op = "Tanh");
+    for node in b.graph.nodes.iter_mut().filter(|node| node.op == "Relu") {
+        node.op = "Tanh";
+    }
     let report = compare(&a.module(), &b.module());
     assert_eq!((report.structure.len(), report.weights.len()), (1000, 1000));
     assert!(report.text(false).lines().count() < 45, "the summary fits a screen");

@@ -29,7 +29,9 @@ impl Random {
     }
 
     fn shuffle<T>(&mut self, items: &mut [T]) {
-        (1..items.len()).for_each(|index| items.swap(index, self.below(index + 1)));
+        for index in 1..items.len() {
+            items.swap(index, self.below(index + 1));
+        }
     }
 
     fn model(&mut self) -> Sketch {
@@ -198,7 +200,9 @@ fn reordering_alone_is_not_reported_when_names_count() {
         let mut random = Random::new(seed);
         let model = random.model();
         let mut other = model.clone();
-        other.bodies().for_each(|body| random.shuffle(&mut body.nodes));
+        for body in other.bodies() {
+            random.shuffle(&mut body.nodes);
+        }
         let strict = CompareOptions { strict: true, ..CompareOptions::default() };
         let report = compare_with(&model.module(), &other.module(), strict);
         assert_eq!(report.verdict(), DiffVerdict::Same, "seed {seed}:\n{}", report.text(true));

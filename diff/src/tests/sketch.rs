@@ -57,7 +57,9 @@ impl SketchBody {
                 let value = func.result_at(ids[input], Port::Index(0));
                 func.push_operand(ids[&op.name], value);
             }
-            op.controls.iter().for_each(|before| func.push_control(ids[&op.name], ids[before]));
+            for before in &op.controls {
+                func.push_control(ids[&op.name], ids[before]);
+            }
         }
         for result in &self.results {
             let value = func.result_at(ids[result], Port::Index(0));

@@ -59,7 +59,9 @@ pub fn stage_model(
         return outputs.message(path, rope, progress).map(|()| Vec::new());
     }
     for (_, tensor) in rope.largest_tensors() {
-        tensor.files().iter().for_each(|file| outputs.made_from(file));
+        for file in &tensor.files() {
+            outputs.made_from(file);
+        }
     }
     let wire = rope.to_vec()?;
     let print = |mut out: &mut dyn Write| text::print(&wire, kind.root(), &mut out);

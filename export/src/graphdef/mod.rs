@@ -10,19 +10,18 @@ mod node;
 mod saved_model;
 mod signature;
 
+pub use container::{container, is_text_name, stage_model};
 use graphfrost_base::{IndexMap, Result, err, listing, quoted};
 use graphfrost_ir::stored::{self, Gradient};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module};
 use graphfrost_proto::spine::{graph as field, library};
 use graphfrost_proto::{Message, tf, wire};
-
-pub use container::{container, is_text_name, stage_model};
-pub use saved_model::{Serving, saved_model};
-
-use crate::Rope;
 use names::{FunctionNames, Names};
 use node::NodeWriter;
+pub use saved_model::{Serving, saved_model};
 use signature::FunctionSignature;
+
+use crate::Rope;
 
 struct Exporter<'m> {
     module: &'m Module,

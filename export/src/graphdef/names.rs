@@ -14,7 +14,9 @@ pub(super) struct FunctionNames(HashMap<Name, Name>);
 impl FunctionNames {
     pub fn of(module: &Module) -> Self {
         let mut namer = Namer::default();
-        module.functions().for_each(|(_, func)| _ = namer.claim(func.name()));
+        for (_, func) in module.functions() {
+            namer.claim(func.name());
+        }
         let library = module.functions().filter(|&(id, _)| module.graph != Some(id));
         let new =
             library.filter(|(_, func)| func.stored.as_ref().is_none_or(|s| s.name != *func.name()));
@@ -84,18 +86,21 @@ impl Names {
         let (kept_params, new_params): (Vec<_>, Vec<_>) = (func.params().iter().copied())
             .partition(|&param| is_as_read(names.get(func, param), func[param].stored.arg()));
         if !new_params.is_empty() {
-            kept_params
-                .into_iter()
-                .chain(func.nodes())
-                .for_each(|node| _ = in_body.claim(names.get(func, node)));
+            for node in kept_params.into_iter().chain(func.nodes()) {
+                in_body.claim(names.get(func, node));
+            }
             let outputs = func.outputs().iter().zip(&as_read).filter(|&(_, &as_read)| as_read);
-            outputs.for_each(|(output, _)| _ = in_body.claim(&output.name));
+            for (output, _) in outputs {
+                in_body.claim(&output.name);
+            }
         }
         for param in new_params {
             let name = in_body.fresh(legal_arg(names.get(func, param), "arg"));
             names.renamed.insert(param, name);
         }
-        func.params().iter().for_each(|&param| _ = in_signature.claim(names.get(func, param)));
+        for &param in func.params() {
+            in_signature.claim(names.get(func, param));
+        }
         for (output, as_read) in func.outputs().iter().zip(as_read) {
             let name = &output.name;
             names.outputs.push(if as_read {

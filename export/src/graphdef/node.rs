@@ -220,7 +220,9 @@ fn write_extras(func: &Function, node: NodeId, extras: &NodeExtras, out: &mut Ve
     }
     let kept =
         FieldReader::new(&extras.fields).flatten().filter(|found| found.number != field::FULL_TYPE);
-    kept.for_each(|found| out.extend_from_slice(found.raw));
+    for found in kept {
+        out.extend_from_slice(found.raw);
+    }
 }
 
 impl Exporter<'_> {

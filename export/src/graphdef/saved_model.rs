@@ -46,7 +46,7 @@ fn fields<T>(message: &impl Message) -> Part<T> {
 
 /// The definitions that came with the model, of the ops that it still uses.
 fn custom_ops(module: &Module) -> Option<tf::OpList> {
-    let used = module.functions().flat_map(|(_, func)| func.nodes().map(|node| func.op(node)));
+    let used = module.nodes().map(|node| node.op.as_str());
     let is_custom = |op: &&str| module.declared_ops.contains_key(*op) && ops::builtin(op).is_none();
     let names: BTreeSet<_> = used.filter(is_custom).collect();
     let op: Vec<_> = names.into_iter().filter_map(|name| module.op_def(name).cloned()).collect();

@@ -35,7 +35,9 @@ impl FunctionSignature {
         let [early, middle, late] = &extras.signature;
         encoded.extend_from_slice(early);
         let parts = stored::stateful_parts(module, func);
-        if if parts == extras.stateful_parts { extras.is_stateful } else { parts > 0 } {
+        let is_stateful =
+            if parts == extras.stateful_parts { extras.is_stateful } else { parts > 0 };
+        if is_stateful {
             wire::put_varint_field(&mut encoded, field::IS_STATEFUL, 1);
         }
         encoded.extend_from_slice(middle);

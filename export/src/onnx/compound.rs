@@ -121,7 +121,9 @@ impl OnnxWriter<'_> {
         let mut results = self.with_results("Unique", x, vec![Attribute::int("sorted", 0)], 4);
         // ONNX's second result, the place where each element first appears, has no counterpart.
         results.remove(1);
-        node.results.iter().zip(results).for_each(|(&result, name)| self.bind(result, name));
+        for (&result, name) in node.results.iter().zip(results) {
+            self.bind(result, name);
+        }
         Ok(())
     }
 

@@ -11,11 +11,11 @@ use graphfrost_base::{HashSet, Result, limits};
 use graphfrost_ir::{DType, Tensor};
 use graphfrost_portable::{Graph, Op};
 use graphfrost_proto::{Message, wire};
-
-use crate::{Quantization, Rope};
 pub use profile::PROFILE;
 use schema::{Entry, GraphProto, ModelHeader, OperatorSet, TensorHeader, field};
 use writer::OnnxWriter;
+
+use crate::{Quantization, Rope};
 
 /// The first that has `Gelu`.
 const OPSET: i64 = 20;
@@ -124,7 +124,9 @@ fn prune(graph: &mut GraphProto, needed: &mut HashSet<String>) {
         if is_needed {
             needed.extend(node.input.iter().cloned());
             let inner = node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut());
-            inner.for_each(|inner| prune(inner, needed));
+            for inner in inner {
+                prune(inner, needed);
+            }
         }
         is_needed
     });

@@ -23,8 +23,13 @@ pub(super) struct Folder {
 
 impl Folder {
     pub fn new(target: &Path) -> Self {
-        let (subfolders, unnamed, kept) = Default::default();
-        Self { target: target.to_owned(), stage: None, subfolders, unnamed, kept }
+        Self {
+            target: target.to_owned(),
+            stage: None,
+            subfolders: Vec::new(),
+            unnamed: Vec::new(),
+            kept: Vec::new(),
+        }
     }
 
     pub fn add_folder(&mut self, relative: PathBuf) {

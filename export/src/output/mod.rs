@@ -23,20 +23,19 @@ use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use folder::Folder;
 use graphfrost_base::{IndexMap, InputFile, Interrupt, Result, err, quoted};
 use graphfrost_ir::Tensor;
-use walkdir::WalkDir;
-
 pub use lock::Lock;
-pub use stage::{before_first_stage, discard_outputs_and_exit};
-pub use system::FileId;
-pub use text_limit::limit_text;
-
-use crate::rope::{Rope, Strand};
-use folder::Folder;
 use sink::{Sink, write_error};
 use stage::Stage;
+pub use stage::{before_first_stage, discard_outputs_and_exit};
+pub use system::FileId;
 use target::ResolvedPath;
+pub use text_limit::limit_text;
+use walkdir::WalkDir;
+
+use crate::rope::{Rope, Strand};
 
 /// Is told, from any thread, how many bytes of a file are written, and how many it will have.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -170,7 +169,9 @@ impl Outputs {
     fn made_from_all(&mut self, strands: &[Strand<'_>]) {
         for strand in strands {
             if let Strand::Elements(tensor) = strand {
-                tensor.files().iter().for_each(|file| self.made_from(file));
+                for file in &tensor.files() {
+                    self.made_from(file);
+                }
             }
         }
     }
@@ -301,7 +302,9 @@ fn swap_in(outputs: &[Ready]) -> Result<()> {
             stage.swap(target)
         };
         if let Err(cause) = outcome {
-            outputs[..index].iter().rev().for_each(|done| done.stage.undo(&done.target));
+            for done in outputs[..index].iter().rev() {
+                done.stage.undo(&done.target);
+            }
             let mut error = write_error(path, &cause);
             if cfg!(windows) && target.exists() {
                 error = error.note(

@@ -3,10 +3,9 @@
 //! Every stage is on a list, so that an interrupted process can remove them all. The list's lock
 //! is held while a stage gains an entry or is swapped in: an interruption waits for that to end.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 use super::system;
 
@@ -29,7 +28,9 @@ pub fn before_first_stage(hook: fn()) {
 /// This takes a lock: call it from a thread that waits for signals, never from a signal handler.
 pub fn discard_outputs_and_exit(end: impl FnOnce() -> i32) -> ! {
     let stages = hold_off_exit();
-    stages.iter().for_each(|stage| remove(stage));
+    for stage in stages.iter() {
+        remove(stage);
+    }
     std::process::exit(end())
 }
 

@@ -1,4 +1,5 @@
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use graphfrost_base::ErrorKind;
 use graphfrost_ir::DType;
@@ -130,7 +131,9 @@ fn a_kept_file_outlives_its_folder_unless_a_new_one_has_its_name() {
     folder_and_file(&root, "a").unwrap().commit().unwrap();
     fs::write(root.path().join("w/b.bin"), "old").unwrap();
     let mut outputs = folder_and_file(&root, "b").unwrap();
-    ["w/a.bin", "w/b.bin"].iter().for_each(|file| outputs.keep(&root.path().join(file)));
+    for file in &["w/a.bin", "w/b.bin"] {
+        outputs.keep(&root.path().join(file));
+    }
     outputs.commit().unwrap();
     assert_eq!(listing(&root), ["g=b", "w", "w/a.bin=a", "w/b.bin=b"]);
 }

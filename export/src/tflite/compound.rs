@@ -48,7 +48,9 @@ impl Writer<'_, '_> {
         let (rank, dims) = (self.graph.rank(result), self.dims(result));
         let spread = |listed: &[_], otherwise| {
             let mut all = vec![Known(otherwise); rank];
-            axes.iter().zip(listed).for_each(|(&axis, &size)| all[axis] = size);
+            for (&axis, &size) in axes.iter().zip(listed) {
+                all[axis] = size;
+            }
             all
         };
         let starts =

@@ -174,13 +174,17 @@ fn captured_by(graph: &Graph, node: &Node) -> Vec<Value> {
         own.extend(&region.params);
         for node in region.nodes.iter().map(|&node| &graph[node]) {
             used.extend(&node.operands);
-            node.regions.iter().for_each(|inner| visit(graph, inner, own, used));
+            for inner in &node.regions {
+                visit(graph, inner, own, used);
+            }
             own.extend(&node.results);
         }
         used.extend(&region.results);
     }
     let (mut own, mut used, mut captured) = (HashSet::default(), Vec::new(), IndexSet::default());
-    node.regions.iter().for_each(|region| visit(graph, region, &mut own, &mut used));
+    for region in &node.regions {
+        visit(graph, region, &mut own, &mut used);
+    }
     for value in used {
         let producer = graph.producer(value);
         let parts =

@@ -76,7 +76,9 @@ pub fn encode(tensors: Vec<(&str, Tensor)>) -> Result<Rope> {
         members.push(put_member(&mut rope, name, &stored(tensor)?));
     }
     let (start, count) = (rope.len(), members.len() as u64);
-    members.into_iter().for_each(|member| put_directory_entry(&mut rope, member));
+    for member in members {
+        put_directory_entry(&mut rope, member);
+    }
     put_end(&mut rope, start, count);
     Ok(rope)
 }
@@ -141,7 +143,9 @@ fn put_description(rope: &mut Rope, file_name: &str, zip64_values: u16) -> Mark 
 fn put_zip64_field(rope: &mut Rope, values: &[u64]) {
     const TAG: u16 = 1;
     put!(rope, TAG, size_of_val(values) as u16);
-    values.iter().for_each(|value| put!(rope, value));
+    for value in values {
+        put!(rope, value);
+    }
 }
 
 /// Appends the records that lead a reader to the directory, which has just been appended.

@@ -59,7 +59,9 @@ pub fn encode(mut tensors: Vec<(&str, Tensor)>) -> Result<Rope> {
             .help("write an .npz file"));
     }
     let mut rope = Rope::from([&header_len.to_le_bytes()[..], &header].concat());
-    tensors.iter().for_each(|(name, tensor)| rope.elements(tensor, Some(name)));
+    for (name, tensor) in &tensors {
+        rope.elements(tensor, Some(name));
+    }
     Ok(rope)
 }
 

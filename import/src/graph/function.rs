@@ -115,7 +115,8 @@ impl Importer {
                     let found = found?;
                     let is_attr =
                         matches!((found.number, found.value), (arg_attrs::ATTR, Value::Bytes(_)));
-                    if is_attr { &mut entries } else { &mut unknown }.extend_from_slice(found.raw);
+                    let fields = if is_attr { &mut entries } else { &mut unknown };
+                    fields.extend_from_slice(found.raw);
                 }
                 func[param].attrs = self.interner.attrs(&arg.name, FieldReader::new(&entries))?;
                 arg.attr_entry = Some(unknown);

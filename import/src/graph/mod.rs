@@ -13,19 +13,19 @@ mod signature;
 
 use std::cell::Cell;
 
+use attrs::Interner;
+use edges::BodyBuilder;
 use graphfrost_base::{HashSet, Result, limits};
 use graphfrost_ir::names::Namer;
 use graphfrost_ir::stored::{self, DebugInfo};
 use graphfrost_ir::{BodyKind, Function, Module, NodeId, Table};
 use graphfrost_proto::spine::graph as field;
 use graphfrost_proto::wire;
+use library::Library;
+use node::Nodes;
 
 use crate::window::{Span, Window};
 use crate::{ImportScope, Imported, MetaGraph};
-use attrs::Interner;
-use edges::BodyBuilder;
-use library::Library;
-use node::Nodes;
 
 struct Importer {
     window: Window,
@@ -104,7 +104,9 @@ impl Importer {
 
     fn graph_and_functions(&mut self, nodes: Vec<Span>, scope: ImportScope<'_>) -> Result<()> {
         let mut namer = Namer::default();
-        self.library.names().for_each(|name| _ = namer.claim(name));
+        for name in self.library.names() {
+            namer.claim(name);
+        }
         let mut body = BodyBuilder::new(Function::new(namer.fresh("main".into()), BodyKind::Graph));
         body.func.public = true;
         body.func.reserve(nodes.len());
@@ -116,7 +118,9 @@ impl Importer {
             ImportScope::ReachableFrom(roots) => self.reachable_functions(&graph, roots),
         };
         self.module.graph = Some(self.module.add_function(graph));
-        functions?.into_iter().for_each(|func| _ = self.module.add_function(func));
+        for func in functions? {
+            self.module.add_function(func);
+        }
         Ok(())
     }
 

@@ -62,7 +62,9 @@ impl Home {
     /// Opens the checkpoint with the `chosen` prefix, or else the model's own.
     pub fn open_checkpoint(&self, chosen: Option<&Path>) -> Result<Checkpoint> {
         let checkpoint = self.find_checkpoint(chosen)?;
-        checkpoint.files().iter().for_each(|file| self.access.reads.add(file));
+        for file in &checkpoint.files() {
+            self.access.reads.add(file);
+        }
         Ok(checkpoint)
     }
 

@@ -21,19 +21,18 @@ mod variables;
 
 use std::path::{Path, PathBuf};
 
+use assets::Assets;
 use graphfrost_base::{Result, err};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Module};
-
 pub use home::{FileAccess, Home};
+use keys::Evidence;
 pub use locations::attach_locations;
+use saved::Saved;
+use startup::node_of;
 pub use variables::{Declaration, declared_variables};
 
 use crate::{ContainerKind, ImportScope, Imported, MetaGraph, ModelFile};
-use assets::Assets;
-use keys::Evidence;
-use saved::Saved;
-use startup::node_of;
 
 /// Which part of a model to load.
 #[derive(Clone, Debug, Default)]

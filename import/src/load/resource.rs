@@ -25,10 +25,12 @@ impl ResourceId {
             name => name,
         };
         let shared = VariableId::new(text("container"), name);
-        match (name.is_empty() || shared.is_anonymous(), is_in_graph) {
-            (false, _) => Self::Shared(shared),
-            (true, true) => Self::Private(node.name.clone()),
-            (true, false) => Self::Unnamed(node.op.clone()),
+        if !name.is_empty() && !shared.is_anonymous() {
+            Self::Shared(shared)
+        } else if is_in_graph {
+            Self::Private(node.name.clone())
+        } else {
+            Self::Unnamed(node.op.clone())
         }
     }
 

@@ -44,7 +44,7 @@ fn namesakes(graph: &Function) -> impl Iterator<Item = NodeId> {
     let mut seen = HashSet::default();
     graph.nodes_where(|op| op == "HashTableV2").into_iter().filter(move |&node| {
         let attrs = &graph[node].attrs;
-        let name = attrs.get("shared_name").and_then(Attr::as_bytes).unwrap_or_default();
+        let name = attrs.bytes("shared_name");
         !name.is_empty() && !seen.insert(name) && !attrs.flag("use_node_name_sharing")
     })
 }

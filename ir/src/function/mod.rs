@@ -15,11 +15,9 @@ mod tests;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use graphfrost_base::{Error, HashMap, Position, escaped, quoted};
-
 pub use copy::Mapping;
+use graphfrost_base::{Error, HashMap, Position, escaped, quoted};
 pub use layout::Place;
-
 use pool::{Pool, PoolList};
 
 use crate::stored::{StoredArg, StoredFunction};
@@ -265,7 +263,9 @@ impl Function {
     ) -> NodeId {
         let id = self.new_node(node);
         self.link(id, place);
-        operands.iter().for_each(|&operand| self.push_operand(id, operand));
+        for &operand in operands {
+            self.push_operand(id, operand);
+        }
         for ty in results {
             self.push_result(id, ty);
         }

@@ -57,7 +57,9 @@ fn random_edits_leave_the_edges_that_plain_lists_would_have() {
             }
             3 => {
                 func.take_control_users(node);
-                controls.iter_mut().for_each(|list| list.retain(|&before| before != node));
+                for list in &mut controls {
+                    list.retain(|&before| before != node);
+                }
             }
             4..7 => {
                 func.push_control(node, nodes[other]);

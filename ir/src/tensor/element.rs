@@ -51,7 +51,9 @@ impl Element for bool {
 
 pub(super) fn to_raw<T: Element>(values: &[T]) -> Vec<u8> {
     let mut raw = Vec::with_capacity(size_of_val(values));
-    values.iter().for_each(|value| value.put_raw(&mut raw));
+    for value in values {
+        value.put_raw(&mut raw);
+    }
     raw
 }
 

@@ -14,9 +14,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use graphfrost_base::{InputFile, Result, byte_size, err, limits};
-
 pub use element::Element;
+use graphfrost_base::{InputFile, Result, byte_size, err, limits};
 pub use proto::Payload;
 pub use reader::{CHUNK_BYTES, Cost, ElementReader, Stream, TensorSource};
 pub use stored::{Crc32c, FileRange};

@@ -118,7 +118,9 @@ impl Tensor {
         match &self.0.data {
             Data::Opaque(fields) => out.extend_from_slice(fields),
             Data::Strings(strings) => {
-                strings.iter().for_each(|string| wire::put_bytes_field(out, STRING_VAL, string));
+                for string in strings.iter() {
+                    wire::put_bytes_field(out, STRING_VAL, string);
+                }
             }
             _ if self.is_empty() => {}
             _ if self.len() == 1 => encode_single(dtype, &self.bytes()?, out)?,

@@ -171,7 +171,9 @@ fn leave_dialect(node: &mut Node) -> Result<()> {
     gather_function_attrs(attrs)?;
     if node.op == "LegacyCall" {
         node.op = op::CALL.into();
-        attrs.remove("f").into_iter().for_each(|callee| attrs.set(key::CALLEE, callee));
+        if let Some(callee) = attrs.remove("f") {
+            attrs.set(key::CALLEE, callee);
+        }
         if attrs.bool("_disable_call_shape_inference") == Some(false) {
             attrs.remove("_disable_call_shape_inference");
         }

@@ -160,8 +160,7 @@ impl MlirPrinter<'_> {
         self.text.push('(');
         self.operands(func.operands(node), controls.unwrap_or_default());
         self.text.push(')');
-        let listed =
-            func[node].attrs.get(key::PROPERTIES).and_then(Attr::as_strings).unwrap_or_default();
+        let listed = func[node].attrs.strings(key::PROPERTIES);
         let listed = graphfrost_base::HashSet::from_iter(listed);
         let (properties, attrs): (AttrEntries, _) =
             node_entries(&func[node].attrs).into_iter().partition(|(key, _)| listed.contains(key));

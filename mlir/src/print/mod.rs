@@ -17,12 +17,12 @@ mod tokens;
 
 use std::io::Write;
 
+use attrs::{AttrEntries, foreign, unit};
 use graphfrost_base::{HashMap, Result, err};
 use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, NodeId, Table, ValueId, key};
+pub(crate) use tokens::{put_name, put_string, type_text};
 
 use crate::spelling::{COMPUTED_BY, SEMANTICS, VERSIONS};
-use attrs::{AttrEntries, foreign, unit};
-pub(crate) use tokens::{put_name, put_string, type_text};
 
 #[derive(Clone, Copy, Debug)]
 pub struct PrintOptions {

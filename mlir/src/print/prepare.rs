@@ -94,7 +94,9 @@ fn learn_dtypes(module: &Module, func: &mut Function, node: NodeId) {
         let (params, returned) = signature_of(&module[callees[0].func]);
         expected.extend(operands.into_iter().zip(params).chain(results.into_iter().zip(returned)));
     }
-    expected.iter().for_each(|(value, ty)| learn(func, *value, ty));
+    for (value, ty) in &expected {
+        learn(func, *value, ty);
+    }
 }
 
 fn signature_of(func: &Function) -> (Vec<Type>, Vec<Type>) {
@@ -142,7 +144,9 @@ fn enter_dialect(module: &Module, func: &mut Function, node: NodeId) {
         // `func.call` wants the very types of its callee, and the dialect's own call does not.
         let callee = func[node].attrs.get("callee").cloned();
         func[node] = func[node].recast(op::CALL);
-        callee.into_iter().for_each(|callee| func[node].attrs.set(key::CALLEE, callee));
+        if let Some(callee) = callee {
+            func[node].attrs.set(key::CALLEE, callee);
+        }
     }
     let op = func[node].op.clone();
     if op == replicate::OP {
@@ -216,7 +220,9 @@ fn fit_definition(func: &mut Function, node: NodeId, def: &OpDef, required: &[&s
             RESULT_SEGMENTS => sizes(&def.output_arg, &attrs, func.results(node).len()),
             _ => signature::attr_or_default(Some(def), &attrs, key),
         };
-        value.into_iter().for_each(|value| attrs.set(key, value));
+        if let Some(value) = value {
+            attrs.set(key, value);
+        }
     }
     func[node].attrs.retain(|key| !signature::is_derived(def, key));
     signature::derive_attrs(func, node);

@@ -61,7 +61,9 @@ impl MlirPrinter<'_> {
         elements: &mut dyn Iterator<Item = &[u8]>,
     ) -> Result<()> {
         let Some((&size, inner)) = dims.split_first() else {
-            elements.next().into_iter().for_each(|raw| put_element(&mut self.text, dtype, raw));
+            if let Some(raw) = elements.next() {
+                put_element(&mut self.text, dtype, raw);
+            }
             return self.flush_if_full();
         };
         self.text.push('[');

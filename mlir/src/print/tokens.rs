@@ -54,7 +54,10 @@ fn put_float(text: &mut String, dtype: DType, raw: &[u8]) {
     let value = decimal.parse().ok().filter(|value: &f64| value.is_finite());
     if value.and_then(|value| dtype.narrow(value)).as_deref() != Some(raw) {
         text.push_str("0x");
-        return raw.iter().rev().for_each(|&byte| put_hex(text, &[byte]));
+        for &byte in raw.iter().rev() {
+            put_hex(text, &[byte]);
+        }
+        return;
     }
     text.push_str(&if decimal.contains('.') { decimal } else { decimal.replace('e', ".0e") });
 }

@@ -79,12 +79,12 @@ impl<'s> MlirParser<'s> {
             param.loc = parser.optional_loc()?;
             Ok((param, attrs))
         })?;
-        let results = match self.eat("->") {
-            true if self.eat("(") => {
-                self.list(")", |parser| Ok((parser.value_type()?, dict(parser)?)))?
-            }
-            true => vec![(self.value_type()?, ParsedAttr::Dict(Default::default()).into())],
-            false => Vec::new(),
+        let results = if !self.eat("->") {
+            Vec::new()
+        } else if self.eat("(") {
+            self.list(")", |parser| Ok((parser.value_type()?, dict(parser)?)))?
+        } else {
+            vec![(self.value_type()?, ParsedAttr::Dict(Default::default()).into())]
         };
         self.keyword_attrs(op)?;
 

@@ -109,7 +109,9 @@ fn from_raw(dtype: DType, dims: &[i64], mut raw: Vec<u8>) -> Result<Tensor> {
         if !matches!(raw[..], [] | [0 | 1 | 0xff]) && raw.len() as u64 == len.div_ceil(8) {
             raw = (0..len as usize).map(|index| raw[index / 8] >> (index % 8) & 1).collect();
         }
-        raw.iter_mut().for_each(|byte| *byte = (*byte != 0).into());
+        for byte in &mut raw {
+            *byte = (*byte != 0).into();
+        }
     }
     if Some(raw.len()) == dtype.width() {
         Tensor::splat(dtype, dims, raw)

@@ -19,11 +19,10 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::path::Path;
 
-use graphfrost_base::{HashMap, limits};
-use graphfrost_ir::{Attr, Frame, Name, Type};
-
 use aliases::Alias;
 pub use attributes::attr_value;
+use graphfrost_base::{HashMap, limits};
+use graphfrost_ir::{Attr, Frame, Name, Type};
 pub use locations::{Loc, ParsedLocation};
 pub use types::Ty;
 

@@ -83,7 +83,9 @@ impl<'s> MlirParser<'s> {
                 self.blame(op.at, err!(Damaged, "this op has {operands}, but {types} for them"))
             );
         }
-        op.operands.iter_mut().zip(types).for_each(|(operand, ty)| operand.ty = Some(ty));
+        for (operand, ty) in op.operands.iter_mut().zip(types) {
+            operand.ty = Some(ty);
+        }
         Ok(())
     }
 

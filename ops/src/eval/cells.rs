@@ -52,7 +52,9 @@ impl Operation<'_> {
         let cells = (0..self.admit(dtype, dims)?).map(cell);
         if let Some(width) = dtype.width() {
             let mut raw = Vec::with_capacity(cells.len() * width);
-            cells.for_each(|cell| raw.extend_from_slice(cell));
+            for cell in cells {
+                raw.extend_from_slice(cell);
+            }
             return Ok(Tensor::from_bytes(dtype, dims, raw)?);
         }
         let given: u64 = self.operands().iter().map(Tensor::byte_len).fold(0, u64::saturating_add);

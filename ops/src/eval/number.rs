@@ -5,12 +5,12 @@
 
 use std::cmp::Ordering;
 
+use Number::{Float, Int};
 use graphfrost_ir::{DType, Tensor};
 
 use super::Operation;
 use super::cells::Cells;
 use crate::{Attempt, Declined, OrDecline, decline_unless};
-use Number::{Float, Int};
 
 const NOT_EXACT: &str = "its result would depend on the processor or the kernel";
 

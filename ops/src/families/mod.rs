@@ -24,9 +24,8 @@ mod tables;
 mod tests;
 mod variables;
 
-use graphfrost_ir::Shape;
-
 pub use examples::{ParsedTensor, parsed_tensors};
+use graphfrost_ir::Shape;
 
 use crate::Row;
 use crate::geometry::{self, Dims};

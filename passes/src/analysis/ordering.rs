@@ -82,7 +82,9 @@ impl Ordering {
                 || impact >= Impact::Signals && is_more_than_accesses
                 || is_barrier(node)
             {
-                tails.drain(..).for_each(|(_, mut tail)| before.extend(tail.take_nearest()));
+                for (_, mut tail) in tails.drain(..) {
+                    before.extend(tail.take_nearest());
+                }
                 let previous = barrier.replace(node);
                 if before.is_empty() {
                     before.extend(previous);

@@ -1,7 +1,7 @@
 //! The functions in which a rewrite that keeps every value may still change a result.
 
 use graphfrost_base::Result;
-use graphfrost_ir::calls::{self, Call};
+use graphfrost_ir::calls::{self};
 use graphfrost_ir::{FuncId, Module, Table};
 
 use super::buffers::Buffers;
@@ -15,10 +15,11 @@ pub fn differentiated(module: &Module) -> Result<Table<FuncId, bool>> {
     }
     let mut roots = Vec::new();
     for (_, func) in module.functions() {
-        for node in func.nodes_where(|op| op == "SymbolicGradient") {
-            let callees = Call::of(module, func, node).into_iter().flat_map(|call| call.callees);
-            roots.extend(callees.map(|callee| callee.func));
-        }
+        roots.extend(calls::callees_of(
+            module,
+            func,
+            func.nodes_where(|op| op == "SymbolicGradient"),
+        ));
     }
     for id in calls::callees_first(module, roots)? {
         found[id] = true;

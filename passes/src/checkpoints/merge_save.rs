@@ -33,7 +33,9 @@ fn run(module: &mut Module) -> Result<Changed> {
     mapping.values.insert(save.param(0), prefix);
     func.copy_nodes(&save, &Vec::from_iter(save.nodes()), end, &mut mapping);
     // The names in `main` came first, and callers may fetch by them.
-    save.nodes().for_each(|node| func[mapping.nodes[&node]].naming = Naming::Suggested);
+    for node in save.nodes() {
+        func[mapping.nodes[&node]].naming = Naming::Suggested;
+    }
 
     let done = Builder::new(func, end, Node::default()).identity(prefix);
     let done = func.producer(done);

@@ -80,14 +80,14 @@ impl Embedded {
 }
 
 fn shared_name(attrs: &Attrs) -> String {
-    let bytes = attrs.get("shared_name").and_then(Attr::as_bytes).unwrap_or_default();
+    let bytes = attrs.bytes("shared_name");
     bytes.escape_ascii().to_string()
 }
 
 pub fn embed(module: &mut Module, loaded: &Loaded, context: &mut Context) -> Result<Embedded> {
     let mut embedded = Embedded::default();
-    let reads_file = |func: &Function| !func.nodes_where(having(Trait::ReadsWholeFile)).is_empty();
-    if loaded.assets.is_empty() && !module.functions().any(|(_, func)| reads_file(func)) {
+
+    if loaded.assets.is_empty() && !module.has_op(having(Trait::ReadsWholeFile)) {
         return Ok(embedded);
     }
     STEP.run(module, context, |module, context| {
@@ -201,7 +201,9 @@ fn apply(func: &mut Function, node: NodeId, embedding: Embedding) {
         }
     };
     if let Some(anchor) = anchor {
-        constants.into_iter().for_each(|constant| func.add_control(constant, anchor));
+        for constant in constants {
+            func.add_control(constant, anchor);
+        }
     }
 }
 

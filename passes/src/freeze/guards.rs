@@ -6,13 +6,12 @@ use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Function, Module, NodeId, order};
 use graphfrost_ops::{Trait, having, row};
 
-use super::graph_of;
 use super::starts::Starts;
 use crate::analysis::resources::{Resource, Resources};
 
 /// Puts each such test after the one write to its variable, if no checkpoint gives that a value.
 pub fn order_after_writes(init: &mut Module, starts: &Starts) -> Result<()> {
-    let id = graph_of(init);
+    let id = init.graph_id();
     let guards = init[id].nodes_where(having(Trait::AsksIfInitialized));
     if guards.is_empty() {
         return Ok(());

@@ -16,7 +16,7 @@ use graphfrost_ops::{Literal, Trait, row};
 use super::assets::Embedded;
 use super::settle::{self, Settler};
 use super::starts::{StartValue, Starts};
-use super::{assets, graph_of, guards, tables};
+use super::{assets, guards, tables};
 use crate::analysis::effects::{Impact, Impacts};
 use crate::analysis::resources::{Opened, Resource, Resources};
 use crate::graph::prune;
@@ -36,11 +36,11 @@ impl Init {
     }
 
     fn graph(&self) -> &Function {
-        &self.module[graph_of(&self.module)]
+        self.module.graph_body()
     }
 
     fn graph_mut(&mut self) -> &mut Function {
-        let id = graph_of(&self.module);
+        let id = self.module.graph_id();
         &mut self.module[id]
     }
 
@@ -114,7 +114,7 @@ impl Init {
             }
             Resource::Param(_) => None,
         };
-        let accesses: Vec<_> = resources[graph_of(module)]
+        let accesses: Vec<_> = resources[module.graph_id()]
             .accesses
             .iter()
             .map(|access| (access, identity(&access.resource)))
@@ -165,7 +165,7 @@ impl Init {
         let (graph, resources) = (self.graph(), Resources::of(&self.module)?);
         let opened: HashMap<_, _> =
             variable::opened_in(graph).map(|(node, it)| (it, node)).collect();
-        let writes = resources[graph_of(&self.module)]
+        let writes = resources[self.module.graph_id()]
             .accesses
             .iter()
             .filter(|access| access.effect.may_write());
@@ -324,5 +324,5 @@ pub fn promote(
     context: &mut Context,
 ) -> Result<Vec<Promoted>> {
     module.is_saved_model = false;
-    state::promote(module, graph_of(module), carried, context)
+    state::promote(module, module.graph_id(), carried, context)
 }

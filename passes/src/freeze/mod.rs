@@ -22,24 +22,24 @@ pub mod text_table;
 mod view;
 mod written;
 
+pub use assets::{FileRead, files_read};
+pub use every::{run_each, run_together};
 use graphfrost_base::{HashSet, Result, err};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
-use graphfrost_ir::{DType, FuncId, Function, Module, Name, NodeId, Shape, key, verify};
+use graphfrost_ir::{DType, Function, Module, Name, NodeId, Shape, key, verify};
+use init::Init;
+pub use select::{has_inner_output, likely};
+use settle::Settler;
+pub use settle::opened_variables;
+use starts::Starts;
+pub use view::saved_model_view;
 
 use crate::analysis::buffers::Buffers;
 use crate::findings::UnseenWrite;
 use crate::graph::{hide_shapes, renew_buffers, separate_draws};
 use crate::readers::{self, Reader};
 use crate::{Changed, Context, Options, Step, edit, optimize, shapes};
-use init::Init;
-use settle::Settler;
-use starts::Starts;
-
-pub use assets::{FileRead, files_read};
-pub use every::{run_each, run_together};
-pub use select::{has_inner_output, likely};
-pub use view::saved_model_view;
 
 pub const SELECT_SIGNATURE: Step = Step {
     name: "select-signature",
@@ -206,7 +206,9 @@ fn freeze(
     }
     let select::Selection { mut module, mut inputs, mut outputs, output_signatures, warnings } =
         selection;
-    warnings.into_iter().for_each(|warning| context.warn(warning));
+    for warning in warnings {
+        context.warn(warning);
+    }
 
     let subject = written::WrittenVariables {
         signature: if settings.outputs.is_empty() { signature } else { None },
@@ -264,11 +266,6 @@ fn freeze(
     })
 }
 
-/// Each module here is built around a graph.
-fn graph_of(module: &Module) -> FuncId {
-    module.graph.expect("select gives every module a graph")
-}
-
 /// TensorFlow optimises a graph as it loads it, and does more to one that has more constants.
 fn guard_against_folding(
     module: &mut Module,
@@ -315,7 +312,7 @@ fn keep_loadable(module: &mut Module, target: Reader, context: &mut Context) -> 
     if target == Reader::TensorFlow {
         return hide_shapes::PASS.run(module, context).map(drop);
     }
-    let graph = &module[graph_of(module)];
+    let graph = module.graph_body();
     if !edit::has_v1_control_flow(graph) {
         return Ok(());
     }
@@ -328,7 +325,7 @@ fn keep_loadable(module: &mut Module, target: Reader, context: &mut Context) -> 
 
 /// A placeholder that nobody listed may have been needed only by a branch or a write that is gone.
 fn drop_unused_inputs(module: &mut Module, inputs: &mut Vec<Input>, settings: &Settings) {
-    let id = graph_of(module);
+    let id = module.graph_id();
     let graph = &mut module[id];
     let drops_strings = settings.is_for_export && !settings.inputs.is_empty();
     let may_go = |input: &Input| {

@@ -5,9 +5,9 @@ use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Builder, DType, Module, Node, Tensor, Type};
 use graphfrost_ops::{Trait, row};
 
+use super::Input;
 use super::settle::Settler;
 use super::written::{WrittenVariables, check_no_stray_access, remaining, untraceable};
-use super::{Input, graph_of};
 use crate::Context;
 use crate::analysis::effects::Effect;
 use crate::analysis::resources::{Access, FunctionResources, Resource, Resources};
@@ -24,7 +24,7 @@ impl WrittenVariables<'_> {
             return Ok(());
         }
         let resources = Resources::of(module)?;
-        let facts = &resources[graph_of(module)];
+        let facts = &resources[module.graph_id()];
         self.check_starts(module, facts, &remaining)?;
         let written: Vec<_> = remaining
             .keys()
@@ -58,7 +58,7 @@ impl WrittenVariables<'_> {
         let subject = self.signature.map_or("the graph".into(), |signature| {
             format!("signature {}", quoted(&signature.key))
         });
-        let (graph, writer) = (&module[graph_of(module)], &module[access.origin.func]);
+        let (graph, writer) = (module.graph_body(), &module[access.origin.func]);
         let (verb, noun) = if row(writer.op(access.origin.node)).is(Trait::ChangesInPlace) {
             ("may write", "its buffer is changed in place")
         } else if access.effect == Effect::Unknown {
@@ -70,7 +70,7 @@ impl WrittenVariables<'_> {
         let mut error = err!(WrittenVariable, "cannot freeze {name}: {subject} {verb} to it")
             .note(format!("{noun} by {}", writer.describe(access.origin.node)));
         error = writer.blame(access.origin.node, error);
-        if access.origin.func != graph_of(module) {
+        if access.origin.func != module.graph_id() {
             error = error.note(format!("reached through {}", graph.describe(access.node)));
         }
         if !others.is_empty() {
@@ -89,7 +89,7 @@ impl WrittenVariables<'_> {
     /// Finds a `--set` that would do by trying it: each flag among the inputs alone, then all at once.
     fn flags_that_stop_writes(&self, module: &Module) -> Option<String> {
         const MOST_FLAGS: usize = 8;
-        let graph = &module[graph_of(module)];
+        let graph = module.graph_body();
         let choices = |input: &Input| flag_values(graph.ty(graph.result(input.param, 0)));
         let flags = self.inputs.iter().filter_map(|input| Some((input, choices(input)?)));
         let flags: Vec<_> = flags.take(MOST_FLAGS).collect();
@@ -114,7 +114,7 @@ impl WrittenVariables<'_> {
         mut module: Module,
         trial: impl Iterator<Item = (&'t Input, &'t Tensor)>,
     ) -> bool {
-        let id = graph_of(&module);
+        let id = module.graph_id();
         let graph = &mut module[id];
         for (input, value) in trial {
             let constant =

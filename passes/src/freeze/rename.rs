@@ -3,7 +3,7 @@
 use graphfrost_base::{Result, err, listing, quoted};
 use graphfrost_ir::{Attr, Module, key, names};
 
-use super::{Input, graph_of};
+use super::Input;
 
 /// All renames happen at once, so two keys may trade places.
 pub fn apply(
@@ -14,7 +14,7 @@ pub fn apply(
 ) -> Result<()> {
     check(&Vec::from_iter(inputs.iter().map(|input| &input.key).chain(&*outputs)), renames)?;
     let new_key = |key: &str| renames.iter().find(|(old, _)| old == key).map(|(_, new)| new);
-    let id = graph_of(module);
+    let id = module.graph_id();
     for input in inputs {
         let Some(new) = new_key(&input.key) else { continue };
         let param = &mut module[id][input.param];

@@ -5,8 +5,8 @@ use graphfrost_base::{HashMap, IndexSet, Result, limits};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{Initial, Module, key};
 
+use super::FrozenVariable;
 use super::starts::Starts;
-use super::{FrozenVariable, graph_of};
 use crate::analysis::resources::Resources;
 use crate::findings::UnseenWrite;
 use crate::graph::{fold_branches, inline, prune, remove_scaffolding};
@@ -104,7 +104,7 @@ impl<'a> Settler<'a> {
 
 /// What each global tensor of the module will be, once it is frozen.
 fn globals(module: &Module) -> impl Iterator<Item = FrozenVariable> {
-    let graph = &module[graph_of(module)];
+    let graph = module.graph_body();
     let params = graph.params().iter().map(|&param| &graph[param].attrs);
     let bound: HashMap<_, _> =
         params.filter_map(|attrs| Some((attrs.func(key::BOUND_INPUT)?, attrs))).collect();
@@ -186,7 +186,7 @@ fn read_only_variables(
     resources: &Resources,
     starts: &Starts,
 ) -> IndexSet<VariableId> {
-    let is_read_only = resources[graph_of(module)].read_only();
+    let is_read_only = resources[module.graph_id()].read_only();
     opened_variables(module)
         .filter(|variable| {
             is_read_only(&variable.into())

@@ -8,7 +8,6 @@ use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Initial, Module, Name, Tensor, names};
 
-use super::graph_of;
 use crate::{Context, edit};
 
 #[derive(Clone, Debug)]
@@ -33,7 +32,7 @@ impl Start {
             StartValue::Tensor(tensor) => Ok(Initial::Tensor(tensor.clone())),
             StartValue::Computed(source) => {
                 let id =
-                    edit::adopt(module, source, edit::private(source[graph_of(source)].clone()))?;
+                    edit::adopt(module, source, edit::private(source[source.graph_id()].clone()))?;
                 Ok(Initial::Computed(module[id].name().clone()))
             }
         }

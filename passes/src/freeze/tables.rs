@@ -4,11 +4,10 @@
 use graphfrost_base::{Error, HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{
-    Attr, Builder, Function, Mapping, Module, Name, NodeId, Shape, Tensor, key, order, variable,
+    Builder, Function, Mapping, Module, Name, NodeId, Tensor, key, order, variable,
 };
 use graphfrost_ops::{Literal, NodeView, Trait, having, row};
 
-use super::graph_of;
 use crate::analysis::resources::{Opened, Resource, Resources, Site};
 use crate::edit;
 
@@ -31,7 +30,7 @@ pub fn restore(
     needed: &Openers,
     loaded: &Loaded,
 ) -> Result<()> {
-    let (before, id) = (init.clone(), graph_of(init));
+    let (before, id) = (init.clone(), init.graph_id());
     let resources = Resources::of(&before)?;
     let mut users = IndexMap::<Opened, Vec<NodeId>>::default();
     for access in &resources[id].accesses {
@@ -140,11 +139,11 @@ fn add_import(graph: &mut Function, table: NodeId, (keys, values): (Tensor, Tens
 fn self_filled_tables(module: &Module) -> Result<HashSet<Opened>> {
     let is_static =
         |op: &str| row(op).is(Trait::MakesStaticTable) && !row(op).is(Trait::MakesNewResource);
-    if !module.functions().any(|(_, func)| func.nodes().any(|node| is_static(func.op(node)))) {
+    if !module.has_op(is_static) {
         return Ok(HashSet::default());
     }
     let resources = Resources::of(module)?;
-    let writes = resources[graph_of(module)].accesses.iter().filter(|access| {
+    let writes = resources[module.graph_id()].accesses.iter().filter(|access| {
         row(module[access.origin.func].op(access.origin.node)).is(Trait::FillsTable)
     });
     let filled = writes.filter_map(|access| match &access.resource {
@@ -164,9 +163,7 @@ fn hide_bucket_shape(graph: &mut Function, import: NodeId) {
         if graph.op(earlier) == "Identity" && graph.controls(earlier).len() == 0 {
             keys = graph.operand(earlier, 0);
         }
-        let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
-        let hidden = Builder::before(graph, import).op("PlaceholderWithDefault", &[keys], &unknown);
-        graph.set_operand(import, NodeView::of(graph, import).position("keys"), hidden);
+        edit::hide_shape(graph, import, NodeView::of(graph, import).position("keys"), keys);
     }
 }
 

@@ -8,7 +8,7 @@ use graphfrost_ops::Literal;
 
 use super::select::WholeModel;
 use super::starts::Starts;
-use super::{Settings, assets, graph_of, init, settle};
+use super::{Settings, assets, init, settle};
 use crate::analysis::resources::Resources;
 use crate::graph::prune;
 use crate::{Context, edit};
@@ -18,11 +18,11 @@ pub fn saved_model_view(loaded: &Loaded, context: &mut Context) -> Result<Module
     let mut module = edit::module_for(&loaded.module);
     for signature in &loaded.signatures {
         let part = source.signature(Some(signature), &Settings::default())?.module;
-        let id = edit::adopt(&mut module, &part, part[graph_of(&part)].clone())?;
+        let id = edit::adopt(&mut module, &part, part[part.graph_id()].clone())?;
         module.graph = if loaded.signatures.len() == 1 { Some(id) } else { None };
     }
     let part = source.init_op()?;
-    let graph = &part[graph_of(&part)];
+    let graph = part.graph_body();
     if graph.nodes().any(|node| !matches!(graph.op(node), "NoOp" | "Const")) {
         let id = edit::adopt(&mut module, &part, graph.clone())?;
         init::make_initializer(&mut module, id);

@@ -9,7 +9,7 @@ use graphfrost_ir::{
 use graphfrost_ops::{Trait, having};
 
 use super::starts::Starts;
-use super::{Input, State, graph_of, init, settle};
+use super::{Input, State, init, settle};
 use crate::Context;
 use crate::analysis::effects::Effect;
 use crate::analysis::resources::{FunctionResources, Resources, Site};
@@ -25,7 +25,7 @@ impl WrittenVariables<'_> {
     /// Adds an initializer that gives each variable its saved value. Returns their names.
     pub fn keep(&self, module: &mut Module, context: &mut Context) -> Result<Vec<Name>> {
         let mut remaining = remaining(module);
-        self.check_starts(module, &Resources::of(module)?[graph_of(module)], &remaining)?;
+        self.check_starts(module, &Resources::of(module)?[module.graph_id()], &remaining)?;
         remaining.retain(|variable, _| !variable.is_anonymous());
         // From here on nodes may be renamed, and a ref variable would go by its new name.
         for id in module.function_ids() {
@@ -52,7 +52,7 @@ impl WrittenVariables<'_> {
 
     /// Makes each variable an input, an output with its next value, and an output with its first.
     pub fn promote(&self, module: &mut Module, context: &mut Context) -> Result<Vec<State>> {
-        let (id, remaining) = (graph_of(module), remaining(module));
+        let (id, remaining) = (module.graph_id(), remaining(module));
         if remaining.is_empty() {
             return check_no_stray_access(module).map(|()| Vec::new());
         }
@@ -164,5 +164,5 @@ pub(super) fn untraceable(module: &Module, Site { func, node }: Site, fault: &st
     let error = err!(Refused, "{} {fault}", module[func].describe(node));
     module[func]
         .blame(node, error)
-        .help("choose inputs and outputs that are plain tensors, or pass --mutable keep")
+        .help("choose inputs and outputs that are plain tensors, or freeze with --mutable keep")
 }

@@ -85,7 +85,9 @@ fn rewire(func: &mut Function, Island { ops, copies, .. }: &Island, edges: &[(No
     // A value that the island only passes on is among the things that it waits for.
     let passed = copies.iter().map(|&copy| func.producer(func.operand(copy, 0)));
     inputs.extend(passed.filter(|node| !members.contains(node) && !func.is_param(*node)));
-    ops.iter().chain(copies).for_each(|&node| func.set_controls(node, &[]));
+    for &node in ops.iter().chain(copies) {
+        func.set_controls(node, &[]);
+    }
     let mut waiting = func.take_control_users(last);
     let mut users = Vec::from_iter(func.successors(last).filter(|user| !copies.contains(user)));
     for &copy in copies {
@@ -95,7 +97,9 @@ fn rewire(func: &mut Function, Island { ops, copies, .. }: &Island, edges: &[(No
         func.remove_node(copy);
     }
 
-    edges.iter().for_each(|&(before, node)| func.add_control(node, before));
+    for &(before, node) in edges {
+        func.add_control(node, before);
+    }
     // The data edges of a stateful `If` or `While` do not hold its effects in place, once it is inlined.
     let mut has_successor = HashSet::default();
     let mut starts = Vec::new();
@@ -111,7 +115,9 @@ fn rewire(func: &mut Function, Island { ops, copies, .. }: &Island, edges: &[(No
         has_successor.extend(func.controls(node));
     }
     if let Some(start) = meet(func, Place::Before(first), first, &inputs) {
-        starts.iter().for_each(|&node| func.add_control(node, start));
+        for &node in &starts {
+            func.add_control(node, start);
+        }
     }
     let ends = Vec::from_iter(ops.iter().copied().filter(|node| !has_successor.contains(node)));
     let end = meet(func, Place::After(last), last, &ends).unwrap_or(last);
@@ -122,7 +128,9 @@ fn rewire(func: &mut Function, Island { ops, copies, .. }: &Island, edges: &[(No
         let is_island = user != func.ret() && !op::is_v1_control_flow(func.op(user));
         is_island || !takers.contains(&user)
     });
-    waiting.into_iter().chain(users).for_each(|user| func.add_control(user, end));
+    for user in waiting.into_iter().chain(users) {
+        func.add_control(user, end);
+    }
 }
 
 /// The one node to wait for in place of `nodes`. For several it is a new `NoOp`, a part of `model`.

@@ -14,8 +14,7 @@ use graphfrost_ops::NodeView;
 
 use super::separate_draws;
 use crate::analysis::constants::Constants;
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, analysis, edit};
+use crate::{Bodies, Changed, Context, Pass, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "fold-branches",
@@ -155,7 +154,9 @@ impl Deadness {
         for node in func.nodes() {
             if is_dead(node)? {
                 dead.nodes[node] = true;
-                func.results(node).iter().for_each(|&result| dead.values[result] = true);
+                for &result in func.results(node) {
+                    dead.values[result] = true;
+                }
             }
         }
         let staying = func.nodes_where(op::is_switch).into_iter().filter(|&it| !folded[it]);

@@ -5,11 +5,10 @@
 //! importer that the model has not.
 
 use graphfrost_base::Result;
-use graphfrost_ir::{Attr, Builder, Module, Shape, op};
+use graphfrost_ir::{Module, op};
 
 use crate::analysis::effects;
-use crate::{Bodies, Pass};
-use crate::{Changed, shapes};
+use crate::{Bodies, Changed, Pass, edit, shapes};
 
 pub const PASS: Pass = Pass {
     name: "hide-shapes",
@@ -30,10 +29,7 @@ fn run(module: &mut Module) -> Result<Changed> {
     for &node in &clashing {
         for (index, operand) in graph.operands(node).to_vec().into_iter().enumerate() {
             if !effects::is_resource(graph, operand) && graph.ty(operand).dtype.is_some() {
-                let unknown = [("shape", Attr::shape(&Shape::UNKNOWN))];
-                let hidden =
-                    Builder::before(graph, node).op("PlaceholderWithDefault", &[operand], &unknown);
-                graph.set_operand(node, index, hidden);
+                edit::hide_shape(graph, node, index, operand);
             }
         }
     }

@@ -15,8 +15,7 @@ use graphfrost_ir::{
 use super::prune;
 use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{Impact, Impacts};
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, analysis, edit};
+use crate::{Bodies, Changed, Context, Pass, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "inline",
@@ -133,7 +132,11 @@ impl Inliner {
             for (node, call) in calls::calls_in(module, func) {
                 match self.target(module, func, node, &call) {
                     Some(callee) => sizes[id] = sizes[id].saturating_add(sizes[callee]),
-                    None => call.callees.iter().for_each(|callee| stays[callee.func] = true),
+                    None => {
+                        for callee in &call.callees {
+                            stays[callee.func] = true;
+                        }
+                    }
                 }
             }
         }

@@ -13,8 +13,7 @@ use graphfrost_ir::{
 use crate::analysis::resources::Opened;
 use crate::checkpoints::SAVE_OP;
 use crate::findings::Lowered;
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, edit};
+use crate::{Bodies, Changed, Context, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "lower-entry",
@@ -211,7 +210,9 @@ fn name_outputs(graph: &mut Function) -> Vec<(NodeId, usize)> {
         let (node, by_port) =
             existing.map_or_else(|| collect(graph, &name, &ports), |node| (node, true));
         graph[node] = graph[node].clone().named(&*names::legal(&name), Naming::Interface);
-        must_run.iter().for_each(|&before| graph.add_control(node, before));
+        for &before in must_run {
+            graph.add_control(node, before);
+        }
         for (position, &(index, port, _)) in ports.iter().enumerate() {
             fetches[index] = (node, if by_port { port } else { position });
         }
@@ -236,7 +237,9 @@ fn collect(graph: &mut Function, name: &str, ports: &[Fetch]) -> (NodeId, bool) 
     let mut values: Vec<_> = ports.iter().map(|&(.., value)| value).collect();
     if last < MOST_PORTS {
         values = vec![values[0]; last + 1];
-        ports.iter().for_each(|&(_, port, value)| values[port] = value);
+        for &(_, port, value) in ports {
+            values[port] = value;
+        }
     }
     let types: Vec<_> =
         values.iter().map(|&value| graph.ty(value).clone().with_ref(false)).collect();

@@ -8,9 +8,8 @@ use graphfrost_base::Result;
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{BodyKind, FuncId, Function, Initial, Module, NodeId, Table, calls};
 
-use crate::Changed;
 use crate::analysis::effects::{Impact, Impacts};
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
     name: "prune",

@@ -22,8 +22,7 @@ pub const PASS: Pass = Pass {
     takes: Bodies::Graphs,
     options: &[],
     apply: |module, _, _| {
-        let has_loop = |func: &Function| func.nodes().any(|node| is(func, node, "Enter"));
-        if !module.functions().any(|(_, func)| has_loop(func)) {
+        if !module.has_op(|op| op::without_ref(op) == "Enter") {
             return Ok(Changed::No);
         }
         state::atomically(module, run)
@@ -165,7 +164,9 @@ impl LoopFrame {
     fn needed_by(&self, func: &Function, ends: &[NodeId]) -> Result<NodeSet> {
         let mut is_carrier = NodeSet::default();
         let carriers = self.variables.iter().flat_map(|it| it.switches.iter().chain([&it.merge]));
-        carriers.copied().chain(self.enters()).for_each(|node| is_carrier[node] = true);
+        for node in carriers.copied().chain(self.enters()) {
+            is_carrier[node] = true;
+        }
         let inner = |node| func.predecessors(node).filter(|&before| !is_carrier[before]);
         let needed = order::reach(ends.iter().flat_map(|&end| inner(end)), inner);
         match self.nodes.iter().find(|&&node| needed[node] && is(func, node, "NextIteration")) {
@@ -209,7 +210,9 @@ impl LoopFrame {
         let operands = Vec::from_iter(self.enters().map(|enter| func.operand(enter, 0)));
         let types = Vec::from_iter(self.enters().map(|enter| carried_type(func, enter)));
         let raised = func.add_node(Place::Before(self.condition), node, &operands, types);
-        self.enters().for_each(|enter| func.copy_controls(enter, raised));
+        for enter in self.enters() {
+            func.copy_controls(enter, raised);
+        }
         for (index, variable) in self.variables.iter().enumerate() {
             let left = variable.switches.iter().flat_map(|&it| func.uses(func.result(it, 0)));
             for exit in Vec::from_iter(left.map(|site| site.node)) {

@@ -11,8 +11,7 @@ use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId, op, vari
 use graphfrost_ops::{Trait, row};
 
 use crate::analysis::effects::{Impact, Impacts};
-use crate::{Bodies, Pass};
-use crate::{Changed, analysis};
+use crate::{Bodies, Changed, Pass, analysis};
 
 pub const PASS: Pass = Pass {
     name: "remove-scaffolding",

@@ -8,10 +8,9 @@
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{Builder, FuncId, Function, Module, Table};
 
-use crate::Changed;
 use crate::analysis::buffers::Buffers;
 use crate::analysis::effects::{self, Impact};
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
     name: "renew-buffers",

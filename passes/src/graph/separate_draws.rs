@@ -10,9 +10,8 @@ use graphfrost_ir::calls::{self, Call, CallKind, Callee};
 use graphfrost_ir::{Attr, FuncId, Function, Module, NodeId, Table};
 
 use super::inline::is_pinned;
-use crate::Changed;
 use crate::analysis::effects;
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
     name: "separate-draws",

@@ -10,8 +10,7 @@ use graphfrost_ir::{Function, Module, NodeId, ValueId, op};
 use graphfrost_ops::{Trait, having};
 
 use crate::analysis::effects::{self, Impact};
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, analysis, edit};
+use crate::{Bodies, Changed, Context, Pass, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "strip-checks",
@@ -35,7 +34,9 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
                 values.into_iter().map(|value| edit::anchor(func, value)).collect();
             let operands = func.operands(node)[..kept].to_vec();
             func.make_op(node, replacement, &operands);
-            pivots.into_iter().chain(nodes).for_each(|before| func.add_control(node, before));
+            for before in pivots.into_iter().chain(nodes) {
+                func.add_control(node, before);
+            }
             names.push(func[node].name.clone());
         }
     }

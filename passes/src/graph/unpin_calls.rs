@@ -7,8 +7,7 @@ use graphfrost_ir::{Attrs, Module};
 
 use crate::graph::inline::PINS;
 use crate::graph::separate_draws;
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, analysis};
+use crate::{Bodies, Changed, Context, Pass, analysis};
 
 pub const PASS: Pass = Pass {
     name: "unpin-calls",

@@ -95,8 +95,14 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(module: &'a Module, impacts: &'a Impacts, id: FuncId) -> Self {
-        let (hasher, pure, plan) = Default::default();
-        Self { module, impacts, func: &module[id], hasher, pure, plan }
+        Self {
+            module,
+            impacts,
+            func: &module[id],
+            hasher: RandomState::default(),
+            pure: Seen::default(),
+            plan: Plan::default(),
+        }
     }
 
     fn run(mut self) -> Result<Plan> {
@@ -114,7 +120,9 @@ impl<'a> Search<'a> {
                 let is_isolated = op.contains('.') && !op.starts_with("tf_device.");
                 let around = if is_isolated { Some(std::mem::take(&mut self.pure)) } else { None };
                 self.block(region)?;
-                around.into_iter().for_each(|around| self.pure = around);
+                if let Some(around) = around {
+                    self.pure = around;
+                }
             }
             match self.behavior(node) {
                 Behavior::MayWrite => reads = Seen::default(),
@@ -136,7 +144,9 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        own.iter().for_each(|key| _ = self.pure.remove(key));
+        for key in &own {
+            self.pure.remove(key);
+        }
         Ok(())
     }
 

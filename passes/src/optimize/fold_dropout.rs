@@ -8,8 +8,7 @@ use graphfrost_ir::{Module, NodeId, ValueId};
 use graphfrost_ops::{OrDecline, Trait, having, row};
 
 use crate::rewriter::{Rewriter, rewrite_nodes};
-use crate::{Bodies, Pass};
-use crate::{Changed, Context};
+use crate::{Bodies, Changed, Context, Pass};
 
 pub const PASS: Pass = Pass {
     name: "fold-dropout",
@@ -21,8 +20,7 @@ pub const PASS: Pass = Pass {
 };
 
 fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
-    let draws = having(Trait::DrawsUniformly);
-    if module.functions().all(|(_, func)| func.nodes_where(draws).is_empty()) {
+    if !module.has_op(having(Trait::DrawsUniformly)) {
         return Ok(Changed::No);
     }
     rewrite_nodes(module, context, |rewriter, node| {

@@ -8,8 +8,7 @@ use graphfrost_ir::order::NodeSet;
 use graphfrost_ir::{BodyKind, Function, Module, Naming, NodeId, op, order};
 use graphfrost_ops::row;
 
-use crate::{Bodies, Pass};
-use crate::{Changed, analysis, edit};
+use crate::{Bodies, Changed, Pass, analysis, edit};
 
 pub const PASS: Pass = Pass {
     name: "remove-identities",

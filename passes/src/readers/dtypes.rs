@@ -105,7 +105,9 @@ fn widen_node(rewriter: &mut Rewriter, node: NodeId, narrow: DType, wide: DType)
             ty.dtype = Some(wide);
             func.set_type(result, ty);
             let narrowed = cast(&mut Builder::after(func, node), result, narrow);
-            users.iter().for_each(|site| func.set_operand(site.node, site.index(), narrowed));
+            for site in &users {
+                func.set_operand(site.node, site.index(), narrowed);
+            }
         }
     }
     signature::derive_attrs(func, node);

@@ -1,9 +1,8 @@
 //! What the judges ask about loops.
 
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::{Function, NodeId, ValueId};
 use graphfrost_ops::{Literal, NodeView, through_identities};
-
-use graphfrost_ir::frames::Frames;
 
 pub fn is_integer(func: &Function, value: ValueId, number: i64) -> bool {
     let tensor = Literal::tensor_behind(func, value).filter(|tensor| tensor.len() == 1);

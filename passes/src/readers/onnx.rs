@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use graphfrost_base::Result;
 use graphfrost_ir::calls::{self, Call, CallKind};
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::{
     Attr, Builder, DType, Function, Node, NodeId, Shape, ValueId, op, order, signature,
 };
@@ -17,7 +18,6 @@ use super::{Profile, dtypes, loops, outputs, seed_draws};
 use crate::pass::run_all;
 use crate::rewriter::{Rewriter, is_expressible, rewrite_nodes};
 use crate::{Bodies, Pass};
-use graphfrost_ir::frames::Frames;
 
 pub(super) static PROFILE: Profile = Profile {
     flag: "onnx",

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use graphfrost_base::Result;
+use graphfrost_ir::frames::Frames;
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{DType, Function, NodeId, Tensor, ValueId, calls};
 use graphfrost_ops::{Attempt, Declined, NodeView, OrDecline};
@@ -13,7 +14,6 @@ use super::{Profile, dtypes, gelu, list_shapes, loops, outputs, seed_draws};
 use crate::pass::run_all;
 use crate::rewriter::{Rewriter, rewrite_nodes};
 use crate::{Bodies, Pass};
-use graphfrost_ir::frames::Frames;
 
 pub(super) static PROFILE: Profile = Profile {
     flag: "openvino",

@@ -5,8 +5,7 @@
 
 use graphfrost_ir::{Attr, Module, Node};
 
-use crate::Changed;
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
     name: "seed-draws",

@@ -8,8 +8,7 @@ use graphfrost_ir::{Attr, Module, Node, signature};
 use graphfrost_ops::{Attempt, Declined, OrDecline, decline_unless};
 use graphfrost_proto::ops;
 
-use crate::Changed;
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const DEFAULTS: Pass = Pass {
     name: "spell-out-defaults",

@@ -12,7 +12,9 @@ impl<'a> Paths<'a> {
     /// `order` is topological.
     pub fn new(func: &'a Function, order: &'a [NodeId]) -> Self {
         let mut positions = Table::default();
-        order.iter().enumerate().for_each(|(index, &node)| positions[node] = Some(index));
+        for (index, &node) in order.iter().enumerate() {
+            positions[node] = Some(index);
+        }
         Self { func, order, positions }
     }
 

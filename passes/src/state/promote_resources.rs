@@ -15,8 +15,7 @@ use crate::analysis::resources::{Resource, Site};
 use crate::findings::Promotion;
 use crate::graph::separate_draws;
 use crate::variables::promote_var_handles::push_argument;
-use crate::{Bodies, Options, Pass};
-use crate::{Changed, Context, edit};
+use crate::{Bodies, Changed, Context, Options, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "promote-resources-to-args",
@@ -163,7 +162,9 @@ fn candidates(func: &Function, id: FuncId, atlas: &Atlas) -> Vec<Candidate> {
             usage: Usage::default(),
             is_temporary: temporaries.contains_key(&resource),
         });
-        atlas.whole(id).get(&resource).into_iter().for_each(|it| candidate.usage.include(it));
+        if let Some(usage) = atlas.whole(id).get(&resource) {
+            candidate.usage.include(usage);
+        }
         candidate.resources.push(resource);
     }
     found.into_values().collect()

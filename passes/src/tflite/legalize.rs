@@ -112,7 +112,9 @@ fn staying(module: &Module, origins: &Origins, context: &mut Context) -> HashSet
     // A read or write is of one dialect, whichever of several variables its handle stands for.
     let mut mixed = HashMap::<&Resource, Vec<&[Resource]>>::default();
     for group in origins.values().filter(|group| group.len() > 1) {
-        group.iter().for_each(|origin| mixed.entry(origin).or_default().push(group));
+        for origin in group {
+            mixed.entry(origin).or_default().push(group);
+        }
     }
     let (mut staying, mut warnings) = (HashSet::default(), Vec::new());
 

@@ -7,9 +7,7 @@
 //! values which that type cannot stand for, stays as it is, with a warning.
 
 use graphfrost_base::{IndexMap, Result, quoted};
-use graphfrost_ir::{
-    Attr, DType, FuncId, Function, Module, NodeId, Place, Shape, Table, Type, ValueId,
-};
+use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Place, Shape, Table, Type, ValueId};
 
 use super::{HANDLE, READ, WRITE};
 use crate::{Bodies, Changed, Context, Pass};
@@ -52,8 +50,12 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
         for handle in handles {
             let func = &mut module[handle.func];
             func.set_type(handle.value, Type::handle_to(ty.clone()).with_shape(Shape::UNKNOWN));
-            handle.reads.iter().for_each(|&read| quantize_read(func, read, ty));
-            handle.writes.iter().for_each(|&write| quantize_write(func, write, ty));
+            for &read in &handle.reads {
+                quantize_read(func, read, ty);
+            }
+            for &write in &handle.writes {
+                quantize_write(func, write, ty);
+            }
         }
     }
     Ok((!chosen.is_empty()).into())
@@ -64,12 +66,12 @@ fn variables(module: &Module) -> IndexMap<(Vec<u8>, Vec<u8>), Vec<Handle>> {
     let mut variables = IndexMap::<_, Vec<_>>::default();
     for (id, func) in module.functions() {
         let mut positions = Table::<NodeId, usize>::default();
-        func.nodes().enumerate().for_each(|(position, node)| positions[node] = position);
+        for (position, node) in func.nodes().enumerate() {
+            positions[node] = position;
+        }
         for node in func.nodes_where(|op| op == HANDLE) {
             let &[value] = func.results(node) else { continue };
-            let text = |key| {
-                func[node].attrs.get(key).and_then(Attr::as_bytes).unwrap_or_default().to_vec()
-            };
+            let text = |key| func[node].attrs.bytes(key).to_vec();
             let handle = Handle::of(id, func, value, &positions);
             variables.entry((text("container"), text("shared_name"))).or_default().push(handle);
         }

@@ -163,7 +163,9 @@ impl Replicate {
         let ty = func.ty(values[0]).clone();
         let is_last = values.len() == 1 || self.replicated == func.block_params(self.region).len();
         let param = if is_last {
-            values.iter().for_each(|&value| func.push_operand(self.node, value));
+            for &value in values {
+                func.push_operand(self.node, value);
+            }
             func.push_block_param(self.region, ty)
         } else {
             let (listed, packed) =

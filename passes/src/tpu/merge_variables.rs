@@ -180,7 +180,7 @@ impl Execute {
 
 /// Whether `node` leaves the variable behind `handle` as it is.
 fn only_reads(func: &Function, touches: &Touches, node: NodeId, handle: ValueId) -> bool {
-    let indices = |key| func[node].attrs.get(key).and_then(Attr::as_ints).unwrap_or_default();
+    let indices = |key| func[node].attrs.ints(key);
     let is_other = |operand: i64| {
         func.operands(node).get(operand as usize).is_some_and(|&it| !touches.may_alias(it, handle))
     };

@@ -13,8 +13,7 @@ use graphfrost_ir::names::Namer;
 use graphfrost_ir::replicate::{self, DEVICES_PREFIX, REPLICAS, SEGMENTS};
 use graphfrost_ir::variable::{self, VariableId};
 use graphfrost_ir::{
-    Attr, Builder, DType, Function, Module, Node, NodeId, Place, Shape, Tensor, Type, ValueId,
-    signature,
+    Builder, DType, Function, Module, Node, NodeId, Place, Shape, Tensor, Type, ValueId, signature,
 };
 
 use super::device_ops::{self, LAUNCH, Replicate, is_within};
@@ -43,7 +42,9 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
     let mut namer = Namer::default();
     namer.claim(&STATE_NAME.into());
     for (_, func) in module.functions() {
-        variable::opened_in(func).for_each(|(_, variable)| _ = namer.claim(&variable.name));
+        for (_, variable) in variable::opened_in(func) {
+            namer.claim(&variable.name);
+        }
     }
     let mut changed = Changed::No;
     for (id, touches) in Touches::where_found(module, EXECUTE_AND_UPDATE)? {
@@ -113,8 +114,8 @@ impl TrainingLoop {
     }
 
     fn variables(&self, func: &Function, touches: &Touches) -> Vec<Mirrored> {
-        let mirrored = func[self.replicate.node].attrs.get("_mirrored_variable_indices");
-        let mirrored = HashSet::from_iter(mirrored.and_then(Attr::as_ints).unwrap_or_default());
+        let mirrored = func[self.replicate.node].attrs.ints("_mirrored_variable_indices");
+        let mirrored = HashSet::from_iter(mirrored);
         let variable = |(operand, &value): (usize, &ValueId)| {
             let (argument, _) = sole_source(func, value);
             let (replicate, input) = Replicate::giving(func, argument)?;
@@ -156,8 +157,7 @@ impl TrainingLoop {
     }
 
     fn allow_sharding(&self, func: &mut Function, variables: &[Mirrored]) -> Result<()> {
-        let indices =
-            |key| func[self.execute].attrs.get(key).and_then(Attr::as_ints).unwrap_or_default();
+        let indices = |key| func[self.execute].attrs.ints(key);
         let (reads, updates) = (indices(READ_INDICES), indices(UPDATE_INDICES));
         if reads.len() != updates.len() || reads.iter().any(|&operand| operand < 0) {
             let error = err!(

@@ -47,8 +47,12 @@ impl Touches {
             Resource::Other(site) if !makes_own_resource(module[site.func].op(site.node)) => None,
             _ => Some(aliases.class(id, resource).clone()),
         };
-        let (origins, spans, by_origin, all) = Default::default();
-        let mut touches = Self { origins, spans, by_origin, all };
+        let mut touches = Self {
+            origins: HashMap::default(),
+            spans: Table::default(),
+            by_origin: HashMap::default(),
+            all: BTreeSet::new(),
+        };
         for &value in &facts.values {
             touches.origins.insert(value, facts.targets(value).iter().map(origin).collect());
         }
@@ -56,7 +60,9 @@ impl Touches {
         for (position, &node) in nodes.iter().enumerate() {
             touches.spans[node] = position..position + 1;
             touches.follow_replicated(func, node);
-            func.operands(node).iter().for_each(|&operand| touches.add(func, node, operand));
+            for &operand in func.operands(node) {
+                touches.add(func, node, operand);
+            }
         }
         for &node in nodes.iter().rev() {
             if let Some(owner) = func.owner(func.block_of(node)) {
@@ -80,7 +86,9 @@ impl Touches {
         let captured = HashSet::from_iter(handles.flat_map(|&it| self.origins(it)).cloned());
         for &node in nodes {
             if func.op(node).contains("Iterator") || func.operands(node).iter().any(is_variant) {
-                captured.iter().for_each(|origin| self.insert(origin.clone(), node));
+                for origin in &captured {
+                    self.insert(origin.clone(), node);
+                }
             }
         }
     }
@@ -114,7 +122,9 @@ impl Touches {
     /// Records that `node` takes `value`.
     pub fn add(&mut self, func: &Function, node: NodeId, value: ValueId) {
         if func.ty(value).is_handle() {
-            self.origins(value).to_vec().into_iter().for_each(|origin| self.insert(origin, node));
+            for origin in self.origins(value).to_vec() {
+                self.insert(origin, node);
+            }
         }
     }
 

@@ -5,15 +5,13 @@
 use graphfrost_base::{IndexMap, Result};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::order::{self, NodeSet};
-
 use graphfrost_ir::{BodyKind, FuncId, Function, Module, Naming, NodeId};
 
 use crate::analysis::effects::{Impact, Impacts};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::resources::{Resources, Site};
 use crate::findings::UnseenWrite;
-use crate::{Bodies, Pass};
-use crate::{Changed, edit};
+use crate::{Bodies, Changed, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "drop-unseen-writes",

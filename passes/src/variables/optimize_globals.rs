@@ -7,9 +7,8 @@ use graphfrost_base::{HashSet, IndexSet, Result};
 use graphfrost_ir::{Initial, Module, Name, Type};
 
 use super::bound_inputs;
-use crate::Changed;
 use crate::analysis::resources::{Resource, Resources};
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
     name: "optimize-global-tensors",

@@ -15,8 +15,7 @@ use graphfrost_ir::{
 
 use crate::analysis::callers::{CallSite, callers};
 use crate::graph::separate_draws;
-use crate::{Bodies, Options, Pass};
-use crate::{Changed, Context, edit};
+use crate::{Bodies, Changed, Context, Options, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "promote-var-handles-to-args",

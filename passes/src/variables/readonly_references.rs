@@ -12,10 +12,9 @@ use graphfrost_ir::{
     Attr, Builder, FuncId, Function, Module, NodeId, Type, ValueId, op, signature,
 };
 
-use crate::Changed;
 use crate::analysis::effects;
 use crate::analysis::resources::{FunctionResources, Resource, Resources, Site};
-use crate::{Bodies, Options, Pass};
+use crate::{Bodies, Changed, Options, Pass};
 
 pub const PASS: Pass = Pass {
     name: "readonly-references-to-resources",

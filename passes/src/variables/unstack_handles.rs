@@ -11,8 +11,7 @@ use graphfrost_ir::{
 };
 use graphfrost_ops::{Trait, row};
 
-use crate::{Bodies, Pass};
-use crate::{Changed, edit};
+use crate::{Bodies, Changed, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "unstack-handles",
@@ -89,10 +88,14 @@ fn unstack(module: &mut Module, id: FuncId, stack: NodeId) {
         );
         let handle = builder.op("StatelessCase", &[&[index], &handles[..]].concat(), &attrs);
         constants.push(func.producer(scalar));
-        readers.into_iter().for_each(|site| func.set_operand(site.node, site.index(), handle));
+        for site in readers {
+            func.set_operand(site.node, site.index(), handle);
+        }
     }
     if let Some(anchor) = anchor {
-        constants.into_iter().for_each(|constant| func.add_control(constant, anchor));
+        for constant in constants {
+            func.add_control(constant, anchor);
+        }
     }
 }
 

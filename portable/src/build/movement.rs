@@ -180,11 +180,15 @@ impl Builder {
             return self.size_tensor(self.dtype(x), false, &taken);
         }
         if let Some(image) = self.image_behind(x) {
-            spans.iter_mut().for_each(|span| span.axis = self.outward(sizes.len())[span.axis]);
+            for span in &mut spans {
+                span.axis = self.outward(sizes.len())[span.axis];
+            }
             let part = self.slice(image, &spans)?;
             return self.turn_outward(part);
         }
-        spans.iter().for_each(|span| sizes[span.axis] = span.len);
+        for span in &spans {
+            sizes[span.axis] = span.len;
+        }
         let (axes, steps) = spans.iter().map(|span| (span.axis, span.step)).unzip();
         let operands = [x, self.size_vector(&starts)?, self.size_vector(&ends)?];
         Ok(self.add_node(Op::Slice { axes, steps }, &operands, self.dtype(x), sizes))

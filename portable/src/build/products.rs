@@ -3,7 +3,6 @@
 use graphfrost_base::{Result, err};
 
 use super::Builder;
-
 use crate::{Op, Size, Value};
 
 impl Builder {

@@ -173,10 +173,14 @@ impl Builder {
 }
 
 fn reduced_sizes(sizes: &[Size], axes: &[usize], keeps_axes: bool) -> Vec<Size> {
-    let left = |(axis, &size)| match (axes.contains(&axis), keeps_axes) {
-        (false, _) => Some(size),
-        (true, true) => Some(Known(1)),
-        (true, false) => None,
+    let left = |(axis, &size)| {
+        if !axes.contains(&axis) {
+            Some(size)
+        } else if keeps_axes {
+            Some(Known(1))
+        } else {
+            None
+        }
     };
     sizes.iter().enumerate().filter_map(left).collect()
 }

@@ -172,7 +172,9 @@ impl<'g> CountedLoop<'g> {
         operands.extend(rewriter.all(&Vec::from_iter(others.iter().map(|it| it.first)))?);
         // After no round at all, a runtime cannot tell the sizes of a row.
         let wanted = Vec::from_iter(types[others.len()..].iter().map(|(_, it)| it.clone()));
-        types[others.len()..].iter_mut().for_each(|(_, sizes)| sizes.fill(None));
+        for (_, sizes) in &mut types[others.len()..] {
+            sizes.fill(None);
+        }
         let scanned = rewriter.b.add_with_regions(Op::Scan, &operands, types, vec![body]);
         let (mut last, mut stacks) = (scanned.iter(), scanned[others.len()..].iter().zip(wanted));
         let result = |&carried: &Carried| match carried.role {

@@ -61,7 +61,9 @@ impl Affine {
 
     fn plus(mut self, other: Self) -> Self {
         self.terms.extend(other.terms);
-        self.bias.iter_mut().zip(other.bias).for_each(|(sum, term)| *sum += term);
+        for (sum, term) in self.bias.iter_mut().zip(other.bias) {
+            *sum += term;
+        }
         self
     }
 }

@@ -87,7 +87,7 @@ pub fn encode(parts: &[FieldReader<'_>], message: &MessageType) -> Result<Vec<u8
                 let parts: Vec<_> = kept.iter().map(Field::message).collect();
                 wire::put_bytes_field(&mut out, field.number, &encode(&parts, inner)?);
             }
-            _ => kept.iter().for_each(|stored| out.extend_from_slice(stored.raw)),
+            _ => out.extend(kept.iter().flat_map(|stored| stored.raw)),
         }
     }
     Ok(out)

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt::Display;
 
-use crate::{CheckpointSummary, GraphForm, GraphSummary, Inspection, NodeSummary, TensorSummary};
 use graphfrost_base::{byte_size, count, escaped, quoted};
 use graphfrost_ops::{Trait, row};
 
 use crate::cli::terminal::{BOLD, GREEN, RED};
+use crate::{CheckpointSummary, GraphForm, GraphSummary, Inspection, NodeSummary, TensorSummary};
 
 const ROWS: usize = 20;
 const LINE_WIDTH: usize = 100;

@@ -2,15 +2,14 @@
 
 pub mod layout;
 
-use crate::cli::Status;
 use std::path::PathBuf;
 
-use crate::{InspectOptions, Result};
 use graphfrost_base::escaped;
 
 use crate::cli::flags::named;
-use crate::cli::selection;
 use crate::cli::terminal::{self, BOLD};
+use crate::cli::{Status, report, selection};
+use crate::{InspectOptions, Result, TensorValues};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -97,22 +96,23 @@ fn show_summary(args: &Args, options: &InspectOptions) -> Result<()> {
     if let Some(page) = &args.html {
         report.write_html(page)?;
     }
-    // When the page goes to standard output, nothing else may.
-    match (args.html.as_deref().is_some_and(graphfrost_export::is_standard_output), args.json) {
-        (false, true) => return terminal::print_json(&report),
-        (false, false) => terminal::print(layout::render(&report, args.all))?,
-        (true, true) => terminal::message(serde_json::json!(report)),
-        (true, false) => {}
+    report::deliver(&report, &layout::render(&report, args.all), args.html.as_deref(), args.json)?;
+    if !args.json {
+        terminal::warnings(&report.warnings);
     }
-    terminal::warnings(&report.warnings);
     Ok(())
 }
 
 fn show_tensor(args: &Args, name: &str, options: &InspectOptions) -> Result<()> {
     let tensor = crate::inspect_tensor(&args.path, name, options)?;
     if args.json {
-        return terminal::print_json(&tensor);
+        terminal::print_json(&tensor)
+    } else {
+        terminal::print(tensor_text(name, &tensor, args.all))
     }
-    let values = if args.all { format!("{tensor:#}") } else { tensor.to_string() };
-    terminal::print(format!("{BOLD}{}{BOLD:#}  {}\n{values}\n", escaped(name), tensor.ty()))
+}
+
+pub fn tensor_text(name: &str, tensor: &TensorValues, all: bool) -> String {
+    let values = if all { format!("{tensor:#}") } else { tensor.to_string() };
+    format!("{BOLD}{}{BOLD:#}  {}\n{values}\n", escaped(name), tensor.ty())
 }

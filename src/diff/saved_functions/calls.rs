@@ -14,6 +14,7 @@ use graphfrost_proto::tf::saved_object::Kind;
 use super::pairing::{self, Trace};
 use crate::diff::gradients;
 use crate::diff::unfrozen::Unfrozen;
+use crate::saved_objects;
 
 /// The attribute by which a node names the object whose saved values it has.
 pub const OBJECT_KEY: &str = "shared_name";
@@ -24,7 +25,7 @@ pub fn graph_for(
     objects: &tf::SavedObjectGraph,
     traces: &[(&str, &Trace)],
 ) -> Result<(Unfrozen, HashMap<Name, usize>)> {
-    let old = source.graph.expect("a loaded model has a graph");
+    let old = source.graph_id();
     let mut caller = CallBuilder {
         source,
         graph: &source[old],
@@ -118,14 +119,12 @@ impl<'a> CallBuilder<'a> {
         Ok(signature)
     }
 
-    fn function(&self, name: &str) -> Result<&'a Function> {
-        let missing = || err!(Invalid, "the saved function {} is not in the library", quoted(name));
-        Ok(&self.source[self.source.find(name).ok_or_else(missing)?])
-    }
-
     /// The types of the parameters that come before the captured objects.
     fn argument_types(&self, name: &str) -> Result<Vec<Type>> {
-        let (func, saved) = (self.function(name)?, pairing::saved_trace(self.objects, name)?);
+        let (func, saved) = (
+            saved_objects::function(self.source, name)?,
+            pairing::saved_trace(self.objects, name)?,
+        );
         let Some(count) = func.params().len().checked_sub(saved.bound_inputs.len()) else {
             return Err(err!(
                 Invalid,
@@ -145,7 +144,10 @@ impl<'a> CallBuilder<'a> {
         for &number in &pairing::saved_trace(self.objects, name)?.bound_inputs {
             operands.push(self.capture(body, number as usize)?);
         }
-        let results = self.function(name)?.outputs().iter().map(|output| bare(&output.ty));
+        let results = saved_objects::function(self.source, name)?
+            .outputs()
+            .iter()
+            .map(|output| bare(&output.ty));
         let node = self
             .node("StatefulPartitionedCall", "StatefulPartitionedCall")
             .with_attr("f", Attr::func(name));
@@ -158,7 +160,7 @@ impl<'a> CallBuilder<'a> {
         if let Some(&value) = body.captured.get(&number) {
             return Ok(value);
         }
-        let object = pairing::object(self.objects, number)?;
+        let object = saved_objects::object(self.objects, number as i64)?;
         let value = match &object.kind {
             Some(Kind::Variable(saved)) => {
                 let shape = saved.shape.as_ref().and_then(Shape::from_proto).unwrap_or_default();
@@ -190,16 +192,18 @@ impl<'a> CallBuilder<'a> {
             }
             // Only a gradient captures one: it is a tensor of the function that is differentiated.
             Some(Kind::CapturedTensor(saved)) => {
-                let ty = self.function(&saved.concrete_function).ok().and_then(|func| {
-                    let (name, _) = names::split_tensor(&saved.name);
-                    let node = func
-                        .params()
-                        .iter()
-                        .copied()
-                        .chain(func.nodes())
-                        .find(|&node| func[node].name == name)?;
-                    func.ty(*func.results(node).first()?).dtype
-                });
+                let ty = saved_objects::function(self.source, &saved.concrete_function)
+                    .ok()
+                    .and_then(|func| {
+                        let (name, _) = names::split_tensor(&saved.name);
+                        let node = func
+                            .params()
+                            .iter()
+                            .copied()
+                            .chain(func.nodes())
+                            .find(|&node| func[node].name == name)?;
+                        func.ty(*func.results(node).first()?).dtype
+                    });
                 let node = self
                     .node("Placeholder", "captured")
                     .with_attr("_tensor", Attr::string(&saved.name));
@@ -234,10 +238,9 @@ impl<'a> CallBuilder<'a> {
 
     /// The handle of a resource, from the function that it was saved with.
     fn create(&mut self, body: &mut WrapperBody, resource: &tf::SavedObject) -> Result<ValueId> {
-        let unmade = || err!(Invalid, "a saved resource has no function that makes it");
-        let child = resource.children.iter().find(|child| child.local_name == "_create_resource");
-        let maker = pairing::object(self.objects, child.ok_or_else(unmade)?.node_id as usize)?;
-        let name = pairing::trace_names(maker).first().ok_or_else(unmade)?;
+        let maker = saved_objects::object(self.objects, saved_objects::maker(resource)?)?;
+        let unmade = || err!(Invalid, "the function that makes a saved resource gives none");
+        let name = saved_objects::trace_names(maker).first().ok_or_else(unmade)?;
         if body.depth == limits::NESTING {
             return Err(err!(
                 Limit,
@@ -277,7 +280,7 @@ impl<'a> CallBuilder<'a> {
     fn gradient(&mut self, module: &mut Module, name: &str) -> Result<FuncId> {
         if !self.objects.concrete_functions.contains_key(name) {
             return Ok(module
-                .find(self.function(name)?.name())
+                .find(saved_objects::function(self.source, name)?.name())
                 .expect("it has the source's functions"));
         }
         let mut body = WrapperBody::new("gradient");

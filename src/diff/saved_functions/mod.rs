@@ -9,19 +9,19 @@ use std::cell::LazyCell;
 use graphfrost_base::{HashMap, HashSet, IndexMap, IndexSet, Result, err, quoted};
 use graphfrost_checkpoint::Checkpoint;
 use graphfrost_diff::{Comparison, NamedTensor, SignatureKind, Values};
-use graphfrost_ir::calls::{Call, calls_in};
+use graphfrost_ir::calls::{callees_of, reachable};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::names::NodesByName;
 use graphfrost_ir::{FuncId, Name, NodeId, order};
 use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
+use pairing::{ObjectPair, Pairs, TracePair};
 
 use super::both;
 use super::meta_graph::GraphPair;
 use super::side::SideGraph;
 use super::unfrozen::Unfrozen;
 use super::values::{self, Mapped};
-use pairing::{ObjectPair, Pairs, TracePair};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FunctionRole {
@@ -153,24 +153,20 @@ impl SavedFunctions {
 /// The names of the functions that the signatures run.
 fn served_functions(loaded: &Loaded) -> HashSet<Name> {
     let module = &loaded.module;
-    let graph = &module[module.graph.expect("a loaded model has a graph")];
+    let graph = module.graph_body();
     let by_name = NodesByName::of(graph);
     let outputs = loaded.signatures.iter().flat_map(|signature| &signature.outputs);
     let needed = order::ancestors(
         graph,
         outputs.filter_map(|end| Some(by_name.outlet(graph, &end.tensor)?.0)),
     );
-    let calls =
-        graph.nodes().filter(|&node| needed[node]).filter_map(|node| Call::of(module, graph, node));
-    let (mut pending, mut served) = (Vec::from_iter(calls), HashSet::default());
-    while let Some(call) = pending.pop() {
-        for func in call.callees.iter().map(|callee| &module[callee.func]) {
-            if served.insert(func.name().clone()) {
-                pending.extend(calls_in(module, func).into_iter().map(|(_, call)| call));
-            }
-        }
-    }
-    served
+    let called = callees_of(module, graph, graph.nodes().filter(|&node| needed[node]));
+    let is_served = reachable(module, called);
+    module
+        .functions()
+        .filter(|&(id, _)| is_served[id])
+        .map(|(_, func)| func.name().clone())
+        .collect()
 }
 
 /// A model's checkpoint, which numbers its objects as the model does.

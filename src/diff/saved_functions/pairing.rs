@@ -9,6 +9,7 @@ use graphfrost_proto::tf;
 use graphfrost_proto::tf::saved_object::Kind;
 
 use super::spelling::{self, Speller};
+use crate::saved_objects::{object, trace_names};
 
 /// One trace of a saved function.
 pub struct Trace {
@@ -73,7 +74,7 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Pairs> {
         let mut parameters = [String::new(), String::new()];
         for side in 0..2 {
             let Some(number) = objects[side] else { continue };
-            let object = object(graphs[side], number)?;
+            let object = object(graphs[side], number as i64)?;
             traces[side] = traces_of(graphs[side], object)?;
             parameters[side] = parameters_of(object);
             for child in &object.children {
@@ -82,7 +83,7 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Pairs> {
         }
         let mut savers = Vec::new();
         if let [Some(a), Some(b)] = objects {
-            savers = savers_of([object(graphs[0], a)?, object(graphs[1], b)?]);
+            savers = savers_of([object(graphs[0], a as i64)?, object(graphs[1], b as i64)?]);
             if !is_hidden && !path.split('.').any(|name| name == "optimizer") {
                 pairs.objects.push(ObjectPair { path: path.clone(), numbers: [a, b] });
             }
@@ -106,7 +107,8 @@ pub fn pairs(graphs: [&tf::SavedObjectGraph; 2]) -> Result<Pairs> {
                 path: child_path(&path, name),
                 is_hidden: is_hidden || is_bookkeeping(name),
             };
-            if child.is_hidden { &mut hidden } else { &mut public }.push_back(child);
+            let queue = if child.is_hidden { &mut hidden } else { &mut public };
+            queue.push_back(child);
         }
     }
     Ok(pairs)
@@ -124,27 +126,12 @@ fn savers_of([a, b]: [&tf::SavedObject; 2]) -> Vec<(&'static str, [Option<usize>
     savers
 }
 
-pub fn object(graph: &tf::SavedObjectGraph, number: usize) -> Result<&tf::SavedObject> {
-    graph.nodes.get(number).ok_or_else(|| err!(Invalid, "the object graph has no object {number}"))
-}
-
 pub fn saved_trace<'a>(
     graph: &'a tf::SavedObjectGraph,
     name: &str,
 ) -> Result<&'a tf::SavedConcreteFunction> {
     let missing = || err!(Invalid, "the object graph lacks the saved function {}", quoted(name));
     graph.concrete_functions.get(name).ok_or_else(missing)
-}
-
-/// The names of an object's traces; none unless it is a function.
-pub fn trace_names(object: &tf::SavedObject) -> &[String] {
-    match &object.kind {
-        Some(Kind::Function(function)) => &function.concrete_functions,
-        Some(Kind::BareConcreteFunction(bare)) => {
-            std::slice::from_ref(&bare.concrete_function_name)
-        }
-        _ => &[],
-    }
 }
 
 fn parameters_of(object: &tf::SavedObject) -> String {

@@ -10,11 +10,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use graphfrost_page::Template;
+use nodes::Drawing;
 
 use super::Inspection;
 use super::measured::Measured;
 use crate::guard::OutputGuard;
-use nodes::Drawing;
 
 const PAGE: Template = Template {
     title: "graphfrost inspect",

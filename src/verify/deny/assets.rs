@@ -47,7 +47,9 @@ impl<'a> AssetTracer<'a> {
                     sites.push(CallSite { func: id, node, callee, body });
                 }
             }
-            variable::opened_in(func).for_each(|(_, it)| *openers.entry(it).or_default() += 1);
+            for (_, it) in variable::opened_in(func) {
+                *openers.entry(it).or_default() += 1;
+            }
         }
         let feeds = subject.loaded.into_iter().flat_map(|it| &it.assets);
         let signatures = subject.loaded.into_iter().flat_map(|it| &it.signatures);

@@ -58,7 +58,7 @@ struct Tally {
 impl Tally {
     fn of(tensor: &Tensor) -> Result<Self> {
         let (dtype, mut tally) = (tensor.dtype().component(), Self::default());
-        let (Some(width), true) = (tensor.dtype().width(), dtype.is_float()) else {
+        let Some(width) = tensor.dtype().width().filter(|_| dtype.is_float()) else {
             return Ok(tally);
         };
         // Past what is stored, the last element repeats, perhaps a trillion times.

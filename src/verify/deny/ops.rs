@@ -92,15 +92,13 @@ fn caches_in_memory(func: &Function, node: NodeId, path: ValueId) -> bool {
 
 /// The graphs that a model holds in strings, by their holders' names, if it could run them.
 fn held_graphs(Subject { module, loaded, .. }: Subject) -> Vec<(String, Vec<HeldNode>)> {
-    let nodes =
-        || module.functions().flat_map(|(_, func)| func.nodes().map(move |node| &func[node]));
-    if !nodes().any(|node| row(&node.op).outside.contains(&Outside::RunsCode)) {
+    if !module.has_op(|op| row(op).outside.contains(&Outside::RunsCode)) {
         return Vec::new();
     }
     let mut graphs = loaded.map(held::in_saved_values).unwrap_or_default();
     // Most nodes share their list of attributes with many others.
     let mut searched = HashSet::default();
-    for node in nodes().filter(|node| searched.insert(node.attrs.as_slice().as_ptr())) {
+    for node in module.nodes().filter(|node| searched.insert(node.attrs.as_slice().as_ptr())) {
         let found = node.attrs.iter().flat_map(|(_, attr)| held::in_attr(attr));
         graphs.push((node.name.to_string(), found.collect()));
     }

@@ -3,7 +3,7 @@
 //! Names prove nothing. A saver's op is the saver's if using the model does not run it: no signature,
 //! init op or saved function leads to it. Loading runs the restore op, so that may read but not write.
 
-use graphfrost_ir::calls::{self, Call};
+use graphfrost_ir::calls::{self};
 use graphfrost_ir::names::{NodesByName, split_tensor};
 use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, op};
@@ -22,7 +22,6 @@ pub struct Saver<'a> {
 }
 
 /// Some nodes of the graph, and some whole functions.
-#[derive(Default)]
 struct Reached {
     nodes: NodeSet,
     functions: Table<FuncId, bool>,
@@ -98,22 +97,16 @@ fn possible_outputs(graph: &Function) -> Vec<NodeId> {
 
 impl Reached {
     /// All that running these nodes of the graph and these functions may run.
-    fn from(module: &Module, roots: Vec<NodeId>, mut pending: Vec<FuncId>) -> Self {
-        let callees = |func: &Function, node| {
-            let call = Call::of(module, func, node);
-            call.into_iter().flat_map(|call| call.callees).map(|callee| callee.func)
-        };
-        let mut reached = Self::default();
+    fn from(module: &Module, roots: Vec<NodeId>, mut entries: Vec<FuncId>) -> Self {
+        let mut nodes = NodeSet::default();
         if let Some(graph) = module.graph.map(|id| &module[id]) {
-            reached.nodes = order::ancestors(graph, roots);
-            let run = graph.nodes().filter(|&node| reached.nodes[node]);
-            pending.extend(run.flat_map(|node| callees(graph, node)));
+            nodes = order::ancestors(graph, roots);
+            entries.extend(calls::callees_of(
+                module,
+                graph,
+                graph.nodes().filter(|&node| nodes[node]),
+            ));
         }
-        while let Some(id) = pending.pop() {
-            if reached.functions.insert(id) {
-                pending.extend(module[id].nodes().flat_map(|node| callees(&module[id], node)));
-            }
-        }
-        reached
+        Self { nodes, functions: calls::reachable(module, entries) }
     }
 }

@@ -159,8 +159,7 @@ fn a_tables_file_is_found_by_its_whole_path_or_as_it_is_named() {
 
 /// The stack of the first node of an op, as `function` names.
 fn stack_of(model: &Loaded, op: &str) -> Vec<String> {
-    let mut nodes =
-        model.module.functions().flat_map(|(_, func)| func.nodes().map(move |node| &func[node]));
+    let mut nodes = model.module.nodes();
     let location = nodes.find(|node| node.op == op).unwrap().location.clone().unwrap_or_default();
     location.stack.iter().map(|frame| frame.function.to_string()).collect()
 }

@@ -5,7 +5,6 @@
 
 use graphfrost_base::Result;
 use graphfrost_ir::Tensor;
-
 use graphfrost_portable::{Binary, Builder, Unary, Value};
 
 use super::Translation::{self, One};

@@ -2,7 +2,6 @@
 
 use graphfrost_base::Result;
 use graphfrost_ir::DType;
-
 use graphfrost_portable::Size::Dynamic;
 use graphfrost_portable::{Binary, Builder, Combine, Span, Unary, Value};
 

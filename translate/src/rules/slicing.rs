@@ -6,7 +6,6 @@ use graphfrost_portable::Size::{Dynamic, Known};
 use graphfrost_portable::{Binary, Builder, Size, Span, Value};
 
 use super::Translation::{self, One};
-
 use super::indexing::gather_in_batches;
 use crate::node::{TfNode, axis, require};
 

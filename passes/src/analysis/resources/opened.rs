@@ -1,7 +1,7 @@
 //! What makes nodes of different graphs open the same variable, table or the like.
 
 use graphfrost_ir::variable::{self, VariableId};
-use graphfrost_ir::{Attr, Function, Name, Naming, Node, NodeId, calls};
+use graphfrost_ir::{Function, Name, Naming, Node, NodeId, calls};
 
 use crate::analysis::effects;
 
@@ -34,7 +34,7 @@ impl Opened {
 /// opens it. Only a node of the model's own graph is the same node in each copy of that graph.
 fn identity(func: &Function, node: &Node) -> VariableId {
     let container = node.attrs.str("container").unwrap_or_default();
-    match node.attrs.get("shared_name").and_then(Attr::as_bytes).unwrap_or_default() {
+    match node.attrs.bytes("shared_name") {
         [] if node.attrs.flag("use_node_name_sharing") => {
             VariableId::new(container, node.name.clone())
         }

@@ -20,8 +20,17 @@ pub(super) fn facts_of(
     buffers: &Buffers,
     id: FuncId,
 ) -> FunctionResources {
-    let (facts, pending, seen) = Default::default();
-    Tracer { module, known, buffers, id, func: &module[id], facts, pending, seen }.run()
+    Tracer {
+        module,
+        known,
+        buffers,
+        id,
+        func: &module[id],
+        facts: FunctionResources::default(),
+        pending: Vec::new(),
+        seen: HashSet::default(),
+    }
+    .run()
 }
 
 struct Tracer<'a> {

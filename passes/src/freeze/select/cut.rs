@@ -1,6 +1,5 @@
 //! Copies what some tensors need out of a model's graph, as a module of its own.
 
-use crate::freeze::Constant;
 use graphfrost_base::{HashSet, IndexMap, Result, err, quoted};
 use graphfrost_ir::{
     Attr, BodyKind, DType, Function, Mapping, Module, Name, Naming, NodeId, Port, Shape, Tensor,
@@ -10,7 +9,7 @@ use graphfrost_ir::{
 use super::{End, Outlet, Selection, WholeModel};
 use crate::analysis::resources::{Access, Resources};
 use crate::edit;
-use crate::freeze::{Input, assets, graph_of, tables};
+use crate::freeze::{Constant, Input, assets, tables};
 use crate::shapes::Facts;
 
 /// A function being copied out of the graph.
@@ -165,7 +164,7 @@ impl<'a> Cut<'a> {
     /// signature runs them in every call, whichever of its tensors is taken.
     pub fn keep_writes(&mut self) -> Result<()> {
         let resources = Resources::of(self.source.module)?;
-        let accesses = &resources[graph_of(self.source.module)].accesses;
+        let accesses = &resources[self.source.module.graph_id()].accesses;
         loop {
             let (copied, others): (Vec<&Access>, Vec<_>) =
                 accesses.iter().partition(|access| self.mapping.nodes.contains_key(&access.node));

@@ -12,7 +12,7 @@ use graphfrost_ir::{Module, Name, calls, op};
 
 use super::{Selection, WholeModel};
 use crate::Context;
-use crate::freeze::{Settings, WritePolicy, graph_of, settle};
+use crate::freeze::{Settings, WritePolicy, settle};
 use crate::graph::{lower_entry, unpin_calls};
 
 /// The user's choices, parted by the cut that makes them.
@@ -106,7 +106,7 @@ impl TwoCuts {
     fn needs_pinned_calls(&self, module: &Module) -> Result<bool> {
         let mut module = module.clone();
         lower_entry::lower(&mut module, &mut Context::default())?;
-        let graph = &module[graph_of(&module)];
+        let graph = module.graph_body();
         let nodes = NodesByName::of(graph);
         let outputs = self.inner.outputs.iter().filter(|it| !self.outer.outputs.contains(it));
         Ok(self.inner.named_inputs().chain(outputs).any(|it| nodes.outlet(graph, it).is_none()))
@@ -124,7 +124,7 @@ fn frozen_names(loaded: &Loaded, signature: Option<&Signature>, like: &Settings)
     let frozen = crate::freeze::run(loaded, signature, &settings, &mut Context::default());
     let Ok(mut module) = frozen.map(|frozen| frozen.module) else { return HashSet::default() };
     lower_entry::take_final_names(&mut module);
-    let graph = &module[graph_of(&module)];
+    let graph = module.graph_body();
     graph.nodes().map(|node| graph[node].name.clone()).collect()
 }
 

@@ -8,11 +8,9 @@ use graphfrost_ir::order::{self, NodeSet};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, calls, op, variable};
 use graphfrost_ops::{Effect, Trait, having, row};
 
-use crate::freeze::graph_of;
-
 /// The graph of a TensorFlow 2 model has none: beside its signatures, it only saves and loads.
 pub fn outputs(model: &Loaded) -> Vec<ValueId> {
-    let graph = &model.module[graph_of(&model.module)];
+    let graph = model.module.graph_body();
     if model.has_object_graph {
         return Vec::new();
     }
@@ -49,7 +47,7 @@ pub fn inputs(graph: &Function, outputs: &[ValueId]) -> Vec<ValueId> {
 /// The nodes of the graph that save or restore, by themselves or in a function, with those that
 /// only wait for them and those that only they use.
 fn saver(module: &Module) -> NodeSet {
-    let graph = &module[graph_of(module)];
+    let graph = module.graph_body();
     let mut saves = Table::<FuncId, bool>::default();
     let savers_in = |func: &Function, saves: &Table<FuncId, bool>| {
         let mut nodes = func.nodes_where(having(Trait::BelongsToSaver));

@@ -6,16 +6,16 @@ pub mod likely;
 
 use std::cell::{Cell, LazyCell, OnceCell};
 
+use cut::Cut;
 use graphfrost_base::{Error, Result, count, did_you_mean, err, listing, quoted};
 use graphfrost_ir::frames::Frames;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::{self, Namer, NodesByName};
 use graphfrost_ir::{Function, Module, Name, NodeId, Type, op, order};
-
-use super::{Input, Settings, graph_of};
-use crate::shapes;
-use cut::Cut;
 pub use inner::{TwoCuts, has_inner_output};
+
+use super::{Input, Settings};
+use crate::shapes;
 
 pub struct Selection {
     pub module: Module,
@@ -57,7 +57,7 @@ impl<'a> WholeModel<'a> {
     }
 
     fn settled(loaded: &'a Loaded, module: &'a Module) -> Self {
-        let (graph, by_name) = (&module[graph_of(module)], OnceCell::new());
+        let (graph, by_name) = (module.graph_body(), OnceCell::new());
         Self { loaded, module, graph, is_settled: true, by_name, searches: Cell::new(0) }
     }
 
@@ -141,7 +141,7 @@ impl<'a> WholeModel<'a> {
             // Recursion is an error only if the outputs need it, and is then found later.
             let facts = LazyCell::new(|| shapes::infer(self.module).unwrap_or_default());
             for end in inputs.iter().filter(is_cut).filter(|end| !shaped.contains(&end.outlet)) {
-                cut.take_inferred_shape(end.outlet, &facts[graph_of(self.module)]);
+                cut.take_inferred_shape(end.outlet, &facts[self.module.graph_id()]);
             }
         }
         Ok(())

@@ -13,9 +13,9 @@ mod trace;
 use graphfrost_base::{Error, Result, err};
 use graphfrost_ir::{Attr, Builder, DType, Function, Module, NodeId, Shape, Tensor, Type, ValueId};
 use graphfrost_ops::{NodeView, through_identities};
+use trace::{Array, Arrays, Role};
 
 use crate::{Bodies, Changed, Pass, edit, state};
-use trace::{Array, Arrays, Role};
 
 pub const PASS: Pass = Pass {
     name: "tensor-arrays-to-lists",
@@ -24,7 +24,7 @@ pub const PASS: Pass = Pass {
     takes: Bodies::Graphs,
     options: &[],
     apply: |module, _, _| {
-        if module.functions().all(|(_, func)| func.nodes_where(|op| op == MAKER).is_empty()) {
+        if !module.has_op(|op| op == MAKER) {
             return Ok(Changed::No);
         }
         state::atomically(module, run).map_err(|error| error.help(ADVICE))

@@ -14,8 +14,7 @@ use graphfrost_ir::{Module, NodeId, ValueId};
 use graphfrost_ops::{Attempt, OrDecline, decline_unless};
 
 use crate::rewriter::{Rewriter, rewrite_nodes};
-use crate::{Bodies, Pass};
-use crate::{Changed, Context};
+use crate::{Bodies, Changed, Context, Pass};
 
 pub const PASS: Pass = Pass {
     name: "expand-ops",
@@ -101,7 +100,7 @@ fn run(
     for stage in STAGES {
         let wanted: Vec<_> = stage.iter().filter(|(op, _)| ops.contains(op)).collect();
         let find = |op: &str| wanted.iter().find(|(known, _)| *known == op);
-        if module.functions().any(|(_, func)| func.nodes().any(|it| find(func.op(it)).is_some())) {
+        if module.has_op(|op| find(op).is_some()) {
             changed |= rewrite_nodes(module, context, |rewriter, node| {
                 let (_, expand) = find(rewriter.func.op(node)).or_no_match()?;
                 decline_unless(!is_spared(rewriter, node), "the reader has it in this form")?;

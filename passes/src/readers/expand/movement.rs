@@ -1,11 +1,11 @@
 //! Expansions of the ops that only move elements about.
 
 use graphfrost_ir::{Attr, Builder, DType, NodeId, Tensor, ValueId};
+use graphfrost_ops::{Attempt, Declined, OrDecline, decline_unless, geometry};
 
 use super::finish;
 use super::formula::float_type;
 use crate::rewriter::{Rewriter, require_expressible};
-use graphfrost_ops::{Attempt, Declined, OrDecline, decline_unless, geometry};
 
 pub fn reshape(rewriter: &mut Rewriter, node: NodeId, x: ValueId) -> Attempt<()> {
     let dims = rewriter.expressible_dims(rewriter.func.result(node, 0))?;

@@ -6,12 +6,12 @@
 //! unknown.
 
 use graphfrost_ir::{Attr, Builder, DType, NodeId, Tensor, ValueId};
+use graphfrost_ops::geometry::product;
 use graphfrost_ops::{Attempt, Declined, Literal, OrDecline, decline_unless};
 
 use super::image_views::{as_rows, reshaped};
 use crate::rewriter::{Rewriter, is_expressible, rewrite_nodes};
 use crate::{Bodies, Pass};
-use graphfrost_ops::geometry::product;
 
 pub const PASS: Pass = Pass {
     name: "spell-out-broadcasts",

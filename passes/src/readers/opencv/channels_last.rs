@@ -7,13 +7,13 @@
 //! is. So its `Transpose` must move nothing, which a 1x1 channels-first `MaxPool` beside it ensures.
 
 use graphfrost_ir::{Attr, Builder, Function, NodeId, Shape, Table, Tensor, ValueId};
+use graphfrost_ops::{Literal, NodeView, Trait, geometry};
 
 use super::broadcasts::aligned;
 use super::image_views::reshaped;
 use super::pin_layouts::{interpose, label};
 use crate::rewriter::{Rewriter, rewrite_functions};
 use crate::{Bodies, Pass};
-use graphfrost_ops::{Literal, NodeView, Trait, geometry};
 
 pub const PASS: Pass = Pass {
     name: "put-channels-last",

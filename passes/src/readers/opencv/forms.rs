@@ -2,6 +2,7 @@
 //! the forms that `oracle/readers.py` and `oracle/recipes.py` have seen it get right.
 
 use graphfrost_ir::{DType, NodeId, op, order};
+use graphfrost_ops::{Literal, geometry};
 
 use super::broadcasts::is_native;
 use super::channel_ops::is_vector;
@@ -9,7 +10,6 @@ use super::channels_last::is_boundary;
 use super::pin_layouts::{is_absorbed, is_product_of_tensors};
 use crate::readers::gaps::{Gap, Verdict, Verdicts, require};
 use crate::readers::judged::{JudgedFunction, JudgedNode};
-use graphfrost_ops::{Literal, geometry};
 
 const UNARY: &str = "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Floor Identity \
     LeakyRelu Log Reciprocal Relu Relu6 Round Selu Sigmoid Sign Sin Sinh Softsign Sqrt Square Tan \

@@ -6,12 +6,12 @@
 //! start. An op with too many unknown sizes stays.
 
 use graphfrost_ir::{Attr, DType, NodeId, Place, Tensor, ValueId, key};
+use graphfrost_ops::geometry::{self, product};
 use graphfrost_ops::{Attempt, Declined, Literal, OrDecline, Trait, decline_unless, row};
 
 use super::channels_last::is_boundary;
 use crate::rewriter::{Rewriter, require_expressible, rewrite_nodes};
 use crate::{Bodies, Pass};
-use graphfrost_ops::geometry::{self, product};
 
 pub const PASS: Pass = Pass {
     name: "view-as-images",

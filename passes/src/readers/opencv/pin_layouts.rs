@@ -7,12 +7,12 @@
 
 use graphfrost_base::Result;
 use graphfrost_ir::{Attr, Builder, DType, Function, NodeId, Place, Table, Tensor, ValueId};
+use graphfrost_ops::{Attempt, Declined, Literal, NodeView, decline_unless, geometry};
 
 use super::channel_ops::{absorbed_op, is_vector};
 use super::image_views::reshaped;
 use crate::rewriter::{Rewriter, rewrite_functions};
 use crate::{Bodies, Changed, Pass};
-use graphfrost_ops::{Attempt, Declined, Literal, NodeView, decline_unless, geometry};
 
 pub const PASS: Pass = Pass {
     name: "pin-layouts",
@@ -29,7 +29,9 @@ fn pin(rewriter: &mut Rewriter, order: &[NodeId]) -> Result<Changed> {
         order.iter().copied().filter(|&node| !rewriter.anchors[node]).collect();
     let mut is_old = Table::<ValueId, bool>::default();
     for &node in rewriter.func.params().iter().chain(order) {
-        rewriter.func.results(node).iter().for_each(|&value| is_old[value] = true);
+        for &value in rewriter.func.results(node) {
+            is_old[value] = true;
+        }
     }
     rewriter.try_each(&unanchored, |rewriter, node| {
         if rewriter.func.op(node) != "Reshape" {

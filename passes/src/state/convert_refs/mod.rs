@@ -16,14 +16,13 @@ use graphfrost_ir::{
 };
 use graphfrost_ops::{Trait, row};
 use graphfrost_proto::ops;
+use views::Views;
 
 use super::gate;
 use crate::analysis::effects::{self, Effect};
 use crate::analysis::resources::{FunctionResources, Resource, Resources};
 use crate::variables::readonly_references;
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, edit, shapes};
-use views::Views;
+use crate::{Bodies, Changed, Context, Pass, edit, shapes};
 
 pub const PASS: Pass = Pass {
     name: "convert-ref-variables",
@@ -44,8 +43,7 @@ fn run(module: &mut Module, context: &mut Context) -> Result<Changed> {
             writes.map(|access| &access.resource).chain(&facts.mixed)
         })
         .collect();
-    let has_refs =
-        module.functions().any(|(_, func)| !func.nodes_where(variable::is_ref_op).is_empty());
+    let has_refs = module.has_op(variable::is_ref_op);
     let shapes = if has_refs { shapes::infer(module)? } else { Table::default() };
     let mut changed = Changed::No;
     for id in module.function_ids() {
@@ -233,7 +231,9 @@ fn add_reads(func: &mut Function, node: NodeId, operands: &[usize]) {
         let mut builder = Builder::before(func, node);
         let value = builder.read(handle, None);
         builder.scaffold(value);
-        gate.into_iter().for_each(|gate| func.add_control(func.producer(value), gate));
+        if let Some(gate) = gate {
+            func.add_control(func.producer(value), gate);
+        }
         func.set_operand(node, index, value);
         if node == func.ret() {
             func.outputs_mut()[index].ty.is_ref = false;

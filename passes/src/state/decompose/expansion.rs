@@ -181,7 +181,9 @@ impl<'k> Expansion<'k> {
         let func = &mut *builder.func;
         // What waited for the node expects all its writes to be done.
         if self.gate.is_some() {
-            writes.into_iter().for_each(|write| func.add_control(heir, write));
+            for write in writes {
+                func.add_control(heir, write);
+            }
         }
         (func[heir].name, func[heir].naming) = (self.node.name.clone(), self.node.naming);
         func.replace_node(self.id, heir);

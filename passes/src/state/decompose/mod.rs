@@ -13,8 +13,7 @@ use graphfrost_ir::{BodyKind, DType, Function, Module, NodeId};
 use graphfrost_ops::{Declined, NodeView, Trait, having, row};
 
 use self::expansion::{Expansion, Op};
-use crate::{Bodies, Pass};
-use crate::{Changed, Context, edit};
+use crate::{Bodies, Changed, Context, Pass, edit};
 
 pub const PASS: Pass = Pass {
     name: "decompose-resource-ops",

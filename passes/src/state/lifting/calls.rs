@@ -286,7 +286,9 @@ fn update_output_shapes(
         return;
     }
     let mut shapes: Vec<_> = func.results(node).iter().map(|&it| &func.ty(it).shape).collect();
-    shapes.iter_mut().zip(&stated).for_each(|(shape, stated)| *shape = stated);
+    for (shape, stated) in shapes.iter_mut().zip(&stated) {
+        *shape = stated;
+    }
     for &carrier in carriers {
         shapes[func.port_index(carrier).unwrap_or_default()] = &func.ty(carrier).shape;
     }

@@ -25,8 +25,7 @@ pub(super) use self::walk::Variable;
 use crate::analysis::regions;
 use crate::analysis::resources::{Resource, Site};
 use crate::graph::separate_draws;
-use crate::{Bodies, Pass};
-use crate::{Changed, Context};
+use crate::{Bodies, Changed, Context, Pass};
 
 pub const PASS: Pass = Pass {
     name: "resource-op-lifting",
@@ -56,7 +55,9 @@ fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> 
             let (mut waiting, assigned) = (Table::<NodeId, bool>::default(), OnceCell::new());
             for node in module[id].nodes_where(|op| op == "tf_device.cluster") {
                 if !lifter.edited[id] && !waiting[node] && done.insert(Site { func: id, node }) {
-                    regions::contents(&module[id], node).iter().for_each(|&it| waiting[it] = true);
+                    for &it in &regions::contents(&module[id], node) {
+                        waiting[it] = true;
+                    }
                     let assigned = assigned.get_or_init(|| atlas.assigned_first(&module[id], id));
                     changed |= hoist(module, (id, node), (&atlas, assigned), &mut lifter, context)?;
                 }

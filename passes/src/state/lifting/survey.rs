@@ -128,7 +128,9 @@ impl Atlas {
     /// the block of that assignment.
     pub fn assigned_first(&self, func: &Function, id: FuncId) -> Assigned<'_> {
         let mut position = Table::<NodeId, usize>::default();
-        func.nodes().enumerate().for_each(|(index, node)| position[node] = index);
+        for (index, node) in func.nodes().enumerate() {
+            position[node] = index;
+        }
         let mut accesses: Vec<_> = self.resources[id].accesses.iter().collect();
         accesses.sort_by_key(|access| position[access.node]);
         let (mut seen, mut assigned) = (HashSet::default(), HashMap::default());
@@ -182,7 +184,9 @@ impl Surveyor<'_> {
         if regions::kind(func, node).is_none() && !func.regions(node).is_empty() {
             let user = Usage { other_user: Some(Site { func: self.id, node }), ..Usage::default() };
             for inner in regions::contents(func, node) {
-                func.operands(inner).iter().for_each(|&value| self.record(node, value, &user));
+                for &value in func.operands(inner) {
+                    self.record(node, value, &user);
+                }
             }
         }
     }

@@ -191,7 +191,9 @@ impl<'a, 'm> LiftWalk<'a, 'm> {
         }
         let func = &mut self.module[self.id];
         func.retain_results(node, is_kept);
-        local.into_iter().for_each(|variable| self.variables[variable].value = None);
+        for variable in local {
+            self.variables[variable].value = None;
+        }
         for variable in written {
             let variable = &mut self.variables[variable];
             variable.value = Some(func.push_result(node, variable.ty.clone()));

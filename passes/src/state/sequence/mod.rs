@@ -13,11 +13,10 @@ use graphfrost_base::Result;
 use graphfrost_ir::{BodyKind, FuncId, Module, order};
 
 use self::guards::Guards;
-use crate::Changed;
 use crate::analysis::aliases::{Aliases, CallerHandles};
 use crate::analysis::effects::Impacts;
 use crate::analysis::resources::Resources;
-use crate::{Bodies, Pass};
+use crate::{Bodies, Changed, Pass};
 
 pub const PASS: Pass = Pass {
     name: "sequence",

@@ -44,8 +44,12 @@ fn run(module: &mut Module) -> Result<Changed> {
         let order = ordering.among(module, id, module[id].nodes(), |_| false);
         let func = &mut module[id];
         func.kind = BodyKind::Graph;
-        order.edges.into_iter().for_each(|(before, node)| func.add_control(node, before));
-        order.last.into_iter().for_each(|last| func.add_control(func.ret(), last));
+        for (before, node) in order.edges {
+            func.add_control(node, before);
+        }
+        for last in order.last {
+            func.add_control(func.ret(), last);
+        }
     }
     Ok(Changed::Yes)
 }

@@ -45,7 +45,9 @@ pub(super) fn remove_regions(module: &mut Module, id: FuncId) {
             None if func.op(node) == op::FUNC_CALL => {
                 let callee = func[node].attrs.remove("callee");
                 func[node].op = op::CALL.into();
-                callee.into_iter().for_each(|callee| func[node].attrs.set(key::CALLEE, callee));
+                if let Some(callee) = callee {
+                    func[node].attrs.set(key::CALLEE, callee);
+                }
             }
             None => {}
         }
@@ -103,7 +105,9 @@ fn outline(module: &mut Module, id: FuncId, node: NodeId, kind: Regions) {
     if keys.is_empty() {
         call.attrs.set("branches", Attr::funcs(names.iter().map(Name::as_str)));
     }
-    keys.iter().zip(&names).for_each(|(key, name)| call.attrs.set(key, Attr::func(name)));
+    for (key, name) in keys.iter().zip(&names) {
+        call.attrs.set(key, Attr::func(name));
+    }
     let operands = [func.operands(node), &captured].concat();
     let carried = if kind == Regions::Loop { captured.as_slice() } else { &[] };
     let results: Vec<_> =

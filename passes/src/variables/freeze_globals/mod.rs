@@ -12,14 +12,12 @@ mod rewrite;
 
 use graphfrost_base::{IndexSet, Result, err, quoted};
 use graphfrost_ir::{FuncId, Module, Table};
+pub use rewrite::materialize;
 
 use super::bound_inputs;
 use crate::analysis::resources::{Resource, Resources};
 use crate::graph::separate_draws;
-use crate::{Bodies, Pass};
-use crate::{Changed, Context};
-
-pub use rewrite::materialize;
+use crate::{Bodies, Changed, Context, Pass};
 
 pub const PASS: Pass = Pass {
     name: "freeze-global-tensors",
