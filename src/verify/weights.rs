@@ -47,7 +47,9 @@ impl Checkpoints {
             self.checked.entry(checkpoint.prefix().to_owned()).or_insert_with(read);
         report.tensors = checkpoint.keys().len();
         report.add_faults(damage.iter().cloned());
-        non_finite.iter().for_each(|fault| report.add_denied(Risk::NonFinite, fault.clone()));
+        for fault in non_finite.iter() {
+            report.add_denied(Risk::NonFinite, fault.clone());
+        }
         damage.is_empty()
     }
 
@@ -75,6 +77,13 @@ impl Checkpoints {
                     error.kind(),
                     ErrorKind::NotFound | ErrorKind::Usage | ErrorKind::Refused
                 ) && !matches!(Checkpoint::beside(file.input.path()), Ok(Some(_)));
+                if self.denies_non_finite && is_absent && error.kind() != ErrorKind::NotFound {
+                    // A gate must not pass weights that it has not read.
+                    let error =
+                        error.note("so its weights cannot be checked for non-finite values");
+                    return report
+                        .add(error.help_instead("verify the checkpoint that you mean"), true);
+                }
                 return report.add(error, is_saved_model || !is_absent);
             }
         };
@@ -109,8 +118,7 @@ impl Checkpoints {
 pub fn restored_values(model: &Loaded) -> impl Iterator<Item = Result<()>> {
     let variables = declared_variables(&model.module).into_keys();
     let variables = variables.filter(|variable| model.saved.restores(variable));
-    let nodes =
-        model.module.functions().flat_map(|(_, func)| func.nodes().map(move |id| &func[id]));
+    let nodes = model.module.nodes();
     let tables = nodes.filter(|node| row(&node.op).is(Trait::MakesTable));
     let tables = tables.filter_map(|node| model.saved.table(node).transpose());
     variables

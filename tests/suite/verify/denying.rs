@@ -146,3 +146,18 @@ fn an_empty_path_is_harmless_only_in_a_cache() {
     let read = node("y", "ReadFile", &["path"], &[]);
     assert_eq!(risks_of(&[&served(&[&string("path", ""), &read], "")]), [Risk::FileReads]);
 }
+
+#[test]
+fn weights_that_were_not_read_do_not_pass_for_finite() {
+    let scratch = Scratch::empty();
+    let attrs = [("dtype", "type: DT_FLOAT"), ("shape", "shape {}")];
+    let graph = scratch.write("graph.pbtxt", node("w", "VariableV2", &[], &attrs));
+    for name in ["a", "b"] {
+        let index = fixture("v1-loop").join("model.ckpt.index");
+        std::fs::copy(index, scratch.path(&format!("{name}.index"))).unwrap();
+    }
+    let verified = |options| verify_with(&graph, &options).unwrap().next().unwrap();
+    assert!(verified(VerifyOptions::new()).is_sound());
+    let faults = verified(VerifyOptions::new().deny([Risk::NonFinite])).faults;
+    assert!(faults[0].to_string().contains("several checkpoints"), "{faults:?}");
+}
