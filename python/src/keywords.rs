@@ -66,7 +66,7 @@ impl<'py> Keywords<'py> {
     pub fn constants(&self, name: &str) -> PyResult<Vec<(String, Constant)>> {
         let mut constants = Vec::new();
         for (key, value) in self.entries::<Bound<PyAny>>(name)? {
-            let value = plain(value)?;
+            let value = self.plain(name, value)?;
             let constant = if value.is_instance_of::<PyString>() {
                 Constant::String(self.extract::<String>(name, &value)?.into())
             } else if let Ok(bytes) = value.cast::<PyBytes>() {
@@ -80,7 +80,7 @@ impl<'py> Keywords<'py> {
     }
 
     fn literal(&self, name: &str, value: Bound<'py, PyAny>, depth: usize) -> PyResult<String> {
-        let mut value = plain(value)?;
+        let mut value = self.plain(name, value)?;
         if value.is_instance_of::<PyBytes>() {
             value = value.call_method0("decode")?;
         }
@@ -104,6 +104,20 @@ impl<'py> Keywords<'py> {
             self.extract::<f64>(name, &value)?;
         }
         value.str()?.extract()
+    }
+
+    /// Turns NumPy's arrays and scalars into Python's, since their own text is rounded and cut short.
+    fn plain(&self, name: &str, value: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        if !value.hasattr("tolist")? {
+            return Ok(value);
+        }
+        // Nested lists cannot tell the sizes that follow a 0.
+        if let Ok(shape) = value.getattr("shape").and_then(|shape| shape.extract::<Vec<usize>>())
+            && shape.iter().rev().skip(1).any(|&size| size == 0)
+        {
+            return Err(self.misused(format!("{name} cannot take an empty array of shape {shape:?}; give [] if the input declares its other sizes")));
+        }
+        value.call_method0("tolist")
     }
 
     /// One of the words that the command's flag takes.
@@ -138,9 +152,4 @@ pub enum Constant {
     String(Vec<u8>),
     /// Numbers and lists, as the command takes them.
     Text(String),
-}
-
-/// Turns NumPy's arrays and scalars into Python's, since their own text is rounded and cut short.
-fn plain(value: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
-    if value.hasattr("tolist")? { value.call_method0("tolist") } else { Ok(value) }
 }

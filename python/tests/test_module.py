@@ -71,6 +71,11 @@ def test_a_gate_passes_a_retrained_model():
     assert (found.verdict, found.passes) == ("retrained", True)
 
 
+def test_an_empty_array_does_not_lose_its_shape(tmp_path):
+    with pytest.raises(graphfrost.UsageError, match=r"shape \[0, 4\]"):
+        graphfrost.freeze(DENSE, tmp_path / "f.pb", set={"x": np.zeros((0, 4))})
+
+
 def test_an_array_is_fixed_with_every_digit(tmp_path):
     x = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
     graphfrost.freeze(DENSE, tmp_path / "f.pb", set={"x": x})
