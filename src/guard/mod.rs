@@ -101,7 +101,9 @@ impl OutputGuard {
         let value = stage(&mut outputs)?;
 
         let _lock = outputs.lock()?;
-        self.check(destination)?.iter().for_each(|file| outputs.keep(file));
+        for file in &self.check(destination)? {
+            outputs.keep(file);
+        }
         outputs.commit()?;
         Ok(value)
     }
@@ -136,11 +138,9 @@ fn check_format(out: &Path, written: Option<&str>) -> Result<()> {
         if let Some(format) = promised
             && promised != written
         {
-            return Err(err!(Usage, "this command does not write the format .{format}")
+            return Err(err!(Usage, "the name promises a .{format} file, and this output is none")
                 .in_file(out)
-                .help(
-                    "give a name that does not promise that format; graphfrost export writes .onnx, .tflite, .safetensors and .npz",
-                ));
+                .help("give a name that fits the output; export takes its format from the name"));
         }
     }
     Ok(())

@@ -80,7 +80,7 @@ fn copy_out(func: &Function, frame: &str, members: &Loop) -> Result<Function> {
             callee.public = true;
             let error = err!(Refused, "{what} uses state within the TensorFlow 1 loop {frame}");
             return Err(callee.blame(user, error).help(
-                "pass --mutable keep, or export with tf.compat.v1.enable_control_flow_v2()",
+                "freeze with --mutable keep, or export the model with tf.compat.v1.enable_control_flow_v2()",
             ));
         }
     }

@@ -118,10 +118,10 @@ fn enclose_loops(module: &mut Module, functions: &[FuncId]) -> Result<bool> {
 fn suggest_keep(error: Error) -> Error {
     match (error.kind(), error.advice()) {
         (ErrorKind::Refused, None) => {
-            error.help("pass --mutable keep, which leaves variables as they are")
+            error.help("freeze with --mutable keep, which leaves variables as they are")
         }
         (ErrorKind::Refused, Some(advice)) if !advice.contains("--mutable") => {
-            error.note("--mutable keep would leave the variables as they are")
+            error.note("freezing with --mutable keep would leave the variables as they are")
         }
         _ => error,
     }

@@ -249,7 +249,8 @@ fn another_formats_name_is_refused_even_with_force() {
     let scratch = beside_graphs("dense");
     for out in ["m.onnx", "m.TFLite", "m.safetensors", "m.npz", "m.h5", "m.keras --to saved-model"]
     {
-        refuses(&scratch, &format!("freeze model --force -o {out}"), "does not write the format");
+        refuses(&scratch, &format!("freeze model --force -o {out}"), "the name promises");
     }
+    refuses(&scratch, "export model --to onnx -o m.tflite", "promises a .tflite file");
     run_in(&scratch, "freeze model -o m.onnx.pb").exits(0);
 }
