@@ -48,9 +48,9 @@ fn check(path: &Path) -> Result<(), Failed> {
     let scratch = tempfile::tempdir()?;
     let (mut stdout, mut stderr) = (String::new(), String::new());
     for (code, line) in header(&source)? {
-        let printed = run_line(path, line, code, scratch.path())?;
-        stdout += &printed[0];
-        stderr += &printed[1];
+        let [line_stdout, line_stderr] = run_line(path, line, code, scratch.path())?;
+        stdout += &line_stdout;
+        stderr += &line_stderr;
     }
     let diffs = compare(path, "stdout", &stdout)? + &compare(path, "stderr", &stderr)?;
     if !diffs.is_empty() {
@@ -59,7 +59,7 @@ fn check(path: &Path) -> Result<(), Failed> {
     Ok(())
 }
 
-/// The commands of a file, each after the exit status that it must give.
+/// The commands of a file, each with the exit status that it must give.
 fn header(source: &str) -> Result<Vec<(i32, &str)>, Failed> {
     let mut commands = Vec::new();
     for line in source.lines() {
@@ -109,15 +109,18 @@ fn run_line(path: &Path, line: &str, code: i32, scratch: &Path) -> Result<[Strin
     Ok([stdout, stderr])
 }
 
+/// Splits a line at white space, except between single quotes.
 fn words(line: &str) -> Vec<&str> {
-    let parts = line.split('\'').enumerate();
-    parts
-        .flat_map(
-            |(index, part)| {
-                if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
-            },
-        )
-        .collect()
+    let mut words = Vec::new();
+    for (index, part) in line.split('\'').enumerate() {
+        let is_quoted = index % 2 == 1;
+        if is_quoted {
+            words.push(part);
+        } else {
+            words.extend(part.split_whitespace());
+        }
+    }
+    words
 }
 
 /// How `actual` differs from the expected output of a stream. Empty if it does not, or was blessed.

@@ -2,19 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CommandOutput, fixture, run};
+use crate::support::{CommandOutput, fixture, run, run_with_flags};
 
 fn freeze(model: &str, flags: &str) -> CommandOutput {
     let folder = tempfile::tempdir().unwrap();
     let (model, out) = (fixture(model), folder.path().join("out"));
     let flags = Vec::from_iter(flags.split_whitespace());
-    let mut args: Vec<&dyn AsRef<std::ffi::OsStr>> =
-        vec![&"freeze", &model, &"-o", &out, &"--json"];
-    args.extend(flags.iter().map(|flag| flag as &dyn AsRef<_>));
-    run(&args)
+    run_with_flags(&[&"freeze", &model, &"-o", &out, &"--json"], &flags)
 }
 
-/// The first node of an op in the frozen graph.
+/// The name of the frozen graph's first node of `op`.
 fn inner_node(model: &str, op: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("out.pbtxt");

@@ -1,10 +1,10 @@
-//! What a release job relies on: `diff --fail-on`, errors as JSON, and typed values.
+//! What a release job relies on: `diff --fail-on`, and reports and errors as JSON.
 
-use graphfrost::{InspectOptions, inspect_tensor};
 use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
-use crate::support::{fixture, run};
+use crate::support::{fixture, run, run_in};
+use crate::text_models::{DTYPE_FLOAT, FLOAT, node};
 
 #[test]
 fn diff_fails_on_a_section_or_an_earlier_one() {
@@ -36,13 +36,12 @@ fn a_retrained_model_does_not_pass_with_a_part_unread() {
 
 #[test]
 fn every_subcommand_gives_its_errors_as_json() {
+    let scratch = Scratch::empty();
     for words in
         ["freeze -o o", "export -o o.npz", "convert -o o", "inspect", "verify", "diff nowhere"]
     {
         let fail = |more: &str| {
-            let all = Vec::from_iter(words.split(' ').chain(more.split(' ')));
-            let done =
-                run(&Vec::from_iter(all.iter().map(|word| word as _))).exits(2).says("error:");
+            let done = run_in(&scratch, &format!("{words} {more}")).exits(2).says("error:");
             serde_json::from_str::<Value>(&done.stdout).ok().map(|json| json["error"].clone())
         };
         let (missing, misused) = (fail("nowhere --json").unwrap(), fail("--bad --json").unwrap());
@@ -62,28 +61,11 @@ fn convert_reports_as_json() {
 }
 
 #[test]
-fn a_tensor_gives_its_elements_in_their_own_kind() {
-    let tensor = |dtype: &str| {
-        let name = format!("stored/{dtype}");
-        inspect_tensor(fixture("dtypes/model"), &name, &InspectOptions::new()).unwrap()
-    };
-    assert_eq!(tensor("bfloat16").floats().unwrap().nth(1), Some(1.5));
-    assert_eq!(tensor("uint64").integers().unwrap().last(), Some(u64::MAX.into()));
-    assert_eq!(Vec::from_iter(tensor("bool").bools().unwrap()), [true, false, false, true]);
-    assert_eq!(tensor("complex64").complex_numbers().unwrap().nth(2), Some((1.5, -2.0)));
-    assert_eq!(tensor("string").strings().unwrap().nth(1), Some(&b"frost"[..]));
-    assert!(tensor("string").bytes().is_none() && tensor("int8").floats().is_none());
-}
-
-#[test]
 fn a_bare_graphs_output_type_is_part_of_its_interface() {
-    let scratch = crate::scratch::Scratch::empty();
+    let scratch = Scratch::empty();
     let [narrow, wide] = ["DT_INT32", "DT_INT64"].map(|dtype| {
-        let graph = format!(
-            r#"node {{ name: "x" op: "Placeholder" attr {{ key: "dtype" value {{ type: DT_FLOAT }} }} }}
-            node {{ name: "y" op: "Cast" input: "x" attr {{ key: "SrcT" value {{ type: DT_FLOAT }} }}
-                attr {{ key: "DstT" value {{ type: {dtype} }} }} }}"#
-        );
+        let types = [("SrcT", FLOAT), ("DstT", &format!("type: {dtype}"))];
+        let graph = node("x Placeholder", &[DTYPE_FLOAT]) + &node("y Cast x", &types);
         scratch.write(&format!("{dtype}.pbtxt"), graph)
     });
     run(&[&"diff", &narrow, &wide, &"--fail-on=interface"]).exits(1);

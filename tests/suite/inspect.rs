@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::Path;
 
+use graphfrost::{InspectOptions, inspect_tensor};
 use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
-use crate::text_models::{constant, function, node};
+use crate::text_models::{constant, library, node};
 
 fn report(path: &Path) -> Value {
     run(&[&"inspect", &"--json", &path]).exits(0).json()
@@ -202,14 +203,25 @@ fn the_ops_of_graphs_in_strings_are_listed() {
         let bytes = fs::read(binary).unwrap();
         constant(name, "DT_STRING", &format!("string_val: '{}'", bytes.escape_ascii()))
     };
-    let inner = format!(
-        "library {{ {} }}",
-        function("f", &(node("w WriteFile", &[]) + &node("m MyOp", &[])), "x")
-    );
+    let inner = library("f", &(node("w WriteFile", &[]) + &node("m MyOp", &[])));
     let outer =
         held_in("outer", held_in("inner", inner)) + &node("dataset DatasetFromGraph outer", &[]);
     let graph = &report(&folder.write("g.pbtxt", outer))["graphs"][0];
     assert_eq!(column(&graph["external_ops"], "op"), json!(["DatasetFromGraph", "WriteFile"]));
     assert_eq!(graph["external_ops"][1]["example"], "w, held in outer");
     assert_eq!((&graph["unknown_ops"], &graph["nodes"]), (&json!(["MyOp"]), &json!(2)));
+}
+
+#[test]
+fn a_tensor_gives_its_elements_in_their_own_kind() {
+    let tensor = |dtype: &str| {
+        let name = format!("stored/{dtype}");
+        inspect_tensor(fixture("dtypes/model"), &name, &InspectOptions::new()).unwrap()
+    };
+    assert_eq!(tensor("bfloat16").floats().unwrap().nth(1), Some(1.5));
+    assert_eq!(tensor("uint64").integers().unwrap().last(), Some(u64::MAX.into()));
+    assert_eq!(Vec::from_iter(tensor("bool").bools().unwrap()), [true, false, false, true]);
+    assert_eq!(tensor("complex64").complex_numbers().unwrap().nth(2), Some((1.5, -2.0)));
+    assert_eq!(tensor("string").strings().unwrap().nth(1), Some(&b"frost"[..]));
+    assert!(tensor("string").bytes().is_none() && tensor("int8").floats().is_none());
 }

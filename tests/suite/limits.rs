@@ -6,6 +6,10 @@ use std::path::Path;
 
 use graphfrost::{ErrorKind, FreezeOptions, freeze};
 use graphfrost_base::limits;
+use graphfrost_proto::wire::put_header;
+use graphfrost_proto::{Message, tf};
+
+use crate::scratch::Scratch;
 
 const X: &str =
     "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }";
@@ -115,27 +119,28 @@ fn whole_lists_cannot_multiply_into_more_inputs_than_the_file_accounts_for() {
 /// The file is sparse, and none of its tensor is read.
 #[test]
 fn text_that_would_pass_the_limit_is_refused_at_once() {
-    use graphfrost_proto::wire::{put_bytes_field, put_header};
     const CONTENT: u64 = 3 << 29;
-    let shape = [&[0x12, 6, 0x08][..], &[0x80, 0x80, 0x80, 0x80, 0x06]].concat();
-    let mut tensor = vec![0x08, 4];
-    put_bytes_field(&mut tensor, 2, &shape);
+    let dim = vec![tf::tensor_shape_proto::Dim { size: CONTENT as i64, ..Default::default() }];
+    let mut tensor = tf::TensorProto {
+        dtype: tf::DataType::DtUint8.into(),
+        tensor_shape: Some(tf::TensorShapeProto { dim, ..Default::default() }),
+        ..Default::default()
+    }
+    .encode_to_vec();
+    // Field 4 is `tensor_content`, whose bytes are the hole at the end of the file.
     put_header(&mut tensor, 4, CONTENT);
-    // From the tensor outwards: the attribute's value, its entry, the node and the graph.
+    // The messages around the tensor, from the inside: the attribute's value, its entry, the node
+    // and the graph. Each has its earlier fields, and the number of the field that holds the rest.
     let levels = [(&b""[..], 8), (b"\x0a\x05value", 2), (b"\x0a\x01y\x12\x05Const", 5), (b"", 1)];
     let head = levels.into_iter().fold(tensor, |inner, (before, number)| {
         let mut outer = before.to_vec();
         put_header(&mut outer, number, inner.len() as u64 + CONTENT);
         [outer, inner].concat()
     });
-    let scratch = crate::scratch::Scratch::empty();
+    let scratch = Scratch::empty();
     let (model, out) = (scratch.write("g.pb", &head), scratch.path("g.mlir"));
-    fs::File::options()
-        .write(true)
-        .open(&model)
-        .unwrap()
-        .set_len(head.len() as u64 + CONTENT)
-        .unwrap();
+    let file = fs::File::options().write(true).open(&model).unwrap();
+    file.set_len(head.len() as u64 + CONTENT).unwrap();
     let error = graphfrost::convert(model, &out, &Default::default()).unwrap_err();
     assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("as text"), "{error}");
     assert!(!out.exists());

@@ -3,6 +3,7 @@
 mod completions;
 mod cutting;
 mod diff;
+mod edited;
 mod encodings;
 mod freeze;
 mod gates;

@@ -7,9 +7,9 @@ use graphfrost::{ErrorKind, GraphForm, GraphSummary, InspectOptions, inspect};
 
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
-use crate::text_models::{DTYPE, FLOAT, constant, node, placeholder, shape};
+use crate::text_models::{DTYPE_FLOAT, T_FLOAT, constant, node, placeholder, shape};
 
-const INT: (&str, &str) = ("T", "type: DT_INT32");
+const T_INT32: (&str, &str) = ("T", "type: DT_INT32");
 
 fn described(path: &Path, options: InspectOptions) -> GraphSummary {
     inspect(path, &options.nodes(true)).unwrap().graphs.remove(0)
@@ -27,7 +27,7 @@ fn weight(name: &str, sizes: &[i64]) -> String {
 fn macs(y: &str, attrs: &[(&str, &str)], x: &[i64], w: &[i64]) -> Option<u64> {
     let sizes =
         constant("sizes", "DT_INT32", "tensor_shape { dim { size: 4 } } int_val: [1,8,8,7]");
-    let text = [placeholder("x", x), weight("w", w), sizes, node(y, &[attrs, &[FLOAT]].concat())];
+    let text = [placeholder("x", x), weight("w", w), sizes, node(y, &[attrs, &[T_FLOAT]].concat())];
     of_text("g.pbtxt", &text.concat(), InspectOptions::new().outputs(["y"])).macs
 }
 
@@ -52,7 +52,7 @@ fn each_kind_of_product_counts_its_multiply_adds_for_a_batch_of_one() {
 #[test]
 fn a_batch_norm_gives_statistics_and_takes_only_the_rank_of_its_format() {
     let types = |x: &[i64]| {
-        let norm = node("y FusedBatchNorm x c c c c", &[FLOAT]);
+        let norm = node("y FusedBatchNorm x c c c c", &[T_FLOAT]);
         let text = placeholder("x", x) + &weight("c", &[3]) + &norm;
         let nodes = of_text("g.pbtxt", &text, InspectOptions::new()).node_list.unwrap();
         let norm = nodes.iter().find(|node| node.name == "y").unwrap();
@@ -103,21 +103,21 @@ fn a_node_in_a_tensorflow_1_loop_counts_once_for_each_round() {
         text += &constant(name, "DT_INT32", &format!("int_val: {value}"));
     }
     let nodes = [
-        node("step Enter one", &[INT, frame, fixed]),
-        node("limit Enter five", &[INT, frame, fixed]),
-        node("i0 Enter zero", &[INT, frame]),
-        node("h0 Enter x", &[FLOAT, frame]),
-        node("i Merge i0 i2", &[INT, two]),
-        node("h Merge h0 h2", &[FLOAT, two]),
-        node("less Less i limit", &[INT]),
+        node("step Enter one", &[T_INT32, frame, fixed]),
+        node("limit Enter five", &[T_INT32, frame, fixed]),
+        node("i0 Enter zero", &[T_INT32, frame]),
+        node("h0 Enter x", &[T_FLOAT, frame]),
+        node("i Merge i0 i2", &[T_INT32, two]),
+        node("h Merge h0 h2", &[T_FLOAT, two]),
+        node("less Less i limit", &[T_INT32]),
         node("more LoopCond less", &[]),
-        node("i1 Switch i more", &[INT]),
-        node("h1 Switch h more", &[FLOAT]),
-        node("sum AddV2 i1:1 step", &[INT]),
-        node("square MatMul h1:1 h1:1", &[FLOAT]),
-        node("i2 NextIteration sum", &[INT]),
-        node("h2 NextIteration square", &[FLOAT]),
-        node("y Exit h1", &[FLOAT]),
+        node("i1 Switch i more", &[T_INT32]),
+        node("h1 Switch h more", &[T_FLOAT]),
+        node("sum AddV2 i1:1 step", &[T_INT32]),
+        node("square MatMul h1:1 h1:1", &[T_FLOAT]),
+        node("i2 NextIteration sum", &[T_INT32]),
+        node("h2 NextIteration square", &[T_FLOAT]),
+        node("y Exit h1", &[T_FLOAT]),
     ];
     let graph = of_text("g.pbtxt", &(text + &nodes.concat()), InspectOptions::new());
     assert_eq!(graph.macs, Some(5 * 8));
@@ -188,7 +188,8 @@ fn a_model_that_cannot_be_frozen_is_measured_all_the_same() {
         (GraphForm::Unfrozen, 67, Some(56))
     );
 
-    let cycle = node("a Neg b", &[FLOAT]) + &node("b Neg a", &[FLOAT]) + &node("y Neg b", &[FLOAT]);
+    let cycle =
+        node("a Neg b", &[T_FLOAT]) + &node("b Neg a", &[T_FLOAT]) + &node("y Neg b", &[T_FLOAT]);
     let broken = of_text("g.pbtxt", &cycle, InspectOptions::new());
     assert_eq!((broken.subject.form, broken.macs), (GraphForm::AsSaved, None));
     assert_eq!(broken.node_list.unwrap().len(), 3);
@@ -220,16 +221,16 @@ fn the_text_shows_sizes_nodes_and_unknown_ranks() {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
     let folder = Scratch::empty();
-    let path =
-        folder.write("g.pbtxt", node("x Placeholder", &[DTYPE]) + &node("y Neg x", &[FLOAT]));
+    let path = folder
+        .write("g.pbtxt", node("x Placeholder", &[DTYPE_FLOAT]) + &node("y Neg x", &[T_FLOAT]));
     assert_eq!(run(&[&"inspect", &path]).exits(0).stdout.matches("float32[...]").count(), 2);
 }
 
 #[test]
 fn the_page_holds_names_as_data_and_replaces_no_input() {
     let folder = Scratch::empty();
-    let nodes = placeholder("x", &[2]) + &node("</script><b> Neg x", &[FLOAT]);
-    let path = folder.write("g.pbtxt", nodes + &node("y Neg </script><b>", &[FLOAT]));
+    let nodes = placeholder("x", &[2]) + &node("</script><b> Neg x", &[T_FLOAT]);
+    let path = folder.write("g.pbtxt", nodes + &node("y Neg </script><b>", &[T_FLOAT]));
     let page = run(&[&"inspect", &path, &"--html", &"-"]).exits(0).stdout;
     assert_eq!(page, inspect(&path, &InspectOptions::new()).unwrap().html());
     assert!(page.contains("\\u003cb>") && !page.contains("<b>"));

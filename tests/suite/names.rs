@@ -19,8 +19,8 @@ const FOLDERS: [&str; 7] = [
     "src/diff",
 ];
 
-/// Words that are written as ops are, and are none.
-const NO_OPS: &str = "CaseRegion IfRegion WhileRegion Yield _XlaMustCompile TensorScatter \
+/// Capitalised words in the source's strings that are not in TensorFlow's table of ops.
+const NOT_OPS: &str = "CaseRegion IfRegion WhileRegion Yield _XlaMustCompile TensorScatter \
     False True NaN Initializer GraphDef MetaGraph SavedModel TensorValues \
     SentencepieceTokenizeOp VariablesFormatState \
     OpenCV OpenVINO TensorFlow Lite";
@@ -40,7 +40,7 @@ fn sources() -> Vec<(String, String)> {
     paths.filter(|path| !path.ends_with("tests.rs")).map(read).collect()
 }
 
-/// Fails on each first group of `pattern` that is not `known`.
+/// Requires that each word which `pattern` captures in the sources is `known`.
 fn check(pattern: &str, known: impl Fn(&str) -> bool) {
     let (pattern, mut count, mut unknown) = (Regex::new(pattern).unwrap(), 0, BTreeSet::new());
     for (path, code) in sources() {
@@ -66,20 +66,20 @@ fn attributes() -> BTreeSet<&'static str> {
 
 #[test]
 fn each_op_is_in_the_op_table() {
-    // Some code tests a part of a name, or takes that off and matches the rest.
-    let tests = r#"(?:starts_with|ends_with|contains|strip_prefix|strip_suffix|replace)\("(\w+)""#;
-    let (tests, sources) = (Regex::new(tests).unwrap(), sources());
-    let found = sources.iter().flat_map(|(_, code)| tests.captures_iter(code));
+    // Some code looks for a part of an op's name, or strips that part and matches the rest.
+    let search = r#"(?:starts_with|ends_with|contains|strip_prefix|strip_suffix|replace)\("(\w+)""#;
+    let (search, sources) = (Regex::new(search).unwrap(), sources());
+    let found = sources.iter().flat_map(|(_, code)| search.captures_iter(code));
     let parts = BTreeSet::from_iter(found.map(|found| found[1].to_owned()));
     let attributes = attributes();
     check(r#""((?:_?[A-Z][a-z]\w*[ \n\\]*)+)""#, |word| {
         ops::builtin(word).is_some()
-            || parts.contains(word) && ops::names().any(|op| op.contains(word))
+            || (parts.contains(word) && ops::names().any(|op| op.contains(word)))
             || parts.iter().any(|start| ops::builtin(&format!("{start}{word}")).is_some())
             || attributes.contains(word)
             || graphfrost_ops::FAMILIES.iter().any(|&(title, _)| title == word)
             || graphfrost_translate::ops_by_family().any(|(title, _)| title == word)
-            || NO_OPS.split_whitespace().any(|listed| listed == word)
+            || NOT_OPS.split_whitespace().any(|listed| listed == word)
     });
 }
 
@@ -96,7 +96,7 @@ fn each_operand_is_in_the_op_table() {
 fn each_attribute_is_in_the_op_table() {
     let known = attributes();
     let reads = r"\.(?:flag|bool|ints?|int_attr|float|str|dtype|shape|attr|has_attr|with_attr)";
-    // TensorFlow's own marks start with an underscore, and are in no op's definition.
+    // TensorFlow's internal attributes start with an underscore, and are in no op's definition.
     check(&format!(r#"(?:\w+{reads}|\){reads}|attrs\.(?:get|set))\("([a-zA-Z]\w*)""#), |name| {
         known.contains(name) || is_option_of_a_pass(name)
     });

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use crate::scratch::Scratch;
+
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
 }
@@ -21,7 +23,22 @@ pub struct CommandOutput {
 
 /// Runs the command on any mix of strings and paths: `run(&[&"inspect", &path])`.
 pub fn run(args: &[&dyn AsRef<OsStr>]) -> CommandOutput {
-    command().args(args).output().unwrap().into()
+    run_with_flags(args, &[])
+}
+
+pub fn run_with_flags(args: &[&dyn AsRef<OsStr>], flags: &[&str]) -> CommandOutput {
+    command().args(args).args(flags).output().unwrap().into()
+}
+
+/// The command, with words that are split at spaces, to be run in `scratch`.
+pub fn command_in(scratch: &Scratch, words: &str) -> Command {
+    let mut command = command();
+    command.args(words.split(' ')).current_dir(scratch.path(""));
+    command
+}
+
+pub fn run_in(scratch: &Scratch, words: &str) -> CommandOutput {
+    command_in(scratch, words).output().unwrap().into()
 }
 
 impl From<Output> for CommandOutput {

@@ -1,14 +1,15 @@
-//! Small models written as text, and fixtures edited as text.
+//! Small models written as text.
 
 use std::fs;
 
 use crate::scratch::Scratch;
-use crate::support::{fixture, run};
+use crate::support::run_in;
 
-pub const FLOAT: (&str, &str) = ("T", "type: DT_FLOAT");
-pub const DTYPE: (&str, &str) = ("dtype", "type: DT_FLOAT");
+pub const FLOAT: &str = "type: DT_FLOAT";
+pub const T_FLOAT: (&str, &str) = ("T", FLOAT);
+pub const DTYPE_FLOAT: (&str, &str) = ("dtype", FLOAT);
 
-/// `head` is the node's name, its op and then its inputs, apart by spaces.
+/// `head` is the node's name, its op and then its inputs, separated by spaces.
 pub fn node(head: &str, attrs: &[(&str, &str)]) -> String {
     let mut words = head.split(' ');
     let (name, op) = (words.next().unwrap(), words.next().unwrap());
@@ -29,13 +30,17 @@ pub fn shape(sizes: &[i64]) -> String {
 }
 
 pub fn placeholder(name: &str, sizes: &[i64]) -> String {
-    node(&format!("{name} Placeholder"), &[DTYPE, ("shape", &shape(sizes))])
+    node(&format!("{name} Placeholder"), &[DTYPE_FLOAT, ("shape", &shape(sizes))])
 }
 
 /// `elements` is a field of a `TensorProto`, with its shape if it is no scalar.
 pub fn constant(name: &str, dtype: &str, elements: &str) -> String {
     let value = format!("tensor {{ dtype: {dtype} {elements} }}");
     node(&format!("{name} Const"), &[("dtype", &format!("type: {dtype}")), ("value", &value)])
+}
+
+pub fn string(name: &str, text: &str) -> String {
+    constant(name, "DT_STRING", &format!("string_val: {text:?}"))
 }
 
 /// A function of the float `x`, which returns the tensor `result`.
@@ -47,7 +52,12 @@ pub fn function(name: &str, nodes: &str, result: &str) -> String {
     )
 }
 
-/// A signature from `x` to the node that is named like it.
+/// A library of one function, which returns its argument `x` whatever its nodes compute.
+pub fn library(name: &str, nodes: &str) -> String {
+    format!("library {{ {} }}", function(name, nodes, "x"))
+}
+
+/// A signature from the node `x` to the node that is named `key`.
 pub fn signature(key: &str, more: &str) -> String {
     let end =
         |key, node| format!("{{ key: '{key}' value {{ name: '{node}:0' dtype: DT_FLOAT }} }}");
@@ -64,19 +74,7 @@ pub fn node_list(collection: &str, node: &str) -> String {
     format!("collection_def {{ key: '{collection}' value {{ node_list {{ value: '{node}' }} }} }}")
 }
 
-/// A copy of a fixture, with its SavedModel's graph as text and edited.
-pub fn edited(name: &str, from: &str, to: &str) -> Scratch {
-    let copy = Scratch::of(name);
-    let path = copy.path("model/saved_model.pbtxt");
-    run(&[&"convert", &fixture(name).join("model"), &"-o", &path]).exits(0);
-    fs::remove_file(copy.path("model/saved_model.pb")).unwrap();
-    let text = fs::read_to_string(&path).unwrap();
-    assert!(text.contains(from), "{name} lacks {from:?}");
-    fs::write(&path, text.replace(from, to)).unwrap();
-    copy
-}
-
-/// A folder with `graph.pb`, which maps its one weight from a file in `w`. Returns that file's name too.
+/// A folder with `graph.pb`, and the name of the file from which that maps its one weight.
 pub fn with_external_weights() -> (Scratch, String) {
     let folder = Scratch::empty();
     let elements =
@@ -84,13 +82,10 @@ pub fn with_external_weights() -> (Scratch, String) {
     let nodes = [
         placeholder("x", &[2048]),
         constant("k", "DT_FLOAT", &elements),
-        node("y Mul x k", &[FLOAT]),
+        node("y Mul x k", &[T_FLOAT]),
     ];
     folder.write("whole.pbtxt", nodes.concat());
-    let words = "freeze whole.pbtxt --outputs y --external-weights w -o graph.pb".split(' ');
-    let output =
-        crate::support::command().args(words).current_dir(folder.path("")).output().unwrap();
-    crate::support::CommandOutput::from(output).exits(0);
+    run_in(&folder, "freeze whole.pbtxt --outputs y --external-weights w -o graph.pb").exits(0);
     let files = fs::read_dir(folder.path("w")).unwrap().map(|entry| entry.unwrap().file_name());
     let file =
         files.filter_map(|name| name.into_string().ok()).find(|name| name.ends_with(".weights"));

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use super::small_changes::after;
-use super::{diff, entries, model};
+use super::{diff, entries, entries_after_edits, model};
+use crate::edited::with_text_replaced;
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
 use crate::text_models::*;
@@ -15,7 +15,7 @@ const MODEL: &str = "saved_model.pbtxt";
 fn served(tag: &str, op: &str) -> String {
     meta_graph(
         tag,
-        &(placeholder("x", &[]) + &node(&format!("y {op} x"), &[FLOAT])),
+        &(placeholder("x", &[]) + &node(&format!("y {op} x"), &[T_FLOAT])),
         &signature("y", ""),
     )
 }
@@ -24,10 +24,16 @@ fn served(tag: &str, op: &str) -> String {
 fn every_meta_graph_and_its_tags_count() {
     let (first, second) = (served("serve", "Neg"), served("gpu", "Sin"));
     let both = format!("{first}{second}");
-    assert_eq!(after(MODEL, &both, &[("Sin", "Cos")]), json!([[], [["changed", "y", "y"]], []]));
-    assert_eq!(after(MODEL, &both, &[(&second, "")]), json!([[["removed", "gpu", null]], [], []]));
     assert_eq!(
-        after(MODEL, &first, &[("'serve'", "'train'")]),
+        entries_after_edits(MODEL, &both, &[("Sin", "Cos")]),
+        json!([[], [["changed", "y", "y"]], []])
+    );
+    assert_eq!(
+        entries_after_edits(MODEL, &both, &[(&second, "")]),
+        json!([[["removed", "gpu", null]], [], []])
+    );
+    assert_eq!(
+        entries_after_edits(MODEL, &first, &[("'serve'", "'train'")]),
         json!([[["renamed", "serve", "train"]], [], []])
     );
 
@@ -41,12 +47,11 @@ fn every_meta_graph_and_its_tags_count() {
 
 #[test]
 fn what_the_init_restore_and_train_ops_do_counts() {
-    let text = |name, text| constant(name, "DT_STRING", &format!("string_val: '{text}'"));
     let nodes = [
         placeholder("x", &[]),
-        node("y Neg x", &[FLOAT]),
-        text("path", "note.txt"),
-        text("note", "hello"),
+        node("y Neg x", &[T_FLOAT]),
+        string("path", "note.txt"),
+        string("note", "hello"),
         node("write WriteFile path note", &[]),
         node("start NoOp ^write", &[]),
     ];
@@ -57,18 +62,21 @@ fn what_the_init_restore_and_train_ops_do_counts() {
     ] {
         let model = meta_graph("serve", &nodes.concat(), &(signature("y", "") + &runner));
         assert_eq!(
-            after(MODEL, &model, &[("hello", "bye")]),
+            entries_after_edits(MODEL, &model, &[("hello", "bye")]),
             json!([[], [], [["changed", "note", "note"]]])
         );
     }
     let model = meta_graph("serve", &nodes.concat(), &node_list("saved_model_main_op", "start"));
-    assert_ne!(after(MODEL, &model, &[("value: 'start'", "value: 'note'")])[1], json!([]));
+    assert_ne!(
+        entries_after_edits(MODEL, &model, &[("value: 'start'", "value: 'note'")])[1],
+        json!([])
+    );
 }
 
 #[test]
 fn only_a_gradient_in_use_counts() {
     let functions = [("f", "Sin"), ("g", "Cos"), ("h", "Exp")].map(|(name, op)| {
-        let function = function(name, &node(&format!("n {op} x"), &[FLOAT]), "n:y:0");
+        let function = function(name, &node(&format!("n {op} x"), &[T_FLOAT]), "n:y:0");
         if name == "f" {
             function
         } else {
@@ -85,10 +93,11 @@ fn only_a_gradient_in_use_counts() {
         ("f", "func { name: 'f' }"),
     ];
     let graph = placeholder("x", &[]) + &node("y SymbolicGradient x x", &types) + &library;
-    let other = [("gradient_func: 'g'", "gradient_func: 'h'")];
-    assert_ne!(after("g.pbtxt", &graph, &other)[1], json!([]));
+    let (from, to) = ("gradient_func: 'g'", "gradient_func: 'h'");
+    let edits = [(from, to)];
+    assert_ne!(entries_after_edits("g.pbtxt", &graph, &edits)[1], json!([]));
     assert_ne!(
-        after(MODEL, &meta_graph("serve", &graph, &signature("y", "")), &other)[1],
+        entries_after_edits(MODEL, &meta_graph("serve", &graph, &signature("y", "")), &edits)[1],
         json!([])
     );
 
@@ -96,7 +105,7 @@ fn only_a_gradient_in_use_counts() {
         (Scratch::empty(), placeholder("x", &[]) + &node("y f x", &[]) + &library);
     diff(
         &folder.write("a.pbtxt", &unused),
-        &folder.write("b.pbtxt", unused.replace(other[0].0, other[0].1)),
+        &folder.write("b.pbtxt", unused.replace(from, to)),
         &[],
     )
     .exits(0);
@@ -105,7 +114,9 @@ fn only_a_gradient_in_use_counts() {
 #[test]
 fn saved_functions_count_with_what_they_capture() {
     let original = model("saved-functions");
-    let found = |from, to| entries(&original, &edited("saved-functions", from, to).path("model"));
+    let found = |from, to| {
+        entries(&original, &with_text_replaced("saved-functions", from, to).path("model"))
+    };
     // Three traces of two functions have this node, and no signature does.
     assert_eq!(
         found("op: \"Relu\"", "op: \"Selu\""),
@@ -120,7 +131,7 @@ fn saved_functions_count_with_what_they_capture() {
     );
     assert_ne!(found("bound_inputs: 2", "bound_inputs: 3"), json!([[], [], []]));
 
-    let other = edited("saved-functions", "op: \"Relu\"", "op: \"Selu\"");
+    let other = with_text_replaced("saved-functions", "op: \"Relu\"", "op: \"Selu\"");
     diff(&original, &other.path("model"), &["--signature", "serving_default"]).exits(0);
 }
 
@@ -137,12 +148,15 @@ fn a_frozen_saved_model_is_the_same_unless_it_lacks_a_saved_function() {
 #[test]
 fn a_signature_that_is_fed_in_mid_graph_hides_nothing_from_another() {
     let nodes =
-        [placeholder("x", &[]), node("h Sin x", &[FLOAT]), node("y Neg h", &[FLOAT])].concat();
+        [placeholder("x", &[]), node("h Sin x", &[T_FLOAT]), node("y Neg h", &[T_FLOAT])].concat();
     let tail = signature("y", "")
         .replace("key: 'y' value { inputs", "key: 'tail' value { inputs")
         .replace("x:0", "h:0");
     let model = meta_graph("serve", &nodes, &(signature("y", "") + &tail));
-    assert_eq!(after(MODEL, &model, &[("Sin", "Cos")]), json!([[], [["changed", "h", "h"]], []]));
+    assert_eq!(
+        entries_after_edits(MODEL, &model, &[("Sin", "Cos")]),
+        json!([[], [["changed", "h", "h"]], []])
+    );
 }
 
 #[test]
@@ -164,7 +178,7 @@ fn an_asset_that_no_op_reads_counts() {
     let rest = "asset_file_def { tensor_info { name: 'path:0' } filename: 'notes.txt' }".to_owned()
         + &signature("y", "");
     let nodes =
-        [placeholder("x", &[]), node("y Neg x", &[FLOAT]), constant("path", "DT_STRING", "")]
+        [placeholder("x", &[]), node("y Neg x", &[T_FLOAT]), constant("path", "DT_STRING", "")]
             .concat();
     let folder = Scratch::empty();
     for side in ["a", "b"] {

@@ -4,24 +4,21 @@ mod coverage;
 mod small_changes;
 mod state;
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::edited::with_text_replaced;
 use crate::scratch::Scratch;
-use crate::support::{CommandOutput, fixture, run};
-use crate::text_models::edited;
+use crate::support::{CommandOutput, fixture, run, run_with_flags};
 
 fn model(name: &str) -> PathBuf {
     fixture(name).join("model")
 }
 
 fn diff(a: &Path, b: &Path, flags: &[&str]) -> CommandOutput {
-    let mut args: Vec<&dyn AsRef<OsStr>> = vec![&"diff", &a, &b];
-    args.extend(flags.iter().map(|flag| flag as &dyn AsRef<OsStr>));
-    run(&args)
+    run_with_flags(&[&"diff", &a, &b], flags)
 }
 
 /// The `[kind, a, b]` of each entry of each section, of two inputs that must differ.
@@ -34,11 +31,18 @@ fn entries(a: &Path, b: &Path) -> Value {
     json!([section("interface"), section("structure"), section("weights")])
 }
 
+/// The entries for a file and a copy of it with `edits` made.
+fn entries_after_edits(name: &str, text: &str, edits: &[(&str, &str)]) -> Value {
+    let folder = Scratch::empty();
+    let edited = edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+    let a = folder.write(&format!("a/{name}"), text);
+    diff(&a, &a, &[]).exits(0);
+    entries(&a, &folder.write(&format!("b/{name}"), edited))
+}
+
 fn frozen(name: &str, flags: &[&str], folder: &Scratch) -> PathBuf {
     let (model, out) = (model(name), folder.path(&format!("{name}.pb")));
-    let mut args: Vec<&dyn AsRef<OsStr>> = vec![&"freeze", &model, &"-o", &out];
-    args.extend(flags.iter().map(|flag| flag as &dyn AsRef<OsStr>));
-    run(&args).exits(0);
+    run_with_flags(&[&"freeze", &model, &"-o", &out], flags).exits(0);
     out
 }
 
@@ -130,7 +134,7 @@ fn in_mlir_text_the_order_of_effects_counts_and_no_other() {
 
 #[test]
 fn a_change_that_two_signatures_reach_is_one_entry() {
-    let other = edited("keras-conv", "op: \"Relu\"", "op: \"Selu\"");
+    let other = with_text_replaced("keras-conv", "op: \"Relu\"", "op: \"Selu\"");
     assert_eq!(entries(&model("keras-conv"), &other.path("model"))[1].as_array().unwrap().len(), 1);
 }
 
@@ -162,11 +166,11 @@ fn a_change_that_two_calls_reach_is_one_entry() {
 
 #[test]
 fn signatures_and_their_keys_are_the_interface() {
-    let renamed = edited("dense", "key: \"logits\"", "key: \"scores\"");
+    let renamed = with_text_replaced("dense", "key: \"logits\"", "key: \"scores\"");
     let found = entries(&model("dense"), &renamed.path("model"));
     assert_eq!(found, json!([[["renamed", "logits", "scores"]], [], []]));
 
-    let fewer = edited("keras-conv", "key: \"serve\"", "key: \"other\"");
+    let fewer = with_text_replaced("keras-conv", "key: \"serve\"", "key: \"other\"");
     let found = entries(&model("keras-conv"), &fewer.path("model"));
     assert_eq!(found[0], json!([["removed", "serve", null], ["added", null, "other"]]));
     diff(&model("keras-conv"), &fewer.path("model"), &["--signature", "serving_default"]).exits(0);

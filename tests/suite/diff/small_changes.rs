@@ -2,24 +2,15 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{diff, entries};
+use super::{diff, entries, entries_after_edits};
 use crate::scratch::Scratch;
 use crate::support::run;
 use crate::text_models::{self, signature};
 
 const T: &str = "attr { key: 'T' value { type: DT_FLOAT } }";
 const DTYPE: &str = "attr { key: 'dtype' value { type: DT_FLOAT } }";
-
-/// The entries for a file and a copy of it with `edits` made.
-pub(super) fn after(name: &str, text: &str, edits: &[(&str, &str)]) -> Value {
-    let folder = Scratch::empty();
-    let edited = edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
-    let a = folder.write(&format!("a/{name}"), text);
-    diff(&a, &a, &[]).exits(0);
-    entries(&a, &folder.write(&format!("b/{name}"), edited))
-}
 
 fn constant(name: &str, value: u8) -> String {
     text_models::constant(name, "DT_FLOAT", &format!("float_val: {value}"))
@@ -35,14 +26,14 @@ fn which_output_of_an_unknown_op_is_returned() {
         signature { name: 'f' output_arg { name: 'r' type: DT_FLOAT } }
         node_def { name: 'c' op: 'MinMax' } ret { key: 'r' value: 'c:low:0' } } }";
     let expected = json!([[], [["changed", "f", "f"]], []]);
-    assert_eq!(after("graph.pbtxt", graph, &[("low", "high")]), expected);
+    assert_eq!(entries_after_edits("graph.pbtxt", graph, &[("low", "high")]), expected);
 }
 
 #[test]
 fn a_custom_ops_number_under_the_key_of_a_name() {
     let graph = "node { name: 'n' op: 'Ship' attr { key: 'container' value { i: 1 } } }";
     let expected = json!([[], [["changed", "n", "n"]], []]);
-    assert_eq!(after("graph.pbtxt", graph, &[("i: 1", "i: 2")]), expected);
+    assert_eq!(entries_after_edits("graph.pbtxt", graph, &[("i: 1", "i: 2")]), expected);
 }
 
 #[test]
@@ -53,7 +44,7 @@ fn the_names_that_mlir_text_gives_its_inputs_and_outputs() {
       func.return %2 : tensor<f32>
     }"#;
     for edit in [("a,b", "b,a"), ("\"y\"", "\"z\"")] {
-        assert_ne!(after("graph.mlir", text, &[edit]), json!([[], [], []]));
+        assert_ne!(entries_after_edits("graph.mlir", text, &[edit]), json!([[], [], []]));
     }
 }
 
@@ -65,7 +56,7 @@ fn the_default_that_a_signature_gives_an_input() {
     let default = "defaults { key: 'x' value { dtype: DT_FLOAT float_val: 1 } }";
     let model = saved_model(&nodes, &signature("y", default));
     let expected = json!([[["changed", "y", "y"]], [], []]);
-    assert_eq!(after("saved_model.pbtxt", &model, &[("val: 1", "val: 2")]), expected);
+    assert_eq!(entries_after_edits("saved_model.pbtxt", &model, &[("val: 1", "val: 2")]), expected);
 }
 
 #[test]
@@ -77,7 +68,7 @@ fn the_default_that_the_graph_gives_an_input() {
     );
     let model = saved_model(&nodes, &signature("y", ""));
     let expected = json!([[], [], [["changed", "one", "one"]]]);
-    assert_eq!(after("saved_model.pbtxt", &model, &[("val: 1", "val: 2")]), expected);
+    assert_eq!(entries_after_edits("saved_model.pbtxt", &model, &[("val: 1", "val: 2")]), expected);
 }
 
 #[test]
@@ -99,8 +90,11 @@ fn state_that_two_signatures_no_longer_share_beside_a_new_weight() {
     let init =
         "collection_def { key: 'saved_model_main_op' value { node_list { value: 'init' } } }";
     let model = saved_model(&nodes, &[&signature("get", ""), &signature("set", ""), init].concat());
-    let found =
-        after("saved_model.pbtxt", &model, &[("'x', 'a'", "'x', 'b'"), ("val: 1", "val: 2")]);
+    let found = entries_after_edits(
+        "saved_model.pbtxt",
+        &model,
+        &[("'x', 'a'", "'x', 'b'"), ("val: 1", "val: 2")],
+    );
     assert_eq!(
         found,
         json!([[], [["rewired", "get", "get"], ["added", null, "b"]], [["changed", "k", "k"]]])

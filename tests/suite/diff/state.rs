@@ -5,7 +5,7 @@ use std::fs;
 use graphfrost_proto::tf;
 
 use super::{diff, model};
-use crate::load;
+use crate::edited::with_meta_graph_edited;
 use crate::scratch::Scratch;
 use crate::support::run;
 use crate::text_models::*;
@@ -13,7 +13,7 @@ use crate::text_models::*;
 #[test]
 fn a_variable_that_no_function_captures_counts() {
     let without_functions = |names: [&str; 2]| {
-        load::edited("saved-functions", |meta| {
+        with_meta_graph_edited("saved-functions", |meta| {
             let objects = meta.object_graph_def.as_mut().unwrap();
             let children = &mut objects.nodes[0].children;
             children.retain(|child| !child.local_name.ends_with("code"));
@@ -44,7 +44,7 @@ fn assets_that_swap_their_contents_differ() {
              nodes { children { node_id: 1 local_name: 'p' } children { node_id: 2 local_name: 'q' } }
              nodes { asset {} } nodes { asset { asset_file_def_index: 1 } } }";
     let paths = ["p", "q"].map(|name| constant(name, "DT_STRING", "")).concat();
-    let nodes = placeholder("x", &[]) + &node("y Neg x", &[FLOAT]) + &paths;
+    let nodes = placeholder("x", &[]) + &node("y Neg x", &[T_FLOAT]) + &paths;
     let folder = Scratch::empty();
     for (side, p, q) in [("a", "1", "2"), ("b", "2", "1")] {
         folder.write(&format!("{side}/saved_model.pbtxt"), meta_graph("serve", &nodes, &rest));
@@ -58,15 +58,15 @@ fn assets_that_swap_their_contents_differ() {
 #[test]
 fn the_function_that_saves_a_table_counts() {
     let edit_saver = |change: fn(&mut tf::SavedConcreteFunction)| {
-        load::edited("mutable-table", |meta| {
+        with_meta_graph_edited("mutable-table", |meta| {
             let traces = &mut meta.object_graph_def.as_mut().unwrap().concrete_functions;
             change(traces.iter_mut().find(|(name, _)| name.contains("save_fn")).unwrap().1);
         })
     };
-    let short = edit_saver(|trace| trace.bound_inputs.clear());
-    diff(&model("mutable-table"), &short.path("model"), &[]).exits(1);
-    let mute = edit_saver(|trace| trace.canonicalized_input_signature = None);
-    run(&[&"verify", &mute.path("model")]).exits(1);
+    let without_captures = edit_saver(|trace| trace.bound_inputs.clear());
+    diff(&model("mutable-table"), &without_captures.path("model"), &[]).exits(1);
+    let without_signature = edit_saver(|trace| trace.canonicalized_input_signature = None);
+    run(&[&"verify", &without_signature.path("model")]).exits(1);
 }
 
 /// The bare graph of `v1-ref` with more nodes, beside its checkpoint.
@@ -78,18 +78,16 @@ fn training_graph(more: &str) -> Scratch {
 
 #[test]
 fn a_variable_that_no_saver_covers_needs_no_value() {
-    let copy =
-        training_graph(&node("local VariableV2", &[("dtype", FLOAT.1), ("shape", "shape {}")]));
+    let copy = training_graph(&node("local VariableV2", &[DTYPE_FLOAT, ("shape", "shape {}")]));
     let graph = copy.path("graph.pbtxt");
     assert_eq!(diff(&graph, &graph, &["--json"]).exits(0).json()["compared"]["variables"], true);
 }
 
 #[test]
 fn a_saved_iterator_is_compared_by_its_tensor() {
-    let text = |name, text| constant(name, "DT_STRING", &format!("string_val: '{text}'"));
     let nodes = [
-        text("key", "hidden/bias"),
-        text("whole", ""),
+        string("key", "hidden/bias"),
+        string("whole", ""),
         node("state RestoreV2 key key whole", &[("dtypes", "list { type: DT_FLOAT }")]),
         node("iterator IteratorV2", &[("shared_name", "s: 'it'")]),
         node("load DeserializeIterator iterator state", &[]),
@@ -117,10 +115,10 @@ fn a_write_that_freezing_drops_is_no_difference_from_the_frozen_model() {
     let nodes = [
         placeholder("x", &[]),
         constant("one", "DT_FLOAT", "float_val: 1"),
-        node("count VariableV2", &[("dtype", FLOAT.1), ("shape", "shape {}")]),
-        node("start Assign count one", &[FLOAT]),
-        node("bump AssignAdd count one", &[FLOAT]),
-        node("y Neg x ^bump", &[FLOAT]),
+        node("count VariableV2", &[DTYPE_FLOAT, ("shape", "shape {}")]),
+        node("start Assign count one", &[T_FLOAT]),
+        node("bump AssignAdd count one", &[T_FLOAT]),
+        node("y Neg x ^bump", &[T_FLOAT]),
         node("restore NoOp", &[]),
     ];
     assert_same_once_frozen(&nodes, "saver_def { restore_op_name: 'restore' }");
@@ -129,7 +127,7 @@ fn a_write_that_freezing_drops_is_no_difference_from_the_frozen_model() {
 #[test]
 fn a_dense_table_is_the_same_once_frozen() {
     let (int, buckets) = ("type: DT_INT64", "tensor_shape { dim { size: 4 } dim { size: 1 } }");
-    let types = [("Tin", int), ("Tout", FLOAT.1)];
+    let types = [("Tin", int), ("Tout", FLOAT)];
     let nodes = [
         placeholder("x", &[]),
         constant("empty", "DT_INT64", "int64_val: -1"),
@@ -138,14 +136,14 @@ fn a_dense_table_is_the_same_once_frozen() {
         constant("values", "DT_FLOAT", buckets),
         node(
             "table MutableDenseHashTableV2 empty deleted",
-            &[("key_dtype", int), ("value_dtype", FLOAT.1), ("shared_name", "s: 't'")],
+            &[("key_dtype", int), ("value_dtype", FLOAT), ("shared_name", "s: 't'")],
         ),
         node(
             "hidden PlaceholderWithDefault keys",
             &[("dtype", int), ("shape", "shape { unknown_rank: true }")],
         ),
         node("start LookupTableImportV2 table hidden values", &types),
-        node("key Cast x", &[("SrcT", FLOAT.1), ("DstT", int)]),
+        node("key Cast x", &[("SrcT", FLOAT), ("DstT", int)]),
         node("y LookupTableFindV2 table key x", &types),
     ];
     assert_same_once_frozen(&nodes, "");

@@ -10,33 +10,11 @@ use graphfrost_ir::loaded::{Loaded, SavedVariable};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_proto::{Message, tf};
 
-use super::{edited, loaded, node, refused, string};
+use super::{assign, loaded, refused, restore, variable, with_saver};
+use crate::edited::with_meta_graph_edited;
 use crate::scratch::Scratch;
 use crate::support::fixture;
-
-pub const FLOAT: &str = "type: DT_FLOAT";
-
-pub fn variable(name: &str, dtype: &str, dims: &[i64]) -> String {
-    let dims: String = dims.iter().map(|size| format!("dim {{ size: {size} }}")).collect();
-    node(name, "VariableV2", &[], &[("dtype", dtype), ("shape", &format!("shape {{ {dims} }}"))])
-}
-
-/// The node `name`, which reads `key` with a restore op of any age.
-pub fn restore(name: &str, op: &str, key: &str, slice: &str) -> String {
-    let (key_node, slice_node) = (format!("{name}/key"), format!("{name}/slice"));
-    let inputs = [&key_node, &key_node, &slice_node].map(String::as_str);
-    let inputs = &inputs[..if op == "Restore" { 2 } else { 3 }];
-    let attrs = [("dt", FLOAT), ("dtypes", "list { type: DT_FLOAT }")];
-    string(&key_node, key) + &string(&slice_node, slice) + &node(name, op, inputs, &attrs)
-}
-
-pub fn assign(name: &str, variable: &str, value: &str) -> String {
-    node(name, "Assign", &[variable, value], &[("T", FLOAT)])
-}
-
-pub fn with_saver(nodes: &[String], restore_op: &str) -> String {
-    format!("graph_def {{ {} }} saver_def {{ restore_op_name: {restore_op:?} }}", nodes.concat())
-}
+use crate::text_models::{FLOAT, node};
 
 /// The variable `name` of a graph that lies beside the checkpoint of `v1-ref`.
 fn saved(text: &str, name: &str) -> Result<SavedVariable> {
@@ -85,8 +63,8 @@ fn a_slice_and_a_reshape_are_reproduced() {
     let nodes = [
         variable("v", FLOAT, &[6]),
         restore("r", "RestoreV2", "hidden/kernel", "4 3 1,2:-"),
-        node("shape", "Const", &[], &[("value", shape)]),
-        node("flat", "Reshape", &["r", "shape"], &[]),
+        node("shape Const", &[("value", shape)]),
+        node("flat Reshape r shape", &[]),
         assign("a", "v", "flat"),
     ];
     assert_eq!(
@@ -109,7 +87,7 @@ fn of_two_savers_the_models_own_counts() {
         stored("hidden/bias")
     );
     refused(saved(&nodes.concat(), "v"), "savers disagree");
-    let both = [nodes.concat(), node("all", "NoOp", &["^a", "^a2"], &[])];
+    let both = [nodes.concat(), node("all NoOp ^a ^a2", &[])];
     refused(saved(&with_saver(&both, "all"), "v"), "more than once");
 }
 
@@ -150,8 +128,8 @@ fn a_value_that_is_computed_on_the_way_is_refused() {
     let start =
         variable("hidden/bias", FLOAT, &[3]) + &restore("r", "RestoreV2", "hidden/bias", "");
     let ends = [
-        (node("c", "Cast", &["r"], &[]) + &assign("a", "hidden/bias", "c"), "Cast \"c\""),
-        (node("a", "AssignAdd", &["hidden/bias", "r"], &[]), "AssignAdd \"a\""),
+        (node("c Cast r", &[]) + &assign("a", "hidden/bias", "c"), "Cast \"c\""),
+        (node("a AssignAdd hidden/bias r", &[]), "AssignAdd \"a\""),
     ];
     for (end, culprit) in ends {
         let nodes = [start.clone(), end];
@@ -161,14 +139,14 @@ fn a_value_that_is_computed_on_the_way_is_refused() {
 
 #[test]
 fn a_broken_restore_graph_is_refused() {
-    let cycle = node("i", "Identity", &["j"], &[]) + &node("j", "Identity", &["i"], &[]);
+    let cycle = node("i Identity j", &[]) + &node("j Identity i", &[]);
     let ends = [
         (cycle + &assign("a", "v", "i"), "Identity"),
-        (node("a", "Assign", &["v"], &[]), "Assign \"a\""),
-        (node("r", "Restore", &[], &[]) + &assign("a", "v", "r"), "Restore \"r\""),
+        (node("a Assign v", &[]), "Assign \"a\""),
+        (node("r Restore", &[]) + &assign("a", "v", "r"), "Restore \"r\""),
         (String::new(), "\"a\" is not in the graph"),
         (
-            node("a", "f", &[], &[])
+            node("a f", &[])
                 + r#"library { function { signature { name: "f" } node_def { name: "c" op: "f" } } }"#,
             "recursive",
         ),
@@ -180,8 +158,7 @@ fn a_broken_restore_graph_is_refused() {
 
 #[test]
 fn a_variable_that_the_saver_leaves_out_is_not_matched_by_name() {
-    let text =
-        with_saver(&[variable("hidden/bias", FLOAT, &[3]), node("a", "NoOp", &[], &[])], "a");
+    let text = with_saver(&[variable("hidden/bias", FLOAT, &[3]), node("a NoOp", &[])], "a");
     refused(saved(&text, "hidden/bias"), "does not restore it");
 }
 
@@ -215,13 +192,13 @@ fn the_object_graph_agrees_with_the_restore_function() {
     let expected = all_values(&loaded(&fixture("dense/model")));
     let labels: Vec<_> = expected.iter().map(|(label, ..)| label).collect();
     assert_eq!(labels, ["head/bias", "head/kernel", "hidden/bias", "hidden/kernel"]);
-    let copy = edited("dense", |meta| meta.saver_def = None);
+    let copy = with_meta_graph_edited("dense", |meta| meta.saver_def = None);
     assert_eq!(all_values(&loaded(&copy.path("model"))), expected);
 }
 
 #[test]
 fn a_mutable_table_gets_its_contents_either_way() {
-    let copy = edited("mutable-table", |meta| meta.saver_def = None);
+    let copy = with_meta_graph_edited("mutable-table", |meta| meta.saver_def = None);
     for path in [fixture("mutable-table/model"), copy.path("model")] {
         let (keys, values) = table_of(&loaded(&path), "MutableHashTable").unwrap().unwrap();
         assert_eq!([keys.to_string(), values.to_string()], ["int64[3]", "float32[3]"]);
@@ -231,7 +208,7 @@ fn a_mutable_table_gets_its_contents_either_way() {
 #[test]
 fn with_no_saver_a_mutable_table_is_found_by_name() {
     let copy = Scratch::of("mutable-table");
-    let table = |name| node(name, "MutableHashTableV2", &[], &[]);
+    let table = |name| node(&format!("{name} MutableHashTableV2"), &[]);
     let text = table("table/.ATTRIBUTES/table") + &table("other");
     let model = loaded(&copy.write("model/variables/g.pbtxt", text));
     assert_eq!(table_of(&model, "table/.ATTRIBUTES/table").unwrap().unwrap().0.len(), 3);
@@ -241,7 +218,7 @@ fn with_no_saver_a_mutable_table_is_found_by_name() {
 #[test]
 fn a_table_is_empty_only_if_no_checkpoint_could_fill_it() {
     let (copy, folder) = (Scratch::of("mutable-table"), "model/variables");
-    let graph = copy.write(&format!("{folder}/g.pbtxt"), node("t", "MutableHashTableV2", &[], &[]));
+    let graph = copy.write(&format!("{folder}/g.pbtxt"), node("t MutableHashTableV2", &[]));
     let table = || table_of(&loaded(&graph), "t");
     refused(table(), "cannot tell whether");
     let other = copy.write(&format!("{folder}/other.index"), "");
@@ -258,14 +235,14 @@ fn a_table_is_empty_only_if_no_checkpoint_could_fill_it() {
 #[test]
 fn a_table_is_shared_by_name_and_another_kind_of_restoring_is_refused() {
     let table = |name, shared: &str| {
-        node(name, "MutableHashTable", &[], &[("shared_name", &format!("s: {shared:?}"))])
+        node(&format!("{name} MutableHashTable"), &[("shared_name", &format!("s: {shared:?}"))])
     };
     let nodes = [
         table("t", "one") + &table("alias", "one") + &table("odd", "two") + &table("empty", ""),
         restore("r", "RestoreV2", "hidden/bias", ""),
-        node("import", "LookupTableImport", &["t", "r", "r"], &[]),
-        node("insert", "LookupTableInsert", &["odd", "r", "r"], &[]),
-        node("all", "NoOp", &["^import", "^insert"], &[]),
+        node("import LookupTableImport t r r", &[]),
+        node("insert LookupTableInsert odd r r", &[]),
+        node("all NoOp ^import ^insert", &[]),
     ];
     let copy = Scratch::of("v1-ref");
     let model = loaded(&copy.write("g.pbtxt", with_saver(&nodes, "all")));
@@ -279,8 +256,7 @@ fn a_table_is_shared_by_name_and_another_kind_of_restoring_is_refused() {
 fn a_table_that_a_function_makes_is_found_by_its_shared_name_or_refused() {
     let copy = Scratch::of("v1-ref");
     let made_as = |shared: &str| {
-        let table =
-            node("t", "MutableHashTableV2", &[], &[("shared_name", &format!("s: {shared:?}"))]);
+        let table = node("t MutableHashTableV2", &[("shared_name", &format!("s: {shared:?}"))]);
         let library = format!(
             r#"library {{ function {{
                 signature {{ name: "make" output_arg {{ name: "r" type: DT_RESOURCE }} }}
@@ -288,9 +264,9 @@ fn a_table_that_a_function_makes_is_found_by_its_shared_name_or_refused() {
             table.replacen("node", "node_def", 1)
         );
         let nodes = [
-            library + &node("handle", "make", &[], &[]),
+            library + &node("handle make", &[]),
             restore("r", "RestoreV2", "hidden/bias", ""),
-            node("import", "LookupTableImportV2", &["handle", "r", "r"], &[]),
+            node("import LookupTableImportV2 handle r r", &[]),
         ];
         table_of(&loaded(&copy.write("g.pbtxt", with_saver(&nodes, "import"))), "t")
     };

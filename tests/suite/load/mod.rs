@@ -11,9 +11,8 @@ use std::path::Path;
 use graphfrost_base::{Error, Result};
 use graphfrost_import::{ModelFile, Request, load_file, locate};
 use graphfrost_ir::loaded::Loaded;
-use graphfrost_proto::{Message, tf};
 
-use crate::scratch::Scratch;
+use crate::text_models::{FLOAT, T_FLOAT, node, shape, string};
 
 fn load(path: &Path, request: &Request) -> Result<Loaded> {
     load_file(&ModelFile::open(&locate(path)?.file)?, request)
@@ -30,27 +29,25 @@ fn refused<T>(result: Result<T>, fragment: &str) -> Error {
     error
 }
 
-/// A copy of a SavedModel fixture, with its MetaGraph changed.
-pub fn edited(name: &str, change: impl FnOnce(&mut tf::MetaGraphDef)) -> Scratch {
-    let copy = Scratch::of(name);
-    copy.edit("model/saved_model.pb", |bytes| {
-        let mut model = tf::SavedModel::decode(&bytes[..]).unwrap();
-        change(&mut model.meta_graphs[0]);
-        *bytes = model.encode_to_vec();
-    });
-    copy
+fn variable(name: &str, dtype: &str, dims: &[i64]) -> String {
+    node(&format!("{name} VariableV2"), &[("dtype", dtype), ("shape", &shape(dims))])
 }
 
-fn node(name: &str, op: &str, inputs: &[&str], attrs: &[(&str, &str)]) -> String {
-    let attrs =
-        attrs.iter().map(|(key, value)| format!("attr {{ key: {key:?} value {{ {value} }} }}"));
-    format!(
-        "node {{ name: {name:?} op: {op:?} input: {inputs:?} {} }}\n",
-        attrs.collect::<String>()
-    )
+/// The node `name`, which reads `key` with a restore op of any age.
+fn restore(name: &str, op: &str, key: &str, slice: &str) -> String {
+    let (key_node, slice_node) = (format!("{name}/key"), format!("{name}/slice"));
+    let mut head = format!("{name} {op} {key_node} {key_node}");
+    if op != "Restore" {
+        head += &format!(" {slice_node}");
+    }
+    let attrs = [("dt", FLOAT), ("dtypes", "list { type: DT_FLOAT }")];
+    string(&key_node, key) + &string(&slice_node, slice) + &node(&head, &attrs)
 }
 
-fn string(name: &str, value: &str) -> String {
-    let tensor = format!("tensor {{ dtype: DT_STRING string_val: {value:?} }}");
-    node(name, "Const", &[], &[("dtype", "type: DT_STRING"), ("value", &tensor)])
+fn assign(name: &str, variable: &str, value: &str) -> String {
+    node(&format!("{name} Assign {variable} {value}"), &[T_FLOAT])
+}
+
+fn with_saver(nodes: &[String], restore_op: &str) -> String {
+    format!("graph_def {{ {} }} saver_def {{ restore_op_name: {restore_op:?} }}", nodes.concat())
 }

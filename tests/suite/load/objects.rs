@@ -7,10 +7,11 @@ use graphfrost_import::Request;
 use graphfrost_ir::variable::VariableId;
 use graphfrost_proto::{Message, tf};
 
-use super::keys::{FLOAT, assign, restore, variable, with_saver};
-use super::{edited, load, node, refused};
+use super::{assign, load, refused, restore, variable, with_saver};
+use crate::edited::with_meta_graph_edited;
 use crate::scratch::Scratch;
 use crate::support::fixture;
+use crate::text_models::{FLOAT, node};
 
 /// It holds the layers `hidden`, whose bias has 8 elements, and `head`, whose bias has 3.
 const CHECKPOINT: &str = "dense/model/variables/variables";
@@ -62,7 +63,7 @@ fn values_that_nothing_needs_do_not_outvote_the_checkpoints_root() {
         let text = format!(
             "graph_def {{ {nodes} {} }} object_graph_def {{ {objects}
                concrete_functions {{ key: 'f' value {{ bound_inputs: {captures} }} }} }}",
-            node("y", "f", &["w", "v"], &[])
+            node("y f w v", &[])
         );
         let scratch = Scratch::empty();
         let request = Request { checkpoint: Some(fixture(CHECKPOINT)), ..Request::default() };
@@ -75,7 +76,7 @@ fn values_that_nothing_needs_do_not_outvote_the_checkpoints_root() {
 
 #[test]
 fn a_keras_export_says_why_no_other_checkpoint_fits_it() {
-    let copy = edited("dense", |meta| {
+    let copy = with_meta_graph_edited("dense", |meta| {
         let root = &mut meta.object_graph_def.as_mut().unwrap().nodes[0];
         root.children[0].local_name = "_all_variables".into();
     });
@@ -97,7 +98,7 @@ fn frozen(scratch: &Scratch, options: &FreezeOptions) -> tf::GraphDef {
 
 #[test]
 fn an_anonymous_table_becomes_one_that_outlasts_its_init_op() {
-    let copy = edited("mutable-table", |meta| {
+    let copy = with_meta_graph_edited("mutable-table", |meta| {
         let mut nodes = meta.graph_def.as_mut().unwrap().node.iter_mut();
         let table = nodes.find(|node| node.op == "MutableHashTableV2").unwrap();
         table.op = "AnonymousMutableHashTable".into();
@@ -112,7 +113,7 @@ fn an_anonymous_table_becomes_one_that_outlasts_its_init_op() {
 
 #[test]
 fn an_embedded_file_leaves_no_path_in_its_tables_name() {
-    let copy = edited("vocabulary", |meta| {
+    let copy = with_meta_graph_edited("vocabulary", |meta| {
         let mut nodes = meta.graph_def.as_mut().unwrap().node.iter_mut();
         let table = nodes.find(|node| node.op == "HashTableV2").unwrap();
         let name =
@@ -137,7 +138,7 @@ fn the_report_names_the_checkpoint_if_one_was_used() {
 /// Keras 3 does this to a model that is given to `tf.saved_model.save`.
 #[test]
 fn objects_outrank_a_saver_that_restores_other_variables() {
-    let copy = edited("dense", |meta| {
+    let copy = with_meta_graph_edited("dense", |meta| {
         let restore_op = meta.saver_def.as_ref().unwrap().restore_op_name.replace(":0", "");
         let mut nodes = meta.graph_def.as_mut().unwrap().node.iter_mut();
         nodes.find(|node| node.name == restore_op).unwrap().input[1..].reverse();
@@ -148,7 +149,7 @@ fn objects_outrank_a_saver_that_restores_other_variables() {
 
 #[test]
 fn static_tables_of_one_shared_name_stay_apart() {
-    let copy = edited("vocabulary", |meta| {
+    let copy = with_meta_graph_edited("vocabulary", |meta| {
         let nodes = &mut meta.graph_def.as_mut().unwrap().node;
         let table = nodes.iter().find(|node| node.op == "HashTableV2").unwrap();
         let twin = tf::NodeDef { name: "twin".into(), ..table.clone() };

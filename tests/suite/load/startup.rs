@@ -4,9 +4,11 @@ use graphfrost::FreezeOptions;
 use graphfrost_import::{Request, Signatures};
 use graphfrost_ir::loaded::Loaded;
 
-use super::{edited, load, loaded, node, refused, string};
+use super::{load, loaded, refused};
+use crate::edited::with_meta_graph_edited;
 use crate::scratch::Scratch;
 use crate::support::fixture;
+use crate::text_models::{node, node_list, string};
 
 fn signature(key: &str, body: &str) -> String {
     format!("signature_def {{ key: {key:?} value {{ {body} }} }}")
@@ -69,9 +71,7 @@ fn composite_tensors_are_flattened() {
 
 #[test]
 fn the_first_spelling_of_the_init_op_counts_in_a_saved_model_and_none_in_a_meta_graph() {
-    let listed = |key| {
-        format!("collection_def {{ key: {key:?} value {{ node_list {{ value: \"{key}:0\" }} }} }}")
-    };
+    let listed = |key| node_list(key, &format!("{key}:0"));
     let by_signature = r#"outputs { key: "__saved_model_init_op" value { name: "signature" } }"#;
     let names = ["table_initializer", "legacy_init_op", "saved_model_main_op"];
     let spellings = names.map(|name| (name, listed(name))).into_iter();
@@ -95,9 +95,9 @@ fn a_bare_graph_is_initialised_by_init_all_tables_alone() {
         "test/init_all_tables",
     ];
     let nodes = [
-        node("t", "HashTableV2", &[], &[]) + &string("k", ""),
-        node("stray", "LookupTableImportV2", &["t", "k", "k"], &[]),
-        names.map(|name| node(name, "NoOp", &[], &[])).concat(),
+        node("t HashTableV2", &[]) + &string("k", ""),
+        node("stray LookupTableImportV2 t k k", &[]),
+        names.map(|name| node(&format!("{name} NoOp"), &[])).concat(),
     ];
     assert_eq!(loaded(&Scratch::empty().write("g.pbtxt", nodes.concat())).init_ops, names[..2]);
 }
@@ -123,7 +123,7 @@ fn an_asset_must_be_a_real_file_within_the_model() {
 fn older_models_list_their_assets_in_a_collection() {
     use graphfrost_proto::tf::collection_def::{AnyList, Kind};
     use graphfrost_proto::{Message, google, tf};
-    let copy = edited("vocabulary", |meta| {
+    let copy = with_meta_graph_edited("vocabulary", |meta| {
         let value = meta.asset_file_def.remove(0).encode_to_vec();
         let list = AnyList { value: vec![google::protobuf::Any { value, ..Default::default() }] };
         let collection = tf::CollectionDef { kind: Some(Kind::AnyList(list)) };
@@ -141,9 +141,9 @@ fn a_tables_file_is_found_by_its_whole_path_or_as_it_is_named() {
         let dtypes = [("key_dtype", "type: DT_STRING"), ("value_dtype", "type: DT_INT64")];
         let columns = [("key_index", "i: -2"), ("value_index", "i: -1")];
         let nodes = [
-            node("t", "HashTableV2", &[], &dtypes) + &string("path", path),
-            node("init_all_tables", "InitializeTableFromTextFileV2", &["t", "path"], &columns),
-            node("y", "LookupTableSizeV2", &["t"], &[]),
+            node("t HashTableV2", &dtypes) + &string("path", path),
+            node("init_all_tables InitializeTableFromTextFileV2 t path", &columns),
+            node("y LookupTableSizeV2 t", &[]),
         ];
         let graph = scratch.write("g.pbtxt", nodes.concat());
         graphfrost::freeze(graph, scratch.path("o.pb"), &options.outputs(["y"])).map(|it| it.assets)

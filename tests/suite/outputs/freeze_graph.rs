@@ -1,6 +1,7 @@
 //! The `freeze_graph` subcommand. `oracle/freeze_graph.py` compares it with TensorFlow's script.
 
 use super::*;
+use crate::text_models::{constant, node};
 
 const BARE: &str = "--input_graph=graph.pbtxt --input_checkpoint=model.ckpt";
 
@@ -104,19 +105,12 @@ fn what_is_missing_or_wrong_is_named() {
 #[test]
 fn a_branch_stays_since_callers_may_feed_its_constant() {
     let scratch = Scratch::of("v1-ref");
-    let bool_op = |name: &str, op: &str, inputs: &[&str], more: &str| {
-        format!(
-            "node {{ name: '{name}' op: '{op}' input: {inputs:?} {more}
-                   attr {{ key: 'T' value {{ type: DT_BOOL }} }} }}"
-        )
-    };
+    let t_bool = ("T", "type: DT_BOOL");
     let nodes = [
-        "node { name: 'flip' op: 'Const' attr { key: 'dtype' value { type: DT_BOOL } }
-           attr { key: 'value' value { tensor { dtype: DT_BOOL } } } }"
-            .to_owned(),
-        bool_op("fork", "Switch", &["flip", "flip"], ""),
-        bool_op("yes", "Identity", &["fork:1"], ""),
-        bool_op("y", "Merge", &["fork", "yes"], "attr { key: 'N' value { i: 2 } }"),
+        constant("flip", "DT_BOOL", ""),
+        node("fork Switch flip flip", &[t_bool]),
+        node("yes Identity fork:1", &[t_bool]),
+        node("y Merge fork yes", &[t_bool, ("N", "i: 2")]),
     ];
     scratch.write("g.pbtxt", nodes.concat());
     let flags = "--input_checkpoint=model.ckpt --output_node_names=y --output_graph=o.pb";

@@ -6,13 +6,14 @@
 use std::env;
 use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use graphfrost::{Format, FreezeOptions, freeze};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use super::*;
+use crate::support::command;
 
 /// So many files that their folder has to be staged under a name.
 const MANY: usize = 300;

@@ -12,24 +12,12 @@ mod weights;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use graphfrost_proto::{Message, tf};
 use walkdir::WalkDir;
 
 use crate::scratch::Scratch;
-use crate::support::{CommandOutput, command};
-
-/// The command, with words that are split at spaces, to be run in `scratch`.
-fn command_in(scratch: &Scratch, words: &str) -> Command {
-    let mut command = command();
-    command.args(words.split(' ')).current_dir(scratch.path(""));
-    command
-}
-
-fn run_in(scratch: &Scratch, words: &str) -> CommandOutput {
-    command_in(scratch, words).output().unwrap().into()
-}
+use crate::support::{CommandOutput, command_in, run_in};
 
 fn decode<M: Message + Default>(path: &Path) -> M {
     M::decode(&fs::read(path).unwrap()[..]).unwrap()

@@ -6,18 +6,18 @@ use std::fs;
 use graphfrost::{ErrorKind, InspectOptions, Weights, inspect_tensor};
 use serde_json::json;
 
-use super::{command_in, run_in};
 use crate::scratch::Scratch;
-use crate::support::fixture;
+use crate::support::{command_in, fixture, run_in};
+use crate::text_models::{DTYPE_FLOAT, node, shape};
 
 type Contents = BTreeMap<String, Vec<u8>>;
 
-fn number(bytes: &[u8]) -> usize {
+fn little_endian(bytes: &[u8]) -> usize {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte))
 }
 
 fn read_safetensors(file: &[u8]) -> Contents {
-    let (header, data) = file[8..].split_at(number(&file[..8]));
+    let (header, data) = file[8..].split_at(little_endian(&file[..8]));
     let header: BTreeMap<String, serde_json::Value> = serde_json::from_slice(header).unwrap();
     let tensors = header.into_iter().map(|(name, entry)| {
         let [start, end] = [0, 1].map(|at| entry["data_offsets"][at].as_u64().unwrap() as usize);
@@ -26,22 +26,23 @@ fn read_safetensors(file: &[u8]) -> Contents {
     tensors.collect()
 }
 
-/// Checks each member's checksum, in its header and in the directory.
+/// Reads the ZIP's local headers and then its central directory, by the format's fixed offsets.
+/// Both must hold each member's checksum.
 fn read_npz(mut file: &[u8]) -> Contents {
     let (mut contents, mut checksums) = (Contents::new(), Vec::new());
     while file.starts_with(b"PK\x03\x04") {
-        let (name, rest) = file[30..].split_at(number(&file[26..28]));
-        let (extra, rest) = rest.split_at(number(&file[28..30]));
-        let (member, rest) = rest.split_at(number(&extra[4..12]));
+        let (name, rest) = file[30..].split_at(little_endian(&file[26..28]));
+        let (extra, rest) = rest.split_at(little_endian(&file[28..30]));
+        let (member, rest) = rest.split_at(little_endian(&extra[4..12]));
         checksums.push(crc_fast::crc32_iso_hdlc(member).to_le_bytes());
         assert_eq!(file[14..18], checksums[contents.len()]);
         let name = str::from_utf8(name).unwrap().strip_suffix(".npy").unwrap();
-        contents.insert(name.into(), member[10 + number(&member[8..10])..].to_vec());
+        contents.insert(name.into(), member[10 + little_endian(&member[8..10])..].to_vec());
         file = rest;
     }
     for checksum in checksums {
         assert_eq!((&file[..4], &file[16..20]), (&b"PK\x01\x02"[..], &checksum[..]));
-        file = &file[46 + number(&file[28..30]) + number(&file[30..32])..];
+        file = &file[46 + little_endian(&file[28..30]) + little_endian(&file[30..32])..];
     }
     contents
 }
@@ -132,12 +133,9 @@ fn a_member_that_threads_share_has_one_checksum_in_a_file_and_in_a_pipe() {
     let scratch = Scratch::empty();
     let elements = Vec::from_iter((0..4 * LEN).map(|at| (at % 251) as u8));
     scratch.write("large", &elements);
-    let node = format!(
-        r#"node {{ name: "w" op: "ImmutableConst" attr {{ key: "dtype" value {{ type: DT_FLOAT }} }}
-        attr {{ key: "shape" value {{ shape {{ dim {{ size: {LEN} }} }} }} }}
-        attr {{ key: "memory_region_name" value {{ s: "large" }} }} }}"#
-    );
-    scratch.write("g.pbtxt", node);
+    let dims = shape(&[LEN as i64]);
+    let attrs = [DTYPE_FLOAT, ("shape", &dims), ("memory_region_name", "s: 'large'")];
+    scratch.write("g.pbtxt", node("w ImmutableConst", &attrs));
     assert!(exported(&scratch, "g.pbtxt", "w.npz")["w"] == elements);
     let piped = command_in(&scratch, "export g.pbtxt --to npz -o -").output().unwrap();
     assert!(piped.stdout == fs::read(scratch.path("w.npz")).unwrap());

@@ -4,15 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use super::case;
-use crate::support::{CommandOutput, fixture, run};
+use crate::support::{CommandOutput, fixture, run, run_with_flags};
 
 /// Converts `model` to text, and returns that too.
 fn convert(model: &Path, flags: &[&str]) -> (CommandOutput, String) {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("out.pbtxt");
-    let mut args: Vec<&dyn AsRef<std::ffi::OsStr>> = vec![&"convert", &model, &"-o", &out];
-    args.extend(flags.iter().map(|flag| flag as &dyn AsRef<_>));
-    (run(&args), fs::read_to_string(&out).unwrap_or_default())
+    let output = run_with_flags(&[&"convert", &model, &"-o", &out], flags);
+    (output, fs::read_to_string(&out).unwrap_or_default())
 }
 
 #[test]

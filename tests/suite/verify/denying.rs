@@ -4,6 +4,7 @@ use graphfrost::{ErrorKind, Risk, VerifyOptions, verify_with};
 
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
+use crate::text_models::{constant, node, string};
 
 fn risks_in(path: &std::path::Path) -> Vec<Risk> {
     let options = VerifyOptions::new().deny(Risk::ALL.iter().copied());
@@ -18,27 +19,10 @@ fn risks_of(nodes: &[&str]) -> Vec<Risk> {
     risks_in(&scratch.write("model.pbtxt", nodes.concat()))
 }
 
-fn node(name: &str, op: &str, inputs: &[&str], attrs: &[(&str, &str)]) -> String {
-    let attrs =
-        attrs.iter().map(|(key, value)| format!("attr {{ key: {key:?} value {{ {value} }} }}"));
-    format!("node {{ name: {name:?} op: {op:?} input: {inputs:?} {} }}\n", String::from_iter(attrs))
-}
-
-fn constant(name: &str, dtype: &str, fields: &str) -> String {
-    let (ty, value) = (format!("type: {dtype}"), format!("tensor {{ dtype: {dtype} {fields} }}"));
-    node(name, "Const", &[], &[("dtype", &ty), ("value", &value)])
-}
-
-fn string(name: &str, text: &str) -> String {
-    constant(name, "DT_STRING", &format!("string_val: {text:?}"))
-}
-
 fn save() -> String {
     let keys = constant("keys", "DT_STRING", "tensor_shape { dim { size: 1 } } string_val: ''");
     let attrs = [("dtypes", "list { type: DT_STRING }")];
-    string("path", "log")
-        + &keys
-        + &node("save", "SaveV2", &["path", "keys", "keys", "path"], &attrs)
+    string("path", "log") + &keys + &node("save SaveV2 path keys keys path", &attrs)
 }
 
 /// A SavedModel whose signature gives `y`.
@@ -56,7 +40,8 @@ fn savers_and_assets_do_not_count() {
     let options = VerifyOptions::new().deny(Risk::ALL.iter().copied());
     for model in verify_with(fixture(""), &options).unwrap() {
         let has_nans = model.path.contains("dtypes");
-        assert_eq!(model.denied, &[Risk::NonFinite][..usize::from(has_nans)], "{model:?}");
+        let expected = if has_nans { vec![Risk::NonFinite] } else { Vec::new() };
+        assert_eq!(model.denied, expected, "{model:?}");
     }
 }
 
@@ -81,13 +66,12 @@ fn a_constant_may_be_infinite_but_not_nan() {
 fn each_kind_of_op_is_found_though_nothing_runs_it() {
     let path = string("path", "log");
     let callback = [("token", "s: 't'"), ("Tin", "list {}"), ("Tout", "list {}")];
-    let heartbeat = node("n", "WorkerHeartbeat", &["path"], &[]);
     for (node, risk) in [
-        (node("n", "WriteFile", &["path", "path"], &[]), Risk::FileWrites),
-        (node("n", "ReadFile", &["path"], &[]), Risk::FileReads),
-        (heartbeat, Risk::Network),
-        (node("n", "PyFunc", &[], &callback), Risk::Code),
-        (node("n", "Stranger", &[], &[]), Risk::UnknownOps),
+        (node("n WriteFile path path", &[]), Risk::FileWrites),
+        (node("n ReadFile path", &[]), Risk::FileReads),
+        (node("n WorkerHeartbeat path", &[]), Risk::Network),
+        (node("n PyFunc", &callback), Risk::Code),
+        (node("n Stranger", &[]), Risk::UnknownOps),
     ] {
         assert_eq!(risks_of(&[&served(&[&path, &string("y", ""), &node], "")]), [risk]);
     }
@@ -95,28 +79,27 @@ fn each_kind_of_op_is_found_though_nothing_runs_it() {
 
 #[test]
 fn printing_counts_only_if_it_goes_to_a_file() {
-    let print = |stream| node("n", "PrintV2", &["text"], &[("output_stream", stream)]);
+    let print = |stream| node("n PrintV2 text", &[("output_stream", stream)]);
     assert_eq!(risks_of(&[&string("text", "a"), &print("s: 'stderr'")]), []);
     assert_eq!(risks_of(&[&string("text", "a"), &print("s: 'file://log'")]), [Risk::FileWrites]);
 }
 
 #[test]
 fn a_save_counts_if_using_or_loading_the_model_runs_it() {
-    let y = |inputs| node("y", "Identity", inputs, &[("T", "type: DT_STRING")]);
-    assert_eq!(risks_of(&[&served(&[&save(), &y(&["path"])], "")]), []);
-    assert_eq!(risks_of(&[&served(&[&save(), &y(&["path", "^save"])], "")]), [Risk::FileWrites]);
+    let y = |inputs| node(&format!("y Identity {inputs}"), &[("T", "type: DT_STRING")]);
+    assert_eq!(risks_of(&[&served(&[&save(), &y("path")], "")]), []);
+    assert_eq!(risks_of(&[&served(&[&save(), &y("path ^save")], "")]), [Risk::FileWrites]);
 
     let saver = "saver_def { filename_tensor_name: 'path:0' save_tensor_name: 'path:0' \
         restore_op_name: 'save' }";
-    assert_eq!(risks_of(&[&served(&[&save(), &y(&["path"])], saver)]), [Risk::FileWrites]);
+    assert_eq!(risks_of(&[&served(&[&save(), &y("path")], saver)]), [Risk::FileWrites]);
 
-    let x = node("x", "Placeholder", &[], &[("dtype", "type: DT_STRING")]);
-    assert_eq!(risks_of(&[&x, &save(), &y(&["x"])]), []);
-    assert_eq!(risks_of(&[&x, &save(), &y(&["x", "^save"])]), [Risk::FileWrites]);
+    let x = node("x Placeholder", &[("dtype", "type: DT_STRING")]);
+    assert_eq!(risks_of(&[&x, &save(), &y("x")]), []);
+    assert_eq!(risks_of(&[&x, &save(), &y("x ^save")]), [Risk::FileWrites]);
 
-    let text =
-        node("x", "Placeholder", &[], &[("dtype", "type: DT_STRING"), ("shape", "shape {}")]);
-    let number = node("y", "StringToNumber", &["x", "^save"], &[]);
+    let text = node("x Placeholder", &[("dtype", "type: DT_STRING"), ("shape", "shape {}")]);
+    let number = node("y StringToNumber x ^save", &[]);
     let versions = "versions { producer: 1000 }";
     assert_eq!(risks_of(&[&text, &save(), &number, versions]), [Risk::FileWrites]);
 }
@@ -131,7 +114,8 @@ fn a_model_with_an_asset_may_read_only_that() {
         ("y", "asset", &[Risk::FileReads]),
     ];
     for (name, source, risks) in cases {
-        let (scratch, mut read) = (Scratch::empty(), node(name, "ReadFile", &[source], &[]));
+        let (scratch, mut read) =
+            (Scratch::empty(), node(&format!("{name} ReadFile {source}"), &[]));
         if name != "y" {
             read += &string("y", "");
         }
@@ -142,8 +126,8 @@ fn a_model_with_an_asset_may_read_only_that() {
 }
 
 #[test]
-fn an_empty_path_is_harmless_only_in_a_cache() {
-    let read = node("y", "ReadFile", &["path"], &[]);
+fn reading_an_empty_path_counts() {
+    let read = node("y ReadFile path", &[]);
     assert_eq!(risks_of(&[&served(&[&string("path", ""), &read], "")]), [Risk::FileReads]);
 }
 

@@ -2,26 +2,26 @@
 
 use std::fs;
 
-use super::faults_of;
+use super::assert_fault;
+use crate::edited::with_text_replaced;
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
 use crate::text_models::*;
 
 fn neg(attrs: &[(&str, &str)]) -> String {
-    node("y Neg x", &[&[FLOAT], attrs].concat())
+    node("y Neg x", &[&[T_FLOAT], attrs].concat())
 }
 
 fn on_device(device: &str) -> String {
     neg(&[]).replace("op:", &format!("device: '{device}' op:"))
 }
 
-/// Each text follows a `float32[2,3]` called `x`, and must have the fault beside it.
+/// Each text follows a `float32[2,3]` called `x`, and must have the fault that it is paired with.
 fn assert_faults(cases: &[(String, &str)]) {
     let folder = Scratch::empty();
     for (text, fault) in cases {
         folder.write("g.pbtxt", placeholder("x", &[2, 3]) + text);
-        let said = faults_of(&folder, "g.pbtxt");
-        assert!(said.contains(fault), "{fault:?} is not in {said}");
+        assert_fault(&folder, "g.pbtxt", fault);
     }
 }
 
@@ -39,8 +39,8 @@ fn attributes_are_held_to_their_op() {
         (pool("list { i: 1 }", "s: 'SAME'"), "has 1 item, but needs at least 4"),
         (pool("list { i: [1, 0, 1, 1] }", "s: 'SAME'"), "strides must be 4 positive numbers"),
         (pool("list { i: [1, 1, 1, 1] }", "s: 'same'"), "is \"same\", but must be one of"),
-        (node("y AddN", &[FLOAT, ("N", "i: 0")]), "must be at least 1"),
-        (node("y Invert x", &[FLOAT]), "is \"float32\", but must be one of"),
+        (node("y AddN", &[T_FLOAT, ("N", "i: 0")]), "must be at least 1"),
+        (node("y Invert x", &[T_FLOAT]), "is \"float32\", but must be one of"),
         (node("y Neg x", &[("T", "type: DT_FLOAT_REF")]), "holds a ref type"),
         (node("y Neg x", &[("T", "placeholder: 'T'")]), "only a function can have"),
         (placeholder("y", &[-2]), "no valid shape"),
@@ -53,20 +53,16 @@ fn names_calls_devices_and_versions_are_checked() {
         (node("_y NoOp", &[]), "a name that TensorFlow does not allow"),
         (node("y neg x", &[]), "neither an op nor a function"),
         (node("y __inference_f_12 x", &[]), "neither an op nor a function"),
-        (format!("library {{ {} }}", function("Neg", "", "x")), "has the name of an op"),
-        (
-            node("y f x", &[])
-                + &format!("library {{ {} }}", function("f", &node("c f x", &[]), "x")),
-            "recursive",
-        ),
-        (node("n NextIteration y", &[FLOAT]) + &node("y Neg n", &[FLOAT]), "has no Merge"),
+        (library("Neg", ""), "has the name of an op"),
+        (node("y f x", &[]) + &library("f", &node("c f x", &[])), "recursive"),
+        (node("n NextIteration y", &[T_FLOAT]) + &node("y Neg n", &[T_FLOAT]), "has no Merge"),
         (on_device("gpu0"), "no device name"),
         (on_device("/cpu:0/gpu:0"), "no device name"),
         (neg(&[("_class", "list { s: 'loc:@gone' }")]), "colocated with \"gone\""),
-        (node("y Assign x x", &[FLOAT]), "must be a ref"),
+        (node("y Assign x x", &[T_FLOAT]), "must be a ref"),
         ("versions { min_consumer: 99999 }".into(), "needs a reader of version 99999"),
         (
-            node("y TopK x", &[FLOAT, ("k", "i: 1")]) + "versions { producer: 7 }",
+            node("y TopK x", &[T_FLOAT, ("k", "i: 1")]) + "versions { producer: 7 }",
             "removed in version 7",
         ),
     ]);
@@ -74,21 +70,24 @@ fn names_calls_devices_and_versions_are_checked() {
 
 #[test]
 fn shapes_that_cannot_fit_are_faults() {
-    let variable = |op: &str| node(&format!("v {op}"), &[DTYPE, ("shape", &shape(&[4, 4]))]);
+    let variable = |op: &str| node(&format!("v {op}"), &[DTYPE_FLOAT, ("shape", &shape(&[4, 4]))]);
     let recorded = format!("list {{ {} }}", shape(&[5]));
     let axis = constant("axis", "DT_INT32", "int_val: 2");
     assert_faults(&[
-        (node("y MatMul x x", &[FLOAT]), "MatMul \"y\""),
-        (variable("VariableV2") + &node("y MatMul x v", &[FLOAT]), "MatMul \"y\""),
+        (node("y MatMul x x", &[T_FLOAT]), "MatMul \"y\""),
+        (variable("VariableV2") + &node("y MatMul x v", &[T_FLOAT]), "MatMul \"y\""),
         (
             variable("VarHandleOp")
-                + &node("r ReadVariableOp v", &[DTYPE])
-                + &node("y MatMul x r", &[FLOAT]),
+                + &node("r ReadVariableOp v", &[DTYPE_FLOAT])
+                + &node("y MatMul x r", &[T_FLOAT]),
             "MatMul \"y\"",
         ),
-        (variable("VariableV2") + &node("y Assign v x", &[FLOAT]), "to a variable of shape [4,4]"),
-        (placeholder("z", &[4]) + &node("y AddN x z", &[FLOAT, ("N", "i: 2")]), "AddN \"y\""),
-        (axis + &node("y ArgMax x axis", &[FLOAT]), "ArgMax \"y\""),
+        (
+            variable("VariableV2") + &node("y Assign v x", &[T_FLOAT]),
+            "to a variable of shape [4,4]",
+        ),
+        (placeholder("z", &[4]) + &node("y AddN x z", &[T_FLOAT, ("N", "i: 2")]), "AddN \"y\""),
+        (axis + &node("y ArgMax x axis", &[T_FLOAT]), "ArgMax \"y\""),
         (node("y LRN x", &[]), "must have rank 4"),
         (neg(&[("_output_shapes", &recorded)]), "its _output_shapes has [5]"),
         (neg(&[("_output_shapes", "list {}")]), "its _output_shapes has 0 shapes"),
@@ -97,18 +96,17 @@ fn shapes_that_cannot_fit_are_faults() {
 
 #[test]
 fn what_tensorflow_loads_is_sound() {
-    let library = |nodes: &str| format!("library {{ {} }}", function("f", nodes, "x"));
     let folder = Scratch::empty();
     for text in [
         on_device("/job:worker/task:1/device:FPGA:*"),
         on_device("gpu:0"),
         neg(&[("colour", "i: 1")]),
-        node("y Squeeze x", &[FLOAT, ("squeeze_dims", "")]),
-        node("y TopK x", &[FLOAT, ("k", "i: 1")]),
+        node("y Squeeze x", &[T_FLOAT, ("squeeze_dims", "")]),
+        node("y TopK x", &[T_FLOAT, ("k", "i: 1")]),
         node("y MyOp x", &[]) + "versions { producer: 99999 }",
-        library(&node("unused Neg", &[])),
+        library("f", &node("unused Neg", &[])),
         node("y f x", &[("_disable_call_shape_inference", "b: true")])
-            + &library(&node("again f x", &[])),
+            + &library("f", &node("again f x", &[])),
     ] {
         run(&[&"verify", &folder.write("g.pbtxt", placeholder("x", &[2, 3]) + &text)]).exits(0);
     }
@@ -135,12 +133,11 @@ fn what_a_loader_looks_up_or_runs_is_checked() {
         (model("", &node_list("losses", "gone")), "collection \"losses\" names \"gone\""),
         (model("", variables), "collection \"variables\" names \"v:0\""),
         (model("", saver), "the saver names \"gone\""),
-        (model(&node("init Neg x", &[FLOAT]), &init), "which no loader feeds"),
+        (model(&node("init Neg x", &[T_FLOAT]), &init), "which no loader feeds"),
         (model(&table.concat(), &init), "a second value"),
     ] {
         folder.write("saved_model.pbtxt", text);
-        let said = faults_of(&folder, "");
-        assert!(said.contains(fault), "{fault:?} is not in {said}");
+        assert_fault(&folder, "", fault);
     }
 }
 
@@ -160,8 +157,7 @@ fn saved_objects_must_be_whole() {
         ("vocabulary", "operation: \"", "operation: \"gone", "the saved constant"),
         ("vocabulary", "asset {", "asset { asset_file_def_index: 7", "no entry 7"),
     ] {
-        let said = faults_of(&edited(name, from, to), "model");
-        assert!(said.contains(fault), "{fault:?} is not in {said}");
+        assert_fault(&with_text_replaced(name, from, to), "model", fault);
     }
 }
 
@@ -172,7 +168,7 @@ fn a_vocabulary_that_cannot_fill_its_table_is_a_fault() {
         [("a\n\nb\n", "the line is empty"), ("a\nb\na\n", "another value"), ("", "empty")]
     {
         copy.write("model/assets/words.txt", words);
-        assert!(faults_of(&copy, "model").contains(fault), "{words:?}");
+        assert_fault(&copy, "model", fault);
     }
 }
 
@@ -181,11 +177,11 @@ fn external_weights_must_be_there_and_unchanged() {
     let (folder, file) = with_external_weights();
     run(&[&"verify", &folder.path("graph.pb")]).exits(0);
     folder.edit(&file, |bytes| bytes[100] ^= 1);
-    assert!(faults_of(&folder, "graph.pb").contains("checksum"));
+    assert_fault(&folder, "graph.pb", "checksum");
     folder.edit(&file, |bytes| bytes.truncate(100));
-    assert!(faults_of(&folder, "graph.pb").contains("the file has 100 B"));
+    assert_fault(&folder, "graph.pb", "the file has 100 B");
     fs::remove_file(folder.path(&file)).unwrap();
-    assert!(faults_of(&folder, "graph.pb").contains("are missing"));
+    assert_fault(&folder, "graph.pb", "are missing");
 }
 
 #[test]
@@ -201,7 +197,7 @@ fn a_file_must_hold_what_its_name_says() {
     ] {
         let folder = Scratch::empty();
         folder.write(name, contents);
-        assert!(faults_of(&folder, "").contains(fault), "{name}");
+        assert_fault(&folder, "", fault);
     }
 }
 
@@ -209,7 +205,7 @@ fn a_file_must_hold_what_its_name_says() {
 fn damaged_debug_information_is_a_fault() {
     let copy = Scratch::of("debug-info");
     copy.edit("model/debug/saved_model_debug_info.pb", |bytes| bytes.truncate(5));
-    assert!(faults_of(&copy, "model").contains("saved_model_debug_info.pb"));
+    assert_fault(&copy, "model", "saved_model_debug_info.pb");
 }
 
 #[cfg(unix)]
@@ -220,7 +216,7 @@ fn an_asset_that_links_outside_is_read_only_if_trusted() {
     fs::rename(&asset, &outside).unwrap();
     std::os::unix::fs::symlink(&outside, &asset).unwrap();
     let (model, original) = (copy.path("model"), fixture("vocabulary/model"));
-    assert!(faults_of(&copy, "model").contains("--trust-links"));
+    assert_fault(&copy, "model", "--trust-links");
     run(&[&"verify", &model, &"--trust-links"]).exits(0);
     run(&[&"diff", &model, &original]).exits(2).says("--trust-links");
     run(&[&"diff", &model, &original, &"--trust-links"]).exits(0);

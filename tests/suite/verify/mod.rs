@@ -16,6 +16,12 @@ fn faults_of(copy: &Scratch, model: &str) -> String {
     run(&[&"verify", &copy.path(model)]).exits(1).stdout
 }
 
+#[track_caller]
+fn assert_fault(copy: &Scratch, model: &str, fault: &str) {
+    let said = faults_of(copy, model);
+    assert!(said.contains(fault), "{fault:?} is not in:\n{said}");
+}
+
 #[test]
 fn every_fixture_is_sound() {
     let report = run(&[&"verify", &"--json", &fixture("")]).exits(0).json();
@@ -69,7 +75,7 @@ fn another_models_checkpoint_is_a_fault_without_a_fingerprint() {
     for file in [INDEX, DATA] {
         fs::copy(fixture("counter").join(file), copy.path(file)).unwrap();
     }
-    assert!(faults_of(&copy, "model").contains("the checkpoint is not this model's"));
+    assert_fault(&copy, "model", "the checkpoint is not this model's");
 }
 
 #[test]
@@ -78,7 +84,7 @@ fn a_table_that_the_checkpoint_lacks_is_a_fault() {
     for file in [INDEX, DATA] {
         fs::copy(fixture("dense").join(file), copy.path(file)).unwrap();
     }
-    assert!(faults_of(&copy, "model").contains("no value for resource \"MutableHashTable\""));
+    assert_fault(&copy, "model", "no value for resource \"MutableHashTable\"");
 }
 
 #[test]
@@ -115,8 +121,7 @@ fn each_fault_of_structure_is_named() {
     let copy = Scratch::empty();
     for (text, fault) in cases {
         copy.write("g.pbtxt", text);
-        let said = faults_of(&copy, "g.pbtxt");
-        assert!(said.contains(fault), "{said}");
+        assert_fault(&copy, "g.pbtxt", fault);
     }
 }
 
