@@ -1,10 +1,9 @@
-"""What the checks of the HTML pages share: a headless browser, and graphs in text format.
+"""What the checks of the HTML pages share: a headless browser.
 
 They need Playwright and a `chromium` on the PATH.
 """
 
 import argparse
-import json
 import os
 import shutil
 import subprocess
@@ -17,16 +16,6 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
 HOSTILE = '</script><img src=x onerror="document.title=1"><!--'
-
-
-def node(name: str, op: str, *inputs: str, value: float | None = None) -> str:
-    """A node in text format."""
-    fields = [f"name: {json.dumps(name)}", f'op: "{op}"']
-    fields += [f"input: {json.dumps(source)}" for source in inputs]
-    if value is not None:
-        tensor = f"tensor {{ dtype: DT_FLOAT float_val: {value} }}"
-        fields.append(f'attr {{ key: "value" value {{ {tensor} }} }}')
-    return f"node {{ {' '.join(fields)} }}\n"
 
 
 class PageTest(unittest.TestCase):

@@ -25,8 +25,8 @@ import exports_steps_patterns  # noqa: F401
 from exports_draw import STEPS, Case, Step, draw_case
 from exports_edges import EDGES, STOPS, edge_case
 from exports_runtimes import FORMATS
-from exports_workers import run_jobs
 from support import CheckError, Report, Tool, argument_parser, require_same_array
+from workers import run_jobs
 
 MOST_REFUSED = 1 / 5
 
@@ -198,8 +198,14 @@ def main() -> int:
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(args, Path(scratch))
-        worker, lost = partial(work, args, Path(scratch)), partial(Outcome, "failed")
-        for job, outcome in run_jobs(worker, run.next_job, lost):
+        outcomes = run_jobs(
+            partial(work, args, Path(scratch)),
+            run.next_job,
+            lost=partial(Outcome, "failed"),
+            workers=2,
+            timeout_seconds=120,
+        )
+        for job, outcome in outcomes:
             run.record(job, outcome)
     return run.finish()
 

@@ -1,21 +1,17 @@
 """Runs an exported file in its format's own runtime."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# ONNX Runtime would report to its maker.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 import numpy as np
-import onnx
-import onnxruntime
 
 from support import tf
 
 # isort: split
+import onnx
+import onnxruntime
 from tensorflow.compiler.tf2xla.python import xla
 
 Arrays = dict[str, Any]

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 
 from playwright.sync_api import Page, expect
 
-from browsing import HOSTILE, PageTest, main, node
+from browsing import HOSTILE, PageTest, main
+from text_graphs import node
 
 
 def stack(
@@ -20,7 +21,8 @@ def stack(
     text, last = node("x", "Placeholder"), "x"
     for index in range(layers):
         scale, product, activation = (f"layer{index}/{part}" for part in ("scale", "mul", "act"))
-        text += node(scale, "Const", value=scales.get(index, index))
+        value = f"tensor {{ dtype: DT_FLOAT float_val: {scales.get(index, index)} }}"
+        text += node(scale, "Const", value=value)
         text += node(product, "Mul", last, scale) + node(
             activation, ops.get(index, "Relu"), product
         )

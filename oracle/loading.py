@@ -11,17 +11,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from support import (
     Check,
     CheckError,
     FrozenGraph,
     Tool,
     argument_parser,
-    np,
     read_graph,
     require_same_outputs,
     run_checks,
     tf,
+    v1_control_flow,
 )
 
 v1 = tf.compat.v1
@@ -192,26 +194,20 @@ def meta_graph(tool: Tool, has_saver: bool, by_objects: bool) -> None:
 
 
 def filled_in_a_loop(tool: Tool) -> None:
-    v1.disable_control_flow_v2()
-    try:
-        with session() as opened:
-            x = v1.placeholder(tf.int64, [3], name="x")
-            table = tf.lookup.experimental.MutableHashTable(
-                tf.int64, tf.int64, -1, checkpoint=False
-            )
-            tf.identity(table.lookup(x), name="y")
+    with v1_control_flow(), session() as opened:
+        x = v1.placeholder(tf.int64, [3], name="x")
+        table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, -1, checkpoint=False)
+        tf.identity(table.lookup(x), name="y")
 
-            def step(i: tf.Tensor) -> tf.Tensor:
-                with tf.control_dependencies([table.insert(i, i + 10)]):
-                    return i + 1
+        def step(i: tf.Tensor) -> tf.Tensor:
+            with tf.control_dependencies([table.insert(i, i + 10)]):
+                return i + 1
 
-            fill = tf.group(v1.while_loop(lambda i: i < 2, step, [tf.constant(0, tf.int64)]))
-            v1.add_to_collection(v1.GraphKeys.TABLE_INITIALIZERS, fill)
-            v1.train.export_meta_graph("g.meta")
-            opened.run(fill)
-            expected = {"y": opened.run("y:0", {x: KEYS})}
-    finally:
-        v1.enable_control_flow_v2()
+        fill = tf.group(v1.while_loop(lambda i: i < 2, step, [tf.constant(0, tf.int64)]))
+        v1.add_to_collection(v1.GraphKeys.TABLE_INITIALIZERS, fill)
+        v1.train.export_meta_graph("g.meta")
+        opened.run(fill)
+        expected = {"y": opened.run("y:0", {x: KEYS})}
     require_frozen(tool, expected, KEYS, "g.meta", "--outputs", "y")
 
 

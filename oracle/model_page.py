@@ -14,10 +14,10 @@ from pathlib import Path
 import tf_keras
 from playwright.sync_api import FloatRect, Locator, Page, expect
 
-from browsing import HOSTILE, ROOT, PageTest, main, node
-from support import tf
+from browsing import HOSTILE, PageTest, main
+from support import FIXTURES, tf
+from text_graphs import node
 
-FIXTURES = ROOT / "fixtures"
 MOST_BOXES = 200
 """More boxes than this at once are no overview."""
 

@@ -8,18 +8,20 @@ the pairs that fail to passes/src/readers/dtypes/. `git diff` then shows what a 
 """
 
 import json
+import os
 import sys
 import tempfile
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from readers_cases import CASES, Case
 from readers_images import random_case
 from readers_ops import OPS
-from readers_run import READERS, Sample, isolated, make_sample, require_right
+from readers_run import READERS, Sample, make_sample, require_right
 from support import ROOT, CheckError, Tool, argument_parser, run_checks, tf
+from workers import run_jobs
 
 TABLES = ROOT / "passes/src/readers"
 DTYPES = """float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool
@@ -28,13 +30,24 @@ TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}
 TOLERANCE = 1e-4
 
 
-def outcome(check: Callable[[], object]) -> str:
-    """Why the check fails, or nothing."""
-    try:
-        check()
-    except Exception as error:
-        return " ".join(f"{type(error).__name__}: {error}".split())[:300]
-    return ""
+def failures(checks: Sequence[Callable[[], object]]) -> Iterator[str]:
+    """Why each check fails, or "" if it passes. They run in a worker, since a reader may abort."""
+
+    def work(index: int) -> str:
+        # The readers log from native code, which `sys.stdout` does not reach.
+        with Path(os.devnull).open("wb") as null:
+            for stream in (1, 2):
+                os.dup2(null.fileno(), stream)
+        try:
+            checks[index]()
+        except Exception as error:
+            return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        return ""
+
+    indices = iter(range(len(checks)))
+    # The checks share one folder, so they must take turns.
+    results = run_jobs(work, lambda: next(indices, None), lost=str, workers=1, timeout_seconds=60)
+    return (failure for _, failure in results)
 
 
 def op_sample(op: str, dtype: str, folder: Path) -> Sample | None:
@@ -54,9 +67,9 @@ def check_untouched(reader: str, op: str, dtype: str, folder: Path) -> None:
 def write_table(reader: str, folder: Path) -> None:
     listed = (TABLES / f"ops/{reader}.txt").read_text().split()
     pairs = [(op, dtype) for dtype in DTYPES.split() for op in sorted(OPS) if op in listed]
-    jobs = [partial(outcome, partial(check_untouched, reader, *pair, folder)) for pair in pairs]
+    checks = [partial(check_untouched, reader, op, dtype, folder) for op, dtype in pairs]
     failing: dict[str, list[str]] = {}
-    for (op, dtype), failure in zip(pairs, isolated(jobs), strict=True):
+    for (op, dtype), failure in zip(pairs, failures(checks), strict=True):
         if failure:
             failing.setdefault(dtype, []).append(op)
     rows = (f"{dtype}: {' '.join(ops)}" for dtype, ops in failing.items())
@@ -104,11 +117,14 @@ def main() -> int:
             for reader in ("openvino", "onnx", "tflite"):
                 write_table(reader, folder)
             return 0
-        chosen = [each for each in cases(args.networks) if args.only in each[0]]
-        jobs = [partial(outcome, partial(check, args.tool, *each[1:], folder)) for each in chosen]
+        checks = {
+            name: partial(check, args.tool, reader, case, folder)
+            for name, reader, case in cases(args.networks)
+            if args.only in name
+        }
         return run_checks(
             (name, partial(raise_failure, failure))
-            for (name, _, _), failure in zip(chosen, isolated(jobs), strict=True)
+            for name, failure in zip(checks, failures(list(checks.values())), strict=True)
         )
 
 

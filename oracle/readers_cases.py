@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from readers_run import READERS, Build, Feeds, Inputs
-from support import tf
+from support import tf, v1_control_flow
 
 raw, v1 = tf.raw_ops, tf.compat.v1
 IMAGE = (2, 5, 6, 4)
@@ -205,11 +205,8 @@ def add_flow(name: str, build: Build, old: str = "", new: str = "") -> None:
     """Adds it in TensorFlow 1's control flow and in functions, with who must refuse each."""
 
     def build_old(x: Inputs) -> Any:
-        v1.disable_control_flow_v2()
-        try:
+        with v1_control_flow():
             return build(x)
-        finally:
-            v1.enable_control_flow_v2()
 
     add(f"old {name}", build_old, GENERAL, old)
     add(name, build, GENERAL, new)

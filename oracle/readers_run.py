@@ -1,9 +1,6 @@
 """Builds small graphs and runs them in each reader, for `readers.py`."""
 
-import multiprocessing
-import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,22 +9,18 @@ import numpy as np
 
 from support import CheckError, open_session, read_graph, tf
 
-# Both runtimes would otherwise report their use over the network.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import cv2  # noqa: E402
-import onnxruntime  # noqa: E402
-import openvino  # noqa: E402
-import tf2onnx  # noqa: E402
+# isort: split
+import cv2
+import onnxruntime
+import openvino
+import tf2onnx
 
 Feeds = dict[str, np.ndarray]
-SECONDS_PER_PROBE = 60
 
 
 @dataclass
 class Inputs:
-    """Makes the placeholders and the weights of a probe, and keeps what to feed."""
+    """Makes the placeholders and the weights of a graph, and keeps what to feed."""
 
     dtype: Any = tf.float32
     is_reference: bool = False
@@ -174,30 +167,3 @@ def require_right(sample: Sample, results: list[Any], tolerance: float, relative
             same = actual == expected
         if not same.all():
             raise CheckError(f"{name} has {actual[~same][:3]}, not {expected[~same][:3]}")
-
-
-def isolated(jobs: Sequence[Callable[[], str]]) -> Iterator[str]:
-    """What each job returns, or "crashed". They run in a child, since a reader may abort."""
-
-    def work(start: int, pipe: Any) -> None:
-        for stream in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        for job in jobs[start:]:
-            pipe.send(job())
-
-    done = 0
-    while done < len(jobs):
-        receiver, sender = multiprocessing.Pipe(duplex=False)
-        child = multiprocessing.get_context("fork").Process(target=work, args=(done, sender))
-        child.start()
-        sender.close()
-        answer = ""
-        while done < len(jobs) and answer != "crashed":
-            try:
-                answer = receiver.recv() if receiver.poll(SECONDS_PER_PROBE) else "crashed"
-            except EOFError:
-                answer = "crashed"
-            done += 1
-            yield answer
-        child.kill()
-        child.join()

@@ -4,7 +4,6 @@ A runtime must compute the model's numbers, unless `zoo.py` says that the model 
 graphfrost must refuse it and write nothing. Only a recipe's `--input-shape` is changed.
 """
 
-import os
 import re
 import shlex
 import sys
@@ -29,10 +28,6 @@ from support import (
     run_checks,
     tf,
 )
-
-# Both runtimes would otherwise report their use over the network.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 TOLERANCE = 2e-4
 

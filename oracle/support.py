@@ -1,13 +1,16 @@
 """What the oracle scripts share: running graphfrost, running its graphs, and giving a verdict.
 
-Take TensorFlow from here (`from support import tf`), so that it is set up before it loads.
+Take TensorFlow from here (`from support import tf`), so that it is set up before it loads. For the
+same reason, import this module before ONNX Runtime and OpenVINO.
 """
 
 import argparse
 import json
 import os
 import subprocess
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +23,10 @@ import numpy as np
 import tensorflow as tf
 
 tf.get_logger().setLevel("ERROR")
+
+# ONNX Runtime and OpenVINO would otherwise report their use over the network.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -79,6 +86,16 @@ def open_session(graph_def: tf.compat.v1.GraphDef) -> tf.compat.v1.Session:
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
     return tf.compat.v1.Session(graph=graph)
+
+
+@contextmanager
+def v1_control_flow() -> Iterator[None]:
+    """Within this, conds and loops are built of `Switch` and `Merge`, and not of functions."""
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        yield
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
 
 
 class FrozenGraph:

@@ -5,7 +5,6 @@ after the passes that turn its arrays into lists.
 """
 
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -26,9 +25,7 @@ from support import (
     tf,
 )
 
-# ONNX Runtime would report to its maker.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
+# isort: split
 import onnxruntime
 
 v1 = tf.compat.v1

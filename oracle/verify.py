@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from support import FIXTURES, Check, CheckError, Tool, argument_parser, run_checks, tf
+from text_graphs import FLOAT, INT, node, shape
 
 # isort: split
 from google.protobuf import text_format
@@ -19,25 +20,13 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 v1 = tf.compat.v1
 
-FLOAT, INT = "type: DT_FLOAT", "type: DT_INT32"
-
-
-def node(name: str, op: str, *inputs: str, more: str = "", **attrs: str) -> str:
-    parts = [f"input: '{source}'" for source in inputs]
-    parts += [f"attr {{ key: '{key}' value {{ {value} }} }}" for key, value in attrs.items()]
-    return f"node {{ name: '{name}' op: '{op}' {more} {' '.join(parts)} }}\n"
-
-
-def shape(*sizes: int) -> str:
-    return "shape { " + " ".join(f"dim {{ size: {size} }}" for size in sizes) + " }"
-
 
 def fed(name: str, *sizes: int) -> str:
     return node(name, "Placeholder", dtype=FLOAT, shape=shape(*sizes))
 
 
-def neg(name: str = "y", more: str = "", **attrs: str) -> str:
-    return node(name, "Neg", "x", more=more, **({"T": FLOAT} | attrs))
+def neg(name: str = "y", device: str = "", **attrs: str) -> str:
+    return node(name, "Neg", "x", device=device, **({"T": FLOAT} | attrs))
 
 
 def library(name: str, body: str = "") -> str:
@@ -60,9 +49,9 @@ NAMES = ["a b", "_a", "a:0", "/a", "-a", "a>b", "a>", ".a", "0", "a/", "a-b_c.d/
 
 # What follows a float32[2,3] placeholder `x`.
 GRAPHS = {
-    **{f"device {name}": neg(more=f"device: '{name}'") for name in DEVICES},
+    **{f"device {name}": neg(device=name) for name in DEVICES},
     **{f"name {name}": neg(name) for name in NAMES},
-    "colocated, with a bad device": neg(more="device: 'gpu0'", _class="list { s: 'loc:@x' }"),
+    "colocated, with a bad device": neg(device="gpu0", _class="list { s: 'loc:@x' }"),
     "colocated with nothing": neg(_class="list { s: 'loc:@gone' }"),
     "another class": neg(_class="list { s: 'other' }"),
     "unknown attribute": neg(colour="i: 1"),

@@ -8,9 +8,6 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-WORKERS = 2
-PATIENCE_SECONDS = 120
-
 
 class Worker:
     def __init__(self, work: Callable[[Any], Any]) -> None:
@@ -22,8 +19,8 @@ class Worker:
         self.job: Any = None
         self.deadline = 0.0
 
-    def start(self, job: Any) -> None:
-        self.job, self.deadline = job, time.monotonic() + PATIENCE_SECONDS
+    def start(self, job: Any, timeout_seconds: int) -> None:
+        self.job, self.deadline = job, time.monotonic() + timeout_seconds
         self.pipe.send(job)
 
     def stop(self) -> None:
@@ -40,26 +37,32 @@ def serve(work: Callable[[Any], Any], pipe: Connection) -> None:
 
 
 def run_jobs(
-    work: Callable[[Any], Any], next_job: Callable[[], Any], lost: Callable[[str], Any]
+    work: Callable[[Any], Any],
+    next_job: Callable[[], Any],
+    lost: Callable[[str], Any],
+    *,
+    workers: int,
+    timeout_seconds: int,
 ) -> Iterator[tuple[Any, Any]]:
-    """Yields each job with its result, which `lost` makes from the cause if the worker has none.
+    """Yields each job with its result: `work(job)`, or `lost(cause)` after a crash or a timeout.
 
-    `next_job` may return None for now: it is asked again after each result.
+    `next_job` is asked again after each result, even if it has returned None.
     """
     idle: list[Worker] = []
     busy: list[Worker] = []
     while True:
-        while len(busy) < WORKERS and (job := next_job()) is not None:
+        while len(busy) < workers and (job := next_job()) is not None:
             busy.append(idle.pop() if idle else Worker(work))
-            busy[-1].start(job)
+            busy[-1].start(job, timeout_seconds)
         if not busy:
-            return
+            break
+        # The first busy worker started earliest, so its deadline is the nearest.
         ready = wait([each.pipe for each in busy], max(0, busy[0].deadline - time.monotonic()))
         worker = next((each for each in busy if each.pipe in ready), busy[0])
         busy.remove(worker)
         if not ready:
             worker.stop()
-            yield worker.job, lost(f"no answer in {PATIENCE_SECONDS} s")
+            yield worker.job, lost(f"no answer in {timeout_seconds} s")
             continue
         try:
             result = worker.pipe.recv()
@@ -68,3 +71,5 @@ def run_jobs(
             worker.process.join()
             result = lost(f"crashed with status {worker.process.exitcode}")
         yield worker.job, result
+    for worker in idle:
+        worker.stop()
