@@ -98,10 +98,10 @@ class Network:
         return self.pick(self.pick(ways))
 
     def stride(self, x: Any) -> Any:
-        x = x if len(x.shape) > 1 else x[None]
-        return x[
-            tuple(self.pick(np.s_[:, :, ::2, 1::2, -3::3, -1]) for _ in x.shape[1:]) + np.s_[::2,]
-        ]
+        if len(x.shape) == 1:
+            x = x[None]
+        outer = [self.pick(np.s_[:, :, ::2, 1::2, -3::3, -1]) for _ in x.shape[:-1]]
+        return x[(*outer, np.s_[::2])]
 
     def pad(self, x: Any) -> Any:
         return tf.pad(x, [self.pick([[0, 0], [0, 0], [1, 1], [0, 1]]) for _ in x.shape])

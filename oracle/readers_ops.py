@@ -1,5 +1,6 @@
 """One plain use of each op, in any dtype. `readers.py` makes the tables of dtypes from these."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,10 @@ OPS: dict[str, Build] = {}
 
 
 def add(names: str, build: Any) -> None:
-    """`build` takes the op, as a function of its arguments in order, and the inputs."""
+    """`build` takes the op, as a function of its arguments in order, and an `Inputs`."""
     for name in names.split():
-        op = getattr(raw, name).__wrapped__
-        OPS[name] = lambda x, op=op: build(op, x)  # type: ignore[misc]
+        # The wrapper in `tf.raw_ops` takes only keywords.
+        OPS[name] = partial(build, getattr(raw, name).__wrapped__)
 
 
 def product_type(dtype: Any) -> Any:
@@ -49,7 +50,7 @@ add(
     "LeftShift Pow RightShift Xlog1py Xlogy",
     lambda op, x: op(x(3, 4, low=1, high=4), x(3, 4, low=1, high=3)),
 )
-# With zero, these become activations.
+# A reader may turn a maximum or a minimum with zero into an activation, so that form is here too.
 add("Maximum Minimum", lambda op, x: op(op(x(4, 9), x(4, 9)), tf.zeros([], x.dtype)))
 add("All Any ArgMax ArgMin EuclideanNorm Max Mean Min Prod Sum", lambda op, x: op(x(8, 3), 1))
 add("Cumprod Cumsum ExpandDims", lambda op, x: op(x(3, 5), 1))

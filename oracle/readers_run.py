@@ -44,14 +44,14 @@ class Inputs:
         return np.asarray(real + 1j * imaginary if dtype.is_complex else real, dtype.as_numpy_dtype)
 
     def __call__(self, *shape: int, low: float | None = None, high: float | None = None) -> Any:
-        """Complex numbers come from a transform, as in a spectrogram: few readers take them in."""
+        """A random input. Few readers take a complex one, so that is a real input's spectrum."""
         if self.dtype.is_complex and shape:
             signal = self.rng.uniform(-1, 1, (*shape[:-1], 2 * shape[-1] - 2 or 1))
             return tf.signal.rfft(self.given(signal.astype(self.dtype.real_dtype.as_numpy_dtype)))
         return self.given(self.draw(shape, low, high))
 
     def given(self, value: np.ndarray, shape: Sequence[int | None] | None = None) -> Any:
-        """No reader takes bfloat16 from NumPy, so that is fed as float32."""
+        """An input fed with `value`. No reader takes bfloat16 from NumPy, so that is cast."""
         if value.dtype == tf.bfloat16.as_numpy_dtype:
             return tf.cast(self.given(value.astype(np.float32)), tf.bfloat16)
         name = f"x{len(self.feeds)}"
@@ -63,7 +63,7 @@ class Inputs:
 
 
 Build = Callable[[Inputs], Any]
-"""Gives a tensor, or several."""
+"""Builds a graph, and returns its output or outputs."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def make_sample(build: Build, dtype: Any, path: Path) -> Sample:
     return Sample(path, inputs.feeds, dict(zip(names, map(np.asarray, outputs), strict=True)))
 
 
-def node(tensor: str) -> str:
+def node_name(tensor: str) -> str:
     return tensor.split(":")[0]
 
 
@@ -114,8 +114,8 @@ def run_opencv(path: Path, feeds: Feeds, fetches: list[str]) -> list[Any]:
         net = cv2.dnn.readNetFromTensorflow(str(path))
         for name, x in feeds.items():
             blob = np.moveaxis(x, -1, 1) if x.ndim == 4 else x
-            net.setInput(cv2.Mat(np.ascontiguousarray(blob), wrap_channels=False), node(name))
-        y = net.forward(node(fetch))
+            net.setInput(cv2.Mat(np.ascontiguousarray(blob), wrap_channels=False), node_name(name))
+        y = net.forward(node_name(fetch))
         results.append(np.moveaxis(y, 1, -1) if y.ndim == 4 else y)
     return results
 
@@ -134,9 +134,9 @@ def run_onnx(path: Path, feeds: Feeds, fetches: list[str]) -> list[Any]:
 
 
 def run_tflite(path: Path, feeds: Feeds, fetches: list[str]) -> list[Any]:
-    shapes = {node(name): list(x.shape) for name, x in feeds.items()}
+    shapes = {node_name(name): list(x.shape) for name, x in feeds.items()}
     converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(
-        str(path), list(shapes), [node(fetch) for fetch in fetches], shapes
+        str(path), list(shapes), [node_name(fetch) for fetch in fetches], shapes
     )
     interpreter = tf.lite.Interpreter(model_content=converter.convert())
     interpreter.allocate_tensors()
