@@ -25,7 +25,7 @@ def writing(out: Path, *words: object) -> measure.Cost:
 
 
 def time_export(tool: Path, model: Path, out: Path, runs: int) -> bool:
-    """The two take turns, and the first turn only warms the page cache."""
+    """`cp` and `export` take turns. The first turn only warms the page cache."""
     copy = ["cp", "--reflink=never", model / "variables/variables.data-00000-of-00001"]
     export = [tool, "export", model, "-o"]
     turns = [(writing(out, *copy), writing(out, *export)) for _ in range(runs + 1)][1:]

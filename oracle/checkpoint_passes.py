@@ -36,7 +36,7 @@ CASES: dict[str, Variables] = {
     },
 }
 ELEMENTS = {"float32": "f32", "float64": "f64", "int32": "i32", "int64": "i64"}
-# A node's name cannot start with an underscore.
+# The node that is fed the prefix. It is `__tf_file_prefix` in MLIR, which no node can be called.
 PREFIX = "n__tf_file_prefix"
 
 

@@ -35,6 +35,9 @@ FLAGS = [
 CALLS = 3
 TOLERANCE = 1e-3
 LEAST_PROMOTED = 0.9
+# These errors have the exit status of a refusal, but mean that a pass has broken the module. A
+# debug build verifies the module after each pass, and any build verifies its result.
+VERIFIER_ERROR = re.compile("after the pass|different frames")
 
 Original = Callable[[list[float]], dict[str, Any]]
 """Calls the program that was saved."""
@@ -85,17 +88,16 @@ def compare(tool: Tool, seed: int, folder: Path) -> dict[str, str]:
     refusals, checked = {}, set()
     for flags in FLAGS:
         done = tool.attempt("freeze", model, "-o", frozen, "--json", *flags.split())
-        # A debug build verifies the module after each pass, and any build verifies its result.
-        if done.returncode not in (0, 2) or re.search(
-            "after the pass|different frames", done.stderr
-        ):
+        if done.returncode not in (0, 2) or VERIFIER_ERROR.search(done.stderr):
             raise CheckError(f"{flags} broke: {done.stderr}")
         if done.returncode == 2:
             refusals[flags] = done.stderr.strip()
         elif frozen.read_bytes() not in checked:
             checked.add(frozen.read_bytes())
-            # A target's graph has no assertions.
-            wanted = [each for each in expected if each or "--target" not in flags]
+            wanted = expected
+            if "--target" in flags:
+                # A target's graph has no assertions, so stop before the call in which one fails.
+                wanted = [outputs for outputs in expected if outputs is not None]
             try:
                 compare_calls(FrozenGraph(frozen, json.loads(done.stdout)), inputs, wanted)
             except (CheckError, ValueError, tf.errors.OpError) as error:

@@ -14,16 +14,18 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+# Importing these fills `STEPS`.
 import exports_steps_arithmetic  # noqa: F401
 import exports_steps_arrays  # noqa: F401
 import exports_steps_control  # noqa: F401
 import exports_steps_images  # noqa: F401
 import exports_steps_patterns  # noqa: F401
 from exports_draw import STEPS, Case, Step, draw_case
-from exports_edges import EDGES, STOPS, edge_case
+from exports_edges import EDGES, NEEDS_KNOWN_SIZES, edge_case
 from exports_runtimes import FORMATS
 from support import CheckError, Report, Tool, argument_parser, require_same_array
 from workers import run_jobs
@@ -33,7 +35,7 @@ MOST_REFUSED = 1 / 5
 
 @dataclass(frozen=True)
 class Job:
-    """A seed's graph, or an edge."""
+    """The random graph of `seed`, or else the edge case named `edge`."""
 
     seed: int | None = None
     edge: str = ""
@@ -47,8 +49,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    verdict: str
-    """One of `passed`, `failed` and `refused`."""
+    verdict: Literal["passed", "failed", "refused"]
     message: str = ""
 
 
@@ -77,6 +78,13 @@ def by_node(names: dict[str, str]) -> dict[str, str]:
     return {key.removesuffix(":0"): name for key, name in names.items()}
 
 
+def tolerance_for(case: Case, dtype: np.dtype) -> float:
+    if dtype == np.float16:
+        return 2e-2
+    # Rounding errors add up over the steps of a random graph. An edge has no steps.
+    return 1e-3 if case.steps else 1e-4
+
+
 def check(tool: Tool, to: str, case: Case, folder: Path, is_static: bool) -> None:
     """A static case is exported once for each set of feeds, with their shapes."""
     target, graph = FORMATS[to], folder / "graph.pb"
@@ -98,7 +106,7 @@ def check(tool: Tool, to: str, case: Case, folder: Path, is_static: bool) -> Non
             {name: expected[key].dtype for key, name in outputs.items()},
         )
         for key, array in expected.items():
-            tolerance = 2e-2 if array.dtype == np.float16 else 1e-3 if case.steps else 1e-4
+            tolerance = tolerance_for(case, array.dtype)
             source = f" ({case.step_of[key]}, feeds {run})" if case.steps else ""
             require_same_array(f"{key}{source}", array, actual[outputs[key]], tolerance)
 
@@ -117,7 +125,7 @@ def work(args: argparse.Namespace, scratch: Path, job: Job) -> Outcome:
         else:
             steps, wanted = steps_for(args.to), steps_for(args.to, args.only)
             case = draw_case(job.seed, steps, wanted, FORMATS[args.to].unknown)
-            # In a file, so that it outlasts a crash.
+            # The names go in a file, so that they can be reported even if this worker crashes.
             (folder / "steps.txt").write_text(", ".join(case.steps))
         check(args.tool, args.to, case, folder, job.is_static)
     except RefusedError as error:
@@ -142,7 +150,7 @@ class Run:
             for name in EDGES
             for is_static in ([True] if self.is_static else [False, True])
             if args.only in name and args.first is None
-            if is_static or name not in STOPS.get(args.to, ())
+            if is_static or name not in NEEDS_KNOWN_SIZES.get(args.to, ())
         ]
         self.graphs: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
@@ -182,7 +190,8 @@ class Run:
             print(f"refused {len(jobs)} times, as in {jobs[0]}: {reason}")
         refused = self.graphs["refused"]
         too_many = refused > MOST_REFUSED * self.drawn
-        print(f"{refused} of {self.drawn} graphs refused{', which is too many' * too_many}")
+        remark = ", which is too many" if too_many else ""
+        print(f"{refused} of {self.drawn} graphs refused{remark}")
         passed, failed = self.verdicts["passed"], self.verdicts["failed"]
         print(f"{passed} passed, {failed} failed")
         return 0 if passed and not failed and not too_many else 1

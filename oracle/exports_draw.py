@@ -21,10 +21,12 @@ Size = tuple[int, int]
 """The size of one axis, under each set of feeds."""
 
 Pattern = str | range
-"""A letter for each axis: `?` for any size, and `c` for one that the graph knows. Or the ranks."""
+"""Which tensors will do as an operand: a range of ranks, or a string with a letter for each axis,
+`?` for any size and `c` for one that the graph knows."""
 
 ANY, ARRAY, MATRICES = range(6), range(1, 6), range(2, 6)
 
+# A step picks from one of these at random, so repeating a dtype makes it more likely.
 FLOAT32 = ("float32",)
 FLOATS = FLOAT32 * 40 + ("float16", "float64")
 INDICES = ("int32", "int32", "int64")
@@ -42,8 +44,11 @@ class Step:
     name: str
     build: Callable[["Draw"], Any]
     keeps_exact: bool
+    """Whether exact operands give exact results."""
     sized_by_values: bool
+    """Whether a result's shape depends on the operands' values, and not only on their shapes."""
     weight: float
+    """How often it is drawn, relative to the other steps."""
 
 
 STEPS: list[Step] = []
@@ -70,6 +75,7 @@ class Case:
     expected: list[dict[str, Any]]
     steps: list[str] = field(default_factory=list)
     step_of: dict[str, str] = field(default_factory=dict)
+    """The op and the step that gave each output."""
 
 
 @dataclass
@@ -96,7 +102,7 @@ def fits(tensor: Any, pattern: Pattern) -> bool:
     )
 
 
-def is_short(array: Any) -> bool:
+def has_few_digits(array: Any) -> bool:
     """Whether the numbers have so few digits that they cannot be the result of rounding."""
     most = 4 if array.dtype == np.float16 else 64
     return bool(np.all(np.abs(array) <= most) and np.all(array * 16 % 1 == 0))
@@ -280,7 +286,11 @@ class Draw:
         for tensor in tensors:
             arrays, exact = self.arrays(tensor), True
             if tensor.dtype.is_floating:
-                exact = step.keeps_exact and self.operands_are_exact and all(map(is_short, arrays))
+                exact = (
+                    step.keeps_exact
+                    and self.operands_are_exact
+                    and all(map(has_few_digits, arrays))
+                )
             results.append(Value(tensor, exact))
             if (
                 tensor.shape.rank in ANY
@@ -293,7 +303,9 @@ class Draw:
         return results
 
 
-def draw_case(seed: int, steps: Sequence[Step], wanted: Sequence[Step], unknown: Any) -> Case:
+def draw_case(
+    seed: int, steps: Sequence[Step], wanted: Sequence[Step], unknown: Sequence[str]
+) -> Case:
     """Two to eight steps, one of them `wanted`. Odd seeds have TensorFlow 1's control flow."""
     rng = np.random.default_rng(seed)
 
@@ -303,11 +315,14 @@ def draw_case(seed: int, steps: Sequence[Step], wanted: Sequence[Step], unknown:
 
     chosen = [choose(steps) for _ in range(rng.integers(1, 8))]
     chosen.insert(rng.integers(len(chosen) + 1), choose(wanted))
-    (v1.disable_control_flow_v2 if seed % 2 else v1.enable_control_flow_v2)()
+    if seed % 2:
+        v1.disable_control_flow_v2()
+    else:
+        v1.enable_control_flow_v2()
     # As in a SavedModel, loops keep nothing for gradients.
     v1.experimental.output_all_intermediates(False)
     with tf.Graph().as_default() as graph, plain_session(graph) as session:
-        draw = Draw(rng, unknown[rng.integers(len(unknown))], session)
+        draw = Draw(rng, unknown[int(rng.integers(len(unknown)))], session)
         results = [(each.name, value) for each in chosen for value in draw.take(each)]
         case = Case(None, [], [{}, {}], [each.name for each in chosen])
         for name, value in results:

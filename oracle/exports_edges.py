@@ -38,7 +38,7 @@ def segment_maxima(x: Any, ids: Any) -> Any:
 
 
 def log_of(compute: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Makes an error count that is small, but not beside the result."""
+    """Takes the logarithm of the result, so that the tolerance is relative even for a tiny one."""
     return lambda x: tf.math.log(compute(x))
 
 
@@ -49,22 +49,22 @@ WIDE = [longs(2**53 + 1, -(2**62), 2**31, 2**32 + 1), longs(2**53, 3, 1, 2**31 +
 
 EDGES: dict[str, tuple[Callable[..., Any], list[Any]]] = {
     "a batch of one is stretched": (last_product, [ramp(1, 2, 3), ramp(4, 3, 2)]),
-    "the tail of a sigmoid": (lambda x: tf.math.log(tf.sigmoid(x)), [-ramp(30)]),
-    "a large sum": (tf.reduce_sum, [np.array([[2**60 + 1, 3], [0, 1]], np.int64)]),
+    "the tail of a sigmoid": (log_of(tf.sigmoid), [-ramp(30)]),
+    "a large sum": (tf.reduce_sum, [longs([2**60 + 1, 3], [0, 1])]),
     "a sum of nothing": (partial(tf.reduce_sum, axis=1), [np.zeros((2, 0), np.int32)]),
     "sums of no rows": (partial(tf.reduce_sum, axis=1), [np.zeros((0, 2), np.int32)]),
-    "a product that wraps": (tf.reduce_prod, [np.array([[100000, 3], [100001, 1]], np.int32)]),
+    "a product that wraps": (tf.reduce_prod, [ints([100000, 3], [100001, 1])]),
     "a product of nothing": (partial(tf.reduce_prod, axis=1), [np.zeros((2, 0), np.int32)]),
-    "a maximum with a NaN": (tf.reduce_max, [np.array([1, np.nan, 3], np.float32)]),
+    "a maximum with a NaN": (tf.reduce_max, [floats(1, NAN, 3)]),
     "a maximum of nothing": (tf.reduce_max, [np.zeros(0, np.int8)]),
-    "NaNs are distinct": (lambda x: tf.unique(x).y, [np.array([1, np.nan, 0, 1, np.nan], "f")]),
+    "NaNs are distinct": (lambda x: tf.unique(x).y, [floats(1, NAN, 0, 1, NAN)]),
     "nothing is distinct": (lambda x: tf.unique(x).y, [ramp(0)]),
-    "a NaN is not the greatest": (tf.argmax, [np.array([np.nan, 1, 3], np.float32)]),
+    "a NaN is not the greatest": (tf.argmax, [floats(NAN, 1, 3)]),
     "a mean of nothing": (tf.reduce_mean, [ramp(0)]),
     "a window past the image": (lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), [ramp(1, 1, 4, 1)]),
     "a fed shape with a zero": (
         lambda x, shape: tf.reshape(x, [shape[0], shape[1]]),
-        [ramp(0, 4), np.array([0, -1], np.int32)],
+        [ramp(0, 4), ints(0, -1)],
     ),
     "ties for the greatest": (partial(tf.argmax, axis=1), [floats([1, 3, 3], [2, 2, 2])]),
     "ties for the least": (partial(tf.argmin, axis=0), [ints([1, 0], [1, 0], [2, 0])]),
@@ -176,8 +176,8 @@ for function in (
 ):
     EDGES[f"NaN and infinities in {function.__name__}"] = function, [SPECIAL]
 
-STOPS = {"tflite": {"an empty inner size"}}
-"""Where a runtime stops with an error of its own if the sizes are not known, as the manual says."""
+NEEDS_KNOWN_SIZES = {"tflite": {"an empty inner size"}}
+"""The edges on which a format's runtime fails if the sizes are not known, as the manual says."""
 
 
 def edge_case(name: str) -> Case:

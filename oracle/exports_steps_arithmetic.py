@@ -25,7 +25,7 @@ ops = tf.raw_ops
 
 
 def operands(d: Draw, dtypes: Any, exact: bool = False) -> list[Any]:
-    """Two that broadcast, with the larger on either side."""
+    """Two operands that broadcast, with the larger on either side."""
     x = d.tensor(ANY, dtypes, exact)
     y = d.partner(x, exact)
     return [x, y] if d.chance() else [y, x]
@@ -33,6 +33,10 @@ def operands(d: Draw, dtypes: Any, exact: bool = False) -> list[Any]:
 
 def nonzero(x: Any) -> Any:
     return tf.where(tf.equal(x, 0), tf.ones_like(x), x)
+
+
+def reversed_if(condition: bool, items: list[Any]) -> list[Any]:
+    return items[::-1] if condition else items
 
 
 @step(weight=4)
@@ -209,7 +213,7 @@ def fake_quantise(d: Draw) -> Any:
 def matmul(d: Draw) -> Any:
     a, flip_a, flip_b = d.tensor("??", FLOATS + INDICES), d.chance(0.3), d.chance()
     inner = d.sizes(a)[0 if flip_a else 1]
-    sizes = [inner, (d.between(1, 5),) * 2][:: -1 if flip_b else 1]
+    sizes = reversed_if(flip_b, [inner, (d.between(1, 5),) * 2])
     if inner[0] == inner[1] and d.chance(0.7):
         b = d.constant([size[0] for size in sizes], a)
     else:
@@ -224,7 +228,7 @@ def batch_matmul(d: Draw) -> Any:
     batch = sizes[:-2]
     if version:
         batch = [d.pick(size, (1, 1)) for size in batch[d.between(0, len(batch)) :]]
-    matrix = [sizes[-2 if flip_x else -1], *d.new_sizes("c")][:: -1 if flip_y else 1]
+    matrix = reversed_if(flip_y, [sizes[-2 if flip_x else -1], *d.new_sizes("c")])
     y = d.fresh([*batch, *matrix], x.dtype.name)
     extra = {"Tout": x.dtype} if version == "V3" else {}
     return d.op(f"BatchMatMul{version}")(x=x, y=y, adj_x=flip_x, adj_y=flip_y, **extra)
@@ -250,7 +254,7 @@ def einsum(d: Draw) -> Any:
 @step()
 def sparse_matmul(d: Draw) -> Any:
     b, flip_a, flip_b = d.tensor("cc"), d.chance(), d.chance()
-    shape = [3, b.shape[1 if flip_b else 0]][:: -1 if flip_a else 1]
+    shape = reversed_if(flip_a, [3, b.shape[1 if flip_b else 0]])
     count = d.new_sizes("?")[0]
     cells = d.feed([count, 2], lambda size: d.rng.integers(0, shape, size))
     return ops.SparseTensorDenseMatMul(
@@ -336,6 +340,7 @@ def top_k(d: Draw) -> Any:
 
 
 def parts(d: Draw, z: Any) -> Any:
+    """Real tensors that stand for the complex `z`: its two parts, or its magnitude."""
     return d.pick((tf.math.real(z), tf.math.imag(z)), tf.abs(z))
 
 

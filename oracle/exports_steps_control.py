@@ -1,4 +1,7 @@
-"""Steps with branches, loops, calls and lists. A graph's seed decides the form of the first two."""
+"""Steps with branches, loops, calls and lists.
+
+The graph's seed decides whether branches and loops are TensorFlow 1's or functions.
+"""
 
 from typing import Any
 
@@ -101,10 +104,8 @@ def tensor_list(d: Draw) -> Any:
     x = d.tensor(ARRAY, COMMON)
     item = {"element_shape": tf.shape(x)[1:], "element_dtype": x.dtype}
     items = ops.TensorListFromTensor(tensor=x, element_shape=item["element_shape"])
-    index, length = (
-        d.indices([], d.least(x, 0), ["int32"]),
-        ops.TensorListLength(input_handle=items),
-    )
+    index = d.indices([], d.least(x, 0), ["int32"])
+    length = ops.TensorListLength(input_handle=items)
     row = ops.TensorListGetItem(input_handle=items, index=index, **item)
     if d.chance():
         items = ops.TensorListReserve(num_elements=length, **item)

@@ -25,6 +25,7 @@ def strides_or_rates(d: Draw, count: int = 2) -> tuple[list[int], list[int]]:
 
 
 def framed(sizes: list[int]) -> list[int]:
+    """The sizes of the spatial axes, between a 1 for the batch and a 1 for the channels."""
     return [1, *sizes, 1]
 
 
@@ -86,7 +87,7 @@ def convolve_backwards(d: Draw) -> Any:
 
 
 def pool_strides(d: Draw, x: Any) -> list[int]:
-    """Eigen shifts the windows in a volume if a stride exceeds one by two, unlike `SAME`'s rule."""
+    """In a volume, strides stop at 2: past that, Eigen may shift the windows from `SAME`'s rule."""
     return d.several(2, 1, 3) if x.shape.rank == 4 else d.several(3, 1, 2)
 
 
@@ -211,7 +212,7 @@ def boxes(d: Draw, *sizes: Size | int) -> Any:
 
 
 def scores(d: Draw, *sizes: Size | int) -> Any:
-    """All differ, so that the order of boxes is defined."""
+    """Scores that all differ, so that the order of boxes is defined."""
 
     def make(shape: list[int]) -> Any:
         count = int(np.prod(shape))

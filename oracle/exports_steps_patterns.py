@@ -15,11 +15,12 @@ MISS = 0.12
 
 
 def nearly(d: Draw, right: Any, *wrong: Any) -> Any:
+    """Mostly `right`, and with the chance `MISS` one of `wrong`, which breaks the pattern."""
     return d.pick(*wrong) if d.chance(MISS) else right
 
 
 def product(d: Draw, *factors: Any) -> Any:
-    """In any order."""
+    """Multiplies the factors in a random order."""
     first, *rest = (factors[at] for at in d.rng.permutation(len(factors)))
     for factor in rest:
         first = first * factor

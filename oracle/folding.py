@@ -51,18 +51,17 @@ def call(case: Case, tensor: Any) -> list[Any]:
     return list(tf.nest.flatten(getattr(tf.raw_ops, case.op)(**arguments)))
 
 
-def with_results(cases: Iterator[Case]) -> Iterator[tuple[Case, list[np.ndarray] | None]]:
-    for case in cases:
-        if not imports(case):
-            yield case, None
-            continue
-        try:
-            yield case, [np.asarray(result.numpy()) for result in call(case, tf.constant)]
-        except tf.errors.OpError:
-            yield case, None
+def results_of(case: Case) -> list[np.ndarray] | None:
+    """What TensorFlow computes, or None if it rejects the case."""
+    if not is_importable(case):
+        return None
+    try:
+        return [np.asarray(result.numpy()) for result in call(case, tf.constant)]
+    except tf.errors.OpError:
+        return None
 
 
-def imports(case: Case) -> bool:
+def is_importable(case: Case) -> bool:
     """Whether the op's shape function, which TensorFlow runs on import, takes the case."""
     with tf.Graph().as_default():
         try:
@@ -80,7 +79,7 @@ def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
     """
     rng = np.random.default_rng(0)
     operands: dict[str, np.ndarray] = {}
-
+    # The operands of rejected cases keep every size, since an unknown one could hide the clash.
     static: set[str] = set()
 
     def placeholder(value: np.ndarray, is_static: bool) -> Any:
@@ -91,11 +90,11 @@ def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
         return tensor
 
     planned = []
-    expectations = list(with_results(cases))
+    expectations = [(case, results_of(case)) for case in cases]
     with tf.Graph().as_default() as graph:
         for case, expected in expectations:
             # TensorFlow itself folds the shape of an op that would only fail as it runs.
-            if measure and expected is None and imports(case):
+            if measure and expected is None and is_importable(case):
                 continue
             try:
                 results = call(case, partial(placeholder, is_static=expected is None))
@@ -123,7 +122,7 @@ def fold(tool: Tool, cases: Iterator[Case], measure: bool) -> list[Outcome]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "graph.pb")
         path.write_bytes(graph_def.SerializeToString())
-        # This refuses a graph in which a shape rule finds a clash.
+        # `freeze` refuses a graph in which a shape rule finds a clash. It must take these cases.
         sound = [names[0] for _, expected, names in planned if expected and names]
         outputs = ["--outputs", ",".join(sound)]
         tool.run("freeze", path, "--optimize", *outputs, "-o", Path(scratch, "frozen.pb"))
@@ -158,7 +157,9 @@ def checks(tool: Tool, seed: int) -> Iterator[Check]:
     for kind, cases in kinds.items():
         measure = kind == "shapes"
         by_op: dict[str, list[Outcome]] = defaultdict(list)
-        by_op.update({op: [] for op in sorted(known_ops()) if not measure})
+        if not measure:
+            # So that an op with no cases fails.
+            by_op.update({op: [] for op in sorted(known_ops())})
         for outcome in fold(tool, cases(np.random.default_rng(seed)), measure):
             by_op[outcome[0].op].append(outcome)
         for op, outcomes in by_op.items():

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -151,7 +152,7 @@ def one_file_in_two_ways(tool: Tool) -> None:
 
 
 def keras_model_saved_as_a_module(tool: Tool) -> None:
-    """Its saver restores copies of the variables that the signature reads."""
+    """The model's saver restores copies of the variables that the signature reads."""
     x = np.ones((1, 4), np.float32)
     model = tf.keras.Sequential([tf.keras.Input((4,)), tf.keras.layers.Dense(2)])
     serve = tf.function(lambda x: {"y": model(x)}, input_signature=[tf.TensorSpec([1, 4])])
@@ -176,7 +177,7 @@ def imported(meta: str, checkpoint: str) -> dict[str, np.ndarray]:
 
 
 def meta_graph(tool: Tool, has_saver: bool, by_objects: bool) -> None:
-    """Its init op and its second saver would each give other numbers."""
+    """The graph has an init op and a second saver, and running either would give other numbers."""
     with session() as opened:
         x = v1.placeholder(tf.int64, [3], name="x")
         a, b = (v1.Variable([value] * 3, name=name) for name, value in (("a", 2.0), ("b", 3.0)))
@@ -225,18 +226,22 @@ TEXTS = {"plain": b"a\nb\n", "carriage returns": b"a\rb\r\nc\r\r\nb\r"}
 
 
 def checks(tool: Tool) -> Iterator[Check]:
-    for flag in (False, True):
-        for name, nest in NESTS.items():
-            yield f"model {name}, skip_saver={flag}", partial(training_checkpoint, tool, nest, flag)
-        for name, text in TEXTS.items():
-            yield f"vocabulary, {name}, anonymous={flag}", partial(vocabulary, tool, text, flag)
-        for other in (False, True):
-            yield (
-                f"meta graph, saver={flag} objects={other}",
-                partial(meta_graph, tool, flag, other),
-            )
-        yield f"anonymous tables, skip_saver={flag}", partial(anonymous_tables, tool, flag, False)
-    yield "anonymous tables, saved again", partial(anonymous_tables, tool, False, True)
+    for (name, nest), skip_saver in product(NESTS.items(), (False, True)):
+        run = partial(training_checkpoint, tool, nest, skip_saver)
+        yield f"model {name}, skip_saver={skip_saver}", run
+    for (name, text), anonymous in product(TEXTS.items(), (False, True)):
+        run = partial(vocabulary, tool, text, anonymous)
+        yield f"vocabulary, {name}, anonymous={anonymous}", run
+    for has_saver, by_objects in product((False, True), repeat=2):
+        run = partial(meta_graph, tool, has_saver, by_objects)
+        yield f"meta graph, saver={has_saver} objects={by_objects}", run
+    for skip_saver in (False, True):
+        run = partial(anonymous_tables, tool, skip_saver, again=False)
+        yield f"anonymous tables, skip_saver={skip_saver}", run
+    yield (
+        "anonymous tables, saved again",
+        partial(anonymous_tables, tool, skip_saver=False, again=True),
+    )
     for check in (
         twin_models,
         one_output,

@@ -70,11 +70,14 @@ class ModelPage(PageTest):
 
     def require_tidy(self, page: Page) -> None:
         """Requires few enough boxes, of which no two overlap."""
-        edges = "node => { const r = node.getBoundingClientRect(); return [r.left, r.top, r.right, r.bottom]; }"  # noqa: E501
-        boxes = page.locator(".node rect").evaluate_all(f"nodes => nodes.map({edges})")
+        boxes = page.locator(".node rect").evaluate_all(
+            "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+        )
         self.assertTrue(0 < len(boxes) <= MOST_BOXES, len(boxes))
         for a, b in combinations(boxes, 2):
-            self.assertTrue(a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1], (a, b))
+            side_by_side = a["right"] <= b["left"] or b["right"] <= a["left"]
+            stacked = a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
+            self.assertTrue(side_by_side or stacked, (a, b))
 
     def test_resnet_50(self) -> None:
         model = tf_keras.applications.ResNet50(weights=None)

@@ -102,10 +102,10 @@ class Author:
             self.read: 4,
             self.foldable: 2,
             self.assertion: 1,
-            self.write: 6 * self.writes,
-            self.through_handles: 1 * self.writes,
-            self.lookup: 2 * self.has_tables,
-            self.in_place: 2 * self.changes_in_place,
+            self.write: 6 if self.writes else 0,
+            self.through_handles: 1 if self.writes else 0,
+            self.lookup: 2 if self.has_tables else 0,
+            self.in_place: 2 if self.changes_in_place else 0,
         }
         return self.random.choices(list(kinds), list(kinds.values()))[0]()
 
@@ -129,11 +129,8 @@ class Author:
 
     def foldable(self) -> Step:
         """Work for `--optimize` and the targets, which must stay in its branch and its loop."""
-        i, scale, matrix = (
-            self.which() % 2,
-            vector(self.random),
-            [vector(self.random) for _ in range(SIZE)],
-        )
+        i, scale = self.which() % 2, vector(self.random)
+        matrix = [vector(self.random) for _ in range(SIZE)]
         steps: list[Step] = [
             lambda s, x: mix(x, s.weights[i] * 2 - tf.constant(scale)),
             lambda s, x: tf.reshape(tf.reshape(x, [1, tf.size(x)]), tf.shape(x)),
@@ -146,7 +143,7 @@ class Author:
         return self.random.choice(steps)
 
     def assertion(self) -> Step:
-        """Most hold. Only a control edge ties the constant after one to its branch or loop."""
+        """Seldom fails. Only a control edge ties the constant after it to its branch or loop."""
         bound = self.random.choice([2.0, 2.0, 2.0, 0.9])
 
         def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:
@@ -159,7 +156,7 @@ class Author:
         return lambda s, x: mix(x, s.table.lookup(tf.cast(x * 2 + 2, tf.int64)))
 
     def in_place(self) -> Step:
-        """Changes a buffer between two reads. One computed from a weight must not be folded."""
+        """Changes a buffer between two reads. The buffer must not be folded into a constant."""
         row, kind = self.which(), self.random.choice(["copy", "input", "weight"])
 
         def run(scope: Scope, x: tf.Tensor) -> tf.Tensor:

@@ -21,7 +21,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 v1 = tf.compat.v1
 
 
-def fed(name: str, *sizes: int) -> str:
+def placeholder(name: str, *sizes: int) -> str:
     return node(name, "Placeholder", dtype=FLOAT, shape=shape(*sizes))
 
 
@@ -47,7 +47,7 @@ DEVICES = [
 ]
 NAMES = ["a b", "_a", "a:0", "/a", "-a", "a>b", "a>", ".a", "0", "a/", "a-b_c.d/e", "é"]
 
-# What follows a float32[2,3] placeholder `x`.
+# `check_graph` puts a float32[2,3] placeholder `x` before each of these.
 GRAPHS = {
     **{f"device {name}": neg(device=name) for name in DEVICES},
     **{f"name {name}": neg(name) for name in NAMES},
@@ -66,7 +66,7 @@ GRAPHS = {
     "int for a flag": node("y", "MatMul", "x", "x", T=FLOAT, transpose_a="i: 1"),
     "below the minimum": node("y", "AddN", T=FLOAT, N="i: 0"),
     "list too short": node("y", "IdentityN", T="list {}"),
-    "size below -1": fed("y", -2),
+    "size below -1": placeholder("y", -2),
     "no op": node("y", ""),
     "op in lower case": node("y", "neg", "x"),
     "lost function": node("y", "__inference_f_12", "x"),
@@ -83,9 +83,9 @@ GRAPHS = {
     "handle given another shape": HANDLE + node("y", "AssignVariableOp", "v", "x", dtype=FLOAT),
     "product with a ref": REF + node("y", "MatMul", "x", "v", T=FLOAT),
     "product with a handle": HANDLE + READ + node("y", "MatMul", "x", "r", T=FLOAT),
-    "no broadcast": fed("z", 4) + node("y", "AddV2", "x", "z", T=FLOAT),
-    "sum of two shapes": fed("z", 4) + node("y", "AddN", "x", "z", T=FLOAT, N="i: 2"),
-    "bias of another size": fed("z", 4) + node("y", "BiasAdd", "x", "z", T=FLOAT),
+    "no broadcast": placeholder("z", 4) + node("y", "AddV2", "x", "z", T=FLOAT),
+    "sum of two shapes": placeholder("z", 4) + node("y", "AddN", "x", "z", T=FLOAT, N="i: 2"),
+    "bias of another size": placeholder("z", 4) + node("y", "BiasAdd", "x", "z", T=FLOAT),
     "recorded shape": neg(_output_shapes=f"list {{ {shape(2, -1)} }}"),
     "stale recorded shape": neg(_output_shapes=f"list {{ {shape(5)} }}"),
     "too few recorded shapes": neg(_output_shapes="list {}"),
@@ -113,11 +113,11 @@ def objects(meta: Any, kind: str) -> list[Any]:
     return [each for each in meta.object_graph_def.nodes if each.HasField(kind)]
 
 
-def traces(meta: Any) -> list[Any]:
+def capturing_traces(meta: Any) -> list[Any]:
     return [each for each in meta.object_graph_def.concrete_functions.values() if each.bound_inputs]
 
 
-def inner(meta: Any, op: str) -> Any:
+def function_node(meta: Any, op: str) -> Any:
     functions = meta.graph_def.library.function
     return next(each for function in functions for each in function.node_def if each.op == op)
 
@@ -128,6 +128,7 @@ def drop(meta: Any, name: str) -> None:
 
 
 Edit = Callable[[Any], object]
+"""Changes a MetaGraphDef in place."""
 
 SAVED_MODELS: dict[str, tuple[str, Edit]] = {
     "whole": ("vocabulary", lambda _: None),
@@ -135,7 +136,7 @@ SAVED_MODELS: dict[str, tuple[str, Edit]] = {
         "dense",
         lambda m: m.object_graph_def.nodes[0].children.add(node_id=999),
     ),
-    "capture out of range": ("dense", lambda m: traces(m)[0].bound_inputs.append(999)),
+    "capture out of range": ("dense", lambda m: capturing_traces(m)[0].bound_inputs.append(999)),
     "object of no kind": ("dense", lambda m: objects(m, "variable")[0].ClearField("variable")),
     "variable of another shape": (
         "dense",
@@ -143,7 +144,7 @@ SAVED_MODELS: dict[str, tuple[str, Edit]] = {
     ),
     "variable of another dtype": (
         "dense",
-        lambda m: setattr(objects(m, "variable")[0].variable, "dtype", 3),
+        lambda m: setattr(objects(m, "variable")[0].variable, "dtype", tf.int32.as_datatype_enum),
     ),
     "trace that is not there": (
         "saved-functions",
@@ -157,19 +158,21 @@ SAVED_MODELS: dict[str, tuple[str, Edit]] = {
         "vocabulary",
         lambda m: setattr(objects(m, "constant")[0].constant, "operation", "gone"),
     ),
-    "inner attribute missing": ("dense", lambda m: inner(m, "MatMul").attr.pop("T")),
-    "inner device": ("dense", lambda m: setattr(inner(m, "MatMul"), "device", "gpu0")),
+    "inner attribute missing": ("dense", lambda m: function_node(m, "MatMul").attr.pop("T")),
+    "inner device": ("dense", lambda m: setattr(function_node(m, "MatMul"), "device", "gpu0")),
     "inner colocation": (
         "dense",
-        lambda m: inner(m, "MatMul").attr["_class"].list.s.append(b"loc:@gone"),
+        lambda m: function_node(m, "MatMul").attr["_class"].list.s.append(b"loc:@gone"),
     ),
     "inner shapes clash": (
         "dense",
-        lambda m: setattr(inner(m, "MatMul").attr["transpose_b"], "b", True),
+        lambda m: setattr(function_node(m, "MatMul").attr["transpose_b"], "b", True),
     ),
     "vocabulary too short": (
         "vocabulary",
-        lambda m: setattr(inner(m, "InitializeTableFromTextFileV2").attr["vocab_size"], "i", 99),
+        lambda m: setattr(
+            function_node(m, "InitializeTableFromTextFileV2").attr["vocab_size"], "i", 99
+        ),
     ),
     "stale collection": (
         "dense",
@@ -204,19 +207,19 @@ META_GRAPHS: dict[str, tuple[str, Edit]] = {
 }
 
 
-def agree(tool: Tool, path: Path, load: Callable[[], object]) -> None:
+def require_same_verdict(tool: Tool, path: Path, load: Callable[[], object]) -> None:
     failure = None
     try:
         load()
     except Exception as error:
         failure = error
     done = tool.attempt("verify", path)
-    if done.returncode != (failure is not None):
+    if done.returncode != (0 if failure is None else 1):
         raise CheckError(f"TensorFlow says {str(failure)[:200]!r}, and verify {done.stdout!r}")
 
 
 def check_graph(tool: Tool, text: str) -> None:
-    text = fed("x", 2, 3) + text
+    text = placeholder("x", 2, 3) + text
 
     def load() -> None:
         with tf.Graph().as_default():
@@ -225,7 +228,7 @@ def check_graph(tool: Tool, text: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "graph.pbtxt")
         path.write_text(text, "utf-8")
-        agree(tool, path, load)
+        require_same_verdict(tool, path, load)
 
 
 def check_saved_model(tool: Tool, fixture: str, edit: Edit) -> None:
@@ -234,7 +237,7 @@ def check_saved_model(tool: Tool, fixture: str, edit: Edit) -> None:
         model = SavedModel.FromString((path / "saved_model.pb").read_bytes())
         edit(model.meta_graphs[0])
         (path / "saved_model.pb").write_bytes(model.SerializeToString())
-        agree(tool, path, lambda: tf.saved_model.load(str(path)))
+        require_same_verdict(tool, path, lambda: tf.saved_model.load(str(path)))
 
 
 def check_meta_graph(tool: Tool, fixture: str, edit: Edit) -> None:
@@ -248,7 +251,7 @@ def check_meta_graph(tool: Tool, fixture: str, edit: Edit) -> None:
             with tf.Graph().as_default(), v1.Session() as session:
                 v1.train.import_meta_graph(str(path)).restore(session, str(path.with_suffix("")))
 
-        agree(tool, path, load)
+        require_same_verdict(tool, path, load)
 
 
 def checks(tool: Tool) -> Iterator[Check]:

@@ -26,7 +26,7 @@ def read_npz(path: Path) -> Arrays:
 
 
 def require_exported(tool: Tool, model: Path, saved: Arrays) -> None:
-    """`saved` has every tensor but the strings."""
+    """Requires that both formats hold `saved`, which is the model's tensors without its strings."""
     in_safetensors = {name: array for name, array in saved.items() if array.dtype != np.complex128}
     in_npz = {
         name: array.astype(np.float32) if array.dtype.name == "bfloat16" else array
@@ -110,7 +110,7 @@ def checks(tool: Tool, is_large: bool) -> Iterator[Check]:
         yield name, partial(check_made, tool, arrays)
     if is_large:
         yield "past 4 GiB", partial(check_past_4_gib, tool)
-        many = {f"w{index}": np.array(index, np.int32) for index in range(1 << 16 | 1)}
+        many = {f"w{index}": np.array(index, np.int32) for index in range(2**16 + 1)}
         yield "more members than 16 bits count", partial(check_made, tool, many)
 
 
