@@ -135,7 +135,7 @@ fn reading_an_empty_path_counts() {
 fn weights_that_were_not_read_do_not_pass_for_finite() {
     let scratch = Scratch::empty();
     let attrs = [("dtype", "type: DT_FLOAT"), ("shape", "shape {}")];
-    let graph = scratch.write("graph.pbtxt", node("w", "VariableV2", &[], &attrs));
+    let graph = scratch.write("graph.pbtxt", node("w VariableV2", &attrs));
     for name in ["a", "b"] {
         let index = fixture("v1-loop").join("model.ckpt.index");
         std::fs::copy(index, scratch.path(&format!("{name}.index"))).unwrap();
