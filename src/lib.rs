@@ -72,6 +72,7 @@ mod mapped;
 mod mlir;
 mod opt;
 mod saved_objects;
+mod saver;
 mod verify;
 mod weights;
 

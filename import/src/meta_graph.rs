@@ -92,7 +92,8 @@ impl MetaGraph {
         self.single(field::OBJECT_GRAPH)
     }
 
-    pub(crate) fn object_graph_outline(&self) -> Result<Option<ObjectGraphOutline>> {
+    /// The parts of [`Self::object_graph`] that tie objects together, which are quicker to decode.
+    pub fn object_graph_outline(&self) -> Result<Option<ObjectGraphOutline>> {
         self.single(field::OBJECT_GRAPH)
     }
 

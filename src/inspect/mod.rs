@@ -219,7 +219,7 @@ fn describe_graph(
     file: &Path,
     report: &mut Inspection,
 ) -> Result<()> {
-    let (summary, measured) = summary::graph(loaded, options, file, &mut report.warnings)?;
+    let (summary, measured) = summary::graph(loaded, meta, options, file, &mut report.warnings)?;
     let version = meta.map(MetaGraph::tensorflow_version).filter(|version| !version.is_empty());
     report.graphs.push(GraphSummary {
         tags: meta.map(|meta| meta.tags().to_vec()).unwrap_or_default(),

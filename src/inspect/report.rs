@@ -194,7 +194,9 @@ pub struct ExternalOp {
     pub count: usize,
     /// Whether a signature, a likely output or an init op needs one of them.
     pub needed: bool,
-    /// The name of one of them; a needed one, if there is any.
+    /// How many of them are the model's own saver, which using the model does not run.
+    pub in_saver: usize,
+    /// The name of one of them: a needed one if there is any, or else one outside the saver.
     pub example: String,
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use graphfrost_base::{HashSet, IndexSet, Result, count};
 use graphfrost_checkpoint::{Checkpoint, CheckpointFormat};
-use graphfrost_import::declared_variables;
+use graphfrost_import::{MetaGraph, declared_variables};
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{Function, Type, ValueId, key, names, op, signature};
@@ -18,6 +18,7 @@ use super::{InspectOptions, ops};
 /// Also returns the graph of the summary's subject.
 pub fn graph(
     mut model: Loaded,
+    meta: Option<&MetaGraph>,
     options: &InspectOptions,
     file: &Path,
     warnings: &mut Vec<String>,
@@ -30,8 +31,7 @@ pub fn graph(
         init_ops: model.init_ops.clone(),
         ..GraphSummary::default()
     };
-    let id = model.module.graph_id();
-    let graph = &model.module[id];
+    let graph = model.module.graph_body();
     if model.signatures.is_empty() {
         let outputs = likely::outputs(&model);
         let describe = |&value: &ValueId| likely_tensor(graph, value, summary.producer);
@@ -43,7 +43,7 @@ pub fn graph(
     let outputs = outputs.map(|output| names::split_tensor(&output.tensor).0);
     let roots: HashSet<_> = outputs.chain(model.init_ops.iter().map(String::as_str)).collect();
     let roots = graph.nodes().filter(|&node| roots.contains(graph[node].name.as_str())).collect();
-    ops::count(&model, id, roots, &mut summary);
+    ops::count(&model, meta, roots, &mut summary);
 
     let Rehearsed { measured, needed } = subject::rehearse(&model, options, file, &mut summary)?;
     let variables = variables(&model, &needed, warnings);

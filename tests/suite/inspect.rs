@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 use crate::support::{fixture, run};
-use crate::text_models::{constant, library, node};
+use crate::text_models::{T_FLOAT, constant, library, node, placeholder, string};
 
 fn report(path: &Path) -> Value {
     run(&[&"inspect", &"--json", &path]).exits(0).json()
@@ -192,6 +192,25 @@ fn an_op_that_names_a_file_in_an_attribute_has_each_of_its_effects() {
         json!(["DebugIdentityV3", "DebugIdentityV3", "DecodeProtoV2"])
     );
     assert_eq!(column(listed, "effect"), json!(["writes_files", "uses_network", "reads_files"]));
+}
+
+#[test]
+fn a_save_op_is_hidden_only_if_it_is_the_savers() {
+    let saved = run(&[&"inspect", &fixture("dense/model"), &"--json"]).exits(0).json();
+    let listed = &saved["graphs"][0]["external_ops"];
+    assert!(column(listed, "op").as_array().unwrap().contains(&json!("SaveV2")));
+    assert_eq!(column(listed, "in_saver"), column(listed, "count"));
+
+    let nodes = [
+        placeholder("x", &[2]),
+        node("y Neg x", &[T_FLOAT]),
+        string("path", "log"),
+        node("leak SaveV2 path path path x", &[("dtypes", "list { type: DT_FLOAT }")]),
+    ];
+    let folder = Scratch::empty();
+    let graph = folder.write("g.pbtxt", nodes.concat());
+    let shown = run(&[&"inspect", &graph]).exits(0).stdout;
+    assert!(shown.contains("\"leak\", not needed by the outputs"), "{shown}");
 }
 
 #[test]

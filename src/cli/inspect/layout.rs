@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::fmt::Display;
 
 use graphfrost_base::{byte_size, count, escaped, quoted};
-use graphfrost_ops::{Trait, row};
 
 use crate::cli::terminal::{BOLD, GREEN, RED};
 use crate::{CheckpointSummary, GraphForm, GraphSummary, Inspection, NodeSummary, TensorSummary};
@@ -158,18 +157,14 @@ impl Page {
             self.heading("Ops that TensorFlow does not have built in", "");
             self.wrapped(graph.unknown_ops.iter().map(|op| cell(op)));
         }
-        // Every saver has such ops, so those are worth a mention only where the outputs need them.
+        // Nearly every model has a saver, so its ops are not worth a mention.
         let external = graph.external_ops.iter();
-        let external: Vec<_> =
-            external.filter(|one| one.needed || !row(&one.op).is(Trait::BelongsToSaver)).collect();
+        let external: Vec<_> = external.filter(|one| one.count > one.in_saver).collect();
         if !external.is_empty() {
             self.heading("Ops that reach outside the graph", "");
             self.table(external.iter().map(|one| {
-                let more = if one.count > 1 {
-                    format!(" and {} more", one.count - 1)
-                } else {
-                    String::new()
-                };
+                let others = one.count - one.in_saver - 1;
+                let more = if others > 0 { format!(" and {others} more") } else { String::new() };
                 let unused = if one.needed { "" } else { ", not needed by the outputs" };
                 [
                     cell(&one.op),

@@ -3,7 +3,6 @@
 mod assets;
 mod numbers;
 mod ops;
-mod saver;
 
 use std::fmt;
 use std::str::FromStr;

@@ -10,8 +10,8 @@ use graphfrost_proto::{ops, tf};
 
 use super::Risk;
 use super::assets::AssetTracer;
-use super::saver::Saver;
 use crate::inspect::held::{self, HeldNode};
+use crate::saver::Saver;
 
 /// A graph, with what its files say beside it. MLIR text has only a module.
 #[derive(Clone, Copy)]
@@ -26,13 +26,15 @@ pub struct Subject<'a> {
 /// A fault for each node and each of the `denied` risks that it has.
 pub fn check_ops(subject: Subject, denied: &[Risk]) -> Vec<(Risk, Error)> {
     let module = subject.module;
-    let (saver, mut assets) = (Saver::of(subject), AssetTracer::new(subject));
+    let traces = subject.objects.iter().flat_map(|objects| objects.concrete_functions.keys());
+    let saver = Saver::of(module, subject.loaded, traces, subject.restore_op);
+    let mut assets = AssetTracer::new(subject);
     let mut faults = Vec::new();
     for (id, func) in module.functions() {
         for node in func.nodes() {
             for (risk, deed) in risks_of(func.op(node)).filter(|(risk, _)| denied.contains(risk)) {
                 let path = path_operand(module, func, node);
-                let is_harmless = saver.owns(id, node, risk)
+                let is_harmless = saver.owns(id, node)
                     || prints_to_console(func, node)
                     || path.is_some_and(|it| {
                         caches_in_memory(func, node, it) && !assets.can_be_fed(id, it)

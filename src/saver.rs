@@ -3,13 +3,11 @@
 //! Names prove nothing. A saver's op is the saver's if using the model does not run it: no signature,
 //! init op or saved function leads to it. Loading runs the restore op, so that may read but not write.
 
-use graphfrost_ir::calls::{self};
+use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::names::{NodesByName, split_tensor};
 use graphfrost_ir::order::{self, NodeSet};
-use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, op};
-use graphfrost_ops::{Trait, row};
-
-use super::{Risk, Subject};
+use graphfrost_ir::{DType, FuncId, Function, Module, NodeId, Table, ValueId, calls, op};
+use graphfrost_ops::{Outside, Trait, row};
 
 /// The ops with which savers work out the names of their shards.
 const PATH_OPS: [&str; 6] =
@@ -28,8 +26,14 @@ struct Reached {
 }
 
 impl<'a> Saver<'a> {
-    pub fn of(Subject { module, loaded, objects, restore_op }: Subject<'a>) -> Self {
-        let traces = objects.iter().flat_map(|objects| objects.concrete_functions.keys());
+    /// `traces` are the functions that `tf.saved_model.load` gives back, and `restore_op` the node
+    /// that a loader runs to restore the checkpoint. MLIR text has only a module.
+    pub fn of<'t>(
+        module: &'a Module,
+        loaded: Option<&Loaded>,
+        traces: impl Iterator<Item = &'t String>,
+        restore_op: Option<&str>,
+    ) -> Self {
         let public = module.functions().filter(|&(id, it)| it.public && module.graph != Some(id));
         let entries = traces.filter_map(|name| module.find(name)).chain(public.map(|(id, _)| id));
 
@@ -51,8 +55,8 @@ impl<'a> Saver<'a> {
         Self { module, in_use, in_loading: Reached::from(module, restore, Vec::new()) }
     }
 
-    /// Whether a node has this risk only as a part of the saver.
-    pub fn owns(&self, func: FuncId, node: NodeId, risk: Risk) -> bool {
+    /// Whether a node is a part of the saver, and so of no concern.
+    pub fn owns(&self, func: FuncId, node: NodeId) -> bool {
         let is_in = |reached: &Reached| {
             if self.module.graph == Some(func) {
                 reached.nodes[node]
@@ -60,10 +64,10 @@ impl<'a> Saver<'a> {
                 reached.functions[func]
             }
         };
-        let writes_on_loading = risk == Risk::FileWrites && is_in(&self.in_loading);
-        row(self.module[func].op(node)).is(Trait::BelongsToSaver)
-            && !is_in(&self.in_use)
-            && !writes_on_loading
+        let row = row(self.module[func].op(node));
+        let writes_on_loading =
+            row.outside.contains(&Outside::WritesFiles) && is_in(&self.in_loading);
+        row.is(Trait::BelongsToSaver) && !is_in(&self.in_use) && !writes_on_loading
     }
 }
 
