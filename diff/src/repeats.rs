@@ -211,13 +211,19 @@ impl LocatedChange {
 
 /// The tensors that a change is about, if it is about those of a constant, variable or asset.
 fn parameter_change(matched: &Matched, change: &Change) -> Option<ParameterChange> {
-    let tensors = |graph: &Graph, id: VertexId| {
+    let tensors = |graph: &Graph, id: VertexId, name: Option<&str>| {
         let holder = if graph.weights(id).is_empty() { graph.parameter(id)? } else { id };
-        let weights = graph.weights(holder).iter();
+        // A table has two weights, and a change may be about just one.
+        let all = graph.weights(holder);
+        let named = all.iter().find(|weight| name.is_some() && weight.saved_as.as_deref() == name);
+        let weights = named.map_or(all, std::slice::from_ref).iter();
         weights.map(|weight| fingerprint(&weight.tensor)).collect::<Option<Vec<_>>>()
     };
+    let names = [change.entry.a.as_deref(), change.entry.b.as_deref()];
     let [a, b] = [0, 1].map(|side| match change.vertices[side] {
-        Some(id) => tensors(matched.graphs[side], id).filter(|found| !found.is_empty()),
+        Some(id) => {
+            tensors(matched.graphs[side], id, names[side]).filter(|found| !found.is_empty())
+        }
         None => Some(Vec::new()),
     });
     Some((change.entry.kind, [a?, b?]))

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::scratch::Scratch;
 use crate::support::{fixture, run, run_in};
-use crate::text_models::{DTYPE_FLOAT, FLOAT, node};
+use crate::text_models::{DTYPE_FLOAT, FLOAT, constant, node};
 
 #[test]
 fn diff_fails_on_a_section_or_an_earlier_one() {
@@ -75,4 +75,36 @@ fn a_bare_graphs_output_type_is_part_of_its_interface() {
 fn checkpoints_cannot_be_gated_on_structure() {
     let [a, b] = ["dense", "keras-conv"].map(|name| fixture(&format!("{name}/model/variables")));
     run(&[&"diff", &a, &b, &"--fail-on=structure"]).exits(2).says("only weights");
+}
+
+#[test]
+fn a_tables_contents_are_weights_whatever_their_size() {
+    let scratch = Scratch::empty();
+    let graph = |name: &str, words: &[&str], first_id: usize| {
+        let shape = format!("tensor_shape {{ dim {{ size: {} }} }}", words.len());
+        let ids = Vec::from_iter(first_id..first_id + words.len());
+        let (keys, values) = ("type: DT_STRING", "type: DT_INT64");
+        let nodes = [
+            node("vocabulary HashTableV2", &[("key_dtype", keys), ("value_dtype", values)]),
+            constant("words", "DT_STRING", &format!("{shape} string_val: {words:?}")),
+            constant("ids", "DT_INT64", &format!("{shape} int64_val: {ids:?}")),
+            node(
+                "fill LookupTableImportV2 vocabulary words ids",
+                &[("Tin", keys), ("Tout", values)],
+            ),
+        ];
+        scratch.write(name, nodes.concat())
+    };
+    let old = graph("old.pbtxt", &["a", "b"], 0);
+    for (new, changed) in [
+        (graph("grown.pbtxt", &["a", "b", "c"], 0), vec!["vocabulary/keys", "vocabulary/values"]),
+        (graph("shifted.pbtxt", &["a", "b"], 1), vec!["vocabulary/values"]),
+    ] {
+        let report = run(&[&"diff", &old, &new, &"--fail-on=structure", &"--json"]).exits(0).json();
+        let entries = report["weights"].as_array().unwrap();
+        assert_eq!(
+            Vec::from_iter(entries.iter().map(|entry| entry["b"].as_str().unwrap())),
+            changed
+        );
+    }
 }

@@ -11,7 +11,7 @@ use graphfrost_ir::{
 use super::label::{self, DEVICE, Description, Labeller};
 use super::{
     Edge, EndpointKind, Graph, LabelValue, NamedVertex, ROOT, Slot, Vertex, VertexId, VertexRole,
-    VertexWeight,
+    VertexWeight, tables,
 };
 use crate::Interface;
 
@@ -216,8 +216,17 @@ impl<'m> GraphBuilder<'m> {
         for &node in nodes {
             vertices[node] = self.add_node(id, node, scope);
         }
+        let func = &self.module[id];
         for &node in nodes {
-            self.connect_inputs(&self.module[id], node, &vertices);
+            self.connect_inputs(func, node, &vertices);
+        }
+        for (node, weight) in tables::contents(func, nodes) {
+            // A constant from outside a region is none of these vertices.
+            if vertices[node] != ROOT {
+                let (attrs, extra) = (tables::sizeless(&func[node].attrs), self.extra(func, node));
+                self.relabel(vertices[node], func[node].op.clone(), &attrs, extra);
+                self.graph.weights.insert(vertices[node], vec![weight]);
+            }
         }
         vertices
     }

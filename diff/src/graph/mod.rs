@@ -6,6 +6,7 @@
 
 mod build;
 mod label;
+mod tables;
 mod value;
 
 pub use build::build;

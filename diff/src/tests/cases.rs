@@ -1,11 +1,12 @@
 //! One kind of difference, or of sameness, to a test.
 
-use graphfrost_ir::{Attr, DType, Shape, Tensor};
+use graphfrost_base::Result;
+use graphfrost_ir::{Attr, DType, FuncId, NodeId, Shape, Tensor};
 
 use super::sketch::{Sketch, SketchBody};
 use super::{compare, compare_with, entries};
 use crate::ChangeKind::{Added, Changed, Removed, Renamed, Rewired};
-use crate::{CompareOptions, DiffVerdict};
+use crate::{CompareOptions, Comparison, DiffVerdict, NamedTensor, Program, Values};
 
 /// Dense layers that differ only in their names and in the one value of their kernels.
 fn stack(layers: &[(impl AsRef<str>, f32)]) -> Sketch {
@@ -165,4 +166,34 @@ fn names_from_a_model_stay_text() {
     let report = compare(&edited(|_| {}).module(), &hostile.module());
     assert!(!report.html().contains("</script><b>"));
     assert!(!report.text(true).contains("\x1b[2J"));
+}
+
+/// A checkpoint that gives every node a table of one entry.
+struct SavedTable(f32);
+
+impl Values for SavedTable {
+    fn of(&self, _: FuncId, _: NodeId) -> Result<Vec<NamedTensor>> {
+        let halves = [("keys", Tensor::scalar(7i64)), ("values", Tensor::scalar(self.0))];
+        let named = |(half, tensor): (&str, _)| NamedTensor {
+            key: half.into(),
+            label: half.into(),
+            tensor,
+        };
+        Ok(halves.map(named).into())
+    }
+}
+
+#[test]
+fn half_of_a_saved_table_does_not_repeat_the_constant_that_it_was_frozen_into() {
+    let frozen = [1.0, 2.0].map(|value| stack(&[("d", value)]).module());
+    let mut table = Sketch::default();
+    table.graph.add("table", "MutableHashTableV2", &[]);
+    let (table, saved) = (table.module(), [SavedTable(1.0), SavedTable(2.0)]);
+
+    let mut comparison = Comparison::new(["a".into(), "b".into()], CompareOptions::default());
+    comparison.programs(frozen.each_ref().map(Program::whole)).unwrap();
+    let restored =
+        [0, 1].map(|side| Program { values: Some(&saved[side]), ..Program::whole(&table) });
+    comparison.programs(restored).unwrap();
+    assert_eq!(entries(&comparison.finish().unwrap()), [(Changed, "d/kernel")]);
 }
