@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Iterator, Mapping
 
 from . import _native
@@ -15,9 +16,14 @@ if TYPE_CHECKING:
 class Weights(Mapping[str, "numpy.ndarray"]):
     """Arrays by name. Each is read and checked every time that it is asked for."""
 
-    def __init__(self, stored: _native.Weights) -> None:
-        self._stored = stored
-        self._names = dict.fromkeys(stored.names())
+    def __init__(self, path: StrPath) -> None:
+        self._stored = _native.Weights(path)
+        self._names = dict.fromkeys(self._stored.names())
+        self._path = os.path.abspath(path)  # noqa: PTH100, since pathlib is slow to import.
+
+    def __reduce__(self) -> tuple[type[Weights], tuple[str]]:
+        """A copy, as for another process, opens the files anew."""
+        return Weights, (self._path,)
 
     def __getitem__(self, name: str) -> numpy.ndarray:
         # Importing NumPy takes longer than most commands do, and they start by importing this file.
@@ -46,4 +52,4 @@ def load_weights(path: StrPath) -> Weights:
 
     Nothing is read until it is asked for, so one damaged tensor spoils no other.
     """
-    return Weights(_native.Weights(path))
+    return Weights(path)

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use graphfrost_base::{err, listing, quoted};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyRange, PyString, PyTuple};
 
 use crate::running::exception;
 
@@ -50,7 +50,13 @@ impl<'py> Keywords<'py> {
     /// Shapes by name, with -1 for a size of `None`.
     pub fn shapes(&self, name: &str) -> PyResult<Vec<(String, Vec<i64>)>> {
         let mut shapes = Vec::new();
-        for (key, sizes) in self.entries::<Vec<Option<i64>>>(name)? {
+        for (key, sizes) in self.entries::<Bound<PyAny>>(name)? {
+            if sizes.is_instance_of::<PyString>() {
+                return Err(PyTypeError::new_err(format!(
+                    "argument {name}: a shape is a list of sizes, such as [None, 4], and not a string"
+                )));
+            }
+            let sizes: Vec<Option<i64>> = self.extract(name, &sizes)?;
             let sizes = Vec::from_iter(sizes.into_iter().map(|size| size.unwrap_or(-1)));
             if let Some(size) = sizes.iter().find(|&&size| size < -1) {
                 return Err(
@@ -84,7 +90,10 @@ impl<'py> Keywords<'py> {
         if value.is_instance_of::<PyBytes>() {
             value = value.call_method0("decode")?;
         }
-        if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+        if value.is_instance_of::<PyList>()
+            || value.is_instance_of::<PyTuple>()
+            || value.is_instance_of::<PyRange>()
+        {
             if depth >= graphfrost_base::limits::NESTING {
                 return Err(self.misused(format!("a value in {name} is nested too deeply")));
             }

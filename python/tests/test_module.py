@@ -174,3 +174,19 @@ def test_a_failed_check_is_not_true(tmp_path):
     assert not graphfrost.verify(tmp_path / "broken.pbtxt")
     with pytest.raises(TypeError, match="passes"):
         bool(graphfrost.diff(DENSE, RETRAINED))
+
+
+def test_weights_can_go_to_another_process(monkeypatch, tmp_path):
+    monkeypatch.chdir(DENSE)
+    weights = graphfrost.load_weights(".")
+    monkeypatch.chdir(tmp_path)
+    copy = pickle.loads(pickle.dumps(weights))
+    assert np.array_equal(copy["head/bias"], weights["head/bias"])
+
+
+def test_a_range_is_a_list_and_a_string_is_no_shape(tmp_path):
+    graphfrost.freeze(DENSE, tmp_path / "f.pb", set={"x": [range(4)]})
+    constants = graphfrost.load_weights(tmp_path / "f.pb").values()
+    assert any(np.array_equal([[0, 1, 2, 3]], each) for each in constants)
+    with pytest.raises(TypeError, match="a shape is a list of sizes"):
+        graphfrost.inspect(DENSE, input_shape={"x": "2,4"})
