@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-SWITCHES = "all-signatures|force|optimize|trust-links"
+SWITCHES = "all-signatures|force|optimize|portable|trust-links"
 CHOICES = (
     "mutable (?:error|keep|promote)|to (?:graphdef|saved-model)"
     "|target (?:tensorflow|opencv|openvino|onnx|tflite)"

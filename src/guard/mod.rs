@@ -140,7 +140,7 @@ fn check_format(out: &Path, written: Option<&str>) -> Result<()> {
         {
             return Err(err!(Usage, "the name promises a .{format} file, and this output is none")
                 .in_file(out)
-                .help("give a name that fits the output; export takes its format from the name"));
+                .help("give another name; export writes .onnx, .tflite, .safetensors or .npz unless --to or --portable asks for something else"));
         }
     }
     Ok(())

@@ -161,7 +161,7 @@ fn input_type(
     let (Some(dtype), Some(dims)) = (ty.dtype, ty.shape.dims().or(open.as_deref())) else {
         let error = err!(Unsupported, "the rank of the input {} is not known", quoted(name));
         let example = format!("{}=?,224,224,3", escaped(name));
-        return Err(error.help(format!("give it with --input-shape, as in {example}")));
+        return Err(error.help(format!("give it, as in --input-shape {example}")));
     };
     Ok((dtype, dims.to_vec()))
 }

@@ -60,6 +60,10 @@ pub(super) fn resolve(path: &Path) -> Result<ResolvedPath> {
 }
 
 fn no_folder(path: &Path, folder: &Path) -> Error {
+    if folder.as_os_str().is_empty() {
+        return err!(NotFound, "cannot write it: the working directory no longer exists")
+            .in_file(path);
+    }
     err!(
         NotFound,
         "cannot write it: the folder {} does not exist",
