@@ -3,8 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
-pub use graphfrost_base::ErrorKind;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+pub use graphfrost_base::ErrorKind;
 
 /// The result of anything that graphfrost does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

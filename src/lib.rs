@@ -1,8 +1,8 @@
 //! Export, freeze, inspect and compare TensorFlow models, without TensorFlow.
 //!
 //! The subcommands [`export()`], [`freeze()`], [`convert()`], [`opt()`], [`inspect()`], [`verify()`]
-//! and [`diff()`] are functions here, which take paths and any options, and return a report. Nothing in a model is
-//! ever run, and an output appears whole or not at all.
+//! and [`diff()`] are functions here, which take paths and any options, and return a report.
+//! Nothing in a model is ever run, and an output appears whole or not at all.
 //!
 //! What these pages show stays compatible from one release to the next, though reports may gain
 //! fields and enums variants. Items hidden from them serve the command, and may change.

@@ -16,16 +16,17 @@ mod wording;
 
 pub use erfc::ERFC_FIT;
 pub use error::{Error, ErrorKind, Position, Result};
-// Randomly seeded, so that no file can be built to collide. Their order must reach no output:
-// iterate over an `IndexMap` or `IndexSet` instead.
-pub use foldhash::fast::RandomState;
-pub use foldhash::{HashMap, HashSet};
 pub use input::InputFile;
 pub use interrupt::Interrupt;
 pub use reads::Reads;
 pub use text::decode_text;
 pub use threads::{Background, join, map_in_parallel};
 pub use wording::{byte_size, count, did_you_mean, escaped, listing, quoted};
+
+// Randomly seeded, so that no file can be built to collide. Their order must reach no output:
+// iterate over an `IndexMap` or `IndexSet` instead.
+pub use foldhash::fast::RandomState;
+pub use foldhash::{HashMap, HashSet};
 
 /// A map that iterates in insertion order.
 pub type IndexMap<K, V> = indexmap::IndexMap<K, V, RandomState>;

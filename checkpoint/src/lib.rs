@@ -25,10 +25,11 @@ use bundle::Bundle;
 use graphfrost_base::{Error, HashSet, InputFile, Result, did_you_mean, err, quoted};
 use graphfrost_ir::Tensor;
 use graphfrost_proto::{Message, tf};
-pub use locate::with_suffix;
-pub use record::TensorHeader;
 use record::{Record, RecordLayout, StoredSlice};
 use region::TensorRegion;
+
+pub use locate::with_suffix;
+pub use record::TensorHeader;
 pub use table::has_magic as is_table;
 
 /// The key under which TensorFlow 2 saves how its objects refer to one another.

@@ -18,10 +18,11 @@ mod report;
 mod tests;
 mod weights;
 
-pub use comparison::{Comparison, NamedTensor};
 use graphfrost_base::Result;
 use graphfrost_ir::loaded::Signature;
 use graphfrost_ir::{FuncId, Module, NodeId};
+
+pub use comparison::{Comparison, NamedTensor};
 pub use report::{ChangeKind, Detail, DiffVerdict, Entry, Report, Section};
 pub use weights::{ElementDiff, Tolerance};
 

@@ -15,11 +15,12 @@ mod syntax;
 
 use std::path::Path;
 
-pub use exportable::make_exportable;
 use graphfrost_base::{Result, err};
 use graphfrost_ir::Module;
-pub use print::{PrintOptions, print, write};
 use syntax::MlirParser;
+
+pub use exportable::make_exportable;
+pub use print::{PrintOptions, print, write};
 
 /// The line that parts the independent modules of one file.
 pub const SPLIT_MARKER: &str = "// -----";

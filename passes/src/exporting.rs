@@ -3,7 +3,6 @@
 use graphfrost_base::Result;
 use graphfrost_ir::{Function, Module, op};
 
-pub use crate::examples::advise_on_examples;
 use crate::graph::{
     inline, lower_entry, prune, raise_loops, strip_checks, tensor_arrays, unpin_calls,
 };
@@ -11,6 +10,8 @@ use crate::optimize::{self, fold_constants};
 use crate::pass::run_all;
 use crate::state::sequence;
 use crate::{Changed, Context, Options};
+
+pub use crate::examples::advise_on_examples;
 
 /// Leaves a frozen module with no checks, few calls, and no TensorFlow 1 control flow or arrays.
 pub fn prepare(module: &mut Module, context: &mut Context) -> Result<()> {

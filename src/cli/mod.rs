@@ -23,13 +23,14 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use graphfrost_base::err;
+
+use crate::{Error, Result};
+
 pub use inspect::layout::render as inspection_text;
 pub use inspect::tensor_text;
 pub use report::{export_summary, freeze_summary};
 pub use terminal::message;
 pub use verify::{VerifyJson, render as verification_text, verify_all};
-
-use crate::{Error, Result};
 
 /// The exit status.
 #[derive(Clone, Copy, Debug)]

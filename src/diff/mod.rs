@@ -15,19 +15,20 @@ use std::path::Path;
 use frozen::FrozenSide;
 use graphfrost_base::{ErrorKind, IndexMap, IndexSet, Result, err, listing, quoted};
 use graphfrost_diff::{CompareOptions, Comparison, Interface, Program, Tolerance, on_both};
-pub use graphfrost_diff::{DiffVerdict as Verdict, Section};
 use graphfrost_import::{Signatures, declared_variables};
 use graphfrost_ir::Module;
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::saved_model_view;
 use meta_graph::attempt;
-pub use report::{Diff, Difference};
 use side::{ComparedModel, DiffSide, SideGraph};
-pub(crate) use unfrozen::Unfrozen;
 use values::Mapped;
 
 use crate::files;
 use crate::guard::OutputGuard;
+
+pub use graphfrost_diff::{DiffVerdict as Verdict, Section};
+pub use report::{Diff, Difference};
+pub(crate) use unfrozen::Unfrozen;
 
 /// How to [`diff`]. By default floats must agree bit for bit, and inner names do not count.
 #[derive(Clone, Debug, Default)]

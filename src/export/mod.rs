@@ -15,12 +15,13 @@ use graphfrost_passes::readers::Reader;
 use graphfrost_passes::{Context, exporting};
 use graphfrost_portable::Graph;
 use options::GraphFormat;
-pub use options::{ExportFormat, ExportOptions, Quantize};
-pub use report::{ExportReport, ExportedSignature, ExportedState, ExportedWeights, LeftOutTensor};
 
 use crate::freeze::{self, Prepared};
 use crate::guard::{Destination, OutputGuard};
 use crate::mlir;
+
+pub use options::{ExportFormat, ExportOptions, Quantize};
+pub use report::{ExportReport, ExportedSignature, ExportedState, ExportedWeights, LeftOutTensor};
 
 /// Writes a model in another runtime's format, or only its [`Weights`](crate::Weights), for which
 /// `model` may be a checkpoint. On any error `out` stays as it was.
@@ -83,8 +84,8 @@ fn export_graph(
     let extension = if options.is_portable { None } else { Some(format.extension()) };
     let guard = OutputGuard::new(freezing.force).reading(&all[0].reads).writing(extension);
     guard.write(Destination::file(out), |outputs| {
-        for it in all[0].saved_files.iter().chain([&all[0].input]) {
-            outputs.made_from(it);
+        for file in all[0].saved_files.iter().chain([&all[0].input]) {
+            outputs.made_from(file);
         }
         let mut stage = Stage { outputs, guard: &guard, out, options, report: &mut report };
         let encoded = match format {

@@ -17,13 +17,14 @@ use graphfrost_ir::{Module, saved_model, verify};
 use graphfrost_passes::Context;
 use graphfrost_passes::freeze::{self as pipeline, Frozen};
 use graphfrost_passes::graph::{externalize, lower_entry};
-pub use options::{Format, FreezeOptions, Mutable, Target};
-pub use report::{DroppedWrite, ExternalWeights, FreezeReport, SignatureTensors, StateTensors};
-pub use script::Script;
 
 use crate::files::{self, OpenedModel};
 use crate::guard::OutputGuard;
 use crate::mlir;
+
+pub use options::{Format, FreezeOptions, Mutable, Target};
+pub use report::{DroppedWrite, ExternalWeights, FreezeReport, SignatureTensors, StateTensors};
+pub use script::Script;
 
 /// Freezes a SavedModel, MetaGraph or GraphDef into one graph that needs no other file.
 ///

@@ -21,12 +21,13 @@ use graphfrost_ir::Shape;
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_passes::freeze::Settings;
 use page::Page;
-pub use report::*;
 use search::TensorSearch;
-pub use tensor::TensorValues;
 
 use crate::files::{Model, ModelOrCheckpoint, OpenedModel, without_effect};
 use crate::guard::OutputGuard;
+
+pub use report::*;
+pub use tensor::TensorValues;
 
 /// How to inspect a model.
 #[derive(Clone, Debug, Default)]

@@ -16,7 +16,6 @@ mod weights;
 
 use std::path::Path;
 
-pub use deny::Risk;
 use deny::Subject;
 use discover::Discovered;
 use graphfrost_base as base;
@@ -27,6 +26,8 @@ use weights::Checkpoints;
 
 use crate::files::{Model, OpenedModel};
 use crate::{Error, FileKind};
+
+pub use deny::Risk;
 
 /// How to [`verify_with`].
 #[derive(Clone, Debug, Default)]

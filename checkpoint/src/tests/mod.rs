@@ -7,6 +7,7 @@ mod v1;
 mod writer;
 
 use graphfrost_base::Result;
+
 pub use writer::slice;
 
 #[track_caller]

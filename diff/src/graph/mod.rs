@@ -9,14 +9,15 @@ mod label;
 mod tables;
 mod value;
 
-pub use build::build;
 use graphfrost_base::{Error, HashMap, HashSet};
 use graphfrost_ir::{FuncId, Name, Node, NodeId, Tensor, Type, variable};
-pub use label::Label;
-pub use value::LabelValue;
 
 use crate::origin::Origin;
 use crate::{NamedTensor, Values};
+
+pub use build::build;
+pub use label::Label;
+pub use value::LabelValue;
 
 pub type VertexId = u32;
 

@@ -10,7 +10,6 @@ mod node;
 mod saved_model;
 mod signature;
 
-pub use container::{container, is_text_name, stage_model};
 use graphfrost_base::{IndexMap, Result, err, listing, quoted};
 use graphfrost_ir::stored::{self, Gradient};
 use graphfrost_ir::{BodyKind, FuncId, Function, Module};
@@ -18,10 +17,12 @@ use graphfrost_proto::spine::{graph as field, library};
 use graphfrost_proto::{Message, tf, wire};
 use names::{FunctionNames, Names};
 use node::NodeWriter;
-pub use saved_model::{Serving, saved_model};
 use signature::FunctionSignature;
 
 use crate::Rope;
+
+pub use container::{container, is_text_name, stage_model};
+pub use saved_model::{Serving, saved_model};
 
 struct Exporter<'m> {
     module: &'m Module,

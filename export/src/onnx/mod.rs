@@ -11,11 +11,12 @@ use graphfrost_base::{HashSet, Result, limits};
 use graphfrost_ir::{DType, Tensor};
 use graphfrost_portable::{Graph, Op};
 use graphfrost_proto::{Message, wire};
-pub use profile::PROFILE;
 use schema::{Entry, GraphProto, ModelHeader, OperatorSet, TensorHeader, field};
 use writer::OnnxWriter;
 
 use crate::{Quantization, Rope};
+
+pub use profile::PROFILE;
 
 /// The first that has `Gelu`.
 const OPSET: i64 = 20;
@@ -123,8 +124,7 @@ fn prune(graph: &mut GraphProto, needed: &mut HashSet<String>) {
         let is_needed = node.output.iter().any(|output| needed.contains(output));
         if is_needed {
             needed.extend(node.input.iter().cloned());
-            let inner = node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut());
-            for inner in inner {
+            for inner in node.attribute.iter_mut().filter_map(|attribute| attribute.g.as_mut()) {
                 prune(inner, needed);
             }
         }

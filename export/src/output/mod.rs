@@ -26,16 +26,17 @@ use std::sync::Arc;
 use folder::Folder;
 use graphfrost_base::{IndexMap, InputFile, Interrupt, Result, err, quoted};
 use graphfrost_ir::Tensor;
-pub use lock::Lock;
 use sink::{Sink, write_error};
 use stage::Stage;
-pub use stage::{before_first_stage, discard_outputs_and_exit};
-pub use system::FileId;
 use target::ResolvedPath;
-pub use text_limit::limit_text;
 use walkdir::WalkDir;
 
 use crate::rope::{Rope, Strand};
+
+pub use lock::Lock;
+pub use stage::{before_first_stage, discard_outputs_and_exit};
+pub use system::FileId;
+pub use text_limit::limit_text;
 
 /// Is told, from any thread, how many bytes of a file are written, and how many it will have.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);

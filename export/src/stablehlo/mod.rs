@@ -10,11 +10,12 @@ mod writer;
 use graphfrost_base::{Result, err, escaped, quoted};
 use graphfrost_ir::DType;
 use graphfrost_portable::{Gaps, Graph, Origin, Value};
-pub use profile::PROFILE;
 use syntax::{joined, string};
 use writer::{Writer, put_dense};
 
 use crate::Rope;
+
+pub use profile::PROFILE;
 
 /// Refuses a graph with an input whose sizes are not all known, and says what would fix them.
 pub fn check_inputs(graph: &Graph) -> Result<()> {

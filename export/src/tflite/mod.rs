@@ -17,10 +17,11 @@ use graphfrost_base::{IndexMap, Result, err};
 use graphfrost_ir::{DType, Tensor};
 use graphfrost_portable::Graph;
 use model::{Model, Slot, Subgraph};
-pub use profile::PROFILE;
 use writer::{Shared, Writer};
 
 use crate::{Quantization, Rope};
+
+pub use profile::PROFILE;
 
 /// Each graph comes with its signature's key, and must [fit](Graph::fit) the [`PROFILE`]. Their state
 /// stays in the model, as variables that those of one name share.

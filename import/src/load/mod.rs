@@ -25,14 +25,15 @@ use assets::Assets;
 use graphfrost_base::{Result, err};
 use graphfrost_ir::loaded::Loaded;
 use graphfrost_ir::{FuncId, Module};
-pub use home::{FileAccess, Home};
 use keys::Evidence;
-pub use locations::attach_locations;
 use saved::Saved;
 use startup::node_of;
-pub use variables::{Declaration, declared_variables};
 
 use crate::{ContainerKind, ImportScope, Imported, MetaGraph, ModelFile};
+
+pub use home::{FileAccess, Home};
+pub use locations::attach_locations;
+pub use variables::{Declaration, declared_variables};
 
 /// Which part of a model to load.
 #[derive(Clone, Debug, Default)]

@@ -15,13 +15,14 @@ mod tests;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-pub use copy::Mapping;
 use graphfrost_base::{Error, HashMap, Position, escaped, quoted};
-pub use layout::Place;
 use pool::{Pool, PoolList};
 
 use crate::stored::{StoredArg, StoredFunction};
 use crate::{Attrs, BlockId, Id, Name, Node, NodeId, Type, ValueId, key, op};
+
+pub use copy::Mapping;
+pub use layout::Place;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BodyKind {

@@ -14,14 +14,15 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-pub use element::Element;
 use graphfrost_base::{InputFile, Result, byte_size, err, limits};
+
+use crate::{DType, Shape};
+
+pub use element::Element;
 pub use proto::Payload;
 pub use reader::{CHUNK_BYTES, Cost, ElementReader, Stream, TensorSource};
 pub use stored::{Crc32c, FileRange};
 pub use view::{Buffered, Transposed};
-
-use crate::{DType, Shape};
 
 /// A dtype, a static shape and elements in row-major order.
 ///

@@ -20,9 +20,10 @@ use std::io::Write;
 use attrs::{AttrEntries, foreign, unit};
 use graphfrost_base::{HashMap, Result, err};
 use graphfrost_ir::{Attr, GlobalTensor, Initial, Module, Name, NodeId, Table, ValueId, key};
-pub(crate) use tokens::{put_name, put_string, type_text};
 
 use crate::spelling::{COMPUTED_BY, SEMANTICS, VERSIONS};
+
+pub(crate) use tokens::{put_name, put_string, type_text};
 
 #[derive(Clone, Copy, Debug)]
 pub struct PrintOptions {

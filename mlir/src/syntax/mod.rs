@@ -20,9 +20,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use aliases::Alias;
-pub use attributes::attr_value;
 use graphfrost_base::{HashMap, limits};
 use graphfrost_ir::{Attr, Frame, Name, Type};
+
+pub use attributes::attr_value;
 pub use locations::{Loc, ParsedLocation};
 pub use types::Ty;
 

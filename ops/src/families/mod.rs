@@ -24,12 +24,13 @@ mod tables;
 mod tests;
 mod variables;
 
-pub use examples::{ParsedTensor, parsed_tensors};
 use graphfrost_ir::Shape;
 
 use crate::Row;
 use crate::geometry::{self, Dims};
 use crate::infer::{Fact, Inference, Inferred, OrStop};
+
+pub use examples::{ParsedTensor, parsed_tensors};
 
 /// Each family's title and rows.
 pub const ALL: &[(&str, &[Row])] = &[

@@ -4,13 +4,14 @@ mod fact;
 
 use std::ops::{Deref, RangeInclusive};
 
-pub use fact::Fact;
-pub(crate) use fact::{Contents, GAP};
 use graphfrost_base::Error;
 use graphfrost_ir::{DType, Node, Shape, Tensor};
 
 use crate::geometry::Dims;
 use crate::{Declined, NodeView, Passing, Trait, eval, row};
+
+pub use fact::Fact;
+pub(crate) use fact::{Contents, GAP};
 
 pub(crate) const SCALAR: RangeInclusive<usize> = 0..=0;
 pub(crate) const VECTOR: RangeInclusive<usize> = 1..=1;

@@ -1,8 +1,7 @@
 //! The functions in which a rewrite that keeps every value may still change a result.
 
 use graphfrost_base::Result;
-use graphfrost_ir::calls::{self};
-use graphfrost_ir::{FuncId, Module, Table};
+use graphfrost_ir::{FuncId, Module, Table, calls};
 
 use super::buffers::Buffers;
 
@@ -15,11 +14,8 @@ pub fn differentiated(module: &Module) -> Result<Table<FuncId, bool>> {
     }
     let mut roots = Vec::new();
     for (_, func) in module.functions() {
-        roots.extend(calls::callees_of(
-            module,
-            func,
-            func.nodes_where(|op| op == "SymbolicGradient"),
-        ));
+        let gradients = func.nodes_where(|op| op == "SymbolicGradient");
+        roots.extend(calls::callees_of(module, func, gradients));
     }
     for id in calls::callees_first(module, roots)? {
         found[id] = true;

@@ -80,13 +80,11 @@ impl Embedded {
 }
 
 fn shared_name(attrs: &Attrs) -> String {
-    let bytes = attrs.bytes("shared_name");
-    bytes.escape_ascii().to_string()
+    attrs.bytes("shared_name").escape_ascii().to_string()
 }
 
 pub fn embed(module: &mut Module, loaded: &Loaded, context: &mut Context) -> Result<Embedded> {
     let mut embedded = Embedded::default();
-
     if loaded.assets.is_empty() && !module.has_op(having(Trait::ReadsWholeFile)) {
         return Ok(embedded);
     }

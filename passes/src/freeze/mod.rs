@@ -22,24 +22,25 @@ pub mod text_table;
 mod view;
 mod written;
 
-pub use assets::{FileRead, files_read};
-pub use every::{run_each, run_together};
 use graphfrost_base::{HashSet, Result, err};
 use graphfrost_ir::loaded::{Loaded, Signature};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{DType, Function, Module, Name, NodeId, Shape, key, verify};
 use init::Init;
-pub use select::{has_inner_output, likely};
 use settle::Settler;
-pub use settle::opened_variables;
 use starts::Starts;
-pub use view::saved_model_view;
 
 use crate::analysis::buffers::Buffers;
 use crate::findings::UnseenWrite;
 use crate::graph::{hide_shapes, renew_buffers, separate_draws};
 use crate::readers::{self, Reader};
 use crate::{Changed, Context, Options, Step, edit, optimize, shapes};
+
+pub use assets::{FileRead, files_read};
+pub use every::{run_each, run_together};
+pub use select::{has_inner_output, likely};
+pub use settle::opened_variables;
+pub use view::saved_model_view;
 
 pub const SELECT_SIGNATURE: Step = Step {
     name: "select-signature",

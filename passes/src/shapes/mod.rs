@@ -11,9 +11,10 @@ mod solver;
 use graphfrost_base::{Error, HashMap, Result, err};
 use graphfrost_ir::calls::{Call, CallKind};
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId, op, order};
-pub use graphfrost_ops::infer::Fact;
 
 use crate::{Bodies, Changed, Pass};
+
+pub use graphfrost_ops::infer::Fact;
 
 pub const PASS: Pass = Pass {
     name: "infer-shapes",

@@ -16,14 +16,15 @@ mod windows;
 
 use std::ops::Deref;
 
-pub use arithmetic::Operand;
 use graphfrost_base::{HashMap, HashSet, Result, err};
 use graphfrost_ir::{DType, Tensor};
-pub use layout::{channels_first, channels_last};
-pub use movement::Span;
 
 use crate::prune::UnusedSizes;
 use crate::{Graph, Input, Layout, Node, NodeId, Op, Origin, Region, Size, State, Type, Value};
+
+pub use arithmetic::Operand;
+pub use layout::{channels_first, channels_last};
+pub use movement::Span;
 
 /// Constants up to this size are told apart by their elements, and larger ones by identity.
 const SMALL_BYTES: u64 = 128;

@@ -9,11 +9,12 @@ mod normalization;
 mod recurrent;
 mod windows;
 
-pub(crate) use activations::GELU_TANH;
 use counted::CountedLoop;
 use graphfrost_base::Result;
 
 use crate::{Builder, Graph, Value};
+
+pub(crate) use activations::GELU_TANH;
 
 /// Gives another value that equals the one it is given, if that is the end of its pattern.
 type Pattern = fn(&mut Builder, Value) -> Result<Option<Value>>;

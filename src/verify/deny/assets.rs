@@ -47,8 +47,8 @@ impl<'a> AssetTracer<'a> {
                     sites.push(CallSite { func: id, node, callee, body });
                 }
             }
-            for (_, it) in variable::opened_in(func) {
-                *openers.entry(it).or_default() += 1;
+            for (_, variable) in variable::opened_in(func) {
+                *openers.entry(variable).or_default() += 1;
             }
         }
         let feeds = subject.loaded.into_iter().flat_map(|it| &it.assets);

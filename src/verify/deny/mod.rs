@@ -8,9 +8,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use graphfrost_base::{Error, err, listing, quoted};
+use serde::{Serialize, Serializer};
+
 pub use numbers::{check_checkpoint, check_constants};
 pub use ops::{Subject, check_ops};
-use serde::{Serialize, Serializer};
 
 /// Something that a sound model may hold, and that [`VerifyOptions::deny`](super::VerifyOptions::deny)
 /// makes a fault. It displays, parses and serialises as its word after `--deny`.

@@ -8,9 +8,10 @@ mod tiles;
 mod transposed;
 
 use graphfrost_base::Result;
-pub use transposed::Transposed;
 
 use super::Stream;
+
+pub use transposed::Transposed;
 
 /// A stream over raw elements that were all made at once.
 pub struct Buffered {

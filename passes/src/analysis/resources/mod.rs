@@ -9,16 +9,17 @@ mod trace;
 
 use std::rc::Rc;
 
-pub use arguments::Arguments;
 use graphfrost_base::{IndexMap, IndexSet, Result};
 use graphfrost_ir::calls::{self, Call, CallKind};
 use graphfrost_ir::variable::VariableId;
 use graphfrost_ir::{FuncId, Function, Module, NodeId, Table, ValueId};
-pub use opened::Opened;
 use smallvec::SmallVec;
 
 use super::buffers::Buffers;
 use super::effects::Effect;
+
+pub use arguments::Arguments;
+pub use opened::Opened;
 
 /// What a handle or a ref may stand for, as seen from one function.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -12,10 +12,11 @@ use graphfrost_ir::frames::Frames;
 use graphfrost_ir::loaded::{Endpoint, Loaded, Signature};
 use graphfrost_ir::names::{self, Namer, NodesByName};
 use graphfrost_ir::{Function, Module, Name, NodeId, Type, op, order};
-pub use inner::{TwoCuts, has_inner_output};
 
 use super::{Input, Settings};
 use crate::shapes;
+
+pub use inner::{TwoCuts, has_inner_output};
 
 pub struct Selection {
     pub module: Module,

@@ -17,15 +17,16 @@ use graphfrost_ir::{
 };
 use graphfrost_ops::through_identities;
 
-pub(super) use self::calls::{Lifter, receive_value};
 use self::survey::Assigned;
-pub(super) use self::survey::{Atlas, Usage};
-pub(super) use self::temporaries::remove_temporaries;
-pub(super) use self::walk::Variable;
 use crate::analysis::regions;
 use crate::analysis::resources::{Resource, Site};
 use crate::graph::separate_draws;
 use crate::{Bodies, Changed, Context, Pass};
+
+pub(super) use self::calls::{Lifter, receive_value};
+pub(super) use self::survey::{Atlas, Usage};
+pub(super) use self::temporaries::remove_temporaries;
+pub(super) use self::walk::Variable;
 
 pub const PASS: Pass = Pass {
     name: "resource-op-lifting",
@@ -55,8 +56,8 @@ fn from_clusters(module: &mut Module, context: &mut Context) -> Result<Changed> 
             let (mut waiting, assigned) = (Table::<NodeId, bool>::default(), OnceCell::new());
             for node in module[id].nodes_where(|op| op == "tf_device.cluster") {
                 if !lifter.edited[id] && !waiting[node] && done.insert(Site { func: id, node }) {
-                    for &it in &regions::contents(&module[id], node) {
-                        waiting[it] = true;
+                    for inner in regions::contents(&module[id], node) {
+                        waiting[inner] = true;
                     }
                     let assigned = assigned.get_or_init(|| atlas.assigned_first(&module[id], id));
                     changed |= hoist(module, (id, node), (&atlas, assigned), &mut lifter, context)?;

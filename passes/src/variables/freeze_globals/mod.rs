@@ -12,12 +12,13 @@ mod rewrite;
 
 use graphfrost_base::{IndexSet, Result, err, quoted};
 use graphfrost_ir::{FuncId, Module, Table};
-pub use rewrite::materialize;
 
 use super::bound_inputs;
 use crate::analysis::resources::{Resource, Resources};
 use crate::graph::separate_draws;
 use crate::{Bodies, Changed, Context, Pass};
+
+pub use rewrite::materialize;
 
 pub const PASS: Pass = Pass {
     name: "freeze-global-tensors",
