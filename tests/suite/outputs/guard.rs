@@ -3,6 +3,7 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
+use crate::support::command_in;
 use crate::support::fixture;
 
 /// The command is refused, names `cause`, and changes nothing.

@@ -14,6 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use super::*;
 use crate::support::command;
+use crate::support::command_in;
 
 /// So many files that their folder has to be staged under a name.
 const MANY: usize = 300;

@@ -17,7 +17,7 @@ use graphfrost_proto::{Message, tf};
 use walkdir::WalkDir;
 
 use crate::scratch::Scratch;
-use crate::support::{CommandOutput, command_in, run_in};
+use crate::support::{CommandOutput, run_in};
 
 fn decode<M: Message + Default>(path: &Path) -> M {
     M::decode(&fs::read(path).unwrap()[..]).unwrap()
