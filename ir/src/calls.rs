@@ -183,13 +183,18 @@ pub fn callees_of(
     calls.flat_map(|call| call.callees).map(|callee| callee.func).collect()
 }
 
+/// The functions that `caller` names, once for each mention.
+fn called_by(module: &Module, caller: FuncId) -> impl Iterator<Item = FuncId> {
+    let calls = calls_in(module, &module[caller]).into_iter();
+    calls.flat_map(|(_, call)| call.callees).map(|callee| callee.func)
+}
+
 /// `roots` and the functions that they reach, even by recursion.
 pub fn reachable(module: &Module, roots: impl IntoIterator<Item = FuncId>) -> Table<FuncId, bool> {
     let (mut is_reached, mut pending) = (Table::default(), Vec::from_iter(roots));
     while let Some(id) = pending.pop() {
         if is_reached.insert(id) {
-            let calls = calls_in(module, &module[id]).into_iter();
-            pending.extend(calls.flat_map(|(_, call)| call.callees).map(|callee| callee.func));
+            pending.extend(called_by(module, id));
         }
     }
     is_reached
@@ -200,18 +205,12 @@ pub fn callees_first(
     module: &Module,
     roots: impl IntoIterator<Item = FuncId>,
 ) -> Result<Vec<FuncId>> {
-    let callees = |id: FuncId| {
-        calls_in(module, &module[id])
-            .into_iter()
-            .flat_map(|(_, call)| call.callees)
-            .map(|callee| callee.func)
-    };
     let (mut opened, mut done) =
         (Table::<FuncId, bool>::default(), Table::<FuncId, bool>::default());
     let (mut order, mut path) = (Vec::new(), Vec::new());
     for root in roots {
         if opened.insert(root) {
-            path.push((root, callees(root)));
+            path.push((root, called_by(module, root)));
         }
         while let Some(&mut (id, ref mut rest)) = path.last_mut() {
             match rest.find(|&next| !done[next]) {
@@ -239,7 +238,7 @@ pub fn callees_first(
                     );
                     return Err(point_at_call(module, id, next, error));
                 }
-                Some(next) => path.push((next, callees(next))),
+                Some(next) => path.push((next, called_by(module, next))),
                 None => {
                     done[id] = true;
                     order.push(id);

@@ -103,7 +103,7 @@ fn compare(a: &Path, b: &Path, args: &Args) -> Result<bool> {
     if let Some(page) = &args.html {
         diff.write_html(page)?;
     }
-    report::deliver(&diff, &diff.styled(args.all), args.html.as_deref(), args.json)?;
+    report::deliver(&diff, || diff.styled(args.all), args.html.as_deref(), args.json)?;
     Ok(diff.passes())
 }
 

@@ -12,13 +12,13 @@ use crate::{ExportReport, ExternalWeights, FreezeReport, Result};
 
 pub fn show_freeze(report: &FreezeReport, out: &Path, as_json: bool) -> Result<Status> {
     terminal::warnings(&report.warnings);
-    deliver(report, &freeze_summary(report, out), Some(out), as_json)?;
+    deliver(report, || freeze_summary(report, out), Some(out), as_json)?;
     Ok(Status::Success)
 }
 
 pub fn show_export(report: &ExportReport, out: &Path, as_json: bool) -> Result<Status> {
     terminal::warnings(&report.warnings);
-    deliver(report, &export_summary(report, out), Some(out), as_json)?;
+    deliver(report, || export_summary(report, out), Some(out), as_json)?;
     Ok(Status::Success)
 }
 
@@ -43,17 +43,17 @@ pub fn export_summary(report: &ExportReport, out: &Path) -> String {
 /// output, nothing else may, and the report goes to standard error.
 pub fn deliver(
     report: &impl Serialize,
-    text: &str,
+    text: impl FnOnce() -> String,
     written: Option<&Path>,
     as_json: bool,
 ) -> Result<()> {
     if as_json {
         deliver_json(report, written)
     } else if written.is_some_and(is_standard_output) {
-        terminal::message(text.trim_end());
+        terminal::message(text().trim_end());
         Ok(())
     } else {
-        terminal::print(text)
+        terminal::print(text())
     }
 }
 

@@ -87,7 +87,11 @@ pub fn encode(parts: &[FieldReader<'_>], message: &MessageType) -> Result<Vec<u8
                 let parts: Vec<_> = kept.iter().map(Field::message).collect();
                 wire::put_bytes_field(&mut out, field.number, &encode(&parts, inner)?);
             }
-            _ => out.extend(kept.iter().flat_map(|stored| stored.raw)),
+            _ => {
+                for stored in kept {
+                    out.extend_from_slice(stored.raw);
+                }
+            }
         }
     }
     Ok(out)

@@ -96,7 +96,8 @@ fn show_summary(args: &Args, options: &InspectOptions) -> Result<()> {
     if let Some(page) = &args.html {
         report.write_html(page)?;
     }
-    report::deliver(&report, &layout::render(&report, args.all), args.html.as_deref(), args.json)?;
+    let text = || layout::render(&report, args.all);
+    report::deliver(&report, text, args.html.as_deref(), args.json)?;
     if !args.json {
         terminal::warnings(&report.warnings);
     }

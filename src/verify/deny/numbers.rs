@@ -58,7 +58,10 @@ struct Tally {
 impl Tally {
     fn of(tensor: &Tensor) -> Result<Self> {
         let (dtype, mut tally) = (tensor.dtype().component(), Self::default());
-        let Some(width) = tensor.dtype().width().filter(|_| dtype.is_float()) else {
+        if !dtype.is_float() {
+            return Ok(tally);
+        }
+        let Some(width) = tensor.dtype().width() else {
             return Ok(tally);
         };
         // Past what is stored, the last element repeats, perhaps a trillion times.
